@@ -1,0 +1,205 @@
+"""Links existing cc_binary targets again, from fewer and larger translation units.
+
+Most of TFLite's compile time goes into parsing the same headers for each file. An
+aspect reads every library's sources and options from upstream's BUILD files. Files of
+one unit are compiled together only where their options, their macros and the binaries
+that use them agree, so each file compiles to the code that it would alone.
+"""
+
+load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain")
+
+_GraphInfo = provider(fields = ["libraries", "binary"])
+_EDGES = ["deps", "implementation_deps"]
+
+def _options(ctx, texts, targets):
+    words = []
+    for text in texts:
+        text = ctx.expand_location(text, targets)
+        words.extend(ctx.tokenize(ctx.expand_make_variables("options", text, {})))
+    return words
+
+def _context(target, attr):
+    owners = getattr(attr, "implementation_deps", []) + [target]
+    return cc_common.merge_compilation_contexts(
+        compilation_contexts = [owner[CcInfo].compilation_context for owner in owners],
+    )
+
+def _graph_impl(target, ctx):
+    attr = ctx.rule.attr
+    below = [
+        dep[_GraphInfo].libraries
+        for edge in _EDGES
+        for dep in getattr(attr, edge, [])
+        if _GraphInfo in dep
+    ]
+    own, binary = [], None
+    sources = [file for file in getattr(ctx.rule.files, "srcs", []) if file.extension in ["c", "cc", "cpp", "S"]]
+    if ctx.rule.kind in ["cc_library", "cc_binary"] and sources:
+        own.append(struct(
+            label = target.label,
+            sources = tuple(sources),
+            copts = tuple(_options(ctx, attr.copts, attr.deps) + ["-D" + name for name in attr.local_defines]),
+            context = _context(target, attr),
+            alwayslink = getattr(attr, "alwayslink", True),
+        ))
+    if ctx.rule.kind == "cc_binary":
+        scripts = [dep for dep in attr.deps if CcInfo not in dep] + attr.additional_linker_inputs
+        files = [file for script in scripts for file in script.files.to_list()]
+
+        # A linker script may be named by its bare label.
+        by_name = {file.basename: "$(location %s)" % script.label for script in scripts for file in script.files.to_list()}
+        linkopts = [by_name.get(option.split(":")[-1], option) if option[:1] not in "-$" else option for option in attr.linkopts]
+        binary = struct(
+            shared = attr.linkshared,
+            linkopts = _options(ctx, linkopts, scripts),
+            scripts = files,
+            linking = cc_common.merge_cc_infos(cc_infos = [dep[CcInfo] for dep in attr.deps if CcInfo in dep]).linking_context,
+        )
+    return [_GraphInfo(libraries = depset(own, transitive = below, order = "topological"), binary = binary)]
+
+_graph = aspect(implementation = _graph_impl, attr_aspects = _EDGES)
+
+def _meaning(ctx, library):
+    """The options of a library that can change its code: all but warnings and shared macros."""
+    defines = sorted(library.context.defines.to_list())
+    return tuple(
+        [option for option in library.copts if not option.startswith("-W") or option[3:4] == ","] +
+        [define for define in defines if define.split("=")[0] not in ctx.attr.shared_macros],
+    )
+
+def _batches(ctx):
+    """Sorts every source file into batches, each of which is compiled by one action."""
+    users = {}
+    for target, name in ctx.attr.binaries.items():
+        for library in target[_GraphInfo].libraries.to_list():
+            users.setdefault(library.label, (library, []))[1].append(name)
+    unit_of = {path: unit for unit, paths in ctx.attr.units.items() for path in paths}
+    left_out = {path: True for path in ctx.attr.left_out}
+    replaced = {path: file.files.to_list()[0] for file, path in ctx.attr.replacements.items()}
+    batches = {}
+    for library, names in users.values():
+        for source in library.sources:
+            if source.path in left_out:
+                continue
+            unit = unit_of.get(source.path, source.path)
+            key = (unit, _meaning(ctx, library), library.alwayslink, tuple(names))
+            batch = batches.setdefault(key, struct(
+                unit = unit,
+                copts = library.copts,
+                alwayslink = library.alwayslink,
+                users = names,
+                sources = {},
+                contexts = [],
+            ))
+            batch.sources[replaced.get(source.path, source)] = True
+            batch.contexts.append(library.context)
+    return batches.values()
+
+def _compile(ctx, toolchain, features, batch, taken):
+    sources = sorted(batch.sources, key = lambda file: file.path)
+
+    # Named after its first file, an object keeps its cache key when other batches change.
+    name = sources[0].short_path.replace("../", "").replace("/", "-")
+    taken[name] = taken.get(name, 0) + 1
+    name += "" if taken[name] == 1 else "-%d" % taken[name]
+    included = []
+    if len(sources) > 1:
+        included = sources
+        unit = ctx.actions.declare_file("units/%s+%d.cc" % (name, len(sources) - 1))
+        ctx.actions.write(unit, "".join(["#include \"%s\"\n" % file.path for file in included]))
+        sources = [unit]
+    _, outputs = cc_common.compile(
+        actions = ctx.actions,
+        additional_inputs = included,
+        cc_toolchain = toolchain,
+        compilation_contexts = batch.contexts + [cc_common.create_compilation_context(headers = depset(included))],
+        disallow_nopic_outputs = True,
+        feature_configuration = features,
+        name = name,
+        srcs = sources,
+        user_compile_flags = list(batch.copts),
+    )
+    return outputs.pic_objects
+
+def _prebuilt_inputs(target):
+    """What a binary links besides its own objects: options and ready-made libraries."""
+    graph = target[_GraphInfo]
+    compiled = {library.label: True for library in graph.libraries.to_list()}
+    return cc_common.create_linking_context(linker_inputs = depset([
+        cc_common.create_linker_input(
+            owner = item.owner,
+            additional_inputs = depset(item.additional_inputs),
+            libraries = depset([
+                library
+                for library in item.libraries
+                if item.owner not in compiled or not (library.pic_objects or library.objects)
+            ]),
+            user_link_flags = depset(item.user_link_flags),
+        )
+        for item in graph.binary.linking.linker_inputs.to_list()
+    ]))
+
+def _link(ctx, toolchain, features, target, name, objects):
+    binary = target[_GraphInfo].binary
+    if not binary:
+        fail("%s is not a cc_binary, so it cannot be merged" % target.label)
+    always, on_demand = [], []
+    for batch, files in objects:
+        if name in batch.users:
+            (always if batch.alwayslink else on_demand).extend(files)
+
+    # One archive, because merged objects refer to each other in circles.
+    archive, _ = cc_common.create_linking_context_from_compilation_outputs(
+        actions = ctx.actions,
+        cc_toolchain = toolchain,
+        compilation_outputs = cc_common.create_compilation_outputs(pic_objects = depset(on_demand)),
+        disallow_dynamic_library = True,
+        feature_configuration = features,
+        name = name + "-objects",
+    )
+    linked = cc_common.link(
+        actions = ctx.actions,
+        additional_inputs = binary.scripts,
+        cc_toolchain = toolchain,
+        compilation_outputs = cc_common.create_compilation_outputs(pic_objects = depset(always)),
+        feature_configuration = features,
+        linking_contexts = [archive, _prebuilt_inputs(target)],
+        name = name + "-linked",
+        output_type = "dynamic_library" if binary.shared else "executable",
+        user_link_flags = binary.linkopts,
+    )
+    library = linked.library_to_link
+    output = ctx.actions.declare_file(name)
+    ctx.actions.symlink(
+        output = output,
+        target_file = linked.executable or library.resolved_symlink_dynamic_library or library.dynamic_library,
+    )
+    return output
+
+def _merged_impl(ctx):
+    toolchain = find_cpp_toolchain(ctx)
+    features = cc_common.configure_features(
+        ctx = ctx,
+        cc_toolchain = toolchain,
+        requested_features = ctx.features + ["static_linking_mode"],
+        unsupported_features = ctx.disabled_features,
+    )
+    taken = {}
+    objects = [(batch, _compile(ctx, toolchain, features, batch, taken)) for batch in _batches(ctx)]
+    return [DefaultInfo(files = depset([
+        _link(ctx, toolchain, features, target, name, objects)
+        for target, name in ctx.attr.binaries.items()
+    ]))]
+
+merged_binaries = rule(
+    implementation = _merged_impl,
+    attrs = {
+        "binaries": attr.label_keyed_string_dict(aspects = [_graph], doc = "cc_binary to output file name"),
+        "left_out": attr.string_list(doc = "Source paths that are not compiled"),
+        "replacements": attr.label_keyed_string_dict(allow_files = True, doc = "File to the source path it stands for"),
+        "shared_macros": attr.string_list(doc = "Macros that a file cannot read unless its library defines them"),
+        "units": attr.string_list_dict(doc = "Unit name to the source paths that may share it"),
+        "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
+    },
+    fragments = ["cpp"],
+)
