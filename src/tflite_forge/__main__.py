@@ -1,0 +1,3 @@
+from tflite_forge.cli.program import main
+
+main()

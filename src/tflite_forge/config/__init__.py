@@ -1,0 +1,1 @@
+"""YAML files to frozen values, each of which remembers its file and line."""

@@ -1,0 +1,130 @@
+"""Finds named files on the search path: the user's project first, then the built-in ones."""
+
+import os
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar, cast
+
+from tflite_forge.config.fields import Arch, Entry
+from tflite_forge.config.nodes import ConfigError, Node, Place, Problem, refusal
+from tflite_forge.config.platforms import Board, Platform, System
+from tflite_forge.config.products import Delegate, Product
+from tflite_forge.config.profile import Profile
+from tflite_forge.config.reader import read_file
+from tflite_forge.config.sources import Source
+from tflite_forge.config.toolchains import Recipe, Toolchain
+from tflite_forge.config.validation import validate, without_format
+from tflite_forge.errors import did_you_mean
+
+E = TypeVar("E", bound=Entry)
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+BUILTIN = _PACKAGE / "builtin" if (_PACKAGE / "builtin").is_dir() else _PACKAGE.parent.parent
+SUFFIXES = (".yaml", ".yml")
+FOLDERS: dict[type[Entry], str] = {
+    Board: "configs/boards",
+    Delegate: "configs/delegates",
+    Product: "configs/products",
+    Profile: "configs/profiles",
+    Recipe: "toolchains/images",
+    Source: "configs/sources",
+    System: "configs/systems",
+    Toolchain: "toolchains/compilers",
+}
+COMMAND_LINE = Place("command line")
+
+
+def find_project() -> Path:
+    """FORGE_PROJECT, or the nearest folder upwards that has configs/profiles, or this one."""
+    if chosen := os.environ.get("FORGE_PROJECT"):
+        return Path(chosen).resolve()
+    here = Path.cwd()
+    return next((up for up in (here, *here.parents) if (up / FOLDERS[Profile]).is_dir()), here)
+
+
+@dataclass
+class Catalog:
+    project: Path
+    _listings: dict[str, dict[str, list[Path]]] = field(default_factory=dict)
+    _documents: dict[Path, tuple[Node, list[Problem]]] = field(default_factory=dict)
+    _entries: dict[tuple[type, str], tuple[Entry, Node]] = field(default_factory=dict)
+
+    @property
+    def roots(self) -> tuple[Path, ...]:
+        return tuple(dict.fromkeys((self.project, BUILTIN)))
+
+    def listing(self, folder: str) -> dict[str, list[Path]]:
+        """The YAML files of a folder by lower-case name, each with those that it hides."""
+        if folder not in self._listings:
+            found: dict[str, list[Path]] = {}
+            for root in self.roots:
+                for path in sorted((root / folder).glob("[!.]*")):
+                    if path.suffix.lower() in SUFFIXES:
+                        found.setdefault(path.stem.lower(), []).append(path)
+            self._listings[folder] = dict(sorted(found.items()))
+        return self._listings[folder]
+
+    def names(self, kind: type[Entry]) -> list[str]:
+        """Names that start with `_` are only there to be extended."""
+        return [name for name in self.listing(FOLDERS[kind]) if not name.startswith("_")]
+
+    def files(self, kind: type[Entry], name: str, asked_at: Place) -> list[Path]:
+        paths = self.listing(FOLDERS[kind]).get(name.lower())
+        if not paths:
+            advice = did_you_mean(name, self.names(kind))
+            raise refusal(asked_at, f"there is no {kind.__name__.lower()} {name!r}. {advice}")
+        if len(paths) > 1 and paths[0].parent == paths[1].parent:
+            text = f"{paths[1].name} beside it has the same name. Remove one of them."
+            raise refusal(Place(self.shown(paths[0])), text)
+        return paths
+
+    def data(self, relative: str, asked_at: Place) -> Path:
+        """A patch, layer or other file, by its path below a root."""
+        for root in self.roots:
+            if (root / relative).exists():
+                return root / relative
+        raise refusal(asked_at, f"{relative} is neither in the project nor built in.")
+
+    def shown(self, path: Path) -> str:
+        """How messages name a file: the same on every machine where that is possible."""
+        for root in self.roots:
+            if path.is_relative_to(root):
+                return ("" if root == self.project else "builtin:") + str(path.relative_to(root))
+        return str(path)
+
+    def document(self, path: Path, problems: list[Problem]) -> Node:
+        if path not in self._documents:
+            found: list[Problem] = []
+            root = without_format(read_file(path, self.shown(path), found), found)
+            self._documents[path] = (root, found)
+        root, found = self._documents[path]
+        problems += found
+        return root
+
+    def get(self, kind: type[E], name: str, asked_at: Place = COMMAND_LINE) -> E:
+        return self.located(kind, name, asked_at)[0]
+
+    def located(self, kind: type[E], name: str, asked_at: Place = COMMAND_LINE) -> tuple[E, Node]:
+        name = name.lower()
+        if (kind, name) not in self._entries:
+            problems: list[Problem] = []
+            file, implied = name, {"name": name}
+            api = re.fullmatch(r"android-(\d{1,3})", name)
+            if kind is System and api and name not in self.listing(FOLDERS[System]):
+                file, implied = "_android", {"name": name, "android_api": api[1]}
+            root = self.document(self.files(kind, file, asked_at)[0], problems)
+            given = {key: Node(text, root.place) for key, text in implied.items()}
+            root = Node(root.entries | given, root.place)
+            entry = validate(kind, root, problems)
+            if entry is None or problems:
+                raise ConfigError(problems)
+            self._entries[kind, name] = (entry, root)
+        return cast("tuple[E, Node]", self._entries[kind, name])
+
+    def platform(self, board: str, system: str, arch: Arch) -> Platform:
+        found = self.get(Board, board)
+        if arch not in found.arches:
+            text = f"the board {board} runs {' and '.join(found.arches)} programs, not {arch}."
+            raise refusal(COMMAND_LINE, text)
+        return Platform(arch=arch, board=found, system=self.get(System, system))

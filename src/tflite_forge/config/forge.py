@@ -1,0 +1,30 @@
+"""What every stage is handed: the project, the cache, the site and a reporter."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tflite_forge.cache import Cache
+from tflite_forge.config.catalog import Catalog, find_project
+from tflite_forge.config.site import Site, load_site
+from tflite_forge.reporter import Reporter
+
+
+@dataclass(frozen=True)
+class Forge:
+    catalog: Catalog
+    cache: Cache
+    site: Site = field(default_factory=Site)
+    reporter: Reporter = field(default_factory=Reporter)
+    # Use only what the cache and the site's archives hold.
+    offline: bool = False
+
+    @classmethod
+    def open(cls, reporter: Reporter | None = None, *, offline: bool = False) -> "Forge":
+        """The project around the current folder, with this user's cache."""
+        project = find_project()
+        cache = Cache.from_environment()
+        return cls(Catalog(project), cache, load_site(project), reporter or Reporter(), offline)
+
+    @property
+    def artifacts(self) -> Path:
+        return self.catalog.project / "artifacts"

@@ -1,0 +1,149 @@
+"""Reads YAML as people save it, within limits, into located nodes."""
+
+import codecs
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import yaml
+
+from tflite_forge.config.nodes import Node, Place, Problem, refusal
+
+MAX_BYTES = 4 << 20
+MAX_DEPTH = 32
+MAX_VALUES = 200_000
+
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_NULLS = {"", "~", "null", "Null", "NULL"}
+_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+
+def read_file(path: Path, name: str, problems: list[Problem]) -> Node:
+    """Raises for a file that cannot be parsed, and adds lesser faults to `problems`."""
+    place = Place(name, 0, path.parent)
+    try:
+        with path.open("rb") as stream:
+            data = stream.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise refusal(place, f"cannot be read: {error.strerror}.") from error
+    if len(data) > MAX_BYTES:
+        raise refusal(place, f"is larger than the limit of {MAX_BYTES >> 20} MB.")
+    root = parse(_decode(data, place), replace(place, line=1), problems)
+    if root.value is None:
+        raise refusal(place, "is empty. It should hold lines of `key: value`.")
+    if not isinstance(root.value, dict):
+        raise refusal(
+            root.place, "should hold lines of `key: value`, with a space after the colon."
+        )
+    return root
+
+
+def _decode(data: bytes, place: Place) -> str:
+    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
+    if encoding == "utf-8-sig" and b"\0" in data[:2]:
+        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise refusal(replace(place, line=line), "is not UTF-8. Save the file as UTF-8.") from error
+
+
+def parse(text: str, place: Place, problems: list[Problem]) -> Node:
+    """Parses one document. A `place` without a line, such as `--set`, gives its nodes none."""
+    composer = _Composer(yaml.parse(text, _LOADER), place, problems)
+    try:
+        return composer.document()
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line if error.problem_mark else 0
+        indentation = "".join(text.splitlines()[line : line + 1])
+        advice = " Indent with spaces, not tabs." if "\t" in indentation else ""
+        raise refusal(composer.on_line(line), f"invalid YAML: {error.problem}.{advice}") from error
+    except (yaml.YAMLError, UnicodeError) as error:
+        raise refusal(place, f"invalid YAML: {str(error).splitlines()[0]}.") from error
+
+
+class _Composer:
+    """Works on parser events, because PyYAML's own composer has no limits and loses duplicates."""
+
+    def __init__(self, events: Iterator[yaml.Event], place: Place, problems: list[Problem]) -> None:
+        self.events = events
+        self.place = place
+        self.problems = problems
+        self.anchors: dict[str, tuple[Node, int, int]] = {}
+        self.count = 0
+        self.deepest = 0
+
+    def on_line(self, index: int) -> Place:
+        return Place(self.place.name, index + 1 if self.place.line else 0, self.place.folder)
+
+    def document(self) -> Node:
+        root = Node(None, self.place)
+        for event in self.events:
+            if isinstance(event, yaml.DocumentStartEvent):
+                node = self.node(next(self.events), 0)
+                if node.value is not None and root.value is not None:
+                    raise refusal(node.place, "a second YAML document starts here. Keep one.")
+                root = root if node.value is None else node
+        return root
+
+    def node(self, event: yaml.Event, depth: int) -> Node:
+        place = self.on_line(event.start_mark.line if event.start_mark else 0)
+        if isinstance(event, yaml.AliasEvent):
+            if event.anchor not in self.anchors:
+                raise refusal(place, f"*{event.anchor} names no anchor that ends above it.")
+            node, size, height = self.anchors[event.anchor]
+            self.spend(size, depth + height, place)
+            return node
+        count_before, deepest_before, self.deepest = self.count, self.deepest, 0
+        self.spend(1, depth, place)
+        if (tag := getattr(event, "tag", None)) and not tag.startswith("tag:yaml.org,2002:"):
+            raise refusal(place, f"the tag {tag} has no meaning here. Put the value in quotes.")
+        if isinstance(event, yaml.ScalarEvent):
+            is_null = event.implicit[0] and event.value in _NULLS
+            node = Node(None if is_null else event.value, place)
+        elif isinstance(event, yaml.SequenceStartEvent):
+            node = Node([item for item in self.children(depth) if item.value is not None], place)
+        else:
+            node = Node(self.mapping(depth), place)
+        if anchor := getattr(event, "anchor", None):
+            self.anchors[anchor] = (node, self.count - count_before, self.deepest - depth)
+        self.deepest = max(self.deepest, deepest_before)
+        return node
+
+    def spend(self, values: int, depth: int, place: Place) -> None:
+        self.count += values
+        self.deepest = max(self.deepest, depth)
+        if depth > MAX_DEPTH:
+            raise refusal(place, f"is nested deeper than the limit of {MAX_DEPTH} levels.")
+        if self.count > MAX_VALUES:
+            raise refusal(place, f"expands to more than the limit of {MAX_VALUES:,} values.")
+
+    def children(self, depth: int) -> Iterator[Node]:
+        while not isinstance(event := next(self.events), yaml.CollectionEndEvent):
+            yield self.node(event, depth + 1)
+
+    def mapping(self, depth: int) -> dict[str, Node]:
+        own: dict[str, Node] = {}
+        merged: dict[str, Node] = {}
+        children = self.children(depth)
+        for key in children:
+            value = next(children)
+            if not isinstance(key.value, str):
+                self.problems.append(Problem(key.place, "a key must be plain text."))
+            elif key.value == "<<":
+                for source in value.value if isinstance(value.value, list) else [value]:
+                    if not isinstance(source.value, dict):
+                        self.problems.append(Problem(key.place, "<< takes mappings only."))
+                    merged = source.entries | merged
+            elif key.value in own:
+                text = f"duplicate key {key.value!r}; the first is at {own[key.value].place}."
+                self.problems.append(Problem(key.place, text))
+            else:
+                own[key.value] = Node(value.value, key.place)
+        return merged | own

@@ -1,0 +1,57 @@
+"""What compiles: compilers, and the recipes of the root file systems that hold them."""
+
+from typing import Literal
+
+from tflite_forge.config.fields import Arch, Entry, Line, Model, Name, Os, Variable, Version
+from tflite_forge.config.sources import Origin
+
+
+class Recipe(Entry):
+    """A Debian root file system. Packages are unpacked; none of their scripts run."""
+
+    suite: Name
+    architecture: Name = "amd64"
+    packages: tuple[Name, ...] = ()
+    # Unpacked without their dependencies.
+    alone: tuple[Name, ...] = ()
+    # Links that the packages' scripts would have made, from path to target.
+    links: dict[Line, Line] = {}
+
+
+class Compiler(Model):
+    """How a toolchain compiles for one architecture."""
+
+    cpu: Line
+    driver: Line = ""
+    binutils_prefix: Line | None = None
+    # The folder of the compiler's own headers, such as stddef.h and arm_neon.h.
+    builtin_headers: Line = ""
+    # Passed to the driver when compiling and when linking.
+    driver_flags: tuple[Line, ...] = ()
+    bazel_flags: tuple[Line, ...] = ()
+    # Archives that the tree's WORKSPACE would download. Each is a list of its origins.
+    downloads: tuple[tuple[Origin, ...], ...] = ()
+    # What the toolchain's own runtime libraries make a binary need, at most.
+    glibc: Version | None = None
+
+
+class Toolchain(Entry):
+    # `image`: installed in `image`, for lean sources. `tree`: set up by the tree's WORKSPACE.
+    kind: Literal["image", "tree", "ndk", "xcode"]
+    family: Literal["gcc", "clang"]
+    version: Version
+    os: Os = "linux"
+    image: Name | None = None
+    # The libstdc++ that goes into the sysroot, and the suite whose glibc it was built on.
+    libstdcxx: Name | None = None
+    arches: dict[Arch, Compiler]
+    # Builds the tools that run during the build.
+    host: Compiler | None = None
+    # True when the toolchain's flags already choose the CPU, so the board's are left out.
+    chooses_cpu: bool = False
+    # The source families, and the TensorFlow versions from and before, that define it.
+    families: tuple[Name, ...] = ()
+    since: Version = "0"
+    before: Version = "99"
+    ndk: tuple[Origin, ...] = ()
+    configure_env: dict[Variable, str] = {}

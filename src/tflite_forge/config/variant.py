@@ -1,0 +1,196 @@
+"""Loads a profile with its ancestors and overrides, and everything that it names."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from tflite_forge.config.catalog import COMMAND_LINE, SUFFIXES, Catalog
+from tflite_forge.config.fields import Entry
+from tflite_forge.config.merge import LISTS, merge, normalise
+from tflite_forge.config.nodes import ConfigError, Node, Place, Problem, refusal
+from tflite_forge.config.platforms import Board, Platform, System
+from tflite_forge.config.products import Delegate, Product
+from tflite_forge.config.profile import Profile
+from tflite_forge.config.reader import parse
+from tflite_forge.config.sources import Source
+from tflite_forge.config.toolchains import Compiler, Toolchain
+from tflite_forge.config.validation import validate
+
+E = TypeVar("E", bound=Entry)
+MAX_ANCESTRY = 100
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A profile joined with the entries that it names."""
+
+    profile: Profile
+    platform: Platform
+    source: Source
+    toolchain: Toolchain
+    products: tuple[Product, ...]
+    delegates: tuple[Delegate, ...]
+    absent_delegates: tuple[Delegate, ...]
+    overrides: tuple[str, ...]
+    # Under `profile`, `board`, `system`, `source`, `toolchain` and `delegate NAME`.
+    nodes: dict[str, Node]
+
+    @property
+    def name(self) -> str:
+        return self.profile.name
+
+    @property
+    def compiler(self) -> Compiler:
+        return self.toolchain.arches[self.profile.arch]
+
+    def place(self, document: str, *path: str | int) -> Place:
+        return self.nodes[document].at(*path).place
+
+
+def load_variant(catalog: Catalog, profile: str, overrides: Sequence[str] = ()) -> Variant:
+    """`profile` is a name or the path of a YAML file; each override is `key=value`."""
+    problems: list[Problem] = []
+    try:
+        path = _find(catalog, Node(profile, Place(COMMAND_LINE.name, 0, Path.cwd())), None)
+        merged = Node({}, COMMAND_LINE)
+        for file in _lineage(catalog, path, (), {}, problems):
+            own = ("extends",) if file == path else ("extends", "description", "proven")
+            document = catalog.document(file, problems)
+            entries = {key: node for key, node in document.entries.items() if key not in own}
+            merged = merge(merged, normalise(Node(entries, document.place), problems), problems)
+        head = merged.place
+        for override in overrides:
+            merged = merge(merged, normalise(_override(override, problems), problems), problems)
+    except ConfigError as error:
+        raise ConfigError([*problems, *error.problems]) from error
+    name = re.sub(r"[^a-z0-9_.+-]+", "-", path.stem.lower()).strip(".-") or "profile"
+    root = _named(Node(merged.entries, head), name)
+    return _join(catalog, root, tuple(overrides), problems)
+
+
+def _named(root: Node, name: str) -> Node:
+    entries = root.entries | {"name": Node(name, root.place)}
+    if (own := entries.get("own_products")) and own.entries:
+        named = {
+            key: _named(node, key) if node.entries else node for key, node in own.entries.items()
+        }
+        entries["own_products"] = Node(named, own.place)
+    return Node(entries, root.place)
+
+
+def _find(catalog: Catalog, reference: Node, child: Path | None) -> Path:
+    if not isinstance(reference.value, str):
+        raise refusal(reference.place, "extends takes the name of a profile, or a list of names.")
+    text = reference.value.strip()
+    if "/" in text or text.lower().endswith(SUFFIXES):
+        path = (reference.place.folder / Path(text).expanduser()).resolve()
+        if not path.exists():
+            raise refusal(reference.place, f"there is no file {text}.")
+        return path
+    paths = catalog.files(Profile, text, reference.place)
+    # A project's profile may extend the built-in one that it hides.
+    return paths[1] if paths[0] == child and len(paths) > 1 else paths[0]
+
+
+def _lineage(
+    catalog: Catalog,
+    path: Path,
+    children: tuple[Path, ...],
+    done: dict[Path, None],
+    problems: list[Problem],
+) -> dict[Path, None]:
+    """Ancestors first, each once, so that a shared ancestor's flags are not repeated."""
+    extends = catalog.document(path, problems).entries.get("extends")
+    if extends and extends.value is not None:
+        for reference in extends.value if isinstance(extends.value, list) else [extends]:
+            parent = _find(catalog, reference, path)
+            chain = (*children, path)
+            if parent in chain:
+                cycle = " -> ".join(file.stem for file in (*chain[chain.index(parent) :], parent))
+                raise refusal(reference.place, f"inheritance cycle: {cycle}.")
+            if len(chain) >= MAX_ANCESTRY:
+                raise refusal(reference.place, f"inherits through over {MAX_ANCESTRY} levels.")
+            if parent not in done:
+                _lineage(catalog, parent, chain, done, problems)
+    done[path] = None
+    return done
+
+
+def _override(text: str, problems: list[Problem]) -> Node:
+    place = Place(f"--set {text!r}", 0, Path.cwd())
+    key, _, value = text.partition("=")
+    if "=" not in text or not key:
+        raise refusal(place, "write key=value, such as features.ruy_gemv=false.")
+    # Below these keys come names that may hold dots.
+    path = key.split(".", 1 if key.startswith(("size_budgets.", "overlays.")) else 8)
+    if not value and not (path[0] in LISTS and path[-1] == "replace"):
+        raise refusal(place, "the value is empty. To empty a list, write KEY.replace=")
+    node = parse(value, place, problems) if value[:1] in ("[", "{") else Node(value, place)
+    for step in reversed(path):
+        node = Node({step: node}, place)
+    return node
+
+
+def _join(
+    catalog: Catalog, root: Node, overrides: tuple[str, ...], problems: list[Problem]
+) -> Variant:
+    """Looks names up even in an invalid profile, so that all its errors come at once."""
+    profile = validate(Profile, root, problems)
+    nodes = {"profile": root}
+
+    def look_up(kind: type[E], reference: Node | None, key: str = "") -> E | None:
+        if reference is None or not isinstance(reference.value, str):
+            return None
+        try:
+            entry, node = catalog.located(kind, reference.value.strip(), reference.place)
+        except ConfigError as error:
+            problems.extend(error.problems)
+            return None
+        nodes[key or f"{kind.__name__.lower()} {entry.name}"] = node
+        return entry
+
+    def listed(key: str) -> list[Node]:
+        value = root.entries[key].value if key in root.entries else []
+        return value if isinstance(value, list) else []
+
+    board = look_up(Board, root.entries.get("board"), "board")
+    system = look_up(System, root.entries.get("system"), "system")
+    source = look_up(Source, root.entries.get("source"), "source")
+    toolchain = look_up(Toolchain, root.entries.get("toolchain"), "toolchain")
+    delegates = [it for node in listed("delegates") if (it := look_up(Delegate, node))]
+    own = {name.lower() for name in root.entries.get("own_products", Node({}, root.place)).entries}
+    wanted = listed("products")
+    wanted = wanted + [Node(name, root.place) for it in delegates for name in it.products]
+    products: dict[str, Product] = {}
+    for node in wanted:
+        if node.value in own:
+            product = profile.own_products[str(node.value)] if profile else None
+        else:
+            product = look_up(Product, node)
+        if product and product.name not in products:
+            products[product.name] = product
+            wanted += [Node(name, node.place) for name in product.needs]
+    if profile and not profile.products:
+        problems.append(Problem(root.at("products").place, "products is empty: name one."))
+    for holder in (board, toolchain):
+        if profile and holder and profile.arch not in holder.arches:
+            kind = type(holder).__name__.lower()
+            text = f"the {kind} {holder.name} is for {' and '.join(holder.arches)}"
+            problems.append(Problem(root.at(kind).place, f"{text}, but arch is {profile.arch}."))
+    others = [name for name in catalog.names(Delegate) if f"delegate {name}" not in nodes]
+    absent = [it for name in others if (it := look_up(Delegate, Node(name, root.place)))]
+    if problems or not (profile and board and system and source and toolchain):
+        raise ConfigError(problems)
+    return Variant(
+        profile=profile,
+        platform=Platform(arch=profile.arch, board=board, system=system),
+        source=source,
+        toolchain=toolchain,
+        products=tuple(products.values()),
+        delegates=tuple(delegates),
+        absent_delegates=tuple(absent),
+        overrides=overrides,
+        nodes=nodes,
+    )

@@ -1,0 +1,50 @@
+"""Expected failures. Each class carries the exit code that scripts rely on."""
+
+from collections.abc import Iterable
+
+INTERRUPTED = 130
+
+
+class ForgeError(Exception):
+    """A cause, and the next step that the user can take."""
+
+    exit_code = 3
+
+    def __init__(self, message: str, fix: str = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.fix = fix
+
+    def __str__(self) -> str:
+        return f"{self.message}\n{self.fix}" if self.fix else self.message
+
+
+class CheckFailed(ForgeError):
+    exit_code = 1
+
+
+class InputError(ForgeError):
+    """Bad configuration, arguments or input files."""
+
+    exit_code = 2
+
+
+class EnvironmentFault(ForgeError):
+    """The machine, an engine, a download or a device let us down."""
+
+    exit_code = 3
+
+
+class BuildFailed(ForgeError):
+    exit_code = 4
+
+
+def did_you_mean(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the nearest choice, or all of them when none is near."""
+    from difflib import get_close_matches
+
+    known = sorted(choices)
+    if close := get_close_matches(word.lower(), known, n=1):
+        return f"Did you mean {close[0]!r}?"
+    more = ", ..." if len(known) > 30 else ""
+    return f"Choose from: {', '.join(known[:30])}{more}." if known else ""

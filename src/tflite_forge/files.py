@@ -1,0 +1,107 @@
+"""Digests, and writes that appear whole or not at all."""
+
+import hashlib
+import json
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def value_digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def walk(root: Path, skip: frozenset[str] = frozenset()) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Every entry below `root` by relative path, sorted, parents first. Links are not followed."""
+
+    def below(folder: str, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
+            if entry.name not in skip:
+                yield prefix + entry.name, entry
+                if entry.is_dir(follow_symlinks=False):
+                    yield from below(entry.path, f"{prefix}{entry.name}/")
+
+    return below(str(root), "")
+
+
+def tree_digest(root: Path, skip: frozenset[str] = frozenset()) -> str:
+    """Covers names, contents, link targets and the executable bit; not times or owners."""
+    entries: list[tuple[object, ...]] = []
+    for name, entry in walk(root, skip):
+        path = Path(entry.path)
+        if entry.is_symlink():
+            entries.append((name, str(path.readlink())))
+        elif entry.is_file():
+            entries.append((name, file_digest(path), bool(entry.stat().st_mode & stat.S_IXUSR)))
+    return value_digest(entries)
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
+    try:
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_json(path: Path, value: object) -> None:
+    write_atomically(path, json.dumps(value, indent=2) + "\n")
+
+
+def remove(path: Path) -> None:
+    """Removes a file or a tree, Bazel's read-only folders too. A missing one is fine."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        path.chmod(0o700)
+        for _, entry in walk(path):
+            if entry.is_dir(follow_symlinks=False):
+                Path(entry.path).chmod(0o700)
+        shutil.rmtree(path)
+
+
+def _exchange(first: Path, second: Path) -> bool:
+    """Swaps two names in one step, where the kernel and the file system can."""
+    import ctypes
+
+    at_cwd, rename_exchange = -100, 2
+    with suppress(AttributeError):
+        renameat2 = ctypes.CDLL(None).renameat2
+        return not renameat2(at_cwd, bytes(first), at_cwd, bytes(second), rename_exchange)
+    return False
+
+
+@contextmanager
+def staged_folder(final: Path) -> Iterator[Path]:
+    """Yields an empty folder that takes the place of `final` once the block succeeds.
+
+    The caller holds a lock on `final`, so what a killed run left behind can be removed here.
+    """
+    staging = final.with_name(f".{final.name}.partial")
+    retired = final.with_name(f".{final.name}.old")
+    remove(staging)
+    staging.mkdir(parents=True)
+    try:
+        yield staging
+        if not final.exists():
+            staging.rename(final)
+        elif not _exchange(staging, final):
+            remove(retired)
+            final.rename(retired)
+            staging.rename(final)
+        remove(retired)
+    finally:
+        remove(staging)
