@@ -1,0 +1,9 @@
+format: 1
+description: Raspberry Pi 2 Model B v1.1 (BCM2836)
+arches:
+  armv7:
+    core: cortex-a7
+    isa: armv7ve
+    features: [vfp, vfpv3, vfpv4, neon, idiv]
+    copts: [-march=armv7-a, -mfpu=neon-vfpv4, -mfloat-abi=hard, -mtune=cortex-a7]
+    qemu_cpu: cortex-a7

@@ -1,0 +1,1 @@
+"""Lays out the workspace, drives Bazel, and collects what it built."""

@@ -1,0 +1,100 @@
+"""Progress, on standard error: a live bar on a terminal, plain lines anywhere else."""
+
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from tflite_forge.cli.output import printable, size_text
+from tflite_forge.reporter import Reporter
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+    from tflite_forge.config.forge import Forge
+
+_SECONDS_BETWEEN_LINES = 15
+
+
+def open_forge(*, offline: bool = False) -> "Forge":
+    from tflite_forge.config.forge import Forge
+
+    live = sys.stderr.isatty() and not os.environ.get("CI") and os.environ.get("TERM") != "dumb"
+    return Forge.open(LiveReporter() if live else PlainReporter(), offline=offline)
+
+
+def _amount(done: int, total: int | None, unit: str) -> str:
+    numbers = [done] if total is None else [done, total]
+    return " of ".join(size_text(it) if unit == "bytes" else str(it) for it in numbers)
+
+
+class PlainReporter(Reporter):
+    def __init__(self) -> None:
+        self._stage = ""
+        self._last_line = time.monotonic()
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        outer, self._stage = self._stage, name
+        try:
+            yield
+        finally:
+            self._stage = outer
+
+    def _line(self, text: str) -> str:
+        return printable(f"[{self._stage}] {text}" if self._stage else text)
+
+    def note(self, text: str) -> None:
+        self._last_line = time.monotonic()
+        print(self._line(text), file=sys.stderr, flush=True)
+
+    def progress(self, label: str, done: int, total: int | None, unit: str = "") -> None:
+        if time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
+            self.note(f"{_amount(done, total, unit)}: {label}")
+
+
+class LiveReporter(PlainReporter):
+    def __init__(self) -> None:
+        super().__init__()
+        self._bar: Progress | None = None
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        try:
+            with super().stage(name):
+                yield
+        finally:
+            if self._bar:
+                self._bar.stop()
+                self._bar = None
+
+    def progress(self, label: str, done: int, total: int | None, unit: str = "") -> None:
+        if not self._stage:
+            super().progress(label, done, total, unit)
+            return
+        if self._bar is None:
+            self._bar = _start_bar(self._stage)
+        text = printable(f"{_amount(done, total, unit)}  {label}")
+        self._bar.update(self._bar.task_ids[0], completed=done, total=total, text=text)
+
+
+def _start_bar(stage: str) -> "Progress":
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+    from rich.table import Column
+
+    bar = Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(bar_width=20),
+        TimeElapsedColumn(),
+        TextColumn("{task.fields[text]}", markup=False, table_column=Column(ratio=1, no_wrap=True)),
+        console=Console(stderr=True),
+        expand=True,
+        redirect_stdout=False,
+        transient=True,
+    )
+    bar.add_task(stage, total=None, text="")
+    bar.start()
+    return bar

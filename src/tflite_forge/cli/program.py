@@ -1,0 +1,62 @@
+"""The `tflite-forge` program: invoke, with forge's exit codes for its own errors too."""
+
+import sys
+
+from invoke.exceptions import ParseError
+from invoke.program import Program
+
+from tflite_forge import __version__
+from tflite_forge.cli import namespace
+from tflite_forge.errors import INTERRUPTED, InputError, did_you_mean
+
+# The rest of invoke's own options configure `run()`, which no task here calls.
+_CORE_OPTIONS = ("complete", "dry", "help", "list", "print-completion-script", "version")
+
+
+class ForgeProgram(Program):
+    def print_help(self) -> None:
+        print(f"Usage: {self.binary} COMMAND [OPTIONS]    ({self.binary} COMMAND --help)\n")
+        self.scoped_collection = self.collection
+        self.list_tasks()
+
+    def parse_core(self, argv: list[str] | None) -> None:
+        try:
+            super().parse_core(argv)
+        except ParseError as error:
+            self._refuse(error)
+
+    def parse_tasks(self) -> None:
+        try:
+            super().parse_tasks()
+        except ParseError as error:
+            self._refuse(error)
+        given = [name for name, it in self.args.items() if it.got_value]
+        if stray := [name for name in given if name not in _CORE_OPTIONS]:
+            self._refuse(ParseError(f"No idea what '--{stray[0]}' is!"))
+
+    def execute(self) -> None:
+        try:
+            super().execute()
+        except KeyboardInterrupt:
+            sys.exit(INTERRUPTED)
+
+    def _refuse(self, error: ParseError) -> None:
+        message = str(error)
+        if message.startswith("No idea what"):
+            word = message.split("'")[1]
+            task = next((it for it in self.argv[1:] if it in namespace.task_names), None)
+            flags = [f"--{it.name}" for it in namespace[task].get_arguments()] if task else []
+            kind, choices = ("option", flags) if task else ("command", list(namespace.task_names))
+            message = f"unknown {kind} {word!r}. {did_you_mean(word, choices)}"
+        print(f"error: {message}", file=sys.stderr)
+        sys.exit(InputError.exit_code)
+
+
+def main() -> None:
+    ForgeProgram(
+        name="tflite-forge",
+        namespace=namespace,
+        version=__version__,
+        binary="tflite-forge",
+        binary_names=["tflite-forge", "forge"],
+    ).run()

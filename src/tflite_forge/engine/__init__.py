@@ -1,0 +1,1 @@
+"""Containers: two engines behind one small interface."""

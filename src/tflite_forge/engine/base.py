@@ -1,0 +1,54 @@
+"""What an engine runs, and what it must offer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+OutputSink = Callable[[bytes], None]
+
+
+@dataclass(frozen=True)
+class Mount:
+    source: Path
+    target: str
+    writable: bool = False
+
+
+@dataclass(frozen=True)
+class Job:
+    """A command in a read-only root file system with a fresh /tmp, as the calling user."""
+
+    root: Path
+    root_digest: str
+    command: tuple[str, ...]
+    mounts: tuple[Mount, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+    workdir: str = "/tmp"
+    network: bool = False
+
+    @property
+    def environment(self) -> dict[str, str]:
+        base = {"PATH": "/usr/bin", "HOME": "/tmp", "USER": "forge", "LC_ALL": "C.UTF-8"}
+        return base | dict(self.env)
+
+
+class Engine(ABC):
+    name: str
+
+    @abstractmethod
+    def run(self, job: Job, sink: OutputSink) -> int:
+        """Feeds both output streams to `sink`. Any exception stops the container."""
+
+    @abstractmethod
+    def interact(self, job: Job) -> int:
+        """Runs the job on this process's standard streams."""
+
+    @abstractmethod
+    def resources(self) -> tuple[int, int]:
+        """The cores and the bytes of memory that a container really gets."""
+
+    def capture(self, job: Job) -> tuple[int, str]:
+        chunks: list[bytes] = []
+        status = self.run(job, chunks.append)
+        return status, b"".join(chunks).decode(errors="replace")

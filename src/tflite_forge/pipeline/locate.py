@@ -1,0 +1,32 @@
+"""Finds the artifact folder that a `--profile` stands for."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from tflite_forge.build.manifest import MANIFEST, Artifacts
+from tflite_forge.config.forge import Forge
+from tflite_forge.config.variant import Variant, load_variant
+from tflite_forge.errors import InputError
+from tflite_forge.files import value_digest
+
+
+def artifact_folder(
+    forge: Forge, variant: Variant, checkouts: Mapping[str, Path] | None = None
+) -> Path:
+    """A build with overrides or checkouts gets a folder of its own."""
+    changes = [*variant.overrides, *sorted(f"{k}={v}" for k, v in (checkouts or {}).items())]
+    return forge.artifacts / (variant.name + (f"+{value_digest(changes)[:8]}" if changes else ""))
+
+
+def find_artifacts(forge: Forge, profile: str, overrides: Sequence[str] = ()) -> Artifacts:
+    """`profile` is a profile's name or file, or an artifact folder from any machine."""
+    if not overrides:
+        for folder in (Path(profile), forge.artifacts / profile):
+            if (folder / MANIFEST).is_file():
+                return Artifacts.open(folder.resolve())
+        if "/" in profile and Path(profile).is_dir():
+            return Artifacts.open(Path(profile))
+    folder = artifact_folder(forge, load_variant(forge.catalog, profile, overrides))
+    if not (folder / MANIFEST).is_file():
+        raise InputError(f"{profile} has not been built.", f"Run `build --profile {profile}`.")
+    return Artifacts.open(folder)

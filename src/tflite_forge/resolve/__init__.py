@@ -1,0 +1,1 @@
+"""Turns what a profile declares into files in the cache, each known by its digest."""

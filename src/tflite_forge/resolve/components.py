@@ -1,0 +1,33 @@
+"""The identity of one input of a build. Locks and manifests are lists of these."""
+
+from typing import Literal
+
+from tflite_forge.config.fields import Model
+
+Kind = Literal[
+    "source", "patch", "overlay", "model", "bazel", "toolchain", "image", "sysroot", "forge"
+]
+
+
+class Package(Model):
+    name: str
+    version: str
+    sha256: str
+    architecture: str = ""
+
+
+class Component(Model):
+    kind: Kind
+    name: str
+    # A SHA-256, or a git commit id.
+    digest: str
+    version: str = ""
+    # A URL, a git address, `debian:<path in the pool>`, `conda-forge` or `checkout`.
+    origin: str = ""
+    license: str = ""
+    # What an image, a sysroot or a conda environment is made of.
+    packages: tuple[Package, ...] = ()
+
+    @property
+    def title(self) -> str:
+        return f"{self.kind} {self.name}"

@@ -1,0 +1,132 @@
+"""Debian root file systems, made without root and known by the digests of their packages."""
+
+import json
+import os
+import shlex
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from tflite_forge.config.forge import Forge
+from tflite_forge.config.toolchains import Recipe
+from tflite_forge.errors import EnvironmentFault
+from tflite_forge.files import file_digest, remove, value_digest, walk, write_json
+from tflite_forge.processes import require, run
+from tflite_forge.resolve.components import Package
+from tflite_forge.resolve.store import Stored, stored
+
+# Containers mount here, and a read-only root cannot get new folders.
+MOUNT_POINTS = (
+    *("dev", "proc", "sys", "tmp", "work"),
+    *(f"forge/{name}" for name in ("actions", "bazel", "downloads", "ndk", "run", "sdk")),
+    *(f"forge/{name}" for name in ("state", "sysroot", "workspace")),
+)
+_LAYOUT = 1
+_UNUSED = ("usr/share/man", "usr/share/info", "usr/share/locale", "var/cache", "var/lib/apt")
+# These would tie the result to this machine and its mirror.
+_MACHINE_SPECIFIC = ("etc/apt", "etc/hostname", "etc/resolv.conf", "var/log", "dev")
+
+
+@dataclass(frozen=True)
+class RootFs:
+    path: Path
+    digest: str
+    packages: tuple[Package, ...]
+    entry: Stored
+
+
+def ensure_rootfs(forge: Forge, recipe: Recipe) -> RootFs:
+    """Unpacks the recipe once. It stays as it is until it is cleaned from the cache."""
+    shape = [_LAYOUT, recipe.links]
+    wanted = [recipe.suite, recipe.architecture, sorted(recipe.packages), sorted(recipe.alone)]
+    name = f"{recipe.name}-{value_digest([shape, wanted])[:16]}"
+    entry = stored(forge, "rootfs", name, lambda folder: _bootstrap(forge, recipe, folder))
+    listed = json.loads((entry.path / "packages.json").read_bytes())
+    packages = tuple(Package(**package) for package in listed)
+    digest = value_digest([shape, [package.sha256 for package in packages]])
+    return RootFs(entry.path / "root", digest, packages, entry)
+
+
+def _bootstrap(forge: Forge, recipe: Recipe, folder: Path) -> None:
+    if forge.offline:
+        raise EnvironmentFault(
+            f"The root file system {recipe.name} is not in the cache, and this run is offline.",
+            "Run `fetch` with a network, or give `--bundle` an archive from `fetch --bundle`.",
+        )
+    require("mmdebstrap")
+    forge.reporter.note(f"Unpacking Debian {recipe.suite} packages for {recipe.name}")
+    root, debs = folder / "root", folder / "debs"
+    debs.mkdir()
+    hook = 'cd "$FORGE_DEBS" && find "$1/var/cache/apt/archives" -name "*.deb" -exec ln {} . ";"'
+    if recipe.alone:
+        hook += (
+            ' && mkdir alone && cd alone && APT_CONFIG="$MMDEBSTRAP_APT_CONFIG"'
+            f" apt-get -q -o APT::Sandbox::User=root download {shlex.join(recipe.alone)}"
+            ' && for deb in *.deb; do dpkg-deb --fsys-tarfile "$deb"'
+            ' | tar -x --keep-directory-symlink -C "$1" || exit 1; done'
+        )
+    command = [
+        *("mmdebstrap", "--mode=chrootless", "--skip=check/chrootless,check/qemu"),
+        *("--variant=extract", f"--architectures={recipe.architecture}"),
+        f"--include={','.join(sorted({'base-files', *recipe.packages}))}",
+        '--aptopt=Acquire::Retries "3"',
+        f"--extract-hook={hook}",
+        *(recipe.suite, str(root)),
+        *([forge.site.debian_mirror] if forge.site.debian_mirror else []),
+    ]
+    result = run(command, env=os.environ | {"FORGE_DEBS": str(debs), "LC_ALL": "C.UTF-8"})
+    if result.returncode:
+        lines = result.stdout.splitlines()
+        errors = [line for line in lines if line.startswith(("E:", "Err:"))][:4] or lines[-8:]
+        raise EnvironmentFault(
+            "\n  ".join([f"mmdebstrap could not unpack {recipe.name} ({recipe.suite}):", *errors]),
+            "Check the package names and the network. FORGE_DEBIAN_MIRROR chooses another mirror.",
+        )
+    packages = {package.name: package for package in map(_identify, sorted(debs.rglob("*.deb")))}
+    write_json(folder / "packages.json", [packages[name].model_dump() for name in sorted(packages)])
+    remove(debs)
+    _finish(root, recipe)
+
+
+def _identify(deb: Path) -> Package:
+    fields = "${Package} ${Version} ${Architecture}"
+    shown = subprocess.check_output(["dpkg-deb", f"--showformat={fields}", "-W", deb], text=True)
+    name, version, architecture = shown.split()
+    return Package(name=name, version=version, sha256=file_digest(deb), architecture=architecture)
+
+
+def _finish(root: Path, recipe: Recipe) -> None:
+    for path in (*_UNUSED, *_MACHINE_SPECIFIC):
+        remove(root / path)
+    for name in ("bin", "sbin", "lib", "lib64"):
+        _merge_into_usr(root, name)
+    for path, target in recipe.links.items():
+        link = root / path.lstrip("/")
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.unlink(missing_ok=True)
+        link.symlink_to(target)
+    # An absolute link would lead out of a sysroot, into the files of whoever reads it.
+    for _, entry in list(walk(root)):
+        link = Path(entry.path)
+        if entry.is_symlink() and (pointee := link.readlink()).is_absolute():
+            link.unlink()
+            link.symlink_to(os.path.relpath(root / pointee.relative_to("/"), link.parent))
+    for path in MOUNT_POINTS:
+        (root / path).mkdir(parents=True, exist_ok=True)
+    for path in ("etc/resolv.conf", "etc/hosts"):
+        (root / path).touch()
+
+
+def _merge_into_usr(root: Path, name: str) -> None:
+    """Gives suites before trixie the same layout, in which /lib is a link to /usr/lib."""
+    old, new = root / name, root / "usr" / name
+    if old.is_dir() and not old.is_symlink():
+        new.mkdir(exist_ok=True)
+        for relative, entry in list(walk(old)):
+            if entry.is_dir(follow_symlinks=False):
+                (new / relative).mkdir(exist_ok=True)
+            else:
+                Path(entry.path).replace(new / relative)
+        remove(old)
+    if new.is_dir() and not old.is_symlink():
+        old.symlink_to(f"usr/{name}")

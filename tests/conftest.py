@@ -1,0 +1,52 @@
+"""Settings and fixtures for every test."""
+
+import os
+
+import pytest
+from hypothesis import settings
+
+from tflite_forge.cache import Cache
+from tflite_forge.config.catalog import Catalog
+from tflite_forge.config.forge import Forge
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--full", action="store_true", help="also run the tests marked slow")
+    parser.addoption("--no-skips", action="store_true", help="count a skipped test as failed")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--full"):
+        config.hook.pytest_deselected(items=[it for it in items if it.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    report = yield
+    if report.skipped and item.config.getoption("--no-skips"):
+        report.outcome = "failed"
+        report.longrepr = f"skipped under --no-skips: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def shared_forge(tmp_path_factory):
+    """The built-in catalog and the user's real cache, so that images are unpacked only once."""
+    return Forge(Catalog(tmp_path_factory.mktemp("project")), Cache.from_environment())
+
+
+@pytest.fixture
+def forge(tmp_path):
+    """An empty project with an empty cache."""
+    (tmp_path / "project/configs/profiles").mkdir(parents=True)
+    return Forge(Catalog(tmp_path / "project"), Cache(tmp_path / "cache"))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _outside_any_project():
+    for variable in ("FORGE_PROJECT", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITLAB_CI"):
+        os.environ.pop(variable, None)
