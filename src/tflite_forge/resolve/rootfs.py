@@ -13,6 +13,7 @@ from tflite_forge.errors import EnvironmentFault
 from tflite_forge.files import file_digest, remove, value_digest, walk, write_json
 from tflite_forge.processes import require, run
 from tflite_forge.resolve.components import Package
+from tflite_forge.resolve.debian import debian_mirror
 from tflite_forge.resolve.store import Stored, stored
 
 # Containers mount here, and a read-only root cannot get new folders.
@@ -72,7 +73,7 @@ def _bootstrap(forge: Forge, recipe: Recipe, folder: Path) -> None:
         '--aptopt=Acquire::Retries "3"',
         f"--extract-hook={hook}",
         *(recipe.suite, str(root)),
-        *([forge.site.debian_mirror] if forge.site.debian_mirror else []),
+        f"deb {debian_mirror(forge.site)} {recipe.suite} main",
     ]
     result = run(command, env=os.environ | {"FORGE_DEBS": str(debs), "LC_ALL": "C.UTF-8"})
     if result.returncode:
