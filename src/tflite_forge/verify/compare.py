@@ -1,0 +1,246 @@
+"""Is this tensor right? One verdict for smoke, parity and tensors from elsewhere."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
+
+import numpy as np
+
+from tflite_forge.verify.models.graph import Array, Graph, Tensor
+
+Precision = Literal["fp32", "fp16"]
+
+_EXAMPLES = 5
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """A value is right when |actual - expected| <= absolute + relative * |expected|.
+
+    A sum that cancels keeps the rounding errors of its terms. So where `absolute` is not given, it
+    is `relative` times the tensor's typical magnitude (the median of those that are not zero),
+    plus `floor`, which shrinks with a tensor whose values all lie below 1.
+    """
+
+    name: str
+    relative: float = 0.0
+    absolute: float | None = None
+    floor: float = 0.0
+    # For quantized values: the distance between two neighbours.
+    step: float | None = None
+
+    def absolute_for(self, magnitudes: Array) -> float:
+        if self.absolute is not None:
+            return self.absolute
+        sizes = magnitudes[np.isfinite(magnitudes) & (magnitudes > 0)]
+        if not sizes.size:
+            return self.floor
+        return self.relative * float(np.median(sizes)) + self.floor * min(1, float(sizes.max()))
+
+
+EXACT = Tolerance("exact", absolute=0)
+FP32 = Tolerance("fp32", relative=2e-4, floor=1e-5)
+FP16 = Tolerance("fp16", relative=2e-2, floor=1e-3)
+# Each layer rounds its input to 8 bits, and kernels differ in how they choose the range for that.
+HYBRID = Tolerance("hybrid", relative=1e-1, floor=1e-3)
+# Optimised kernels round once where the reference rounds twice, and layers add that up.
+STEPS = 3
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What the user has set. Anything else follows from the tensor's type."""
+
+    absolute: float | None = None
+    relative: float | None = None
+    steps: int | None = None
+
+    def for_type(self, dtype: str, precision: Precision = "fp32") -> Tolerance:
+        """For a tensor whose model is unknown: 8- and 16-bit integers count as quantized."""
+        if dtype in ("int8", "uint8", "int16"):
+            return self._in_steps(1.0)
+        if dtype.startswith(("float", "complex")):
+            return self._adjusted(FP16 if precision == "fp16" or dtype == "float16" else FP32)
+        return EXACT if self.steps is None or "int" not in dtype else self._in_steps(1.0)
+
+    def for_output(self, graph: Graph, tensor: Tensor, precision: Precision = "fp32") -> Tolerance:
+        if not tensor.type.startswith(("float", "complex")):
+            return self._in_steps(1.0) if tensor.quantization else EXACT
+        ancestors = graph.ancestors(tensor.index)
+        if ancestors and ancestors[-1].name == "DEQUANTIZE":
+            stored = graph.tensors[ancestors[-1].inputs[0]].quantization
+            if stored and self.absolute is None and self.relative is None:
+                return self._in_steps(max(stored.scales))
+        rounds_to_8_bits = any(
+            graph.is_hybrid(it) or any(out.quantization for out in graph.outputs_of(it))
+            for it in ancestors
+        )
+        return self._adjusted(HYBRID) if rounds_to_8_bits else self.for_type(tensor.type, precision)
+
+    def _in_steps(self, step: float) -> Tolerance:
+        steps = STEPS if self.steps is None else self.steps
+        # The extra half keeps float rounding in a dequantized value from deciding.
+        return Tolerance(f"{steps} steps", absolute=(steps + 0.5) * step, step=step)
+
+    def _adjusted(self, usual: Tolerance) -> Tolerance:
+        if self.absolute is None and self.relative is None:
+            return usual
+        relative = usual.relative if self.relative is None else self.relative
+        return replace(usual, name="as set", relative=relative, absolute=self.absolute, floor=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Comparison:
+    name: str
+    tolerance: Tolerance
+    expected: Array = field(repr=False)
+    actual: Array = field(repr=False)
+    # Each error as a multiple of what is allowed: above 1 is a mismatch.
+    excess: Array = field(repr=False)
+    allowed_absolute: float = 0.0
+    # Over the places where both values are finite.
+    max_absolute: float = 0.0
+    max_relative: float = 0.0
+    # NaN and infinities where the reference has something else.
+    nans: int = 0
+    infinities: int = 0
+    # Why the two cannot be compared value by value.
+    problem: str = ""
+
+    @property
+    def wrong(self) -> Array:
+        return np.asarray(self.excess > 1)
+
+    @property
+    def mismatches(self) -> int:
+        return int(np.count_nonzero(self.wrong))
+
+    @property
+    def passed(self) -> bool:
+        return not self.problem and not self.mismatches
+
+    def summary(self) -> str:
+        if self.problem:
+            return self.problem
+        size = self.expected.size
+        parts = [f"all {size:,} values match"]
+        if self.mismatches:
+            parts = [f"{self.mismatches:,} of {size:,} values differ"]
+        parts += [f"{self.nans:,} NaN"] * bool(self.nans)
+        parts += [f"{self.infinities:,} infinite"] * bool(self.infinities)
+        if self.tolerance.step:
+            parts.append(f"largest error {self.max_absolute / self.tolerance.step:.0f} steps")
+        else:
+            parts.append(f"largest error {self.max_absolute:.3g}, relative {self.max_relative:.3g}")
+        return f"{', '.join(parts)} (tolerance: {self.tolerance.name})"
+
+    def examples(self) -> list[dict[str, Any]]:
+        """The first mismatches, and the worst one."""
+        if self.problem or not self.mismatches:
+            return []
+        places = [*np.flatnonzero(self.wrong)[:_EXAMPLES], np.argmax(self.excess)]
+        return [
+            {
+                "index": [int(it) for it in np.unravel_index(place, self.expected.shape)],
+                "expected": _plain(self.expected.flat[place]),
+                "actual": _plain(self.actual.flat[place]),
+            }
+            for place in dict.fromkeys(map(int, places))
+        ]
+
+    def where(self) -> list[str]:
+        """For each axis along which only some positions are wrong, which ones."""
+        found = []
+        for axis, size in enumerate(self.expected.shape if self.mismatches else ()):
+            others = tuple(it for it in range(self.expected.ndim) if it != axis)
+            hit = np.flatnonzero(self.wrong.any(axis=others))
+            if 0 < hit.size < size:
+                found.append(f"axis {axis}: {_runs(hit)} of {size}")
+        return found
+
+    def evidence(self) -> dict[str, Any]:
+        return {
+            "output": self.name,
+            "passed": self.passed,
+            "summary": self.summary(),
+            "type": self.expected.dtype.name,
+            "shape": list(self.expected.shape),
+            "elements": self.expected.size,
+            "mismatches": self.mismatches,
+            "max_absolute_error": _plain(self.max_absolute),
+            "max_relative_error": _plain(self.max_relative),
+            "nans": self.nans,
+            "infinities": self.infinities,
+            "tolerance": {
+                "name": self.tolerance.name,
+                "absolute": self.allowed_absolute,
+                "relative": self.tolerance.relative,
+            },
+            "where": self.where(),
+            "examples": self.examples(),
+        }
+
+
+def compare(name: str, expected: Array, actual: Array, tolerance: Tolerance) -> Comparison:
+    """NaN matches NaN, and an infinity matches the same infinity."""
+    if expected.shape != actual.shape:
+        problem = f"the shape is {list(actual.shape)}, not {list(expected.shape)}"
+        everywhere = np.full(expected.shape, np.inf, np.float32)
+        return Comparison(name, tolerance, expected, actual, everywhere, problem=problem)
+    if expected.dtype.kind in "OSU" or actual.dtype.kind in "OSU":
+        return Comparison(name, EXACT, expected, actual, np.where(expected == actual, 0, np.inf))
+    wide = np.result_type(expected, actual, np.float64)
+    wanted, got = expected.astype(wide).ravel(), actual.astype(wide).ravel()
+    magnitudes = np.abs(wanted)
+    absolute = tolerance.absolute_for(magnitudes)
+    finite = np.isfinite(wanted) & np.isfinite(got)
+    # Compared in their own type, since float64 cannot tell large 64-bit integers apart.
+    same = np.ravel(expected == actual) | (np.isnan(wanted) & np.isnan(got))
+    with np.errstate(all="ignore"):
+        errors = np.where(finite, np.abs(got - wanted), 0)
+        if expected.dtype.kind in "iu" and actual.dtype.kind in "iu":
+            errors = np.maximum(errors, ~same)
+        excess = np.where(finite, errors / (absolute + tolerance.relative * magnitudes), np.inf)
+        excess[same] = 0
+        relative = np.where(finite & (magnitudes > 0), errors / magnitudes, 0)
+    return Comparison(
+        name,
+        tolerance,
+        expected,
+        actual,
+        excess.reshape(expected.shape),
+        allowed_absolute=absolute,
+        max_absolute=float(errors.max(initial=0)),
+        max_relative=float(relative.max(initial=0)),
+        nans=int(np.count_nonzero(np.isnan(got) & ~same)),
+        infinities=int(np.count_nonzero(np.isinf(got) & ~same)),
+    )
+
+
+def compare_outputs(
+    graph: Graph,
+    expected: list[Array],
+    actual: list[Array],
+    precision: Precision = "fp32",
+    limits: Limits | None = None,
+) -> list[Comparison]:
+    """Each output of a model, with the tolerance that suits it."""
+    return [
+        compare(tensor.name, wanted, got, (limits or Limits()).for_output(graph, tensor, precision))
+        for tensor, wanted, got in zip(graph.outputs, expected, actual, strict=True)
+    ]
+
+
+def _plain(value: Any) -> object:
+    """JSON has no NaN, infinity, complex number or bytes."""
+    value = value.item() if isinstance(value, np.generic) else value
+    fits = isinstance(value, int) or (isinstance(value, float) and np.isfinite(value))
+    return value if fits else str(value)
+
+
+def _runs(positions: Array, most: int = 6) -> str:
+    """Such as `1-95` or `0, 3-4, ...`."""
+    breaks = np.flatnonzero(np.diff(positions) > 1)
+    firsts, lasts = positions[np.r_[0, breaks + 1]], positions[np.r_[breaks, -1]]
+    shown = zip(firsts[:most], lasts[:most], strict=True)
+    texts = [str(first) if first == last else f"{first}-{last}" for first, last in shown]
+    return ", ".join(texts + ["..."] * (len(firsts) > most))

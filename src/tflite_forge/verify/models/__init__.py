@@ -1,0 +1,1 @@
+"""Writes, reads and evaluates .tflite models on this machine."""
