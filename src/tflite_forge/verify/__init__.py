@@ -1,0 +1,1 @@
+"""Runs what was built, and checks its answers and its speed."""
