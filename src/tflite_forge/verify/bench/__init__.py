@@ -1,0 +1,1 @@
+"""Measures with benchmark_model, reads its logs, and gates on baselines."""

@@ -1,0 +1,43 @@
+"""Renders a page. Every value is escaped, and the page may load nothing and run nothing."""
+
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from tflite_forge import __version__
+from tflite_forge.files import write_atomically
+
+
+def duration_text(microseconds: float | None) -> str:
+    if microseconds is None:
+        return "-"
+    if microseconds >= 1e6:
+        return (
+            f"{microseconds / 1e6:,.1f} s" if microseconds >= 1e7 else f"{microseconds / 1e6:.2f} s"
+        )
+    return f"{microseconds:,.0f} us" if microseconds >= 100 else f"{microseconds:.3g} us"
+
+
+@cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).parents[2]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["duration"] = duration_text
+    environment.globals["forge_version"] = __version__
+    return environment
+
+
+def render_page(template: str, **values: object) -> str:
+    """`template` is a path inside this package. It extends verify/html/shell.html."""
+    return _environment().get_template(template).render(values)
+
+
+def write_page(path: Path, template: str, **values: object) -> None:
+    # A file name that is not UTF-8 reaches us with surrogates in it.
+    write_atomically(path, render_page(template, **values).encode(errors="replace"))

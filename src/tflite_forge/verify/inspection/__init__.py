@@ -1,0 +1,1 @@
+"""Says what in a model will hurt on a device, without a device."""
