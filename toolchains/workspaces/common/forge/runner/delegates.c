@@ -91,14 +91,18 @@ static Options default_options(void *library, const char *name) {
   return ((Options(*)(void))find_symbol(library, name))();
 }
 
-/* Its default options come back in registers in some versions, so they are not asked for. */
 static Delegate *create_xnnpack(void *library, const Condition *condition, int fp16) {
   enum { SIGNED_8_BIT = 1, UNSIGNED_8_BIT = 2, FORCE_FP16 = 4 };
   int major = 0, minor = 0;
   sscanf(((const char *(*)(void))find_symbol(library, "TfLiteVersion"))(), "%d.%d", &major, &minor);
-  Options options = {{condition->threads}};
-  /* 2.19 put runtime_flags in front of flags. */
-  options.words[major == 2 && minor < 19 ? 1 : 2] =
+  Options options = {{0}};
+  /* Older options are so small that they come back in registers, which Options does not. */
+  if (major > 2 || minor >= 14) {
+    options = default_options(library, "TfLiteXNNPackDelegateOptionsDefault");
+  }
+  options.words[0] = condition->threads;
+  /* Later versions put a field in front of the flags, where earlier ones have a null pointer. */
+  options.words[options.words[2] ? 2 : 1] |=
       SIGNED_8_BIT | UNSIGNED_8_BIT | (fp16 ? FORCE_FP16 : 0);
   return create_with(library, "TfLiteXNNPackDelegateCreate", "TfLiteXNNPackDelegateDelete",
                      condition, &options);

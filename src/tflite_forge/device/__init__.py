@@ -1,0 +1,1 @@
+"""Where products run: qemu, local, ssh and adb, behind one small interface."""

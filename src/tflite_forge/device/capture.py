@@ -1,0 +1,85 @@
+"""Runs a program of this machine with a deadline, and keeps a bounded amount of its output."""
+
+import os
+import selectors
+import subprocess
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from tflite_forge.errors import EnvironmentFault
+from tflite_forge.processes import spawned
+
+MAX_LOG = 16 << 20
+MAX_FILE = 1 << 30
+
+
+@dataclass(frozen=True)
+class Captured:
+    status: int
+    output: bytes
+    # Empty unless the two streams were kept apart.
+    errors: bytes
+
+
+def as_text(data: bytes) -> str:
+    """A terminal on the way turns each line end into CR LF, and two of them into CR CR LF."""
+    return data.decode(errors="replace").replace("\r\r\n", "\n").replace("\r\n", "\n")
+
+
+def last_lines(log: str, count: int = 3) -> str:
+    lines = [line.strip()[:300] for line in log[-8000:].splitlines() if line.strip()]
+    return " | ".join(lines[-count:])
+
+
+def hung(device: str, timeout: float) -> EnvironmentFault:
+    return EnvironmentFault(
+        f"{device} gave no answer in {timeout:g} s.",
+        "Check the device. For a slow model, raise `timeout` in the inventory.",
+    )
+
+
+def chunks(process: subprocess.Popen[bytes], timeout: float) -> Iterator[tuple[bool, bytes]]:
+    """What it writes, and whether to standard error, until it closes both. Raises TimeoutError."""
+    deadline = time.monotonic() + timeout
+    with selectors.DefaultSelector() as selector:
+        for stream in filter(None, (process.stdout, process.stderr)):
+            selector.register(stream, selectors.EVENT_READ)
+        while selector.get_map():
+            if (left := deadline - time.monotonic()) <= 0:
+                raise TimeoutError
+            for key, _ in selector.select(left):
+                if chunk := os.read(key.fd, 1 << 16):
+                    yield key.fileobj is process.stderr, chunk
+                else:
+                    selector.unregister(key.fileobj)
+
+
+def capture(
+    device: str,
+    command: Sequence[str | Path],
+    timeout: float,
+    *,
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    stdin: int = subprocess.DEVNULL,
+    stderr: int = subprocess.STDOUT,
+    limit: int = MAX_LOG,
+) -> Captured:
+    output, errors = bytearray(), bytearray()
+    with (
+        suppress(TimeoutError, subprocess.TimeoutExpired),
+        spawned(command, cwd=cwd, env=env, stdin=stdin, stderr=stderr) as process,
+    ):
+        for is_error, chunk in chunks(process, timeout):
+            (errors if is_error else output).extend(chunk)
+            if len(output) + len(errors) > limit:
+                raise EnvironmentFault(
+                    f"{device} sent more than the limit of {limit >> 20} MB in one reply.",
+                    "Run the program by hand to see what it prints.",
+                )
+        status = process.wait(timeout)
+        return Captured(status if status >= 0 else 128 - status, bytes(output), bytes(errors))
+    raise hung(device, timeout)

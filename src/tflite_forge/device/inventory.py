@@ -1,0 +1,59 @@
+"""The inventory file, which gives devices names and settings."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field
+
+from tflite_forge.config.fields import Line, Model, Name, Prose, Variable
+from tflite_forge.config.nodes import ConfigError, Problem
+from tflite_forge.config.reader import read_file
+from tflite_forge.config.validation import validate, without_format
+
+Seconds = Annotated[float, Field(gt=0, le=86_400)]
+
+
+class Settings(Model):
+    # qemu, local, ssh://user@host:port or adb://serial.
+    address: Line
+    description: Prose = ""
+    env: dict[Variable, Line] = {}
+    # Words in front of every command, such as `taskset -c 2,3`.
+    launcher: tuple[Line, ...] = ()
+    # For one command or one transfer.
+    timeout: Seconds = 300
+    # How long to wait for another job to leave the device.
+    lock_timeout: Seconds = 1800
+    # qemu and local: Debian packages that are added to the root file system.
+    packages: tuple[Name, ...] = ()
+    # ssh and adb: where forge keeps its files on the device.
+    folder: Line | None = None
+    # ssh: a file that is read in place of ~/.ssh/config.
+    ssh_config: Line | None = None
+
+
+class Inventory(Model):
+    devices: dict[Name, Settings] = {}
+
+
+def load_inventory(project: Path) -> dict[str, Settings]:
+    """Reads the file that FORGE_DEVICES names, or else the project's devices.yaml."""
+    chosen = os.environ.get("FORGE_DEVICES")
+    usual = (path for name in ("devices.yaml", "devices.yml") if (path := project / name).exists())
+    path = Path(chosen) if chosen else next(usual, None)
+    if path is None:
+        return {}
+    problems: list[Problem] = []
+    root = without_format(read_file(path, str(path), problems), problems)
+    inventory = validate(Inventory, root, problems)
+    if inventory is None or problems:
+        raise ConfigError(problems)
+    return {name: _anchored(entry, path.parent) for name, entry in inventory.devices.items()}
+
+
+def _anchored(settings: Settings, folder: Path) -> Settings:
+    if settings.ssh_config is None:
+        return settings
+    config = folder.absolute() / Path(settings.ssh_config).expanduser()
+    return settings.model_copy(update={"ssh_config": str(config)})

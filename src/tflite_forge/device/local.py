@@ -1,0 +1,59 @@
+"""This machine, inside the system's root file system where the machine is older than that."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from tflite_forge.device.base import Outcome
+from tflite_forge.device.nearby import NearbyDevice
+from tflite_forge.engine.base import Job, Mount
+from tflite_forge.engine.embedded import EmbeddedEngine, bubblewrap_command
+from tflite_forge.errors import EnvironmentFault
+from tflite_forge.resolve.rootfs import RootFs
+
+_FOLDER = "/forge/run"
+
+
+def runs_natively(arch: str, system_os: str) -> bool:
+    return system_os == "linux" and os.uname().machine.startswith(arch)
+
+
+class LocalDevice(NearbyDevice):
+    _root: RootFs | None = None
+
+    def connect(self, cleanup: ExitStack) -> None:
+        arch, system, machine = self.platform.arch, self.platform.system, os.uname()
+        if not runs_natively(arch, system.os):
+            raise EnvironmentFault(
+                f"This machine is {machine.machine} Linux, and cannot run {arch} programs for "
+                f"{system.name}.",
+                "Leave out --device, or name a device that can.",
+            )
+        glibc = (os.confstr("CS_GNU_LIBC_VERSION") or "").removeprefix("glibc ")
+        self._compare_glibc(glibc)
+        cpu = re.search(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
+        self.fingerprint |= {
+            "kind": "local",
+            "cpu": cpu[1] if cpu else machine.machine,
+            "cores": str(len(os.sched_getaffinity(0))),
+            "kernel": machine.release,
+            "system": f"glibc {glibc}",
+        }
+        if self.too_old or self.settings.packages:
+            EmbeddedEngine()  # Says why, if bubblewrap cannot work here.
+            self._root = self._system_root()
+            reason = self.too_old or f"{self.name} needs more packages"
+            self.notes.append(f"{reason}, so programs run inside that system's root file system")
+            self.too_old = ""
+        self._make_folder(cleanup)
+
+    def _run(self, command: Sequence[str], env: Mapping[str, str], timeout: float) -> Outcome:
+        if self._root is None:
+            return self._start(command, os.environ | dict(env), timeout)
+        # XNNPACK learns the processor's layout from /sys.
+        mounts = (Mount(self.folder, _FOLDER, writable=True), Mount(Path("/sys"), "/sys"))
+        job = Job(self._root.path, self._root.digest, tuple(command), mounts, env, _FOLDER)
+        path = {"PATH": os.environ.get("PATH", os.defpath)}
+        return self._start(bubblewrap_command(job), job.environment | path, timeout)

@@ -1,0 +1,66 @@
+"""What qemu and local share: a folder on this machine, and the system's root file system."""
+
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from tflite_forge.config.platforms import DEBIAN_ARCH
+from tflite_forge.config.toolchains import Recipe
+from tflite_forge.device.base import Device, NoDevice, Outcome
+from tflite_forge.device.capture import as_text, capture
+from tflite_forge.resolve.rootfs import RootFs, ensure_rootfs
+
+NAME_A_DEVICE = "Name a real one with --device ssh://user@host or --device adb://serial."
+# What each system's `libraries` promise.
+_SYSTEM_PACKAGES = ("libc6", "libgcc-s1", "libstdc++6", "zlib1g")
+
+
+class NearbyDevice(Device):
+    folder: Path
+
+    def _make_folder(self, cleanup: ExitStack) -> None:
+        # /tmp may be mounted noexec.
+        made = tempfile.TemporaryDirectory(dir=self.forge.cache.area("runs"))
+        self.folder = Path(cleanup.enter_context(made))
+
+    def _system_root(self) -> RootFs:
+        system = self.platform.system
+        if system.debian_suite is None:
+            raise NoDevice(
+                f"There is no root file system for {system.name}, so nothing here can stand in.",
+                NAME_A_DEVICE,
+            )
+        architecture = DEBIAN_ARCH[self.platform.arch]
+        recipe = Recipe(
+            name=f"device-{system.debian_suite}-{architecture}",
+            suite=system.debian_suite,
+            architecture=architecture,
+            packages=tuple({*_SYSTEM_PACKAGES, *self.settings.packages}),
+        )
+        root = ensure_rootfs(self.forge, recipe)
+        if system.stand_in:
+            self.notes.append(f"Debian {system.debian_suite} stands in for {system.name}")
+        self.fingerprint |= {"system": f"Debian {system.debian_suite}", "root": root.digest}
+        return root
+
+    def _put(self, name: str, source: Path | bytes) -> None:
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(source, bytes):
+            path.write_bytes(source)
+        else:
+            shutil.copyfile(source, path)
+        path.chmod(0o755)
+
+    def take(self, name: str) -> bytes | None:
+        path = self.folder / name
+        data = path.read_bytes() if path.is_file() else None
+        path.unlink(missing_ok=True)
+        return data
+
+    def _start(self, command: Sequence[str], env: Mapping[str, str], timeout: float) -> Outcome:
+        command = [*self.settings.launcher, *command]
+        result = capture(self.name, command, timeout, cwd=self.folder, env=env)
+        return Outcome(result.status, as_text(result.output))

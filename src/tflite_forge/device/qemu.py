@@ -1,0 +1,65 @@
+"""qemu's user mode, with the board's CPU model and page size and the system's libraries."""
+
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+
+from tflite_forge.config.platforms import TRIPLE
+from tflite_forge.config.toolchains import Recipe
+from tflite_forge.device.base import NoDevice, Outcome
+from tflite_forge.device.capture import last_lines
+from tflite_forge.device.nearby import NAME_A_DEVICE, NearbyDevice
+from tflite_forge.errors import EnvironmentFault
+from tflite_forge.resolve.rootfs import ensure_rootfs
+
+# Both are static, so they run on any host. qemu 9 lost the option that sets the page size.
+QEMU = Recipe(name="qemu", suite="trixie", alone=("qemu-user",))
+QEMU_WITH_PAGE_SIZES = Recipe(name="qemu-pages", suite="bookworm", alone=("qemu-user-static",))
+
+
+class QemuDevice(NearbyDevice):
+    def connect(self, cleanup: ExitStack) -> None:
+        self._refuse_the_impossible()
+        cpu, triple = self.platform.cpu, TRIPLE[self.platform.arch]
+        root = self._system_root()
+        page_size = self.platform.board.page_size
+        usual_pages = page_size == os.sysconf("SC_PAGE_SIZE")
+        recipe = QEMU if usual_pages else QEMU_WITH_PAGE_SIZES
+        image = ensure_rootfs(self.forge, recipe)
+        program = f"qemu-{triple.split('-')[0]}{'' if usual_pages else '-static'}"
+        self._qemu = [str(image.path / "usr/bin" / program), "-cpu", cpu.qemu_cpu]
+        self._qemu += ["-L", str(root.path), *(() if usual_pages else ("-p", str(page_size)))]
+        self._make_folder(cleanup)
+        # glibc is a program too, and prints its version.
+        probe = self.run([str(root.path / "usr/lib" / triple / "libc.so.6")])
+        if probe.status:
+            raise EnvironmentFault(
+                f"qemu cannot run {self.platform.system.name}'s C library on {cpu.qemu_cpu}: "
+                f"{last_lines(probe.log)}",
+                f"Check the board's qemu_cpu. {NAME_A_DEVICE}",
+            )
+        self.emulated = True
+        if cpu.qemu_caveat:
+            self.notes.append(cpu.qemu_caveat)
+        self.fingerprint |= {
+            "kind": "qemu",
+            "qemu": next(it.version for it in image.packages if it.name in recipe.alone),
+            "cpu": cpu.qemu_cpu,
+            "page_size": str(page_size),
+        }
+
+    def _refuse_the_impossible(self) -> None:
+        platform = self.platform
+        if platform.system.os != "linux":
+            reason = f"there is no root file system for {platform.system.name}"
+        elif platform.arch == "armv6":
+            reason = "Debian's libraries need ARMv7, so they cannot stand in for an ARMv6 system"
+        elif not platform.cpu.qemu_cpu:
+            reason = f"the board {platform.board.name} names no qemu_cpu"
+        else:
+            return
+        raise NoDevice(f"qemu cannot be the device: {reason}.", NAME_A_DEVICE)
+
+    def _run(self, command: Sequence[str], env: Mapping[str, str], timeout: float) -> Outcome:
+        base = {"PATH": os.environ.get("PATH", os.defpath), "HOME": str(self.folder)}
+        return self._start([*self._qemu, *command], base | dict(env), timeout)

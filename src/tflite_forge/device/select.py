@@ -1,0 +1,83 @@
+"""Turns what a user gives to --device into a session on that device."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+
+from tflite_forge.config.forge import Forge
+from tflite_forge.config.platforms import Platform
+from tflite_forge.device.base import Device, NoDevice
+from tflite_forge.device.inventory import Settings, load_inventory
+from tflite_forge.device.local import LocalDevice, runs_natively
+from tflite_forge.device.nearby import NAME_A_DEVICE, NearbyDevice
+from tflite_forge.device.qemu import QemuDevice
+from tflite_forge.errors import InputError, did_you_mean
+
+_KINDS: dict[str, type[Device]] = {
+    "qemu": QemuDevice,
+    "local": LocalDevice,
+}
+
+
+@contextmanager
+def open_device(
+    forge: Forge,
+    spec: str,
+    platform: Platform,
+    *,
+    packages: Sequence[str] = (),
+    env: Mapping[str, str] | None = None,
+    timeout: float | None = None,
+) -> Iterator[Device]:
+    """Connects, and cleans up afterwards. A real device is locked until then, even against us.
+
+    An empty `spec` is `local` or `qemu`; where neither can serve, it raises NoDevice.
+    `packages` (Debian's, for qemu and local) and `env` add to those of the inventory.
+    """
+    name, settings = _look_up(forge, spec.strip() or _default(platform))
+    changes = {
+        "packages": (*settings.packages, *packages),
+        "env": {**settings.env, **(env or {})},
+        "timeout": timeout or settings.timeout,
+    }
+    settings = settings.model_copy(update=changes)
+    kind = _kind(settings.address)
+    if kind is None:
+        raise InputError(
+            f"{name}: {settings.address!r} is not the address of a device.",
+            "Use qemu, local, ssh://user@host:port or adb://serial.",
+        )
+    if settings.packages and not issubclass(kind, NearbyDevice):
+        raise InputError(
+            f"{name}: forge adds packages only to qemu and local.",
+            f"Install {' '.join(settings.packages)} on the device yourself.",
+        )
+    device = kind(forge, name, settings, platform)
+    with ExitStack() as cleanup:
+        device.connect(cleanup)
+        yield device
+
+
+def _kind(address: str) -> type[Device] | None:
+    return _KINDS.get("".join(address.lower().partition("://")[:2]))
+
+
+def _default(platform: Platform) -> str:
+    if platform.system.os != "linux":
+        raise NoDevice(f"There is no default device for {platform.system.name}.", NAME_A_DEVICE)
+    return "local" if runs_natively(platform.arch, platform.system.os) else "qemu"
+
+
+def _look_up(forge: Forge, spec: str) -> tuple[str, Settings]:
+    if not spec.isprintable():
+        raise InputError(f"{spec!r} is not a device.", "Give one line of text to --device.")
+    if "://" in spec:
+        return spec, Settings(address=spec)
+    name = spec.lower()
+    known = {it: Settings(address=it) for it in ("qemu", "local")}
+    known |= load_inventory(forge.catalog.project)
+    if name not in known:
+        raise InputError(
+            f"There is no device {spec!r}. {did_you_mean(name, known)}",
+            "Give ssh://user@host:port or adb://serial, or add the name to devices.yaml.",
+        )
+    return name, known[name]
