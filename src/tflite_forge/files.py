@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -105,3 +105,31 @@ def staged_folder(final: Path) -> Iterator[Path]:
         remove(retired)
     finally:
         remove(staging)
+
+
+def lay(
+    source: Path,
+    target: Path,
+    place: Callable[[str, Path], object],
+    only: Sequence[str] = (),
+) -> None:
+    """Lays one tree over another, calling `place(original, new)` for each file.
+
+    What is in the way is removed and never written to: it may be a hard link into the cache,
+    or a symbolic link that leads anywhere.
+    """
+    fresh = not target.exists()
+    target.mkdir(parents=True, exist_ok=True)
+    for name, entry in walk(source):
+        nested = (f"{name}/".startswith(f"{it}/") or it.startswith(f"{name}/") for it in only)
+        if only and not any(nested):
+            continue
+        new, is_folder = target / name, entry.is_dir(follow_symlinks=False)
+        if not fresh and (new.is_symlink() or not (is_folder and new.is_dir())):
+            remove(new)
+        if is_folder:
+            new.mkdir(exist_ok=True)
+        elif entry.is_symlink():
+            new.symlink_to(Path(entry.path).readlink())
+        else:
+            place(entry.path, new)

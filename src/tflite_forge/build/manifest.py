@@ -12,7 +12,7 @@ from tflite_forge.config.platforms import Platform
 from tflite_forge.config.products import Role
 from tflite_forge.errors import CheckFailed, InputError
 from tflite_forge.files import file_digest
-from tflite_forge.resolve.components import Component
+from tflite_forge.resolve.components import Component, Substitution
 
 MANIFEST = "manifest.json"
 FORMAT = 1
@@ -29,15 +29,6 @@ class ShippedFile(Model):
     role: Role = "other"
     exports: tuple[str, ...] = ()
     size_budget: int | None = None
-
-
-class Substitution(Model):
-    """Something that the build used in place of what the profile asks for."""
-
-    wanted: str
-    used: str
-    reason: str
-    consequence: str
 
 
 class Manifest(Model):

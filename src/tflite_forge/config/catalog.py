@@ -19,8 +19,8 @@ from tflite_forge.errors import did_you_mean
 
 E = TypeVar("E", bound=Entry)
 
-_PACKAGE = Path(__file__).resolve().parent.parent
-BUILTIN = _PACKAGE / "builtin" if (_PACKAGE / "builtin").is_dir() else _PACKAGE.parent.parent
+PACKAGE = Path(__file__).resolve().parent.parent
+BUILTIN = PACKAGE / "builtin" if (PACKAGE / "builtin").is_dir() else PACKAGE.parent.parent
 SUFFIXES = (".yaml", ".yml")
 FOLDERS: dict[type[Entry], str] = {
     Board: "configs/boards",

@@ -42,6 +42,10 @@ class System(Entry):
     # True where Debian's root file system only stands in for the real one.
     stand_in: bool = False
     android_api: int | None = None
+    # The API level that brought each of Android's later libraries.
+    libraries_since: dict[Line, int] = {}
+    # How the symbols of a library begin, for those that the audit has no index of.
+    symbol_prefixes: dict[Line, tuple[Line, ...]] = {}
 
 
 class Platform(Model):

@@ -34,5 +34,7 @@ class Delegate(Entry):
     flags: dict[Name, tuple[Line, ...]] = {}
     flags_when_absent: tuple[Line, ...] = ()
     products: tuple[Name, ...] = ()
+    # Shipped with the C library.
+    headers: tuple[InnerPath, ...] = ()
     # Trees of a lean source that only this delegate needs.
     trees: tuple[Name, ...] = ()

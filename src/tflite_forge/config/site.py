@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from pydantic import PositiveFloat, PositiveInt
+
 from tflite_forge.config.fields import Line, Model, Size
 from tflite_forge.config.nodes import ConfigError, Node, Place, Problem
 from tflite_forge.config.reader import read_file
@@ -18,7 +20,9 @@ class Site(Model):
     url_mirrors: dict[Line, Line] = {}
     # Folders that are searched for a download, by checksum, before the network is.
     archives: tuple[Line, ...] = ()
-    jobs: int | None = None
+    # How long a download may stay silent before it is tried again.
+    stall_seconds: PositiveFloat = 30
+    jobs: PositiveInt | None = None
     cache_limit: Size = 30 * 1000**3
     remote_cache: Line | None = None
     remote_cache_read_only: bool = False

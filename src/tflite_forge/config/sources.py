@@ -69,6 +69,7 @@ class Bazel(Model):
 
     version: Version
     origins: tuple[Origin, ...] = ()
+    conda_sha256: Sha256 | None = None
 
 
 class Packages(Model):
@@ -106,7 +107,10 @@ class Source(Entry):
     # Destination to original, both in the build folder. Skipped if the destination's tree is.
     copies: dict[InnerPath, InnerPath] = {}
     links: dict[InnerPath, InnerPath] = {}
+    # By Debian suite, under `any` for all of them.
     sysroots: dict[Name, Packages] = {}
+    # Folders below the sysroot's /usr/include that go on the include path.
+    include_folders: tuple[InnerPath, ...] = ()
     # The names that --config may take.
     configs: tuple[Line, ...] = ()
     bazel_flags: tuple[Line, ...] = ()
@@ -118,3 +122,9 @@ class Source(Entry):
     merging: Merging | None = None
     # The file that registers the built-in operators, for selective builds.
     operator_registry: InnerPath | None = None
+
+    @model_validator(mode="after")
+    def _can_be_fetched(self) -> Self:
+        if not self.trees or not all(tree.origins for tree in self.trees.values()):
+            raise ValueError("a source needs a tree, and each tree an origin")
+        return self

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from tflite_forge.config.fields import Arch, Entry, Line, Model, Name, Os, Variable, Version
+from tflite_forge.config.fields import Arch, Entry, Line, Model, Name, Os, Prose, Variable, Version
 from tflite_forge.config.sources import Origin
 
 
@@ -23,7 +23,6 @@ class Compiler(Model):
 
     cpu: Line
     driver: Line = ""
-    binutils_prefix: Line | None = None
     # The folder of the compiler's own headers, such as stddef.h and arm_neon.h.
     builtin_headers: Line = ""
     # Passed to the driver when compiling and when linking.
@@ -42,11 +41,13 @@ class Toolchain(Entry):
     version: Version
     os: Os = "linux"
     image: Name | None = None
-    # The libstdc++ that goes into the sysroot, and the suite whose glibc it was built on.
+    # The libstdc++ that goes into the sysroot.
     libstdcxx: Name | None = None
     arches: dict[Arch, Compiler]
+    # Why an architecture is not among them, where that is not obvious.
+    refuses: dict[Arch, Prose] = {}
     # Builds the tools that run during the build.
-    host: Compiler | None = None
+    host_driver: Line = "/usr/bin/gcc"
     # True when the toolchain's flags already choose the CPU, so the board's are left out.
     chooses_cpu: bool = False
     # The source families, and the TensorFlow versions from and before, that define it.

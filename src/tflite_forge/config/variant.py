@@ -178,7 +178,9 @@ def _join(
         if profile and holder and profile.arch not in holder.arches:
             kind = type(holder).__name__.lower()
             text = f"the {kind} {holder.name} is for {' and '.join(holder.arches)}"
-            problems.append(Problem(root.at(kind).place, f"{text}, but arch is {profile.arch}."))
+            reason = holder.refuses.get(profile.arch, "") if isinstance(holder, Toolchain) else ""
+            text = f"{text}, but arch is {profile.arch}. {reason}"
+            problems.append(Problem(root.at(kind).place, text))
     others = [name for name in catalog.names(Delegate) if f"delegate {name}" not in nodes]
     absent = [it for name in others if (it := look_up(Delegate, Node(name, root.place)))]
     if problems or not (profile and board and system and source and toolchain):

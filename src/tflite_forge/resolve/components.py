@@ -5,7 +5,16 @@ from typing import Literal
 from tflite_forge.config.fields import Model
 
 Kind = Literal[
-    "source", "patch", "overlay", "model", "bazel", "toolchain", "image", "sysroot", "forge"
+    "source",
+    "patch",
+    "overlay",
+    "model",
+    "bazel",
+    "toolchain",
+    "image",
+    "sysroot",
+    "layer",
+    "forge",
 ]
 
 
@@ -31,3 +40,12 @@ class Component(Model):
     @property
     def title(self) -> str:
         return f"{self.kind} {self.name}"
+
+
+class Substitution(Model):
+    """Something that the build used in place of what the profile asks for."""
+
+    wanted: str
+    used: str
+    reason: str
+    consequence: str

@@ -5,7 +5,6 @@ merged_binaries(
     name = "merged",
     binaries = SETTINGS["merged"]["binaries"],
     left_out = SETTINGS["merged"]["left_out"],
-    replacements = SETTINGS["merged"]["replacements"],
     shared_macros = SETTINGS["merged"]["shared_macros"],
     units = SETTINGS["merged"]["units"],
 )

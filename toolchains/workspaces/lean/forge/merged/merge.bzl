@@ -75,7 +75,6 @@ def _batches(ctx):
             users.setdefault(library.label, (library, []))[1].append(name)
     unit_of = {path: unit for unit, paths in ctx.attr.units.items() for path in paths}
     left_out = {path: True for path in ctx.attr.left_out}
-    replaced = {path: file.files.to_list()[0] for file, path in ctx.attr.replacements.items()}
     batches = {}
     for library, names in users.values():
         for source in library.sources:
@@ -91,7 +90,7 @@ def _batches(ctx):
                 sources = {},
                 contexts = [],
             ))
-            batch.sources[replaced.get(source.path, source)] = True
+            batch.sources[source] = True
             batch.contexts.append(library.context)
     return batches.values()
 
@@ -141,8 +140,13 @@ def _prebuilt_inputs(target):
 
 def _link(ctx, toolchain, features, target, name, objects):
     binary = target[_GraphInfo].binary
+    output = ctx.actions.declare_file(name)
     if not binary:
-        fail("%s is not a cc_binary, so it cannot be merged" % target.label)
+        # Not a cc_binary, so its own rule builds it.
+        files = target.files.to_list()
+        named = [file for file in files if file.basename == name]
+        ctx.actions.symlink(output = output, target_file = (named or files)[0])
+        return output
     always, on_demand = [], []
     for batch, files in objects:
         if name in batch.users:
@@ -169,7 +173,6 @@ def _link(ctx, toolchain, features, target, name, objects):
         user_link_flags = binary.linkopts,
     )
     library = linked.library_to_link
-    output = ctx.actions.declare_file(name)
     ctx.actions.symlink(
         output = output,
         target_file = linked.executable or library.resolved_symlink_dynamic_library or library.dynamic_library,
@@ -196,7 +199,6 @@ merged_binaries = rule(
     attrs = {
         "binaries": attr.label_keyed_string_dict(aspects = [_graph], doc = "cc_binary to output file name"),
         "left_out": attr.string_list(doc = "Source paths that are not compiled"),
-        "replacements": attr.label_keyed_string_dict(allow_files = True, doc = "File to the source path it stands for"),
         "shared_macros": attr.string_list(doc = "Macros that a file cannot read unless its library defines them"),
         "units": attr.string_list_dict(doc = "Unit name to the source paths that may share it"),
         "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),

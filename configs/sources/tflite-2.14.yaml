@@ -1,0 +1,128 @@
+format: 1
+description: TensorFlow Lite 2.14.1 in the lean workspace
+mode: lean
+tensorflow: 2.14.1
+bazel:
+  version: 6.6.0
+  conda_sha256: 7743fd31d86326af7ef6e2404b82094a58e17b5beeb77e943dac0eefd21d8a4d
+trees:
+  tensorflow:
+    path: .
+    version: 2.14.1
+    license: Apache-2.0
+    origins:
+      - debian: pool/main/t/tensorflow/tensorflow_2.14.1+dfsg.orig.tar.xz
+        sha256: 9dfff0627def4e999f66a80d0fb57fd0651d12d525dcd67d6c24f1e9bca72b93
+      - url: https://github.com/tensorflow/tensorflow/archive/v2.14.1.tar.gz
+        sha256: 6b31ed347ed7a03c45b906aa41628ac91c3db7c84cb816971400d470e58ba494
+    patches:
+      - tflite-2.14-hexagon-on-android.patch
+      - tflite-2.14-nativewindow-on-android.patch
+  ruy:
+    path: forge/repos/ruy
+    version: 3286a34cc8de6149ac6844107dfdffac91531e72
+    license: Apache-2.0
+    origins:
+      - url: https://storage.googleapis.com/mirror.tensorflow.org/github.com/google/ruy/archive/3286a34cc8de6149ac6844107dfdffac91531e72.zip
+        sha256: &ruy a22c42e80c7bb450db8492728e4742ee66f46d5458c45fe67ce2c9b61240630c
+      - url: https://github.com/google/ruy/archive/3286a34cc8de6149ac6844107dfdffac91531e72.zip
+        sha256: *ruy
+  abseil:
+    path: forge/repos/com_google_absl
+    version: "20220623.1"
+    license: Apache-2.0
+    origins:
+      - debian: pool/main/a/abseil/abseil_20220623.1.orig.tar.gz
+        sha256: abfe2897f3a30edaa74bc34365afe3c2a3cd012091a97dc7e008f7016adcd5fe
+  fft2d:
+    path: forge/repos/fft2d
+    version: "1.0"
+    license: LicenseRef-Ooura
+    origins:
+      - debian: pool/main/o/oourafft/oourafft_1.0.orig.tar.gz
+        sha256: &fft2d 5f4dabc2ae21e1f537425d58a49cdca1c49ea11db0d6271e2a4b27e9697548eb
+      - url: https://github.com/petewarden/OouraFFT/archive/v1.0.tar.gz
+        sha256: *fft2d
+  flatbuffers:
+    path: forge/repos/flatbuffers
+    version: 23.5.26
+    license: Apache-2.0
+    keep: [LICENSE, include, src/util.cpp]
+    origins:
+      - debian: pool/main/f/flatbuffers/flatbuffers_23.5.26+dfsg.orig.tar.xz
+        sha256: 0d309fd2c47bbbebd450e68d1419c336d53d1b8f5ce47e1f1f7f28f452fc6f3b
+  opencl_headers:
+    # Later headers lack a type that the GPU delegate uses.
+    path: forge/repos/opencl_headers
+    version: 2023.02.06
+    license: Apache-2.0
+    origins:
+      - debian: pool/main/k/khronos-opencl-headers/opencl-c-headers_3.0~2023.02.06-1_all.deb
+        sha256: 81fedfd0a14a0694c4f6097faea417e1d9afc0c80cb41aa9e7b65e2c51f5fc4b
+  skylib:
+    path: forge/repos/bazel_skylib
+    version: 1.0.3
+    license: Apache-2.0
+    origins:
+      - debian: pool/main/b/bazel-skylib/bazel-skylib_1.0.3.orig.tar.xz
+        sha256: b22f0f38d9a1ac565fce8a43df3d284f6b8e5e8775bda54b5cb687bed46b6ea4
+  rules_cc:
+    path: forge/repos/rules_cc
+    version: 0.0.4
+    license: Apache-2.0
+    origins:
+      - debian: pool/main/b/bazel-rules-cc/bazel-rules-cc_0.0.4.orig.tar.xz
+        sha256: b147e1d69afb30b36616a9c7cf6c661b48e01d79581f36927eb39e04ffc572ff
+layers: [tflite-2.14]
+copies:
+  forge/repos/fft2d/BUILD.bazel: third_party/fft2d/fft2d.BUILD
+  forge/repos/flatbuffers/build_defs.bzl: third_party/flatbuffers/build_defs.bzl
+  forge/repos/ruy/BUILD: third_party/ruy/BUILD
+sysroots:
+  any:
+    include:
+      - libcpuinfo-dev
+      - libeigen3-dev
+      - libfarmhash-dev
+      - libfp16-dev
+      - libgemmlowp-dev
+      - libneon-2-sse-dev
+      - libpthreadpool-dev
+      - libruy-dev
+    alone: [libegl-dev, libgl-dev, libgles-dev, libvulkan-dev]
+  trixie:
+    include: [libxnnpack-dev]
+  bookworm:
+    lacks:
+      xnnpack: bookworm's XNNPACK is older than TensorFlow 2.14 needs, and trixie's needs glibc 2.38
+include_folders: [eigen3, gemmlowp]
+configs: [dbg, monolithic, noaws, nogcp, nohdfs, nonccl, short_logs, verbose_logs]
+bazel_flags:
+  - --config=monolithic
+  # These kernels call XNNPACK functions that Debian's library no longer has.
+  - --define=tflite_kernel_use_xnnpack=false
+  # forge strips the products itself, and keeps their symbols apart.
+  - --define=tflite_keep_symbols=true
+macro_readers:
+  TFLITE_WITH_RUY_GEMV:
+    - tensorflow/lite/kernels/cpu_backend_context.cc
+    - tensorflow/lite/kernels/internal/optimized/neon_tensor_utils.cc
+operator_registry: tensorflow/lite/core/kernels/register.cc
+merging:
+  shared_macros:
+    - EIGEN_MAX_ALIGN_BYTES
+    - EIGEN_MPL2_ONLY
+    - EIGEN_NEON_GEBP_NR
+    - XNNPACK_DELEGATE_ENABLE_QS8
+    - XNNPACK_DELEGATE_ENABLE_QU8
+  alone:
+    - tensorflow/lite/tflite_with_xnnpack_optional.cc
+  units:
+    kernel-support: ["tensorflow/lite/kernels/internal/*"]
+    kernels-1: ["tensorflow/lite/kernels/[a-c]*"]
+    kernels-2: ["tensorflow/lite/kernels/[d-l]*"]
+    kernels-3: ["tensorflow/lite/kernels/[m-r]*"]
+    kernels-4: ["tensorflow/lite/kernels/*"]
+    gpu: ["tensorflow/lite/delegates/gpu/*"]
+    runtime: ["tensorflow/lite/*"]
+    abseil: ["forge/repos/com_google_absl/*"]

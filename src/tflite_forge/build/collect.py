@@ -1,0 +1,174 @@
+"""Gathers what Bazel built, with all that it needs to load, into an artifact folder."""
+
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from tflite_forge.build.container import Container
+from tflite_forge.build.manifest import ShippedFile
+from tflite_forge.config.platforms import TRIPLE
+from tflite_forge.engine.base import Engine
+from tflite_forge.errors import BuildFailed
+from tflite_forge.files import file_digest, remove
+from tflite_forge.plan.plan import STATE, Output
+
+_INCLUDE = re.compile(rb'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
+_LICENSE_FILES = ("LICENSE*", "COPYING*", "NOTICE*", "readme2d.txt", "share/doc/*/copyright")
+_NDK_ABI = {"armv7": "armeabi-v7a", "aarch64": "arm64-v8a", "x86_64": "x86_64"}
+# Takes the binutils prefix, then pairs of a built file and its name.
+_SPLIT = """
+tools=$1; shift
+while [ $# -gt 0 ]; do
+  cp -L --no-preserve=mode "$1" "$2"
+  if [ "$(head -c 4 "$2" | tail -c 3)" = ELF ]; then
+    "${tools}objcopy" --only-keep-debug "$2" "$2.debug"
+    "${tools}objcopy" --strip-unneeded --add-gnu-debuglink="$2.debug" "$2"
+  fi
+  shift 2
+done
+"""
+
+
+class _Shipment:
+    def __init__(self, folder: Path, budgets: dict[str, int]) -> None:
+        self.folder = folder
+        self.budgets = budgets
+        self.files: dict[str, ShippedFile] = {}
+
+    def add(self, original: Path, path: str, **facts: Any) -> Path:
+        copy = self.folder / path
+        if path not in self.files:
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(original, copy)
+            copy.chmod(0o755 if facts["kind"] in ("product", "runtime") else 0o644)
+            self.files[path] = ShippedFile(
+                path=path,
+                sha256=file_digest(copy),
+                size=copy.stat().st_size,
+                size_budget=self.budgets.get(copy.name),
+                **facts,
+            )
+        return copy
+
+
+def collect(container: Container, engine: Engine, folder: Path) -> tuple[ShippedFile, ...]:
+    plan = container.plan
+    shipment = _Shipment(folder, plan.variant.profile.size_budgets)
+    split = _split_symbols(container, engine)
+    for output in plan.outputs:
+        product = output.product
+        facts = {"owner": product.name, "role": product.role, "exports": product.exports}
+        shipment.add(split / output.file, output.shipped, kind="product", **facts)
+        if (symbols := split / f"{output.file}.debug").exists():
+            shipment.add(symbols, f"debug/{symbols.name}", kind="debug", owner=product.name)
+        for header in _headers(container.workspace, output):
+            path = f"include/{Path(header).name if product.flat_headers else header}"
+            shipment.add(container.workspace / header, path, kind="header", owner=product.name)
+    remove(split)
+    _add_runtime_libraries(container, shipment)
+    for owner, path in _licenses(container):
+        shipment.add(path, f"licenses/{owner}/{path.name}", kind="license", owner=owner)
+    for index, model in enumerate(container.inputs.models):
+        taken = f"models/{model.name}" in shipment.files
+        shipment.add(model, f"models/{f'{index}-' * taken}{model.name}", kind="model")
+    shipment.add(container.run / "profile.bazelrc", f"{plan.variant.name}.bazelrc", kind="fragment")
+    return tuple(shipment.files[path] for path in sorted(shipment.files))
+
+
+def _split_symbols(container: Container, engine: Engine) -> Path:
+    folder = container.state / "collected"
+    remove(folder)
+    folder.mkdir()
+    tools = f"/usr/bin/{TRIPLE[container.plan.variant.profile.arch]}-"
+    pairs = [it for o in container.plan.outputs for it in (f"{STATE}/bazel-bin/{o.built}", o.file)]
+    script = f"cd {STATE}/collected\n{_SPLIT}"
+    status, output = engine.capture(container.job("sh", "-ec", script, "sh", tools, *pairs))
+    if status:
+        raise BuildFailed(
+            f"Bazel succeeded, but a product could not be collected: {output.strip()}",
+            "If a label's output has another name than the label, give it as the product's `file`.",
+        )
+    return folder
+
+
+def _headers(workspace: Path, output: Output) -> list[str]:
+    """The product's headers, and every header of the workspace that they include."""
+    if missing := [header for header in output.headers if not (workspace / header).is_file()]:
+        raise BuildFailed(
+            f"The workspace has no {missing[0]}.", f"Correct the headers of {output.product.name}."
+        )
+    found = list(output.headers)
+    for header in found:
+        for name in _INCLUDE.findall((workspace / header).read_bytes()):
+            for path in (str(Path(header).parent / name.decode()), name.decode()):
+                inside = ".." not in path and not path.startswith("/")
+                if inside and path not in found and (workspace / path).is_file():
+                    found.append(path)
+    return found
+
+
+def _needed(path: Path) -> list[str]:
+    from elftools.elf.dynamic import DynamicSection
+    from elftools.elf.elffile import ELFFile
+
+    with path.open("rb") as stream:
+        if stream.read(4) != b"\x7fELF":
+            return []
+        section = ELFFile(stream).get_section_by_name(".dynamic")
+        tags = section.iter_tags("DT_NEEDED") if isinstance(section, DynamicSection) else ()
+        return [getattr(tag, "needed") for tag in tags]  # noqa: B009
+
+
+def _add_runtime_libraries(container: Container, shipment: _Shipment) -> None:
+    """A library that is found nowhere is left for the audit to name."""
+    system = container.plan.variant.platform.system
+    pending = [shipment.folder / it.path for it in shipment.files.values() if it.kind == "product"]
+    for binary in pending:
+        for name in _needed(binary):
+            if name in system.libraries or f"lib/{name}" in shipment.files or "/" in name:
+                continue
+            if found := next(_providers(container, name), None):
+                pending.append(
+                    shipment.add(found[1], f"lib/{name}", kind="runtime", owner=found[0])
+                )
+
+
+def _providers(container: Container, name: str) -> Iterator[tuple[str, Path]]:
+    inputs, arch = container.inputs, container.plan.variant.profile.arch
+    if inputs.sysroot and (path := inputs.sysroot.path / "usr/lib" / TRIPLE[arch] / name).exists():
+        stem = name.partition(".so")[0].lower()
+        owners = (
+            it.name
+            for it in inputs.sysroot.packages
+            if re.match(rf"{re.escape(stem)}-?\d", it.name)
+        )
+        yield next(owners, stem), path
+    if inputs.ndk:
+        triple = "arm-linux-androideabi" if arch == "armv7" else f"{arch}-linux-android"
+        for folder in (
+            f"sources/cxx-stl/llvm-libc++/libs/{_NDK_ABI[arch]}",
+            f"toolchains/llvm/prebuilt/linux-x86_64/sysroot/usr/lib/{triple}",
+        ):
+            if (path := inputs.ndk.folder / folder / name).exists():
+                yield "ndk", path
+
+
+def _licenses(container: Container) -> Iterator[tuple[str, Path]]:
+    """Of everything that was there to be compiled in, which may be more than was."""
+    inputs, source = container.inputs, container.plan.variant.source
+    folders = {tree.component.name: tree.folder for tree in (*inputs.trees, *inputs.overlays)}
+    if inputs.ndk:
+        folders["ndk"] = inputs.ndk.folder
+    if container.is_upstream:
+        folders["tensorflow"] = container.workspace
+        external = sorted((container.state / "out/external").glob("[!@]*/"))
+        folders |= {folder.name: folder for folder in external if not folder.is_symlink()}
+    for owner, folder in folders.items():
+        for pattern in _LICENSE_FILES:
+            yield from ((owner, path) for path in sorted(folder.glob(pattern)) if path.is_file())
+    if inputs.sysroot:
+        for name in sorted({name for it in source.sysroots.values() for name in it.include}):
+            if (path := inputs.sysroot.path / "usr/share/doc" / name / "copyright").is_file():
+                yield name, path

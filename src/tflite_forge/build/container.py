@@ -1,0 +1,109 @@
+"""The container of one profile: what is mounted where, and this machine's rc file."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from tflite_forge.config.forge import Forge
+from tflite_forge.engine.base import Job, Mount
+from tflite_forge.files import remove, value_digest, write_atomically
+from tflite_forge.plan import plan as paths
+from tflite_forge.plan.compilers import SYSROOT
+from tflite_forge.plan.plan import BuildPlan
+from tflite_forge.plan.rcfile import quote
+from tflite_forge.resolve import bazel
+from tflite_forge.resolve.download import system_certificates
+from tflite_forge.resolve.inputs import Inputs
+
+_GIGABYTE = 1 << 30
+# Peak sizes: Bazel itself, and GCC on the largest unit.
+BAZEL_MEMORY, JOB_MEMORY = _GIGABYTE, 3 * _GIGABYTE // 2
+_PROXY_VARIABLES = ("http_proxy", "https_proxy", "no_proxy")
+
+
+def jobs_that_fit(cores: int, memory: int) -> int:
+    return max(1, min(cores, (memory - BAZEL_MEMORY) // JOB_MEMORY))
+
+
+def work_folder(forge: Forge, plan: BuildPlan) -> Path:
+    """Builds of one profile share it whatever their overrides, since most of Bazel's work does."""
+    source = plan.variant.source
+    owner = value_digest([str(forge.catalog.project), source.name, source.bazel.model_dump()])
+    return forge.cache.area("work") / f"{plan.variant.name}-{owner[:8]}"
+
+
+@dataclass(frozen=True)
+class Container:
+    forge: Forge
+    plan: BuildPlan
+    inputs: Inputs
+    work: Path
+    uses_caches: bool = True
+
+    @property
+    def trees(self) -> Path:
+        return self.work / "workspace/root"
+
+    @property
+    def workspace(self) -> Path:
+        return self.trees / self.plan.variant.source.workspace
+
+    @property
+    def state(self) -> Path:
+        return self.work / "state"
+
+    @property
+    def run(self) -> Path:
+        return self.work / "run"
+
+    @property
+    def is_upstream(self) -> bool:
+        return self.plan.variant.source.mode == "upstream"
+
+    def write_rc(self, jobs: int, memory: int, extra: tuple[str, ...] = ()) -> None:
+        remove(self.run)
+        self.run.mkdir(parents=True, mode=0o700)
+        self.state.mkdir(exist_ok=True)
+        options = [
+            f"--jobs={jobs}",
+            f"--local_cpu_resources={jobs}",
+            f"--local_ram_resources={memory >> 20}",
+            f"--disk_cache={paths.ACTIONS if self.uses_caches else ''}",
+            f"--symlink_prefix={paths.STATE}/bazel-",
+            *("--color=no", "--curses=no", "--noannounce_rc", "--verbose_failures"),
+        ]
+        if self.is_upstream:
+            options += [f"--repository_cache={paths.DOWNLOADS}", f"--distdir={paths.RUN}/dist"]
+            (self.run / "dist").mkdir()
+            for name, archive in self.inputs.distfiles.items():
+                (self.run / "dist" / name).hardlink_to(archive)
+            if certificates := system_certificates():
+                write_atomically(self.run / "ca.pem", Path(certificates).read_bytes())
+        lines = [f"import {paths.RUN}/profile.bazelrc"]
+        lines += [f"build {quote(option)}" for option in (*options, *extra)]
+        write_atomically(self.run / "site.bazelrc", "\n".join(lines) + "\n")
+        write_atomically(self.run / "profile.bazelrc", self.plan.fragment())
+
+    def job(self, *command: str, env: dict[str, str] | None = None, network: bool = False) -> Job:
+        inputs, cache = self.inputs, self.forge.cache
+        mounts = [
+            Mount(self.trees, paths.TREES, writable=self.is_upstream),
+            Mount(self.state, paths.STATE, writable=True),
+            Mount(self.run, paths.RUN),
+            Mount(cache.area("actions"), paths.ACTIONS, writable=True),
+            Mount(inputs.bazel.folder, bazel.MOUNT),
+        ]
+        if inputs.sysroot:
+            mounts.append(Mount(inputs.sysroot.path, SYSROOT))
+        if inputs.ndk:
+            mounts += [Mount(inputs.ndk.folder, paths.NDK), Mount(self.work / "sdk", paths.SDK)]
+        environment = bazel.launcher_env(self.plan.variant.source.bazel) | (env or {})
+        if self.is_upstream:
+            mounts.append(Mount(cache.area("repositories"), paths.DOWNLOADS, writable=True))
+        if network:
+            for name in (*_PROXY_VARIABLES, *map(str.upper, _PROXY_VARIABLES)):
+                environment |= {name: os.environ[name]} if name in os.environ else {}
+            for name in ("SSL_CERT_FILE", "GIT_SSL_CAINFO", "PIP_CERT"):
+                environment[name] = f"{paths.RUN}/ca.pem"
+        image, workdir = inputs.image, self.plan.workdir
+        return Job(image.path, image.digest, command, tuple(mounts), environment, workdir, network)

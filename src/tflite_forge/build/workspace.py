@@ -1,0 +1,134 @@
+"""Lays out the folder that Bazel builds in: trees, forge's layers, overlays, generated files."""
+
+import json
+import os
+import shlex
+import shutil
+from collections.abc import Collection
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from tflite_forge.build import selective
+from tflite_forge.config.nodes import refusal
+from tflite_forge.config.sources import Merging
+from tflite_forge.files import lay, remove, staged_folder, value_digest, walk, write_atomically
+from tflite_forge.plan.compilers import compiler_settings
+from tflite_forge.plan.plan import BuildPlan
+from tflite_forge.resolve.inputs import Inputs
+from tflite_forge.resolve.store import Stored
+
+_REPOSITORIES = "forge/repos"
+
+
+def prepare_workspace(
+    folder: Path, plan: BuildPlan, inputs: Inputs, operators: Collection[str] | None
+) -> Path:
+    """Returns the root of the trees. It is laid out again only when it would differ."""
+    source = plan.variant.source
+    key = value_digest(
+        [
+            [(component.title, component.digest) for component in inputs.components],
+            # A tree that was unpacked again has new files to link to.
+            [tree.folder.stat().st_mtime_ns for tree in (*inputs.trees, *inputs.overlays)],
+            source.model_dump(mode="json"),
+            compiler_settings(plan.variant),
+            [(output.label, output.file) for output in plan.outputs],
+            [plan.merges, plan.configure_env, None if operators is None else sorted(operators)],
+        ]
+    )
+    root, marker = folder / "root", folder / "key"
+    # ./configure and Bazel write into an upstream workspace, so its seal would not hold.
+    is_current = marker.is_file() and marker.read_text() == key
+    if is_current and (source.mode == "upstream" or Stored(folder).is_intact()):
+        return root
+    with staged_folder(folder) as staging:
+        _lay_out(staging / "root", plan, inputs)
+        workspace = staging / "root" / source.workspace
+        left_out = [] if operators is None else selective.keep_only(workspace, source, operators)
+        if source.mode == "lean":
+            _write_settings(workspace, plan, inputs, left_out)
+        if source.status:
+            _write_status(staging / "root", plan)
+        (staging / "key").write_text(key)
+        Stored(staging).seal()
+    return root
+
+
+def _lay_out(root: Path, plan: BuildPlan, inputs: Inputs) -> None:
+    source = plan.variant.source
+    # The lean workspace is mounted read-only, so it can share files with the cache.
+    place = os.link if source.mode == "lean" else shutil.copy2
+    for tree in inputs.trees:
+        lay(tree.folder, root / tree.path, place)
+    present = {tree.path for tree in inputs.trees}
+    absent = [tree.path for tree in source.trees.values() if tree.path not in present]
+    for copy, original in source.copies.items():
+        if not any(copy.startswith(f"{path}/") for path in absent):
+            if not (root / original).is_file():
+                raise refusal(plan.variant.place("source", "copies", copy), f"no {original}.")
+            write_atomically(root / copy, (root / original).read_bytes())
+    for layer in inputs.layers:
+        lay(layer, root / source.workspace, shutil.copy2)
+    for link, target in source.links.items():
+        if (root / link).is_symlink() or not (root / link).exists():
+            remove(root / link)
+            (root / link).symlink_to(os.path.relpath(root / target, (root / link).parent))
+    for overlay in inputs.overlays:
+        lay(overlay.folder, root / overlay.path, place)
+
+
+def _write_settings(workspace: Path, plan: BuildPlan, inputs: Inputs, left_out: list[str]) -> None:
+    repositories = sorted((workspace / _REPOSITORIES).glob("*/"))
+    for repository in repositories:
+        write_atomically(repository / "WORKSPACE", f'workspace(name = "{repository.name}")\n')
+    merging = plan.variant.source.merging or Merging()
+    settings = {
+        "repositories": [repository.name for repository in repositories],
+        "compilers": compiler_settings(plan.variant),
+        "merged": {
+            "binaries": {output.label: output.file for output in plan.outputs},
+            "left_out": left_out,
+            "shared_macros": merging.shared_macros,
+            "units": _units(workspace, merging, plan, inputs) if plan.merges else {},
+        },
+    }
+    text = json.dumps(settings, indent=1, ensure_ascii=False)
+    write_atomically(workspace / "forge/settings.bzl", f"SETTINGS = {text}\n")
+    roots = (inputs.image, inputs.sysroot)
+    stamp = "".join(f"{root.digest}\n" for root in roots if root)
+    write_atomically(workspace / "forge/toolchain/stamp.txt", stamp)
+
+
+def _units(
+    workspace: Path, merging: Merging, plan: BuildPlan, inputs: Inputs
+) -> dict[str, list[str]]:
+    """Expands the patterns to paths as Bazel spells them.
+
+    Files that a scoped macro is aimed at stay alone, and so does the user's own code, which
+    nobody has checked for clashing names.
+    """
+    alone = {path for paths in plan.choices.macro_readers.values() for path in paths}
+    alone |= {f"{it.path}/{name}" for it in inputs.overlays for name, _ in walk(it.folder)}
+    units: dict[str, list[str]] = {name: [] for name in merging.units}
+    for path, _ in walk(workspace):
+        if not path.endswith(".cc") or path.endswith("_test.cc") or path in alone:
+            continue
+        for name, patterns in merging.units.items():
+            if any(fnmatchcase(path, pattern) for pattern in patterns):
+                if not any(fnmatchcase(path, pattern) for pattern in merging.alone):
+                    units[name].append(path.replace(f"{_REPOSITORIES}/", "external/", 1))
+                break
+    return units
+
+
+def _write_status(root: Path, plan: BuildPlan) -> None:
+    """Upstream's script runs `git describe`, which fails on an archive or a shallow clone."""
+    source = plan.variant.source
+    lines = []
+    for key, value in source.status.items():
+        if value.startswith("file:"):
+            if not (file := root / value.removeprefix("file:")).is_file():
+                raise refusal(plan.variant.place("source", "status", key), f"no {value}.")
+            value = " ".join(file.read_text().split())
+        lines.append(f"printf '%s\\n' {shlex.quote(f'{key} {value}')}\n")
+    write_atomically(root / source.workspace / "forge/workspace_status.sh", "".join(lines))

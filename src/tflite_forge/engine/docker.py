@@ -1,0 +1,168 @@
+"""The engine that runs on a Docker or Podman daemon, through the Docker SDK."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import docker
+from docker.errors import DockerException, ImageNotFound
+from docker.utils import kwargs_from_env
+from docker.utils.socket import SocketError, frames_iter
+
+from tflite_forge.cache import Cache
+from tflite_forge.engine.base import Engine, Job, OutputSink
+from tflite_forge.engine.terminal import relay
+from tflite_forge.errors import EnvironmentFault
+from tflite_forge.processes import require, spawned
+from tflite_forge.reporter import Reporter
+
+REPOSITORY = "localhost/tflite-forge"
+LABEL = "tflite-forge"
+# Standard input stays open while forge lives. When it closes, even because forge was killed,
+# the command is killed too, and the daemon removes the container.
+_TETHER = 'exec 3<&0; "$@" </dev/null 3<&- & job=$!; (read -r _ <&3; kill -KILL $job) & wait $job'
+_DAEMON_ERRORS = (DockerException, SocketError, OSError)
+
+
+class DockerEngine(Engine):
+    name = "docker"
+
+    def __init__(self, address: str, cache: Cache, reporter: Reporter) -> None:
+        self._address, self._cache, self._reporter = address, cache, reporter
+        with self._daemon():
+            settings = kwargs_from_env() | {"base_url": address}
+            self._api = docker.APIClient(**settings, timeout=5)
+            self._info: dict[str, Any] = self._api.info()
+            self._api.timeout = 600
+
+    @contextmanager
+    def _daemon(self) -> Iterator[None]:
+        try:
+            yield
+        except _DAEMON_ERRORS as error:
+            reason = getattr(error, "explanation", None) or error
+            raise EnvironmentFault(
+                f"The container daemon at {self._address} failed: {reason}",
+                "Check that it runs and can see this machine's files, or use --engine embedded.",
+            ) from error
+
+    def resources(self) -> tuple[int, int]:
+        return self._info["NCPU"], self._info["MemTotal"]
+
+    def run(self, job: Job, sink: OutputSink) -> int:
+        command = ["sh", "-c", _TETHER, "sh", *job.command]
+        with self._started(job, command, tty=False) as (identity, connection):
+            frames = frames_iter(connection, tty=False)
+            while True:
+                with self._daemon():
+                    if not (frame := next(frames, None)):
+                        return self._status(identity)
+                sink(frame[1])
+
+    def interact(self, job: Job) -> int:
+        tty = sys.stdin.isatty()
+        with self._started(job, list(job.command), tty=tty) as (identity, connection):
+            if tty:
+                size = shutil.get_terminal_size()
+                with suppress(*_DAEMON_ERRORS):
+                    self._api.resize(identity, height=size.lines, width=size.columns)
+            relay(connection, (frame[1] for frame in frames_iter(connection, tty=tty)))
+            with self._daemon():
+                return self._status(identity)
+
+    def _status(self, identity: str) -> int:
+        return int(self._api.wait(identity)["StatusCode"])
+
+    def remove_leftovers(self, *, images: bool = False) -> None:
+        """Removes the stopped containers of runs that were killed, and on request the images."""
+        with self._daemon():
+            filters = {"label": LABEL, "status": ["exited", "dead"]}
+            for container in self._api.containers(all=True, filters=filters):
+                if not _is_alive(container["Labels"][LABEL]):
+                    with suppress(DockerException):
+                        self._api.remove_container(container["Id"])
+            for image in self._api.images(REPOSITORY, quiet=True) if images else ():
+                with suppress(DockerException):
+                    self._api.remove_image(image)
+
+    @contextmanager
+    def _started(
+        self, job: Job, command: list[str], *, tty: bool
+    ) -> Iterator[tuple[str, socket.socket]]:
+        image = self._image(job)
+        self.remove_leftovers()
+        with self._daemon():
+            identity = self._api.create_container(
+                image,
+                command,
+                stdin_open=True,
+                tty=tty,
+                hostname="forge",
+                user=self._user(),
+                environment=job.environment,
+                working_dir=job.workdir,
+                labels={LABEL: str(os.getpid())},
+                use_config_proxy=False,
+                host_config=self._host_config(job),
+            )["Id"]
+        try:
+            with self._daemon():
+                streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+                attached = self._api.attach_socket(identity, streams)
+                self._api.start(identity)
+            with attached:
+                yield identity, getattr(attached, "_sock", attached)
+        finally:
+            with suppress(*_DAEMON_ERRORS):
+                self._api.remove_container(identity, force=True)
+
+    def _user(self) -> str:
+        """Under a rootless daemon, the container's root is the calling user."""
+        rootless = any("rootless" in option for option in self._info.get("SecurityOptions") or ())
+        return "0:0" if rootless else f"{os.getuid()}:{os.getgid()}"
+
+    def _host_config(self, job: Job) -> Any:
+        return self._api.create_host_config(
+            mounts=[
+                docker.types.Mount(it.target, str(it.source), "bind", read_only=not it.writable)
+                for it in job.mounts
+            ],
+            network_mode="host" if job.network else "none",
+            read_only=True,
+            tmpfs={"/tmp": "rw,exec,mode=1777"},
+            cap_drop=["ALL"],
+            security_opt=["no-new-privileges", "label=disable"],
+            log_config=docker.types.LogConfig(type="none"),
+        )
+
+    def _image(self, job: Job) -> str:
+        """Imports the very folder that the embedded engine would run, so no registry is needed."""
+        tag = job.root_digest[:16]
+        with self._cache.locked(f"the image {tag}", self._reporter), self._daemon():
+            try:
+                self._api.inspect_image(f"{REPOSITORY}:{tag}")
+            except ImageNotFound:
+                self._reporter.note("Importing the image into the container daemon")
+                command = [require("tar"), "-c", "--owner=0", "--group=0", "--mode=a+rX", "."]
+                with spawned(command, cwd=job.root, stderr=subprocess.DEVNULL) as tar:
+                    self._api.import_image_from_data(_whole(tar), REPOSITORY, tag)
+                self._api.inspect_image(f"{REPOSITORY}:{tag}")
+        return f"{REPOSITORY}:{tag}"
+
+
+def _whole(tar: subprocess.Popen[bytes]) -> Iterator[bytes]:
+    """Breaks the upload off if tar fails, so that the daemon never keeps half an image."""
+    assert tar.stdout
+    while chunk := tar.stdout.read(1 << 20):
+        yield chunk
+    if tar.wait():
+        raise OSError("tar could not read the root file system")
+
+
+def _is_alive(process_id: str) -> bool:
+    return os.access(f"/proc/{process_id}", os.F_OK)

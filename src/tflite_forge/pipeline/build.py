@@ -1,0 +1,163 @@
+"""One build from profile to checked artifacts: lint, fetch, image, Bazel, collect, audit, smoke."""
+
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from tflite_forge import __version__
+from tflite_forge.build.container import Container, work_folder
+from tflite_forge.build.manifest import MANIFEST, Artifacts, Manifest
+from tflite_forge.checks import Record
+from tflite_forge.config.forge import Forge
+from tflite_forge.config.variant import Variant, load_variant
+from tflite_forge.engine.base import Engine
+from tflite_forge.engine.select import engine_name, open_engine
+from tflite_forge.errors import InputError
+from tflite_forge.files import remove, staged_folder, write_atomically
+from tflite_forge.pipeline.changes import what_changed
+from tflite_forge.pipeline.checking import run_checks
+from tflite_forge.pipeline.locate import artifact_folder
+from tflite_forge.pipeline.prepare import model_operators, prepare_inputs, repaired
+from tflite_forge.pipeline.stopwatch import Stopwatch
+from tflite_forge.plan.plan import BuildPlan, make_plan
+from tflite_forge.resolve.inputs import Inputs, Resolving
+
+
+@dataclass(frozen=True)
+class BuildRequest:
+    profile: str
+    overrides: tuple[str, ...] = ()
+    checkouts: Mapping[str, Path] = field(default_factory=dict)
+    engine: str = ""
+    device: str = ""
+    strict: bool = False
+    refresh: bool = False
+    # Where the artifacts go, instead of the profile's folder under artifacts/.
+    folder: Path | None = None
+    # Compile everything again: no earlier artifacts, Bazel state or action cache.
+    from_scratch: bool = False
+    checks: bool = True
+
+    @property
+    def resolving(self) -> Resolving:
+        return Resolving(self.checkouts, self.strict, self.refresh)
+
+
+@dataclass(frozen=True)
+class BuildResult:
+    """`checks.demand_pass(result.records)` raises unless the checks passed."""
+
+    artifacts: Artifacts
+    records: tuple[Record, ...]
+    # Why Bazel ran. Empty when the artifacts were up to date.
+    changes: tuple[str, ...]
+    # Seconds by stage, of this run.
+    timings: dict[str, float]
+
+
+class _Rejected(Exception):
+    """The new artifacts failed a check, so they must not replace the last good ones."""
+
+
+def build(forge: Forge, request: BuildRequest) -> BuildResult:
+    stopwatch = Stopwatch(forge.reporter)
+    forge = replace(forge, reporter=stopwatch)
+    variant = load_variant(forge.catalog, request.profile, request.overrides)
+    engine_name(request.engine)
+    inputs = prepare_inputs(forge, variant, request.resolving)
+    plan = make_plan(variant, inputs.choices)
+    folder = request.folder or artifact_folder(forge, variant, request.checkouts)
+    with forge.cache.locked(folder, forge.reporter):
+        previous = _previous(folder)
+        changes = what_changed(None if request.from_scratch else previous, plan, inputs)
+        if previous and not changes:
+            records = run_checks(forge, previous, request.device) if request.checks else ()
+            return BuildResult(previous, records, (), stopwatch.seconds)
+        rejected = folder.with_name(f"{folder.name}.failed")
+        log = folder.with_name(f"{folder.name}.log")
+        try:
+            with staged_folder(folder) as staging:
+                manifest = _compile(forge, variant, request, inputs, staging, log, stopwatch)
+                built = Artifacts(staging, manifest)
+                records = run_checks(forge, built, request.device) if request.checks else ()
+                remove(rejected)
+                if previous and any(record.state in ("failed", "unable") for record in records):
+                    staging.rename(rejected)
+                    raise _Rejected
+        except _Rejected:
+            folder = rejected
+    return BuildResult(Artifacts(folder, manifest), records, changes, stopwatch.seconds)
+
+
+def _previous(folder: Path) -> Artifacts | None:
+    try:
+        return Artifacts.open(folder)
+    except InputError:
+        return None
+
+
+def _compile(
+    forge: Forge,
+    variant: Variant,
+    request: BuildRequest,
+    inputs: Inputs,
+    staging: Path,
+    log: Path,
+    stopwatch: Stopwatch,
+) -> Manifest:
+    from tflite_forge.build.collect import collect
+    from tflite_forge.build.driver import run_bazel
+    from tflite_forge.build.workspace import prepare_workspace
+
+    engine = open_engine(request.engine, forge.cache, forge.reporter)
+    with forge.reporter.stage("workspace"):
+        inputs = repaired(forge, variant, request.resolving, inputs)
+        operators = model_operators(inputs)
+    plan = make_plan(variant, inputs.choices)
+    work = work_folder(forge, plan)
+    container = Container(forge, plan, inputs, work, uses_caches=not request.from_scratch)
+    with forge.cache.locked(work, forge.reporter):
+        with forge.reporter.stage("workspace"):
+            if request.from_scratch:
+                remove(work)
+            prepare_workspace(work / "workspace", plan, inputs, operators)
+        with forge.reporter.stage("bazel"):
+            forge.reporter.note(f"Building {variant.name} with the {engine.name} engine")
+            actions = run_bazel(container, engine, log)
+        with forge.reporter.stage("collect"):
+            files = collect(container, engine, staging)
+    shutil.move(log, staging / "build.log")
+    manifest = _describe(plan, inputs, engine).model_copy(
+        update={
+            "files": files,
+            "operators": operators,
+            "actions": actions,
+            "timings": stopwatch.seconds,
+        }
+    )
+    write_atomically(staging / MANIFEST, manifest.model_dump_json(indent=2) + "\n")
+    return manifest
+
+
+def _describe(plan: BuildPlan, inputs: Inputs, engine: Engine) -> Manifest:
+    variant = plan.variant
+    return Manifest(
+        forge_version=__version__,
+        profile=variant.name,
+        overrides=variant.overrides,
+        input_key=plan.input_key(inputs.components),
+        platform=variant.platform,
+        source=variant.source.name,
+        source_family=variant.source.family,
+        tensorflow=variant.source.tensorflow,
+        toolchain=variant.toolchain.name,
+        engine=engine.name,
+        delegates=tuple(delegate.name for delegate in variant.delegates),
+        features=variant.profile.features.model_dump(),
+        ruy_from=inputs.choices.ruy_from,
+        flags=tuple(flag.text for flag in plan.flags),
+        inputs=inputs.components,
+        substitutions=inputs.substitutions,
+        files=(),
+    )

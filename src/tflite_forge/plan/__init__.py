@@ -1,0 +1,1 @@
+"""From a variant to flags, rc text and commands, and lint. Nothing here touches a file."""

@@ -1,0 +1,147 @@
+"""Spells what a variant wants as Bazel options, each with the place that asked for it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from tflite_forge.config.fields import version_tuple
+from tflite_forge.config.merge import FLAG_LISTS
+from tflite_forge.config.variant import Variant
+from tflite_forge.resolve.declared import Choices
+
+GEMV_MACRO = "TFLITE_WITH_RUY_GEMV"
+# Rules select their C++ toolchain by platform from this Bazel on, and ignore --crosstool_top.
+_PLATFORM_RESOLUTION = (7,)
+
+
+@dataclass(frozen=True)
+class Flag:
+    text: str
+    # The heading that it stands under in the fragment.
+    reason: str
+    origin: str
+    # What it comes to for the compiler, where forge has narrowed it to some files.
+    global_form: str = ""
+
+    @property
+    def meaning(self) -> str:
+        return self.global_form or self.text
+
+
+def plan_flags(variant: Variant, choices: Choices) -> tuple[Flag, ...]:
+    """From the general to the particular, since later options win."""
+    flags = [
+        *_source(variant),
+        *_toolchain(variant),
+        *_board(variant),
+        *_delegates(variant),
+        *_features(variant),
+        *_profile(variant),
+    ]
+    tuning = variant.profile.tuning
+    if tuning.single_pic and variant.source.mode == "lean":
+        reason = "Compile each file once, for programs and libraries alike"
+        flags.append(Flag("--force_pic", reason, "tuning.single_pic"))
+    return tuple(_scoped(flag, choices) if tuning.scope_macros else flag for flag in flags)
+
+
+def _listed(
+    variant: Variant, reason: str, texts: Iterable[str], *where: str, option: str = ""
+) -> Iterator[Flag]:
+    for index, text in enumerate(texts):
+        origin = str(variant.place(where[0], *where[1:], index))
+        yield Flag(f"{option}={text}" if option else text, reason, origin)
+
+
+def _source(variant: Variant) -> Iterator[Flag]:
+    source = variant.source
+    reason, origin = f"Source {source.name}", str(variant.place("profile", "source"))
+    yield Flag("--compilation_mode=opt", reason, origin)
+    yield from _listed(variant, reason, source.bazel_flags, "source", "bazel_flags")
+    if source.status:
+        command = "--workspace_status_command=bash forge/workspace_status.sh"
+        yield Flag(command, reason, str(variant.place("source", "status")))
+    if source.mode == "lean":
+        reason = "The lean workspace, whose repositories and toolchain are its own"
+        yield Flag("--nocheck_visibility", reason, origin)
+        yield Flag("--repo_env=BAZEL_DO_NOT_DETECT_CPP_TOOLCHAIN=1", reason, origin)
+
+
+def _toolchain(variant: Variant) -> Iterator[Flag]:
+    toolchain, arch = variant.toolchain, variant.profile.arch
+    reason, origin = f"Toolchain {toolchain.name}", str(variant.place("profile", "toolchain"))
+    own = variant.compiler.bazel_flags
+    if toolchain.kind == "image":
+        yield Flag("--crosstool_top=//forge/toolchain", reason, origin)
+        yield Flag("--host_crosstool_top=//forge/toolchain:host", reason, origin)
+        yield Flag(f"--cpu={variant.compiler.cpu}", reason, origin)
+    yield from _listed(variant, reason, own, "toolchain", "arches", arch, "bazel_flags")
+    is_cross = toolchain.kind in ("image", "ndk") or arch != "x86_64"
+    if is_cross and version_tuple(variant.source.bazel.version) >= _PLATFORM_RESOLUTION:
+        reason = "Bazel 7 and later would ignore --crosstool_top"
+        yield Flag("--noincompatible_enable_cc_toolchain_resolution", reason, origin)
+        if toolchain.kind == "ndk":
+            yield Flag("--noincompatible_enable_android_toolchain_resolution", reason, origin)
+
+
+def _board(variant: Variant) -> Iterator[Flag]:
+    platform = variant.platform
+    reason, origin = f"Board {platform.board.name}", str(variant.place("board", "page_size"))
+    if not variant.toolchain.chooses_cpu:
+        where = ("board", "arches", platform.arch, "copts")
+        yield from _listed(variant, reason, platform.cpu.copts, *where, option="--copt")
+    if platform.board.page_size > 4096 and platform.system.os != "apple":
+        # The linkers of 64-bit ARM Linux align to 64 KB already. 32-bit Android has 4 KB pages.
+        needed = (platform.system.os == "android") == (platform.arch == "aarch64")
+        for name in ("max-page-size", "common-page-size") if needed else ():
+            yield Flag(f"--linkopt=-Wl,-z,{name}={platform.board.page_size}", reason, origin)
+    reason, origin = f"System {platform.system.name}", str(variant.place("profile", "system"))
+    if api := platform.system.android_api:
+        yield Flag(f"--action_env=ANDROID_NDK_API_LEVEL={api}", reason, origin)
+    elif platform.system.os == "linux":
+        yield Flag("--linkopt=-Wl,-rpath,$ORIGIN:$ORIGIN/../lib", reason, origin)
+
+
+def _delegates(variant: Variant) -> Iterator[Flag]:
+    for delegate in variant.delegates:
+        for key in ("any", variant.platform.system.os):
+            where = (f"delegate {delegate.name}", "flags", key)
+            yield from _listed(
+                variant, f"Delegate {delegate.name}", delegate.flags.get(key, ()), *where
+            )
+    for delegate in variant.absent_delegates:
+        if version_tuple(variant.source.tensorflow) >= version_tuple(delegate.since):
+            where_absent = (f"delegate {delegate.name}", "flags_when_absent")
+            reason = f"Without the delegate {delegate.name}"
+            yield from _listed(variant, reason, delegate.flags_when_absent, *where_absent)
+
+
+def _features(variant: Variant) -> Iterator[Flag]:
+    features = variant.profile.features
+    if features.ruy is not None:
+        origin = str(variant.place("profile", "features", "ruy"))
+        yield Flag(f"--define=tflite_with_ruy={str(features.ruy).lower()}", "Features", origin)
+    if features.ruy_gemv:
+        origin = str(variant.place("profile", "features", "ruy_gemv"))
+        yield Flag(f"--copt=-D{GEMV_MACRO}", "Features", origin)
+
+
+def _profile(variant: Variant) -> Iterator[Flag]:
+    for key, option in FLAG_LISTS.items():
+        texts = getattr(variant.profile, key)
+        yield from _listed(variant, "The profile's own flags", texts, "profile", key, option=option)
+
+
+def scopable_files(files: tuple[str, ...] | None) -> tuple[str, ...]:
+    """A header could be included from anywhere, so a macro that one mentions stays global."""
+    is_plain = r"(?!forge/repos/)[\w/+.-]+\.(c|cc|cpp)"
+    return files if files and all(re.fullmatch(is_plain, file) for file in files) else ()
+
+
+def _scoped(flag: Flag, choices: Choices) -> Flag:
+    macro = re.fullmatch(r"--copt=(-[DU](\w+)(=\w*)?)", flag.text)
+    if not macro or not (files := scopable_files(choices.macro_readers.get(macro[2]))):
+        return flag
+    patterns = ",".join(re.sub(r"[.+]", r"[\g<0>]", file) for file in files)
+    reason = f"{flag.reason}; only these files read {macro[2]}"
+    return Flag(f"--per_file_copt={patterns}@{macro[1]}", reason, flag.origin, flag.text)

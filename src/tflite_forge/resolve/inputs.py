@@ -1,0 +1,219 @@
+"""Resolves everything that a variant's build reads."""
+
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tflite_forge import __version__
+from tflite_forge.config.catalog import PACKAGE
+from tflite_forge.config.forge import Forge
+from tflite_forge.config.nodes import refusal
+from tflite_forge.config.sources import Tree
+from tflite_forge.config.toolchains import Recipe
+from tflite_forge.config.variant import Variant
+from tflite_forge.errors import InputError, did_you_mean
+from tflite_forge.files import file_digest, tree_digest
+from tflite_forge.resolve import declared
+from tflite_forge.resolve.bazel import InstalledBazel, ensure_bazel
+from tflite_forge.resolve.components import Component, Kind, Substitution
+from tflite_forge.resolve.declared import RUY, Choices
+from tflite_forge.resolve.download import Unavailable, fetch_file, without_secrets
+from tflite_forge.resolve.macros import mentions
+from tflite_forge.resolve.ndk import Ndk, ensure_ndk
+from tflite_forge.resolve.rootfs import RootFs, ensure_rootfs
+from tflite_forge.resolve.ruy import ruy_or_fallback
+from tflite_forge.resolve.store import Stored
+from tflite_forge.resolve.trees import ResolvedTree, ensure_tree, from_folder
+
+
+@dataclass(frozen=True)
+class Resolving:
+    """The user's say in how inputs are found."""
+
+    # A tree's name, or the source's for its first tree, to a checkout that stands for it.
+    checkouts: Mapping[str, Path] = field(default_factory=dict)
+    # Refuse substitutions.
+    strict: bool = False
+    # Ask the network again for what it once refused.
+    refresh: bool = False
+
+
+@dataclass(frozen=True)
+class Inputs:
+    choices: Choices
+    trees: tuple[ResolvedTree, ...]
+    layers: tuple[Path, ...]
+    overlays: tuple[ResolvedTree, ...]
+    models: tuple[Path, ...]
+    # Toolchain archives by file name, which Bazel finds instead of downloading them.
+    distfiles: Mapping[str, Path]
+    ndk: Ndk | None
+    bazel: InstalledBazel
+    image: RootFs
+    sysroot: RootFs | None
+    substitutions: tuple[Substitution, ...]
+    components: tuple[Component, ...]
+
+    @property
+    def entries(self) -> tuple[Stored, ...]:
+        """The folders of the cache that the build reads."""
+        holders = (*self.trees, *self.overlays, self.ndk, self.bazel, self.image, self.sysroot)
+        return tuple(holder.entry for holder in holders if holder and holder.entry)
+
+
+def resolve_inputs(forge: Forge, variant: Variant, how: Resolving) -> Inputs:
+    """What is likeliest to be missing comes first, so that a hopeless build fails in seconds."""
+    source, catalog = variant.source, forge.catalog
+    models = tuple(_model(variant, index) for index in range(len(variant.profile.models)))
+    overlays = tuple(
+        from_folder(forge, "overlay", path, _at(source.workspace, path), Path(folder))
+        for path, folder in variant.profile.overlays.items()
+    )
+    components = [_file("model", model) for model in models]
+    with forge.reporter.stage("fetch"):
+        distfiles = {}
+        for origins in variant.compiler.downloads:
+            path, origin = fetch_file(forge, f"the toolchain {variant.toolchain.name}", origins)
+            distfiles[origins[0].file_name] = path
+            address = without_secrets(origin.address)
+            components.append(
+                Component(
+                    kind="toolchain", name=origin.file_name, digest=origin.pin, origin=address
+                )
+            )
+        ndk = ensure_ndk(forge, variant.toolchain) if variant.toolchain.kind == "ndk" else None
+        trees, patches, substitutions = _trees(forge, variant, how)
+        bazel = ensure_bazel(forge, source.bazel)
+    with forge.reporter.stage("image"):
+        asked_at = variant.place("toolchain" if source.mode == "lean" else "source", "image")
+        recipe = catalog.get(Recipe, declared.image_name(variant), asked_at)
+        image = ensure_rootfs(forge, recipe)
+        components.append(_rootfs("image", recipe, image))
+        sysroot = None
+        if sysroot_recipe := declared.sysroot_recipe(variant):
+            sysroot = ensure_rootfs(forge, sysroot_recipe)
+            components.append(_rootfs("sysroot", sysroot_recipe, sysroot))
+    ruy_from = "prebuilt" if substitutions else declared.declared_choices(variant).ruy_from
+    layers = tuple(
+        catalog.data(f"toolchains/workspaces/{name}", variant.place("source", "layers"))
+        for name in declared.layer_names(variant, ruy_from)
+    )
+    components += [it.component for it in (*trees, *overlays, bazel, ndk) if it]
+    components += [_file("patch", patch) for patch in patches]
+    components += [Component(kind="layer", name=it.name, digest=tree_digest(it)) for it in layers]
+    components.append(_own_code())
+    return Inputs(
+        choices=Choices(ruy_from, _macro_readers(forge, variant, (*trees, *overlays), layers)),
+        trees=trees,
+        layers=layers,
+        overlays=overlays,
+        models=models,
+        distfiles=distfiles,
+        ndk=ndk,
+        bazel=bazel,
+        image=image,
+        sysroot=sysroot,
+        substitutions=substitutions,
+        components=tuple(sorted(components, key=lambda component: component.title)),
+    )
+
+
+def checkouts_by_tree(variant: Variant, checkouts: Mapping[str, Path]) -> dict[str, Path]:
+    source = variant.source
+    by_tree = {}
+    for name, folder in checkouts.items():
+        tree = next(iter(source.trees)) if name == source.name else name
+        if tree not in source.trees:
+            advice = did_you_mean(name, source.trees)
+            raise InputError(f"--source {name}: {source.name} has no such tree. {advice}")
+        by_tree[tree] = folder
+    return by_tree
+
+
+def _trees(
+    forge: Forge, variant: Variant, how: Resolving
+) -> tuple[tuple[ResolvedTree, ...], list[Path], tuple[Substitution, ...]]:
+    checkouts = checkouts_by_tree(variant, how.checkouts)
+    wanted = declared.wanted_trees(variant, declared.declared_choices(variant).ruy_from)
+    if unused := checkouts.keys() - wanted.keys():
+        fix = "Add --set ruy_from=source." if RUY in unused else "Leave that option out."
+        raise InputError(f"--source {min(unused)}: {variant.name} does not use that tree.", fix)
+    patches = {
+        name: [
+            forge.catalog.data(f"toolchains/patches/{it}", variant.place("source", "trees", name))
+            for it in tree.patches
+        ]
+        for name, tree in wanted.items()
+    }
+
+    def fetch(using: Forge, name: str) -> ResolvedTree:
+        if name in checkouts:
+            return from_folder(using, "source", name, wanted[name], checkouts[name], patches[name])
+        return ensure_tree(using, name, wanted[name], patches[name])
+
+    may_fall_back = variant.source.mode == "lean" and variant.profile.ruy_fallback == "prebuilt"
+    found: dict[str, ResolvedTree | Substitution] = {}
+    for name in sorted(wanted, key=lambda name: name != RUY):
+        if name == RUY and may_fall_back and not how.strict:
+            found[name] = ruy_or_fallback(
+                forge, variant, lambda using: fetch(using, RUY), ask_again=how.refresh
+            )
+            continue
+        try:
+            found[name] = fetch(forge, name)
+        except Unavailable as failure:
+            if name == RUY and variant.source.mode == "lean":
+                refusal_note = "--strict refuses the fallback. " if may_fall_back else ""
+                failure.fix += f"\n{refusal_note}--set ruy_from=prebuilt selects Debian's ruy."
+            raise
+    return (
+        tuple(it for name in wanted if isinstance(it := found[name], ResolvedTree)),
+        [patch for listed in patches.values() for patch in listed],
+        tuple(it for it in found.values() if isinstance(it, Substitution)),
+    )
+
+
+def _macro_readers(
+    forge: Forge, variant: Variant, trees: tuple[ResolvedTree, ...], layers: tuple[Path, ...]
+) -> dict[str, tuple[str, ...]]:
+    readers: dict[str, set[str]] = {macro: set() for macro in variant.source.macro_readers}
+    if readers:
+        places = [(tree.path, tree.folder, tree.entry.path.name) for tree in trees]
+        places += [(variant.source.workspace, layer, tree_digest(layer)) for layer in layers]
+        for path, folder, identity in places:
+            for macro, files in mentions(forge, folder, identity, readers).items():
+                paths = (posixpath.join(path, file) for file in files)
+                readers[macro] |= {posixpath.relpath(it, variant.source.workspace) for it in paths}
+    return {macro: tuple(sorted(files)) for macro, files in readers.items()}
+
+
+def _at(workspace: str, path: str) -> Tree:
+    return Tree(path=posixpath.normpath(f"{workspace}/{path}"), origins=())
+
+
+def _model(variant: Variant, index: int) -> Path:
+    path = Path(variant.profile.models[index])
+    if not path.is_file():
+        raise refusal(variant.place("profile", "models", index), f"there is no file {path}.")
+    return path
+
+
+def _file(kind: Kind, path: Path) -> Component:
+    return Component(kind=kind, name=path.name, digest=file_digest(path))
+
+
+def _rootfs(kind: Kind, recipe: Recipe, rootfs: RootFs) -> Component:
+    return Component(
+        kind=kind,
+        name=recipe.name,
+        version=recipe.suite,
+        digest=rootfs.digest,
+        origin="debian",
+        packages=rootfs.packages,
+    )
+
+
+def _own_code() -> Component:
+    digest = tree_digest(PACKAGE, frozenset({"__pycache__", "builtin"}))
+    return Component(kind="forge", name="tflite-forge", version=__version__, digest=digest)

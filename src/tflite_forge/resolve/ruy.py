@@ -1,0 +1,38 @@
+"""Chooses between ruy's source and Debian's prebuilt ruy, and remembers a failed download."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from tflite_forge.config.forge import Forge
+from tflite_forge.config.variant import Variant
+from tflite_forge.files import value_digest, write_atomically
+from tflite_forge.resolve.components import Substitution
+from tflite_forge.resolve.declared import RUY
+from tflite_forge.resolve.download import Unavailable
+from tflite_forge.resolve.trees import ResolvedTree
+
+
+def ruy_or_fallback(
+    forge: Forge, variant: Variant, fetch: Callable[[Forge], ResolvedTree], *, ask_again: bool
+) -> ResolvedTree | Substitution:
+    pins = [origin.pin for origin in variant.source.trees[RUY].origins]
+    memory = forge.cache.area("choices") / f"ruy-unavailable-{value_digest(pins)[:16]}"
+    remembered = memory.exists() and not ask_again
+    try:
+        # Even then, an archive that has been supplied since is found.
+        tree = fetch(replace(forge, offline=True) if remembered else forge)
+    except Unavailable as failure:
+        if not remembered and not forge.offline:
+            write_atomically(memory, failure.message)
+            forge.reporter.note(failure.message)
+        return Substitution(
+            wanted="ruy built from source",
+            used="Debian's prebuilt ruy",
+            reason="ruy's source could not be downloaded; --refresh tries again",
+            consequence="it lacks ruy's NEON assembly kernels on ARMv7, so ruy's matrix products "
+            "run as plain C++ and are slower"
+            if variant.profile.arch == "armv7"
+            else "it is not the ruy commit that TensorFlow pins",
+        )
+    memory.unlink(missing_ok=True)
+    return tree

@@ -1,0 +1,75 @@
+"""Keeps a private copy of a user's folder in step with it. The folder is only ever read."""
+
+import json
+import os
+import shutil
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from tflite_forge.config.forge import Forge
+from tflite_forge.errors import InputError
+from tflite_forge.files import file_digest, remove, value_digest, walk, write_json
+
+_IGNORED = frozenset({".git", "__pycache__", ".tf_configure.bazelrc", ".bazelrc.user"})
+# A file this fresh could change again without its times changing, so it is read again next time.
+_SETTLED_NS = 2 * 10**9
+
+
+@contextmanager
+def snapshot(forge: Forge, folder: Path) -> Iterator[tuple[Path, str]]:
+    """Yields the copy and the digest of its content. Only files that changed are read."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder.", "Check --source and the profile's overlays.")
+    if forge.cache.root.is_relative_to(folder.resolve()):
+        raise InputError(f"{folder} holds forge's cache.", "Point FORGE_CACHE somewhere else.")
+    home = forge.cache.area("snapshots") / value_digest(str(folder.resolve()))[:16]
+    with forge.cache.locked(home, forge.reporter):
+        try:
+            known = json.loads((home / "index.json").read_bytes())
+        except (OSError, ValueError):
+            known = {}
+            remove(home)
+        # Without an index, a copy that is interrupted starts afresh.
+        remove(home / "index.json")
+        (home / "tree").mkdir(parents=True, exist_ok=True)
+        index = _synchronise(folder, home / "tree", known)
+        write_json(home / "index.json", index)
+        yield home / "tree", value_digest({name: facts[0] for name, facts in index.items()})
+
+
+def _synchronise(folder: Path, copy: Path, known: dict[str, list[str]]) -> dict[str, list[str]]:
+    """Maps each path to its identity and to the times and sizes under which that was taken."""
+    index: dict[str, list[str]] = {}
+    for name, entry in walk(folder, _IGNORED):
+        target, status = copy / name, entry.stat(follow_symlinks=False)
+        if entry.is_dir(follow_symlinks=False):
+            if target.is_symlink() or not target.is_dir():
+                remove(target)
+                target.mkdir()
+            index[name] = ["folder", ""]
+        elif entry.is_symlink():
+            if not entry.name.startswith("bazel-"):
+                remove(target)
+                target.symlink_to(pointee := Path(entry.path).readlink())
+                index[name] = [f"link {pointee}", ""]
+        elif entry.is_file():
+            if name in known and known[name][1] == _stamp(status, target):
+                index[name] = known[name]
+                continue
+            remove(target)
+            shutil.copyfile(entry.path, target)
+            target.chmod(mode := 0o755 if status.st_mode & stat.S_IXUSR else 0o644)
+            settled = time.time_ns() - status.st_ctime_ns > _SETTLED_NS
+            index[name] = [f"{mode:o} {file_digest(target)}", _stamp(status, target) * settled]
+    for name, entry in list(walk(copy))[::-1]:
+        if name not in index:
+            remove(Path(entry.path))
+    return index
+
+
+def _stamp(original: os.stat_result, copy: Path) -> str:
+    copied = copy.lstat().st_mtime_ns if os.path.lexists(copy) else 0
+    return f"{original.st_size} {original.st_mtime_ns} {original.st_ctime_ns} {copied}"

@@ -1,0 +1,124 @@
+"""Unpacks an archive so that nothing lands outside its folder, and no bomb fills the disk."""
+
+import lzma
+import shutil
+import stat
+import subprocess
+import tarfile
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from tflite_forge.errors import InputError
+from tflite_forge.processes import require, spawned
+
+MAX_BYTES = 20 * 1000**3
+MAX_MEMBERS = 1_000_000
+# Source archives expand about tenfold. Small ones are exempt from the ratio.
+MAX_RATIO, EXEMPT_BYTES = 200, 100 * 1000**2
+
+
+@dataclass(frozen=True)
+class _Member:
+    name: str
+    size: int = 0
+    executable: bool = False
+    content: IO[bytes] | None = None
+    symlink: str = ""
+    hardlink: str = ""
+
+
+def unpack(archive: Path, name: str, folder: Path, keep: Sequence[str] = ()) -> None:
+    """Makes `folder` from the archive, less its top folder when it has only one."""
+    scratch = folder.with_name(f"{folder.name}.unpacking")
+    scratch.mkdir(parents=True)
+    try:
+        _write(_members(archive), name, scratch, archive.stat().st_size)
+    except (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError) as error:
+        raise InputError(f"{name} is not a whole tar, zip or deb archive: {error}.") from error
+    except (FileExistsError, IsADirectoryError, NotADirectoryError) as error:
+        raise InputError(f"{name} uses one path for a file and for a folder.") from error
+    tops = list(scratch.iterdir())
+    root = tops[0] if len(tops) == 1 and tops[0].is_dir() and not tops[0].is_symlink() else scratch
+    for path in keep or (".",):
+        if not (root / path).exists() or not (root / path).resolve().is_relative_to(root.resolve()):
+            raise InputError(f"{name} holds no {path}.", "Correct `keep` in the source's file.")
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).rename(folder / path)
+    shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _members(archive: Path) -> Iterator[_Member]:
+    with archive.open("rb") as stream:
+        magic = stream.read(8)
+        stream.seek(0)
+        if magic.startswith(b"PK"):
+            yield from _zip_members(stream)
+        elif magic == b"!<arch>\n":
+            command = [require("dpkg-deb"), "--fsys-tarfile", str(archive)]
+            with spawned(command, stderr=subprocess.DEVNULL) as process:
+                yield from _tar_members(tarfile.open(fileobj=process.stdout, mode="r|"))
+        else:
+            yield from _tar_members(tarfile.open(fileobj=stream))
+
+
+def _tar_members(tar: tarfile.TarFile) -> Iterator[_Member]:
+    with tar:
+        for info in tar:
+            if info.isfile():
+                yield _Member(info.name, info.size, bool(info.mode & 0o100), tar.extractfile(info))
+            elif info.issym():
+                yield _Member(info.name, symlink=info.linkname)
+            elif info.islnk():
+                yield _Member(info.name, hardlink=info.linkname)
+            elif info.isdir():
+                yield _Member(info.name)
+
+
+def _zip_members(stream: IO[bytes]) -> Iterator[_Member]:
+    with zipfile.ZipFile(stream) as archive:
+        for info in archive.infolist():
+            mode = info.external_attr >> 16
+            with archive.open(info) as content:
+                if stat.S_ISLNK(mode):
+                    yield _Member(info.filename, symlink=content.read(4096).decode())
+                elif info.is_dir():
+                    yield _Member(info.filename)
+                else:
+                    yield _Member(info.filename, info.file_size, bool(mode & 0o100), content)
+
+
+def _write(members: Iterator[_Member], name: str, folder: Path, packed_size: int) -> None:
+    def inside(path: str) -> Path:
+        if path.startswith("/") or ".." in PurePosixPath(path).parts:
+            raise InputError(f"{name} would write outside its folder: {path!r}.")
+        return folder / path
+
+    allowed = min(MAX_BYTES, max(EXEMPT_BYTES, MAX_RATIO * packed_size))
+    written = 0
+    symlinks: dict[Path, str] = {}
+    for count, member in enumerate(members):
+        path = inside(member.name)
+        written += member.size
+        if written > allowed or count >= MAX_MEMBERS:
+            raise InputError(
+                f"{name} expands beyond the limit of {allowed:,} bytes or {MAX_MEMBERS:,} files."
+            )
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if member.content:
+            path.unlink(missing_ok=True)
+            with path.open("wb") as stream:
+                shutil.copyfileobj(member.content, stream)
+            path.chmod(0o755 if member.executable else 0o644)
+        elif member.hardlink:
+            path.hardlink_to(inside(member.hardlink))
+        elif member.symlink:
+            symlinks[path] = member.symlink
+        else:
+            path.mkdir(exist_ok=True)
+    # Last, when every parent is a real folder already, so that nothing is written through one.
+    for path, target in symlinks.items():
+        path.symlink_to(target)

@@ -1,0 +1,1 @@
+# Makes //forge a package, so that its generated settings.bzl can be loaded.
