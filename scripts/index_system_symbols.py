@@ -1,0 +1,45 @@
+"""Writes the audit's index of the names that Debian's system libraries define."""
+
+import json
+import lzma
+
+from tflite_forge.audit.elf import read_elf
+from tflite_forge.audit.system_symbols import INDEX, NEW_SUITE, OLD_SUITE
+from tflite_forge.config.forge import Forge
+from tflite_forge.config.platforms import DEBIAN_ARCH, TRIPLE, System
+from tflite_forge.config.toolchains import Recipe
+from tflite_forge.files import write_atomically
+from tflite_forge.resolve.rootfs import ensure_rootfs
+
+
+def describe(library):
+    linkage = read_elf(library).linkage
+    symbols = {}
+    for name, versions in sorted(linkage.exports.items()):
+        for version in set(versions) - {"GLIBC_PRIVATE", name}:
+            symbols.setdefault(version, []).append(name)
+    return {"needed": linkage.needed, "symbols": symbols}
+
+
+def describe_system(forge, suite, arch):
+    recipe = Recipe(
+        name="system-libraries",
+        suite=suite,
+        architecture=DEBIAN_ARCH[arch],
+        packages=("libstdc++6", "zlib1g"),
+    )
+    folder = ensure_rootfs(forge, recipe).path / "usr/lib" / TRIPLE[arch]
+    names = forge.catalog.get(System, f"debian-{suite}").libraries
+    return {name: describe(folder / name) for name in names if (folder / name).exists()}
+
+
+if __name__ == "__main__":
+    forge = Forge.open()
+    index = {
+        suite: {
+            DEBIAN_ARCH[arch]: describe_system(forge, suite, arch)
+            for arch in ("armv7", "aarch64", "x86_64")
+        }
+        for suite in (OLD_SUITE, NEW_SUITE)
+    }
+    write_atomically(INDEX, lzma.compress(json.dumps(index, sort_keys=True).encode()))

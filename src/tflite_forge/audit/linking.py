@@ -1,0 +1,169 @@
+"""Rules about a file together with all that it loads."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from tflite_forge.audit.loading import Process
+from tflite_forge.audit.subject import Finding, Subject, listing
+from tflite_forge.audit.symbols import Import
+from tflite_forge.audit.system_symbols import system_symbols
+from tflite_forge.config.platforms import Platform
+
+# How an extension is recognised among its symbols, and what its host gives it.
+_HOSTS = {
+    "Python": (r"PyInit_|Py_InitModule4", r"_?Py"),
+    "Node.js": (
+        r"(?:napi|node)_(?:module_register|register_module_v)",
+        r"napi_|node_|uv_|_Z(?:T[VIS])?NK?(?:2v8|4node)",
+    ),
+}
+_STRING_ABIS = {
+    "the C++11 std::string": r"St7__cxx11|B5cxx11",
+    "the old std::string": r"(?:^_ZNK?|[RPOKE])Ss|^_Z\d+\w+?Ss$",
+    "the NDK's libc++": r"St6__ndk1",
+    "libc++": r"St3__1",
+}
+# Bionic has the C library's functions under the same names.
+_GLIBC_TWINS = {"libc.so": "libc.so.6", "libm.so": "libm.so.6", "libz.so": "libz.so.1"}
+
+
+@dataclass(frozen=True)
+class Link:
+    process: Process
+    platform: Platform
+    shipped: Sequence[Subject]
+
+    @cached_property
+    def host(self) -> str | None:
+        linkage = self.process.files[0].elf.linkage
+        names = "\n".join([*linkage.exports, *(symbol.name for symbol in linkage.imports)])
+        signs = {host: re.compile(f"^(?:{sign})", re.M) for host, (sign, _) in _HOSTS.items()}
+        return next((host for host, sign in signs.items() if sign.search(names)), None)
+
+    @cached_property
+    def unresolved(self) -> tuple[list[str], list[str]]:
+        """The imports that nothing provides, and the loaded libraries whose names are unknown."""
+        system, libraries = self.platform.system, self.process.system_libraries
+        prefixes = tuple(it for name in libraries for it in system.symbol_prefixes.get(name, ()))
+        names = {
+            symbol.name
+            for file in self.process.files
+            for symbol in file.elf.linkage.imports
+            if not (symbol.weak or self._is_bound(symbol) or symbol.name.startswith(prefixes))
+        }
+        if self.host:
+            names = {name for name in names if not re.match(_HOSTS[self.host][1], name)}
+        if not names:
+            return [], []
+        twins = [_GLIBC_TWINS.get(name, name) for name in libraries]
+        defined, unknown = system_symbols(self.platform, twins)
+        unknown = [name for name in unknown if name not in system.symbol_prefixes]
+        return sorted(names - defined), unknown + [it for it in libraries if it in _GLIBC_TWINS]
+
+    def _is_bound(self, symbol: Import) -> bool:
+        need = symbol.need
+        if need and need.library not in self.process.by_name:
+            # The rules for versions and for libraries answer for these.
+            return True
+        return any(
+            versions and (not need or need.version in versions or "" in versions)
+            for file in self.process.files
+            for versions in [file.elf.linkage.exports.get(symbol.name)]
+        )
+
+
+def check_libraries(link: Link) -> Finding:
+    process = link.process
+    evidence = {
+        "shipped": [file.name for file in process.files[1:]],
+        "system": sorted(set(process.system_libraries)),
+        "missing": sorted(process.missing),
+    }
+    problems = [_missing(link, name, asker) for name, asker in process.missing.items()]
+    for file in process.files:
+        for need in file.elf.linkage.version_needs:
+            provider = process.by_name.get(need.library)
+            if provider and not need.weak:
+                defined = provider.elf.linkage.versions_defined
+                if defined and need.version not in defined:
+                    problems.append(f"{provider.name} lacks the version {need.version}")
+    if problems:
+        return Finding("failed", "; ".join(problems), evidence)
+    return Finding("passed", "each is shipped or part of the system", evidence)
+
+
+def _missing(link: Link, name: str, asker: Subject) -> str:
+    root = link.process.files[0]
+    wanted = f"needs {name}" if asker is root else f"loads {asker.name}, which needs {name}"
+    near = name in (file.path.name for file in link.shipped)
+    if near or name in (path.name for path in asker.path.parent.iterdir()):
+        advice = "Link with -Wl,-rpath,$ORIGIN" + ("" if near else ", or give it with --file too")
+        return f"{wanted}; it is there, but on no search path. {advice}"
+    return f"{wanted}, which is neither shipped nor part of {link.platform.system.name}"
+
+
+def check_undefined_symbols(link: Link) -> Finding:
+    names, unknown_libraries = link.unresolved
+    evidence = {"unresolved": names, "host": link.host}
+    if not names:
+        source = f", some by {link.host}" if link.host else ""
+        return Finding("passed", f"all are provided{source}", evidence)
+    if atomics := [name for name in names if name.startswith("__atomic_")]:
+        if "libatomic.so.1" not in link.process.missing:
+            text = f"nothing provides {listing(atomics)}. Link with -latomic"
+            return Finding("failed", text, evidence)
+    if missing := link.process.missing:
+        text = f"{listing(names)} may be in {listing(missing)}, which was not found"
+        return Finding("undetermined", text, evidence)
+    others = [file for file in link.shipped if file not in link.process.files]
+    orphans = [it for it in names if not any(it in file.elf.linkage.exports for file in others)]
+    if not orphans and not link.process.files[0].elf.interpreter:
+        providers = (
+            it.name for it in others if not it.elf.linkage.exports.keys().isdisjoint(names)
+        )
+        text = f"finds {listing(names)} only if {listing(providers)} is loaded globally first"
+        return Finding("undetermined", text, evidence)
+    is_mangled = any(name.startswith("_Z") for name in names)
+    if unknown_libraries and not (is_mangled and link.platform.system.os == "android"):
+        text = (
+            f"{listing(names)} may be in {listing(unknown_libraries)}, of which there is no index"
+        )
+        return Finding("undetermined", text, evidence)
+    text = f"nothing provides {listing(names)}. Link with -Wl,-z,defs to see what is missing"
+    return Finding("failed", text, evidence)
+
+
+def _function_name(mangled: str) -> tuple[str, ...]:
+    """The qualified name without its parameters, which is the same under every string ABI."""
+    parts, position = [], len(re.findall(r"^(?:_ZN?K?)?", mangled)[0])
+    while position and (length := re.compile(r"\d{1,4}").match(mangled, position)):
+        position = length.end() + int(length[0])
+        parts.append(mangled[length.end() : position])
+        if not mangled.startswith("_ZN"):
+            break
+    return tuple(parts)
+
+
+def _string_abis(names: str) -> list[str]:
+    return [abi for abi, sign in _STRING_ABIS.items() if re.search(sign, names, re.M)]
+
+
+def check_string_abi(link: Link) -> Finding:
+    wanted = {_function_name(name): name for name in link.unresolved[0] if name.startswith("_Z")}
+    wanted.pop((), None)
+    for file in link.process.files if wanted else ():
+        for export in file.elf.linkage.exports:
+            if not (name := wanted.get(_function_name(export))):
+                continue
+            ours, theirs = _string_abis(name), _string_abis(export)
+            if ours[:1] != theirs[:1]:
+                ours, theirs = ([*it, "the old std::string"] for it in (ours, theirs))
+                text = f"calls {'::'.join(_function_name(name))} with {ours[0]}, but {file.name}"
+                advice = "Give both the same C++ library and -D_GLIBCXX_USE_CXX11_ABI"
+                evidence = {"wanted": name, "offered": export}
+                return Finding("failed", f"{text} has it with {theirs[0]}. {advice}", evidence)
+    imports = link.process.files[0].elf.linkage.imports
+    used = _string_abis("\n".join(symbol.name for symbol in imports))[:1]
+    return Finding("passed", f"uses {used[0]}" if used else "imports no std::string", {"abi": used})
