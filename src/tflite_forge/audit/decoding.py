@@ -16,7 +16,9 @@ Flags = NDArray[np.bool_]
 
 # Code is decoded in pieces to bound memory. The margin covers the reach of a literal load.
 _PIECE, _MARGIN = 1 << 20, 1 << 13
-_WINDOW = 17
+# How many votes it takes to change from one instruction set to the other.
+_INERTIA = 12
+_STRIDE = 256
 
 
 def _byte_set(listed: str) -> NDArray[np.int8]:
@@ -24,7 +26,7 @@ def _byte_set(listed: str) -> NDArray[np.int8]:
 
 
 # The leading bytes of common instructions that are rare in the other instruction set.
-_ARM_LEADS = _byte_set("e0 e1 e2 e3 e5 e7 ea 0a 1a f2 f3 f4")
+_ARM_LEADS = 3 * _byte_set("e1 e2 e3 e5") + _byte_set("e0 e7 ea 0a 1a f2 f3 f4")
 _THUMB_LEADS = _byte_set("46 44 42 47 68 69 4b 49 9b 93 2b 23 d1 bf b5 bd f8 f7 f9 ef ff")
 # ARM has these in a word's second half too, but not in its first.
 _THUMB_FIRST_HALF_LEADS = _THUMB_LEADS | _byte_set("e9 eb ed ee f1 fb fc fe")
@@ -130,9 +132,8 @@ class CodeMap:
     def _likely_arm(self, places: Addresses, data: bytes) -> Flags:
         octets = np.frombuffer(data, np.uint8)
         high, low = octets[3::4], octets[1::4]
-        votes = 2 * _ARM_LEADS[high] - _THUMB_LEADS[high] - _THUMB_FIRST_HALF_LEADS[low]
-        tally = np.convolve(votes, np.ones(_WINDOW, np.int8))[_WINDOW // 2 :][: len(votes)]
-        is_arm: Flags = tally > 0
+        votes = _ARM_LEADS[high] - 2 * _THUMB_LEADS[high] - _THUMB_FIRST_HALF_LEADS[low]
+        is_arm: Flags = _opinion(votes) + votes + _opinion(votes[::-1])[::-1] > 0
         # An exported function's address says which set it is in.
         rows = self._rows_at(places)
         is_arm[rows >= 0] = self._functions["value"][rows[rows >= 0]] & 1 == 0
@@ -140,6 +141,21 @@ class CodeMap:
 
 
 _NO_FUNCTIONS = np.dtype([("name", "u4"), ("value", "u4"), ("size", "u4")])
+
+
+def _opinion(votes: NDArray[np.int8]) -> NDArray[np.int8]:
+    """The sum of the votes before each word, held within the inertia at every step.
+
+    One pass each way makes Viterbi's decoder for two states. Strides are summed side by side,
+    and again from where the stride before ended, since a bounded sum soon forgets its start.
+    """
+    grid = np.pad(votes, (0, -len(votes) % _STRIDE)).reshape(-1, _STRIDE).T.copy()
+    sums = np.zeros((_STRIDE + 1, grid.shape[1]), np.int8)
+    for _ in range(min(3, grid.shape[1])):
+        sums[0, 1:] = sums[-1, :-1]
+        for step in range(min(_STRIDE, len(votes))):
+            sums[step + 1] = np.minimum(np.maximum(sums[step] + grid[step], -_INERTIA), _INERTIA)
+    return sums[:-1].T.ravel()[: len(votes)]
 
 
 def _wide_thumb(halves: NDArray[np.uint16], is_thumb: Flags) -> tuple[NDArray[np.intp], Words]:

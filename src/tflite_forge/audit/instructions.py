@@ -12,14 +12,17 @@ from tflite_forge.config.platforms import Platform
 
 # Without mapping symbols, data can pass for an instruction. Fewer than this prove nothing.
 CONVINCING = 4
+# In 32-bit code, one such false sighting of a group is to be expected in this many bytes.
+BYTES_PER_MIRAGE = 1 << 19
 # Kernels that are chosen at run time lie together; a compiler flag leaves its mark everywhere.
 SCATTERED_PAGES = 8
 _SMOKE = "`smoke` on the board's CPU model or on the board can tell"
-# The lowest value of an attribute at which the compiler may have used a group.
+_ARMV8 = 14
+# The values of an attribute at which the compiler may have used a group.
 _ALLOWED_FROM = {
     "armv7": ("TAG_CPU_ARCH", (8, 10, *range(13, 32))),
-    "armv8": ("TAG_CPU_ARCH", range(14, 32)),
-    "crc": ("TAG_CPU_ARCH", range(14, 32)),
+    "armv8": ("TAG_CPU_ARCH", range(_ARMV8, 32)),
+    "crc": ("TAG_CPU_ARCH", range(_ARMV8, 32)),
     "crypto": ("TAG_ADVANCED_SIMD_ARCH", range(3, 32)),
     "vfpv3": ("TAG_FP_ARCH", range(3, 32)),
     "vfpv4": ("TAG_FP_ARCH", range(5, 32)),
@@ -103,9 +106,8 @@ def _is_ruled_out(elf: Elf, group: Group) -> bool:
         return False
     if group.name in _ALLOWED_FROM and group.name != "idiv":
         return not _is_allowed(elf, group)
-    if group.name == "idiv":
-        return not _is_allowed(elf, group) and elf.attributes["TAG_CPU_ARCH"] < 14
-    return elf.attributes.get("TAG_ADVANCED_SIMD_ARCH", 0) < 4
+    # Division is part of ARMv8, and the remaining groups extend it.
+    return not _is_allowed(elf, group) and elf.attributes["TAG_CPU_ARCH"] < _ARMV8
 
 
 def _judge(
@@ -123,7 +125,9 @@ def _judge(
         yield _Sighting(group, "passed", addresses[chosen], [], names)
     addresses = addresses[[not it for it in chosen]]
     functions = [name for name in functions if not owners[name]]
-    if not functions or (not code.exact and _is_ruled_out(elf, group)):
+    inferred = not code.exact and elf.bits == 32
+    mirages = sum(span.size for span in elf.code) // BYTES_PER_MIRAGE if inferred else 0
+    if len(functions) <= mirages or (inferred and _is_ruled_out(elf, group)):
         return
     is_code = code.exact or (bool(elf.code) and len(addresses) >= CONVINCING)
     scattered = len(set((addresses >> 12).tolist())) >= SCATTERED_PAGES
