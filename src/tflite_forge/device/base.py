@@ -56,6 +56,10 @@ class Device(ABC):
     def take(self, name: str) -> bytes | None:
         """Moves a file out of the folder. None if there is no such file."""
 
+    def program(self, name: str) -> str:
+        """How to start a program that is installed on the device."""
+        return name
+
     def put(self, files: Mapping[str, Path | bytes]) -> None:
         """Places executable files in the folder, by relative path."""
         for name, source in files.items():

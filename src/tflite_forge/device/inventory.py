@@ -18,7 +18,7 @@ class Settings(Model):
     # qemu, local, ssh://user@host:port or adb://serial.
     address: Line
     description: Prose = ""
-    env: dict[Variable, Line] = {}
+    env: dict[Variable, Line] = Field(default_factory=dict)
     # Words in front of every command, such as `taskset -c 2,3`.
     launcher: tuple[Line, ...] = ()
     # For one command or one transfer.
@@ -34,7 +34,7 @@ class Settings(Model):
 
 
 class Inventory(Model):
-    devices: dict[Name, Settings] = {}
+    devices: dict[Name, Settings] = Field(default_factory=dict)
 
 
 def load_inventory(project: Path) -> dict[str, Settings]:

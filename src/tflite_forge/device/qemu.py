@@ -21,7 +21,7 @@ class QemuDevice(NearbyDevice):
     def connect(self, cleanup: ExitStack) -> None:
         self._refuse_the_impossible()
         cpu, triple = self.platform.cpu, TRIPLE[self.platform.arch]
-        root = self._system_root()
+        root = self._root = self._system_root()
         page_size = self.platform.board.page_size
         usual_pages = page_size == os.sysconf("SC_PAGE_SIZE")
         recipe = QEMU if usual_pages else QEMU_WITH_PAGE_SIZES
@@ -59,6 +59,9 @@ class QemuDevice(NearbyDevice):
         else:
             return
         raise NoDevice(f"qemu cannot be the device: {reason}.", NAME_A_DEVICE)
+
+    def program(self, name: str) -> str:
+        return str(self._root.path / "usr/bin" / name)
 
     def _run(self, command: Sequence[str], env: Mapping[str, str], timeout: float) -> Outcome:
         base = {"PATH": os.environ.get("PATH", os.defpath), "HOME": str(self.folder)}

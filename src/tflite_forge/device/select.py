@@ -31,15 +31,9 @@ def open_device(
     """Connects, and cleans up afterwards. A real device is locked until then, even against us.
 
     An empty `spec` is `local` or `qemu`; where neither can serve, it raises NoDevice.
-    `packages` (Debian's, for qemu and local) and `env` add to those of the inventory.
+    `env` and `packages` (Debian's; only qemu and local use them) add to the inventory's.
     """
     name, settings = _look_up(forge, spec.strip() or _default(platform))
-    changes = {
-        "packages": (*settings.packages, *packages),
-        "env": {**settings.env, **(env or {})},
-        "timeout": timeout or settings.timeout,
-    }
-    settings = settings.model_copy(update=changes)
     kind = _kind(settings.address)
     if kind is None:
         raise InputError(
@@ -51,6 +45,12 @@ def open_device(
             f"{name}: forge adds packages only to qemu and local.",
             f"Install {' '.join(settings.packages)} on the device yourself.",
         )
+    changes = {
+        "packages": (*settings.packages, *packages),
+        "env": {**settings.env, **(env or {})},
+        "timeout": timeout or settings.timeout,
+    }
+    settings = settings.model_copy(update=changes)
     device = kind(forge, name, settings, platform)
     with ExitStack() as cleanup:
         device.connect(cleanup)

@@ -95,9 +95,9 @@ class TfliteLibrary:
         runs: int = 1,
     ) -> Inference:
         """An input whose shape differs from the model's is resized to it."""
-        return self.infer_under(model, inputs, backend, [Condition(threads)], runs=runs)[0]
+        return Inference.of(self.run(model, inputs, backend, [Condition(threads)], runs=runs)[0])
 
-    def infer_under(
+    def run(
         self,
         model: Path | bytes,
         inputs: Tensors,
@@ -105,7 +105,7 @@ class TfliteLibrary:
         conditions: Sequence[Condition],
         *,
         runs: int = 1,
-    ) -> list[Inference]:
+    ) -> list[Result]:
         """A new interpreter for each condition, in one process. The first failure ends the list."""
         arguments = ["tflite", "--library", f"./{self.path}", "--model", MODEL, "--runs", str(runs)]
         for name, tensor in zip(upload_job(self.runner.device, model, inputs), inputs, strict=True):
@@ -116,7 +116,7 @@ class TfliteLibrary:
             arguments += ["--delegate-library", path if "/" in path else f"./{path}"]
         for key, value in backend.options.items():
             arguments += ["--delegate-option", f"{key}={value}"]
-        return [Inference.of(result) for result in self.runner.run(arguments, conditions)]
+        return self.runner.run(arguments, conditions)
 
 
 def delegate_paths(artifacts: Artifacts, prefix: str = "") -> dict[str, str]:

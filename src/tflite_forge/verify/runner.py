@@ -63,7 +63,9 @@ class Runner:
         outcome = self.device.run(command, self.env)
         data = self.device.take(_RESULTS)
         if data is None:
-            return [Result(Trial(), self._never_started(outcome), outcome.log)]
+            blame_device(self.device, outcome.log)
+            failure = Failure("load", f"the runner does not start: {ending(outcome)}")
+            return [Result(Trial(), failure, outcome.log)]
         try:
             loading, *trials = parse_results(data)
         except ValueError as error:
@@ -78,15 +80,6 @@ class Runner:
             results[-1] = Result(trials[-1], self._failure(trials[-1], outcome), outcome.log)
         return results
 
-    def _never_started(self, outcome: Outcome) -> Failure:
-        if re.search("Permission denied|No space left|Read-only file system", outcome.log):
-            raise EnvironmentFault(
-                f"{self.device.name} cannot start the runner: {last_lines(outcome.log)}",
-                "Give the device a `folder` in the inventory that is writable and not noexec.",
-            )
-        blame_old_device(self.device, outcome.log)
-        return Failure("load", f"the runner does not start: {ending(outcome)}")
-
     def _failure(self, trial: Trial, outcome: Outcome) -> Failure:
         facts = trial.facts
         stage, text = facts.get("stage", "crash"), facts.get("error", "")
@@ -98,7 +91,7 @@ class Runner:
         if stage == "usage":
             raise InputError(f"The runner refuses the job: {text}.", "Check the model and inputs.")
         if stage == "load":
-            blame_old_device(self.device, text)
+            blame_device(self.device, text)
         if stage != "crash":
             errors = "\n".join(re.findall("ERROR: (.*)", outcome.log)[:3])
             return Failure(stage, f"{text}: {last_lines(errors)}" if errors else text)
@@ -112,11 +105,16 @@ class Runner:
         return Failure(stage, f"{text}: {last_lines(outcome.log)}".removesuffix(": "))
 
 
-def blame_old_device(device: Device, loader_message: str) -> None:
-    """A device that is older than the system says nothing against the binary."""
-    if device.too_old and re.search("not found|cannot locate symbol", loader_message):
+def blame_device(device: Device, log: str) -> None:
+    """Raises where the log of a failed program points at the device, and not at the binary."""
+    if re.search("Permission denied|No space left on device|Read-only file system", log):
         raise EnvironmentFault(
-            f"{device.too_old}: {last_lines(loader_message, 1)}",
+            f"{device.name}: {last_lines(log)}",
+            "Give the device a `folder` in the inventory that has room and is not noexec.",
+        )
+    if device.too_old and re.search("not found|cannot locate symbol", log):
+        raise EnvironmentFault(
+            f"{device.too_old}: {last_lines(log, 1)}",
             "Upgrade the device, or build for the system that it runs.",
         )
 

@@ -13,14 +13,17 @@ from tflite_forge.engine.base import Job, Mount
 from tflite_forge.engine.embedded import EmbeddedEngine
 from tflite_forge.errors import EnvironmentFault
 from tflite_forge.files import file_digest, value_digest
-from tflite_forge.resolve.rootfs import ensure_rootfs
+from tflite_forge.resolve.rootfs import RootFs, ensure_rootfs
 from tflite_forge.resolve.store import stored
 
 SOURCES = "toolchains/workspaces/common/forge/runner"
-_IMAGE = "debian-gcc14"
 # Programs linked with the image's own C library need this one. Older systems get bullseye's.
 _IMAGE_NEEDS_GLIBC = (2, 34)
 _SYSROOT = "/forge/sysroot"
+
+
+def compiler_image(forge: Forge) -> RootFs:
+    return ensure_rootfs(forge, forge.catalog.get(Recipe, "debian-gcc14"))
 
 
 def compiled_runner(forge: Forge, platform: Platform, addon: Path | None = None) -> Path:
@@ -67,7 +70,7 @@ def _compile(
     is_old: bool,
     folder: Path,
 ) -> None:
-    image = ensure_rootfs(forge, forge.catalog.get(Recipe, _IMAGE))
+    image = compiler_image(forge)
     mounts = [Mount(folder, "/work", writable=True)]
     mounts += [Mount(path, f"/tmp/{path.name}") for path in sources]
     if is_old:

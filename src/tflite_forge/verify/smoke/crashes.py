@@ -1,0 +1,45 @@
+"""Words for a failed run, with the name of an illegal instruction."""
+
+import re
+import tempfile
+from pathlib import Path
+
+from tflite_forge.config.platforms import TRIPLE
+from tflite_forge.device.base import Device
+from tflite_forge.engine.base import Job, Mount
+from tflite_forge.engine.embedded import EmbeddedEngine
+from tflite_forge.errors import EnvironmentFault
+from tflite_forge.verify.runner import Failure
+from tflite_forge.verify.runner_build import compiler_image
+
+_MODES = {
+    "thumb": ("-marm", "-Mforce-thumb"),
+    "arm": ("-marm",),
+    "aarch64": ("-maarch64",),
+    "x86_64": ("-mi386:x86-64",),
+}
+
+
+def describe(device: Device, failure: Failure) -> str:
+    if failure.instruction is None:
+        return failure.text
+    mode, code = failure.instruction
+    name = _disassemble(device, mode, bytes.fromhex(code))
+    what = f"`{name}` ({mode} bytes {code})" if name else f"the {mode} bytes {code}"
+    return f"{failure.text}: {device.fingerprint.get('cpu', device.name)} cannot execute {what}"
+
+
+def _disassemble(device: Device, mode: str, code: bytes) -> str:
+    """Empty where there is no objdump to be had. The bytes then have to do."""
+    objdump = f"{TRIPLE[device.platform.arch]}-objdump"
+    command = (objdump, "-D", "-bbinary", *_MODES.get(mode, ()), "--no-show-raw-insn", "/work/code")
+    with tempfile.TemporaryDirectory() as folder:
+        (Path(folder) / "code").write_bytes(code)
+        try:
+            image = compiler_image(device.forge)
+            job = Job(image.path, image.digest, command, (Mount(Path(folder), "/work"),))
+            _, listing = EmbeddedEngine().capture(job)
+        except EnvironmentFault:
+            return ""
+    found = re.search(r"^ +0:\s+([a-z].*)", listing, re.MULTILINE)
+    return " ".join(found[1].split()) if found else ""

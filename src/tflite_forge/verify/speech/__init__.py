@@ -1,0 +1,1 @@
+"""Models, audio and text for libdeepspeech and libstt."""

@@ -1,0 +1,2 @@
+// Runs forge_runner's command line inside this Node.js process, called from JavaScript.
+process.exitCode = require('./forge_runner.node').run(...process.argv.slice(1));
