@@ -52,3 +52,16 @@ class Cache:
             yield
         finally:
             lock.release()
+
+    @contextmanager
+    def if_idle(self, subject: Path | str) -> Iterator[bool]:
+        """Yields whether the lock on `subject` was free, and holds it if so."""
+        from filelock import FileLock, Timeout
+
+        try:
+            held = FileLock(self.lock_file(subject)).acquire(blocking=False)
+        except Timeout:
+            yield False
+            return
+        with held:
+            yield True

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tflite_forge.config.forge import Forge
-from tflite_forge.engine.base import Job, Mount
+from tflite_forge.engine.base import Engine, Job, Mount
 from tflite_forge.files import remove, value_digest, write_atomically
 from tflite_forge.plan import plan as paths
 from tflite_forge.plan.compilers import SYSROOT
@@ -60,7 +60,9 @@ class Container:
     def is_upstream(self) -> bool:
         return self.plan.variant.source.mode == "upstream"
 
-    def write_rc(self, jobs: int, memory: int, extra: tuple[str, ...] = ()) -> None:
+    def write_rc(self, engine: Engine, extra: tuple[str, ...] = ()) -> None:
+        cores, memory = engine.resources()
+        jobs = self.forge.site.jobs or jobs_that_fit(cores, memory)
         remove(self.run)
         self.run.mkdir(parents=True, mode=0o700)
         self.state.mkdir(exist_ok=True)

@@ -4,8 +4,9 @@ import shlex
 from pathlib import Path
 
 from tflite_forge.build.configure import configure_job, finish_configure
-from tflite_forge.build.container import Container, jobs_that_fit
+from tflite_forge.build.container import Container
 from tflite_forge.build.progress import LogFollower
+from tflite_forge.build.remote import REMOTE_FAILURES, Remote, reachable_remote, relay
 from tflite_forge.engine.base import Engine, Job
 from tflite_forge.errors import BuildFailed, EnvironmentFault, ForgeError
 
@@ -13,49 +14,62 @@ from tflite_forge.errors import BuildFailed, EnvironmentFault, ForgeError
 def run_bazel(container: Container, engine: Engine, log: Path) -> dict[str, int]:
     """Builds the plan's targets. Returns how many actions ran in each way."""
     forge, plan = container.forge, container.plan
-    cores, memory = engine.resources()
-    container.write_rc(forge.site.jobs or jobs_that_fit(cores, memory), memory)
+    remote = reachable_remote(forge) if container.uses_caches else Remote()
     log.parent.mkdir(parents=True, exist_ok=True)
     with log.open("wb") as stream:
-        follower = LogFollower(stream, forge.reporter)
+        follower = LogFollower(stream, forge.reporter, remote.secrets)
 
-        def step(title: str, job: Job) -> None:
+        def run(job: Job) -> int:
             follower(f"$ {shlex.join(job.command)}\n".encode())
             try:
-                status = engine.run(job, follower)
+                return engine.run(job, follower)
             finally:
                 follower.finish()
-            if status:
-                raise _failure(container, title, status, log)
 
+        container.write_rc(engine)
         if job := configure_job(container):
-            step("./configure", job)
+            if status := run(job):
+                raise _failure(container, "./configure", status, log)
             finish_configure(container)
         if container.is_upstream:
             forge.reporter.note("Bazel is downloading the workspace's dependencies")
             fetch = container.job(*plan.build_command("--nobuild"), network=not forge.offline)
-            step("Bazel's download of dependencies", fetch)
-        step("Bazel", container.job(*plan.build_command()))
+            if status := run(fetch):
+                raise _failure(container, "Bazel's analysis", status, log)
+        try:
+            container.write_rc(engine, remote.options)
+            with relay(remote, container.run):
+                status = run(container.job(*plan.build_command(), network=remote.needs_network))
+        finally:
+            # Credentials stay on disk no longer than Bazel needs them.
+            container.write_rc(engine)
+        if remote.options and status in REMOTE_FAILURES:
+            forge.reporter.note("The remote service failed; building without it")
+            status = run(container.job(*plan.build_command()))
+        if status:
+            raise _failure(container, "Bazel", status, log)
     return follower.actions
 
 
 def _failure(container: Container, title: str, status: int, log: Path) -> ForgeError:
     from tflite_forge.build.diagnose import diagnose
 
-    found = diagnose(container.forge.catalog, log)
-    killed = status > 128 and not found.id
-    cause = f"It was killed by signal {status - 128}, as when memory runs out." * killed
-    message = [f"{title} failed with status {status}.", found.excerpt, cause or found.cause]
-    fix = [found.fix if not killed else "Set FORGE_JOBS to a lower number, and build again."]
-    if not found.environment and not killed:
-        if (
-            container.plan.variant.source.mode == "lean"
-            and container.plan.choices.ruy_from == "source"
-        ):
-            fix += ["If ruy is at fault, --set ruy_from=prebuilt selects Debian's ruy instead."]
-        if container.plan.merges and "redefinition" in found.excerpt:
-            fix += [
-                "If two files define one name, --set tuning.merge_units=false keeps them apart."
-            ]
-    error = EnvironmentFault if found.environment or killed else BuildFailed
-    return error("\n".join(filter(None, message)), "\n".join(filter(None, [*fix, f"Log: {log}"])))
+    found, plan = diagnose(container.forge.catalog, log), container.plan
+    if status > 128 and not found.id:
+        return EnvironmentFault(
+            f"{title} was killed by signal {status - 128}: memory ran out, or the engine stopped.",
+            f"Build again, with a lower FORGE_JOBS if memory is short.\nLog: {log}",
+        )
+    fixes = [found.fix]
+    if not found.environment:
+        if plan.variant.source.mode == "lean" and "ruy" in plan.variant.source.trees:
+            from_source = plan.choices.ruy_from == "source"
+            fixes += ["If ruy is at fault, --set ruy_from=prebuilt selects Debian's."] * from_source
+        if plan.merges and "/forge/merged/units/" in found.excerpt:
+            fixes.append("If two files clash, --set tuning.merge_units=false keeps them apart.")
+    return (EnvironmentFault if found.environment else BuildFailed)(
+        "\n".join(
+            filter(None, [f"{title} failed with status {status}.", found.excerpt, found.cause])
+        ),
+        "\n".join(filter(None, [*fixes, f"Log: {log}"])),
+    )

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 from tflite_forge.config.fields import Arch, Entry
+from tflite_forge.config.knowledge import Knowledge
 from tflite_forge.config.nodes import ConfigError, Node, Place, Problem, refusal
 from tflite_forge.config.platforms import Board, Platform, System
 from tflite_forge.config.products import Delegate, Product
@@ -25,6 +26,7 @@ SUFFIXES = (".yaml", ".yml")
 FOLDERS: dict[type[Entry], str] = {
     Board: "configs/boards",
     Delegate: "configs/delegates",
+    Knowledge: "configs/lint",
     Product: "configs/products",
     Profile: "configs/profiles",
     Recipe: "toolchains/images",
@@ -104,6 +106,9 @@ class Catalog:
 
     def get(self, kind: type[E], name: str, asked_at: Place = COMMAND_LINE) -> E:
         return self.located(kind, name, asked_at)[0]
+
+    def every(self, kind: type[E]) -> list[E]:
+        return [self.get(kind, name) for name in self.names(kind)]
 
     def located(self, kind: type[E], name: str, asked_at: Place = COMMAND_LINE) -> tuple[E, Node]:
         name = name.lower()

@@ -66,6 +66,6 @@ class Profile(Entry):
     size_budgets: dict[FileName, Size] = Field({}, description="Shipped file to its largest size")
     waive: dict[Name, Prose] = Field({}, description="Lint finding to the reason for waiving it")
     tuning: Tuning = Field(default_factory=Tuning)
-    proven: Annotated[Literal["run", "rendered", "refused", "no"], AnyCase] = Field(
+    proven: Annotated[Literal["run", "rendered", "no"], AnyCase] = Field(
         "no", description="How far the profile's author took it. Not inherited"
     )

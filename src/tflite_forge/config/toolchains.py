@@ -55,4 +55,6 @@ class Toolchain(Entry):
     since: Version = "0"
     before: Version = "99"
     ndk: tuple[Origin, ...] = ()
+    # The highest Android API level that the NDK has libraries for.
+    newest_api: int = 99
     configure_env: dict[Variable, str] = {}

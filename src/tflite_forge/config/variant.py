@@ -196,3 +196,15 @@ def _join(
         overrides=overrides,
         nodes=nodes,
     )
+
+
+def load_every_variant(catalog: Catalog) -> list[Variant]:
+    variants, problems = [], []
+    for name in catalog.names(Profile):
+        try:
+            variants.append(load_variant(catalog, name))
+        except ConfigError as error:
+            problems += error.problems
+    if problems:
+        raise ConfigError(problems)
+    return variants

@@ -18,13 +18,14 @@ from tflite_forge.cache import Cache
 from tflite_forge.engine.base import Engine, Job, OutputSink
 from tflite_forge.engine.terminal import relay
 from tflite_forge.errors import EnvironmentFault
+from tflite_forge.files import value_digest
 from tflite_forge.processes import require, spawned
 from tflite_forge.reporter import Reporter
 
 REPOSITORY = "localhost/tflite-forge"
 LABEL = "tflite-forge"
 # Standard input stays open while forge lives. When it closes, even because forge was killed,
-# the command is killed too, and the daemon removes the container.
+# the command is killed too. The next run removes the stopped container.
 _TETHER = 'exec 3<&0; "$@" </dev/null 3<&- & job=$!; (read -r _ <&3; kill -KILL $job) & wait $job'
 _DAEMON_ERRORS = (DockerException, SocketError, OSError)
 
@@ -34,6 +35,7 @@ class DockerEngine(Engine):
 
     def __init__(self, address: str, cache: Cache, reporter: Reporter) -> None:
         self._address, self._cache, self._reporter = address, cache, reporter
+        self._cache_id = value_digest(str(cache.root))[:16]
         with self._daemon():
             settings = kwargs_from_env() | {"base_url": address}
             self._api = docker.APIClient(**settings, timeout=5)
@@ -78,15 +80,20 @@ class DockerEngine(Engine):
     def _status(self, identity: str) -> int:
         return int(self._api.wait(identity)["StatusCode"])
 
-    def remove_leftovers(self, *, images: bool = False) -> None:
-        """Removes the stopped containers of runs that were killed, and on request the images."""
+    def _remove_leftovers(self) -> None:
+        """Removes the stopped containers of runs that were killed."""
         with self._daemon():
             filters = {"label": LABEL, "status": ["exited", "dead"]}
             for container in self._api.containers(all=True, filters=filters):
                 if not _is_alive(container["Labels"][LABEL]):
                     with suppress(DockerException):
                         self._api.remove_container(container["Id"])
-            for image in self._api.images(REPOSITORY, quiet=True) if images else ():
+
+    def remove_images(self) -> None:
+        self._remove_leftovers()
+        with self._daemon():
+            owned = {"label": f"{LABEL}.cache={self._cache_id}"}
+            for image in self._api.images(REPOSITORY, quiet=True, filters=owned):
                 with suppress(DockerException):
                     self._api.remove_image(image)
 
@@ -95,7 +102,7 @@ class DockerEngine(Engine):
         self, job: Job, command: list[str], *, tty: bool
     ) -> Iterator[tuple[str, socket.socket]]:
         image = self._image(job)
-        self.remove_leftovers()
+        self._remove_leftovers()
         with self._daemon():
             identity = self._api.create_container(
                 image,
@@ -150,7 +157,9 @@ class DockerEngine(Engine):
                 self._reporter.note("Importing the image into the container daemon")
                 command = [require("tar"), "-c", "--owner=0", "--group=0", "--mode=a+rX", "."]
                 with spawned(command, cwd=job.root, stderr=subprocess.DEVNULL) as tar:
-                    self._api.import_image_from_data(_whole(tar), REPOSITORY, tag)
+                    self._api.import_image_from_data(
+                        _whole(tar), REPOSITORY, tag, [f"LABEL {LABEL}.cache={self._cache_id}"]
+                    )
                 self._api.inspect_image(f"{REPOSITORY}:{tag}")
         return f"{REPOSITORY}:{tag}"
 

@@ -1,6 +1,7 @@
 """Picks an engine."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from tflite_forge.cache import Cache
@@ -47,3 +48,12 @@ def open_engine(chosen: str, cache: Cache, reporter: Reporter) -> Engine:
             "Start the daemon or set DOCKER_HOST; or use --engine embedded, which needs none.",
         )
     return EmbeddedEngine()
+
+
+def remove_daemon_images(cache: Cache, reporter: Reporter) -> None:
+    """Removes the images that were imported from this cache, where a daemon answers."""
+    from tflite_forge.engine.docker import DockerEngine
+
+    for address in daemon_addresses():
+        with suppress(EnvironmentFault):
+            DockerEngine(address, cache, reporter).remove_images()

@@ -17,6 +17,7 @@ from tflite_forge.errors import InputError
 from tflite_forge.files import remove, staged_folder, write_atomically
 from tflite_forge.pipeline.changes import what_changed
 from tflite_forge.pipeline.checking import run_checks
+from tflite_forge.pipeline.housekeeping import enforce_limit
 from tflite_forge.pipeline.locate import artifact_folder
 from tflite_forge.pipeline.prepare import model_operators, prepare_inputs, repaired
 from tflite_forge.pipeline.stopwatch import Stopwatch
@@ -65,7 +66,12 @@ def build(forge: Forge, request: BuildRequest) -> BuildResult:
     forge = replace(forge, reporter=stopwatch)
     variant = load_variant(forge.catalog, request.profile, request.overrides)
     engine_name(request.engine)
-    inputs = prepare_inputs(forge, variant, request.resolving)
+    inputs = prepare_inputs(
+        forge,
+        variant,
+        request.resolving,
+        lambda: open_engine(request.engine, forge.cache, forge.reporter),
+    )
     plan = make_plan(variant, inputs.choices)
     folder = request.folder or artifact_folder(forge, variant, request.checkouts)
     with forge.cache.locked(folder, forge.reporter):
@@ -87,6 +93,7 @@ def build(forge: Forge, request: BuildRequest) -> BuildResult:
                     raise _Rejected
         except _Rejected:
             folder = rejected
+    enforce_limit(forge)
     return BuildResult(Artifacts(folder, manifest), records, changes, stopwatch.seconds)
 
 

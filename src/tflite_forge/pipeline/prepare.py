@@ -1,11 +1,46 @@
 """What comes before Bazel: lint, a look at the host, and resolving the inputs."""
 
+from collections.abc import Callable
+
 from tflite_forge.config.forge import Forge
+from tflite_forge.config.knowledge import Knowledge
 from tflite_forge.config.variant import Variant
+from tflite_forge.errors import EnvironmentFault, InputError
+from tflite_forge.plan.lint import lint
+from tflite_forge.plan.plan import make_plan
+from tflite_forge.resolve.host import demand_basics
 from tflite_forge.resolve.inputs import Inputs, Resolving, resolve_inputs
+from tflite_forge.resolve.store import SEAL
 
 
-def prepare_inputs(forge: Forge, variant: Variant, how: Resolving) -> Inputs:
+def demand_lint(forge: Forge, variant: Variant) -> None:
+    findings = lint(make_plan(variant), forge.catalog.every(Knowledge))
+    if blocking := [finding for finding in findings if finding.blocks]:
+        raise InputError(
+            "\n".join([f"lint stops the build of {variant.name}:", *map(str, blocking)]),
+            f"To build anyway, add `waive: {{{blocking[0].id}: your reason}}` to the profile.",
+        )
+    for finding in findings:
+        if not finding.waived:
+            forge.reporter.note(str(finding))
+
+
+def prepare_inputs(
+    forge: Forge,
+    variant: Variant,
+    how: Resolving,
+    check_engine: Callable[[], object] = lambda: None,
+) -> Inputs:
+    """Nothing is downloaded for a build that lint or this machine would stop."""
+    demand_lint(forge, variant)
+    if variant.toolchain.kind == "xcode":
+        raise EnvironmentFault(
+            f"{variant.name} needs Xcode on a macOS host, and forge's containers are Linux.",
+            f"Give the output of `render --profile {variant.name} --stdout` to Bazel on a Mac.",
+        )
+    demand_basics(forge.cache)
+    if not any((forge.cache.root / "bazel").glob(f"*/{SEAL}")):
+        check_engine()
     return resolve_inputs(forge, variant, how)
 
 

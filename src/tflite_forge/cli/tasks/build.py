@@ -66,3 +66,25 @@ def build(
     result = pipeline.build(forge, request)
     build_report.show_result(result, as_json=json)
     demand_pass(result.records)
+
+
+@command(source=_SOURCE_HELP, run="Run this shell command instead of a prompt")
+def shell(
+    context: Context,
+    profile: str = "",
+    engine: str = "",
+    set_: list[str] | None = None,
+    source: list[str] | None = None,
+    run: str = "",
+    offline: bool = False,
+) -> None:
+    """Open a prompt in a profile's build container."""
+    from tflite_forge.cli.console import open_forge
+    from tflite_forge.pipeline.build import BuildRequest
+    from tflite_forge.pipeline.shell import open_shell
+
+    request = BuildRequest(
+        required(profile, "--profile"), tuple(set_ or ()), parse_checkouts(source), engine
+    )
+    if status := open_shell(open_forge(offline=offline), request, run):
+        raise SystemExit(status)

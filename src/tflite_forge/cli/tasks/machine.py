@@ -1,0 +1,79 @@
+"""doctor, clean and test."""
+
+from invoke.context import Context
+
+from tflite_forge.cli.task import command
+from tflite_forge.errors import CheckFailed, EnvironmentFault, InputError
+
+
+@command()
+def doctor(context: Context, json: bool = False) -> None:
+    """Check this machine, and print the fix for each gap."""
+    from dataclasses import asdict
+
+    from tflite_forge.cli import output
+    from tflite_forge.cli.console import open_forge
+    from tflite_forge.pipeline.doctor import examine
+
+    found = list(examine(open_forge()))
+    if json:
+        output.write_json([asdict(it) for it in found])
+    else:
+        rows = []
+        for it in found:
+            state = "passed" if it.met else "optional" if it.optional else "failed"
+            rows += [(state, it.name, it.detail), *([] if it.met else [("", "", f"fix: {it.fix}")])]
+        output.table(rows)
+    if gaps := [it for it in found if not it.met and not it.optional]:
+        raise EnvironmentFault(f"This machine cannot build yet: {gaps[0].name}.", gaps[0].fix)
+
+
+@command(
+    profile="Remove only this profile's artifacts and Bazel state",
+    all_="Also remove downloads, images and every artifact folder",
+    dry_run="List what would be removed",
+)
+def clean(
+    context: Context,
+    profile: str = "",
+    all_: bool = False,
+    dry_run: bool = False,
+    json: bool = False,
+) -> None:
+    """Reclaim disk space: by default, Bazel's state and action cache."""
+    from tflite_forge.cli import output
+    from tflite_forge.cli.console import open_forge
+    from tflite_forge.config.variant import load_variant
+    from tflite_forge.engine.select import remove_daemon_images
+    from tflite_forge.pipeline import housekeeping
+
+    forge = open_forge()
+    name = load_variant(forge.catalog, profile).name if profile else ""
+    removed = housekeeping.clean(forge, profile=name, everything=all_, dry_run=dry_run)
+    if all_ and not profile and not dry_run:
+        remove_daemon_images(forge.cache, forge.reporter)
+    total = sum(it.size for it in removed)
+    if json:
+        output.write_json({"bytes": total, "paths": [str(it.path) for it in removed]})
+        return
+    output.table([(output.size_text(it.size), it.path) for it in removed])
+    output.say(f"{'Would reclaim' if dry_run else 'Reclaimed'} {output.size_text(total)}")
+
+
+@command(
+    full="Also run the tests that build TensorFlow Lite for real",
+    no_skips="Count a skipped test as failed",
+    match="Run only the tests whose names match, as pytest's -k",
+)
+def test(context: Context, full: bool = False, no_skips: bool = False, match: str = "") -> None:
+    """Run the test suite of a checkout."""
+    import subprocess
+    import sys
+
+    from tflite_forge.config.catalog import BUILTIN
+
+    if not (BUILTIN / "tests").is_dir():
+        raise InputError("The tests are not installed.", "Run `./forge test` in a checkout.")
+    options = ["--full"] * full + ["--no-skips"] * no_skips + ["-k", match] * bool(match)
+    if subprocess.call([sys.executable, "-m", "pytest", *options], cwd=BUILTIN):
+        raise CheckFailed("The test suite failed.")

@@ -1,0 +1,82 @@
+"""Describes a build without doing any of it."""
+
+import shlex
+from dataclasses import dataclass
+
+from tflite_forge.build.configure import CONFIGURE
+from tflite_forge.config.forge import Forge
+from tflite_forge.config.sources import Origin
+from tflite_forge.config.variant import Variant, load_variant
+from tflite_forge.engine.select import engine_name
+from tflite_forge.pipeline.build import BuildRequest
+from tflite_forge.pipeline.locate import artifact_folder
+from tflite_forge.pipeline.prepare import demand_lint
+from tflite_forge.plan.plan import RUN, BuildPlan, make_plan
+from tflite_forge.resolve import declared
+from tflite_forge.resolve.download import without_secrets
+from tflite_forge.resolve.inputs import checkouts_by_tree
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    lines: tuple[str, ...]
+
+
+def describe_build(forge: Forge, request: BuildRequest) -> list[Step]:
+    variant = load_variant(forge.catalog, request.profile, request.overrides)
+    engine = engine_name(request.engine)
+    demand_lint(forge, variant)
+    plan = make_plan(variant)
+    image = [f"{declared.image_name(variant)}, run by the {engine} engine"]
+    if sysroot := declared.sysroot_recipe(variant):
+        image.append(f"{sysroot.name}: {' '.join((*sysroot.packages, *sysroot.alone))}")
+    steps = [
+        Step("lint", ("nothing stops this build",)),
+        Step("fetch", tuple(_fetches(plan, request))),
+        Step("image", tuple(image)),
+        Step(f"render {RUN}/profile.bazelrc", tuple(plan.fragment().splitlines())),
+    ]
+    where = f"in {plan.workdir}"
+    if plan.configure_env:
+        answers = [f"{key}={shlex.quote(value)}" for key, value in plan.configure_env.items()]
+        fetch = shlex.join(plan.build_command("--nobuild"))
+        steps.append(Step(f"configure, {where}", (" ".join([*answers, shlex.join(CONFIGURE)]),)))
+        steps.append(Step(f"download dependencies, {where}", (fetch,)))
+    folder = request.folder or artifact_folder(forge, variant, request.checkouts)
+    steps += [
+        Step(f"bazel, {where}, without network", (shlex.join(plan.build_command()),)),
+        Step("collect", tuple(f"{it.label} -> {folder / it.shipped}" for it in plan.outputs)),
+    ]
+    if request.checks:
+        platform = variant.platform
+        steps.append(Step("audit", (f"against {platform.board.name} and {platform.system.name}",)))
+        steps.append(Step("smoke", (f"on {request.device or _default_device(variant)}",)))
+    return steps
+
+
+def _default_device(variant: Variant) -> str:
+    if variant.platform.system.os != "linux":
+        return "no device, so it is skipped; --device names one"
+    return "local" if variant.profile.arch == "x86_64" else "qemu"
+
+
+def _pins(origins: tuple[Origin, ...]) -> str:
+    return ", or else ".join(f"{without_secrets(it.address)} ({it.pin[:12]})" for it in origins)
+
+
+def _fetches(plan: BuildPlan, request: BuildRequest) -> list[str]:
+    variant, bazel = plan.variant, plan.variant.source.bazel
+    checkouts = checkouts_by_tree(variant, request.checkouts)
+    lines = [f"toolchain: {_pins(origins)}" for origins in variant.compiler.downloads]
+    if variant.toolchain.ndk:
+        lines.append(f"ndk: ANDROID_NDK_HOME, or else {_pins(variant.toolchain.ndk)}")
+    for name, tree in declared.wanted_trees(variant, plan.choices.ruy_from).items():
+        lines.append(f"{name}: {checkouts.get(name) or _pins(tree.origins)}")
+        lines += [f"  patch {patch}" for patch in tree.patches]
+        if name == declared.RUY and variant.profile.ruy_fallback == "prebuilt":
+            lines += (
+                [] if request.strict else ["  or else Debian's prebuilt ruy, as a substitution"]
+            )
+    lines += [f"overlay {path}: {folder}" for path, folder in variant.profile.overlays.items()]
+    return [*lines, f"bazel {bazel.version}: {_pins(bazel.origins) or 'conda-forge'}"]

@@ -1,0 +1,123 @@
+"""Reclaims disk space. It deletes only what bears forge's own marks."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from tflite_forge.build.manifest import MANIFEST
+from tflite_forge.cache import MARKER, Cache
+from tflite_forge.config.forge import Forge
+from tflite_forge.files import remove, walk
+from tflite_forge.resolve.store import SEAL
+
+# What a build can make again without a network. Only these are evicted to meet the size limit.
+REBUILDABLE = ("actions", "work", "snapshots", "scans")
+
+
+@dataclass(frozen=True)
+class Reclaimed:
+    path: Path
+    size: int
+
+
+def disk_usage(path: Path) -> int:
+    """A file with several names counts for a share under each."""
+    try:
+        statuses = [path.lstat()]
+        if path.is_dir() and not path.is_symlink():
+            statuses += [entry.stat(follow_symlinks=False) for _, entry in walk(path)]
+    except OSError:  # Another run is changing it.
+        return 0
+    return sum(status.st_blocks * 512 // max(status.st_nlink, 1) for status in statuses)
+
+
+def _entries(cache: Cache, areas: tuple[str, ...] | None) -> Iterator[Path]:
+    for marker in sorted(cache.root.glob(f"*/{MARKER}")):
+        area = marker.parent
+        if area.name != "locks" and (areas is None or area.name in areas):
+            yield from (path for path in sorted(area.iterdir()) if path != marker)
+
+
+def _is_artifacts(folder: Path) -> bool:
+    try:
+        return "forge_version" in json.loads((folder / MANIFEST).read_bytes())
+    except (OSError, ValueError, TypeError):
+        return False
+
+
+def clean(
+    forge: Forge, *, profile: str = "", everything: bool = False, dry_run: bool = False
+) -> list[Reclaimed]:
+    """By default Bazel's state and action cache; for one profile its state and its artifacts."""
+    paths = list(_entries(forge.cache, None if everything else REBUILDABLE))
+    folders = [it for it in sorted(forge.artifacts.glob("*/")) if _is_artifacts(it)]
+    if profile:
+        owned = {profile, f"{profile}.failed"}
+        work = _entries(forge.cache, ("work",))
+        paths = [it for it in work if it.name.rpartition("-")[0] == profile]
+        paths += [it for it in folders if it.name in owned or it.name.startswith(f"{profile}+")]
+    elif everything:
+        paths += folders
+    reclaimed = [Reclaimed(path, disk_usage(path)) for path in paths]
+    return reclaimed if dry_run else [it for it in reclaimed if _remove_idle(forge, it.path)]
+
+
+def _remove_idle(forge: Forge, path: Path) -> bool:
+    if path.name.startswith(".") and path.name.endswith(".partial"):
+        subject = path.with_name(path.name[1 : -len(".partial")])
+    else:
+        subject = path
+    with forge.cache.if_idle(subject) as idle:
+        if idle:
+            # First, so that an interrupted removal leaves nothing that looks whole.
+            if path.is_dir() and not path.is_symlink():
+                remove(path / SEAL)
+            remove(path)
+        else:
+            forge.reporter.note(f"{path} is in use, and stays")
+        return idle
+
+
+def enforce_limit(forge: Forge) -> int:
+    """Evicts what was used longest ago until the rebuildable part fits. Returns the bytes freed."""
+    cache = forge.cache
+    paths = list(_entries(cache, ("work", "snapshots")))
+    paths += [*(cache.root / "actions").glob("*/??/*")]
+    paths += [*(cache.root / "trees").glob("source-*"), *(cache.root / "trees").glob("overlay-*")]
+    sizes = {path: _remembered_usage(path) for path in paths}
+    freed, excess = 0, sum(sizes.values()) - forge.site.cache_limit
+    for path in sorted(paths, key=_last_use) if excess > 0 else ():
+        if freed >= excess:
+            break
+        if path.is_file():
+            path.unlink(missing_ok=True)
+        elif not _remove_idle(forge, path):
+            continue
+        freed += sizes[path]
+    return freed
+
+
+def _remembered_usage(path: Path) -> int:
+    """Walking every work folder after every build would cost seconds."""
+    memo = path / "size"
+    if path.parent.name != "work":
+        return disk_usage(path)
+    try:
+        if memo.stat().st_mtime > _last_use(path):
+            return int(memo.read_text())
+    except (OSError, ValueError):
+        pass
+    size = disk_usage(path / "state") + disk_usage(path / "workspace")
+    if path.is_dir():
+        memo.write_text(str(size))
+    return size
+
+
+def _last_use(path: Path) -> float:
+    for witness in (path / "run", path / SEAL, path):
+        try:
+            return witness.stat().st_mtime
+        except OSError:
+            continue
+    return 0

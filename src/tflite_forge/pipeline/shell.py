@@ -1,0 +1,37 @@
+"""A prompt in a profile's build container."""
+
+import shlex
+
+from tflite_forge.build.configure import configure_job, finish_configure
+from tflite_forge.build.container import Container, work_folder
+from tflite_forge.build.workspace import prepare_workspace
+from tflite_forge.config.forge import Forge
+from tflite_forge.config.variant import load_variant
+from tflite_forge.engine.select import open_engine
+from tflite_forge.pipeline.build import BuildRequest
+from tflite_forge.pipeline.prepare import model_operators, prepare_inputs
+from tflite_forge.plan.plan import RUN, make_plan
+from tflite_forge.plan.rcfile import config_name
+
+
+def open_shell(forge: Forge, request: BuildRequest, command: str = "") -> int:
+    """Runs `command`, or an interactive bash, with `bazel` set up as the build has it."""
+    variant = load_variant(forge.catalog, request.profile, request.overrides)
+    engine = open_engine(request.engine, forge.cache, forge.reporter)
+    inputs = prepare_inputs(forge, variant, request.resolving)
+    plan = make_plan(variant, inputs.choices)
+    container = Container(forge, plan, inputs, work_folder(forge, plan))
+    with forge.cache.locked(container.work, forge.reporter):
+        prepare_workspace(container.work / "workspace", plan, inputs, model_operators(inputs))
+        container.write_rc(engine)
+        if job := configure_job(container):
+            if status := engine.interact(job):
+                return status
+            finish_configure(container)
+        start_up = f'bazel() {{ {shlex.join(plan.bazel)} "$@"; }}\n'
+        (container.run / "bashrc").write_text(start_up + f"PS1='[{variant.name}] \\w\\$ '\n")
+        if command:
+            return engine.interact(container.job("bash", "-c", start_up + command))
+        targets = " ".join(plan.targets)
+        forge.reporter.note(f"To build: bazel build --config={config_name(variant)} {targets}")
+        return engine.interact(container.job("bash", "--rcfile", f"{RUN}/bashrc"))

@@ -1,0 +1,178 @@
+"""Finds what would waste a build, before it starts."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from tflite_forge.config.fields import version_tuple
+from tflite_forge.config.knowledge import Knowledge
+from tflite_forge.config.sources import Packages
+from tflite_forge.config.variant import Variant
+from tflite_forge.plan import lint_flags
+from tflite_forge.plan.findings import Finding, either, within
+from tflite_forge.plan.plan import BuildPlan
+
+
+def lint(plan: BuildPlan, knowledge: Sequence[Knowledge]) -> list[Finding]:
+    variant = plan.variant
+    needs = {name: wanted for file in knowledge for name, wanted in file.needs.items()}
+    findings = [
+        *_versions(variant, knowledge),
+        *_toolchain(variant),
+        *_system(variant),
+        *_delegates(variant),
+        *_products(plan),
+        *_defects(plan, knowledge),
+        *lint_flags.machine_flags(variant, plan.flags, needs),
+        *lint_flags.contradictions(variant, plan.flags),
+        *lint_flags.unknown_configs(variant, plan.flags),
+    ]
+    waivers = variant.profile.waive
+    findings += [
+        Finding(
+            "unused-waiver",
+            _at(variant, "waive", name),
+            f"Nothing here is reported as {name}.",
+            "Correct the id, or remove the waiver.",
+            "warning",
+        )
+        for name in waivers
+        if all(finding.id != name for finding in findings)
+    ]
+    return [replace(finding, waived=waivers.get(finding.id, "")) for finding in findings]
+
+
+def _at(variant: Variant, *path: str | int) -> str:
+    return str(variant.place("profile", *path))
+
+
+def _versions(variant: Variant, knowledge: Sequence[Knowledge]) -> Iterator[Finding]:
+    source, toolchain = variant.source, variant.toolchain
+    rows = [
+        it
+        for file in knowledge
+        for it in file.releases
+        if within(source.tensorflow, it.since, "99")
+    ]
+    if not rows:
+        return
+    release = max(rows, key=lambda row: version_tuple(row.since))
+    if not within(source.bazel.version, release.bazel_since, release.bazel_before):
+        yield Finding(
+            "bazel-version",
+            str(variant.place("source", "bazel", "version")),
+            f"TensorFlow {source.tensorflow} does not build with Bazel {source.bazel.version}.",
+            f"Pin a Bazel from {release.bazel_since} on and before {release.bazel_before}.",
+        )
+    if toolchain.kind == "ndk" and version_tuple(toolchain.version)[0] not in release.ndks:
+        yield Finding(
+            "ndk-version",
+            _at(variant, "toolchain"),
+            f"TensorFlow {source.tensorflow} does not support NDK {toolchain.version}.",
+            f"Choose a toolchain with NDK {either(release.ndks)}.",
+        )
+
+
+def _toolchain(variant: Variant) -> Iterator[Finding]:
+    source, toolchain, system = variant.source, variant.toolchain, variant.platform.system
+    place = _at(variant, "toolchain")
+    if (source.mode == "lean") != (toolchain.kind == "image"):
+        wanted = (
+            "of kind image, such as debian-gcc14"
+            if source.mode == "lean"
+            else "that its tree sets up"
+        )
+        reason = f"{toolchain.name} cannot build {source.name}, whose mode is {source.mode}."
+        yield Finding("toolchain-source", place, reason, f"Choose a toolchain {wanted}.")
+    elif (toolchain.families and source.family not in toolchain.families) or not within(
+        source.tensorflow, toolchain.since, toolchain.before
+    ):
+        reason = f"The tree of {source.name} does not define the toolchain {toolchain.name}."
+        yield Finding("toolchain-source", place, reason, "Choose another toolchain or source.")
+    glibc = variant.compiler.glibc
+    ceiling = system.ceilings.get("GLIBC")
+    if glibc and ceiling and version_tuple(glibc) > version_tuple(ceiling):
+        yield Finding(
+            "toolchain-glibc",
+            place,
+            f"{toolchain.name} links against glibc {glibc}, but {system.name} has {ceiling}, "
+            "so the result would not load there.",
+            "Choose an older toolchain, or a newer system.",
+        )
+
+
+def _system(variant: Variant) -> Iterator[Finding]:
+    platform, source, toolchain = variant.platform, variant.source, variant.toolchain
+    system, place = platform.system, _at(variant, "system")
+    if len({platform.board.os, system.os, toolchain.os}) > 1:
+        yield Finding(
+            "operating-system",
+            place,
+            f"The board is for {platform.board.os}, the system for {system.os} and the "
+            f"toolchain for {toolchain.os}.",
+            "Choose all three for one operating system.",
+        )
+    elif source.mode == "lean" and source.sysroots and system.debian_suite not in source.sysroots:
+        suites = either([name for name in source.sysroots if name != "any"])
+        reason = f"{source.name} takes its libraries from Debian, and has none for {system.name}."
+        fix = f"Choose a system based on {suites}, or an upstream source with an older toolchain."
+        yield Finding("no-sysroot", place, reason, fix)
+    lowest = 21 if platform.arch == "aarch64" else 16
+    if (api := system.android_api) and not lowest <= api <= toolchain.newest_api:
+        reason = f"{toolchain.name} has API levels {lowest} to {toolchain.newest_api}, not {api}."
+        yield Finding("android-api", place, reason, "Choose a system in that range.")
+
+
+def _delegates(variant: Variant) -> Iterator[Finding]:
+    source, system = variant.source, variant.platform.system
+    lacks = source.sysroots.get(system.debian_suite or "", Packages()).lacks
+    for index, delegate in enumerate(variant.delegates):
+        place = _at(variant, "delegates", index)
+        fix = f"Add `delegates: {{remove: [{delegate.name}]}}` to the profile."
+        if system.os not in delegate.systems:
+            reason = f"{delegate.name} runs on {either(delegate.systems)}, not on {system.name}."
+            yield Finding("delegate-platform", place, reason, fix)
+        elif delegate.name in lacks:
+            yield Finding("delegate-platform", place, f"{lacks[delegate.name]}.", fix)
+        elif not within(source.tensorflow, delegate.since, "99"):
+            reason = f"{delegate.name} needs TensorFlow {delegate.since}, not {source.tensorflow}."
+            yield Finding("delegate-version", place, reason, fix)
+
+
+def _products(plan: BuildPlan) -> Iterator[Finding]:
+    variant, source = plan.variant, plan.variant.source
+    place = _at(variant, "products")
+    for product in variant.products:
+        if product.families and source.family not in product.families:
+            reason = f"{source.name} has no {product.name}."
+            yield Finding(
+                "product-source", place, reason, f"Use a {either(product.families)} source."
+            )
+    for key in ("file", "label"):
+        for name, count in Counter(getattr(output, key) for output in plan.outputs).items():
+            if count > 1:
+                yield Finding("product-clash", place, f"{count} products are {name}.", "Keep one.")
+    if variant.profile.models and not source.operator_registry:
+        reason = f"{source.name} does not say where its operators are registered."
+        fix = "Remove `models`, or give the source an operator_registry."
+        yield Finding("selective-source", _at(variant, "models"), reason, fix)
+    files = [output.file for output in plan.outputs]
+    for name in variant.profile.size_budgets:
+        if name not in files:
+            reason, fix = f"No product is named {name}.", f"Name {either(files)}."
+            yield Finding(
+                "unused-budget", _at(variant, "size_budgets", name), reason, fix, "warning"
+            )
+
+
+def _defects(plan: BuildPlan, knowledge: Sequence[Knowledge]) -> Iterator[Finding]:
+    variant = plan.variant
+    in_force = {flag.meaning for flag in plan.flags}
+    for name, defect in (item for file in knowledge for item in file.defects.items()):
+        if (
+            within(variant.source.tensorflow, defect.since, defect.before)
+            and (not defect.arches or variant.profile.arch in defect.arches)
+            and (not defect.toolchains or variant.toolchain.name in defect.toolchains)
+            and (not defect.flags or in_force.intersection(defect.flags))
+        ):
+            yield Finding(name, _at(variant, "source"), defect.reason, defect.fix, defect.severity)
