@@ -1,0 +1,127 @@
+"""Names the cause of the first real error in a build or run log."""
+
+import re
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from tflite_forge.build.log_lines import read_blocks, without_prefix
+from tflite_forge.build.log_search import REACH, Hit, Search
+from tflite_forge.build.signatures import Clue, Knowledge, load_knowledge
+from tflite_forge.config.catalog import Catalog
+
+# A compiler may print this many lines of warnings between Bazel's announcement and its error.
+PATIENCE = 5000
+_WIDTH = 400
+_CONTEXT_LINES = 3
+# Source lines, carets and notes that belong to the error above them.
+_CONTINUATION = re.compile(r"\s+\S|.*: note: |>>> ")
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    # The signature that explains the error. None when none does, or when there is no error.
+    id: str | None
+    line_number: int | None
+    excerpt: str
+    cause: str
+    fix: str
+    environment: bool = False
+    # The first line of each other signature in the log, which may be a mere consequence.
+    others: tuple["Diagnosis", ...] = ()
+
+
+_NO_ERROR = Diagnosis(
+    None,
+    None,
+    "",
+    "The log holds no line that is recognised as an error.",
+    "Check that it is complete and includes standard error.",
+)
+_UNKNOWN = replace(
+    _NO_ERROR,
+    cause="No known signature explains this error.",
+    fix="Read the log around it. A file in configs/signatures can add it for the next time.",
+)
+
+
+def diagnose(catalog: Catalog, log: Path) -> Diagnosis:
+    knowledge = load_knowledge(catalog)
+    clues = (*knowledge.signatures.values(), *knowledge.errors, *knowledge.announcements)
+    texts = {text for clue in (*clues, *knowledge.recoveries) for text in clue.text}
+    reading, search = _Reading(knowledge), Search(texts)
+    for first, block in read_blocks(log):
+        for hit in search.hits(first, block):
+            reading.take(hit, block)
+    return reading.conclusion()
+
+
+def _shortened(line: str) -> str:
+    line = line.rstrip()
+    half = _WIDTH // 2
+    return line if len(line) <= _WIDTH else f"{line[:half]} ... {line[-half:]}"
+
+
+def _excerpt(hit: Hit, block: str) -> str:
+    lines = [hit.line]
+    for line in block[hit.end : hit.end + REACH].split("\n")[1 : 1 + _CONTEXT_LINES]:
+        if not _CONTINUATION.match(line := without_prefix(line)):
+            break
+        lines.append(line)
+    return "\n".join(map(_shortened, lines))
+
+
+def _is_any(clues: tuple[Clue, ...], line: str) -> bool:
+    return any(clue.match(line) is not None for clue in clues)
+
+
+@dataclass
+class _Reading:
+    knowledge: Knowledge
+    # The error that settles the matter, and the latest word that one is coming.
+    error: Diagnosis | None = None
+    announced: Diagnosis | None = None
+    # What stood before a later success; it is the answer only if nothing fails afterwards.
+    overcome: Diagnosis | None = None
+    seen: dict[str, Diagnosis] = field(default_factory=dict)
+
+    def take(self, hit: Hit, block: str) -> None:
+        knowledge = self.knowledge
+        if _is_any(knowledge.recoveries, hit.line):
+            self.overcome = self.overcome or self.error or self.announced
+            self.error = self.announced = None
+            return
+        if self.announced and hit.number > (self.announced.line_number or 0) + PATIENCE:
+            self.error = self.error or self.announced
+        harmless = any(pattern.search(hit.line) for pattern in knowledge.harmless)
+        found = self._explained(hit, block, harmless)
+        if self.error or harmless:
+            return
+        if not found:
+            is_announcement = _is_any(knowledge.announcements, hit.line)
+            if not is_announcement and not _is_any(knowledge.errors, hit.line):
+                return
+            found = replace(_UNKNOWN, line_number=hit.number, excerpt=_excerpt(hit, block))
+            if is_announcement:
+                self.announced = self.announced or found
+                return
+        lead = f"{self.announced.excerpt.splitlines()[0]}\n" if self.announced else ""
+        self.error = replace(found, excerpt=lead + found.excerpt)
+
+    def _explained(self, hit: Hit, block: str, harmless: bool) -> Diagnosis | None:
+        """Notes the line's signature, and returns it unless it is a weak one."""
+        for name, signature in self.knowledge.signatures.items():
+            if (harmless and not signature.weak) or (caught := signature.match(hit.line)) is None:
+                continue
+            if name in self.seen and (self.error or signature.weak):
+                return None
+            cause, fix = signature.explain(caught)
+            excerpt = _excerpt(hit, block)
+            found = Diagnosis(name, hit.number, excerpt, cause, fix, signature.environment)
+            self.seen.setdefault(name, found)
+            return None if signature.weak else found
+        return None
+
+    def conclusion(self) -> Diagnosis:
+        weak = next(iter(self.seen.values()), _NO_ERROR)
+        found = self.error or self.announced or self.overcome or weak
+        return replace(found, others=tuple(it for it in self.seen.values() if it.id != found.id))

@@ -1,0 +1,56 @@
+"""Finds the few lines of a log that hold any of many texts, without looking at each line."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from tflite_forge.build.log_lines import without_prefix
+
+# How much of a line is looked at on each side of a text.
+REACH = 2048
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    number: int
+    line: str
+    # Where the line ends in its block.
+    end: int
+
+
+class Search:
+    def __init__(self, texts: Iterable[str]) -> None:
+        # A text can only be in a block that has all its inner words. Splitting a block once is
+        # much cheaper than scanning it for every text.
+        self._inner_words = {text: frozenset(text.split()[1:-1]) for text in texts}
+
+    def hits(self, first: int, block: str) -> Iterator[Hit]:
+        """The lines of a block that hold a text, in order. `first` is the block's line number."""
+        words = set(block.split())
+        spans = {
+            span
+            for text, inner in self._inner_words.items()
+            if inner <= words
+            for span in _lines_with(block, text)
+        }
+        number, counted = first, 0
+        for start, end in sorted(spans):
+            number += block.count("\n", counted, start)
+            counted = start
+            yield Hit(number, without_prefix(block[start:end]), end)
+
+
+def _lines_with(block: str, text: str) -> Iterator[tuple[int, int]]:
+    position = block.find(text)
+    while position >= 0:
+        low, high = max(position - REACH, 0), position + REACH
+        start = max(low, block.rfind("\n", low, position) + 1)
+        start = max(start, block.rfind("\r", start, position) + 1)
+        end = _first(block, "\r", position, _first(block, "\n", position, high))
+        yield start, end
+        # A text that the reach has cut in two is found again.
+        position = block.find(text, max(end - len(text), position) + 1)
+
+
+def _first(block: str, character: str, start: int, end: int) -> int:
+    found = block.find(character, start, end)
+    return found if found >= 0 else min(end, len(block))

@@ -1,0 +1,32 @@
+"""diagnose: the cause in any build or run log."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+from invoke.context import Context
+
+from tflite_forge.cli.task import command, required
+from tflite_forge.errors import InputError
+
+
+@command(log="A build or run log, from forge or from anywhere else")
+def diagnose(_: Context, log: str = "", json: bool = False) -> None:
+    """Find the first real error in a log, and name its cause and the next step."""
+    from tflite_forge.build.diagnose import diagnose as read_log
+    from tflite_forge.cli import output
+    from tflite_forge.config.catalog import Catalog, find_project
+
+    path = Path(required(log, "--log"))
+    if path.is_file() and not path.stat().st_size:
+        raise InputError(f"{path} is empty.", "Save standard error too: COMMAND > FILE 2>&1")
+    found = read_log(Catalog(find_project()), path)
+    if json:
+        output.write_json(asdict(found))
+        return
+    if found.line_number:
+        output.say(f"{path}:{found.line_number}: {found.id or 'unknown error'}")
+        output.say("\n".join(f"  {line}" for line in found.excerpt.splitlines()))
+    output.say(f"cause: {found.cause}")
+    output.say(f"next:  {found.fix}")
+    for other in found.others:
+        output.say(f"also:  line {other.line_number}, {other.id}: {other.cause}")
