@@ -22,7 +22,8 @@ signatures:
     fix: Check `adb devices`, the cable, and that USB debugging is on.
     environment: true
   adb-permissions:
-    text: ["    no permissions", "\tno permissions", insufficient permissions for device]
+    text: [no permissions, insufficient permissions for device]
+    pattern: '^\S+\s+no permissions|for device'
     cause: This user may not open the USB device.
     fix: Install Android's udev rules, join the plugdev group, and restart the adb server.
     environment: true

@@ -8,7 +8,6 @@ errors:
   - text: ["E: "]
     pattern: '^E: '
   - text: [" Check failed: ", "terminate called after", "terminate called without", "Assertion `"]
-  - text: [": *** ", "Benchmarking failed"]
 announcements:
   - text: "ERROR: "
     pattern: >-
@@ -16,7 +15,17 @@ announcements:
   - text: "Traceback (most recent call last)"
   - text: "FAILED: "
     pattern: '^FAILED: '
-  - text: ["error: ld returned", "error: linker command failed"]
+endings:
+  - text:
+      - "error: ld returned "
+      - "error: linker command failed"
+      - Build did NOT complete successfully
+      - "ninja: build stopped: "
+      - Benchmarking failed
+  - text: ": *** "
+    pattern: 'make(?:\[\d+\])?: \*\*\* '
+  - text: " failed to build"
+    pattern: '^Target '
 recoveries:
   - text: "Build completed successfully, "
 harmless:

@@ -59,7 +59,8 @@ def check_features(found: dict[str, list[str]], manifest: Manifest) -> Iterator[
 
     def check(name: str, feature: str, otherwise: State, why: str) -> Check:
         files = found.get(feature, [])
-        state, detail = ("passed", f"in {listing(files)}") if files else (otherwise, why)
+        state: State = "passed" if files else otherwise
+        detail = f"in {listing(files)}" if files else why
         return Check(name=name, state=state, detail=detail, evidence={"files": files})
 
     for delegate in manifest.delegates:

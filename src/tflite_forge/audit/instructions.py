@@ -56,8 +56,8 @@ def check_instructions(subject: Subject, platform: Platform) -> Finding:
     if platform.arch == "x86_64":
         return Finding("skipped", "x86-64 instructions are not decoded")
     lacking = [it for it in (ARM32 if elf.bits == 32 else AARCH64) if not it.runs_on(platform.cpu)]
-    table = elf.full_table or (subject.debug_file and read_debug_table(subject.debug_file))
-    code = CodeMap(elf, table)
+    table = read_debug_table(subject.debug_file) if subject.debug_file else None
+    code = CodeMap(elf, table or elf.full_table)
     dispatchers = dispatchers_in(elf)
     sightings = [
         sighting

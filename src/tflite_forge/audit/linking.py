@@ -110,10 +110,10 @@ def check_undefined_symbols(link: Link) -> Finding:
     if not names:
         source = f", some by {link.host}" if link.host else ""
         return Finding("passed", f"all are provided{source}", evidence)
-    if atomics := [name for name in names if name.startswith("__atomic_")]:
-        if "libatomic.so.1" not in link.process.missing:
-            text = f"nothing provides {listing(atomics)}. Link with -latomic"
-            return Finding("failed", text, evidence)
+    atomics = [name for name in names if name.startswith("__atomic_")]
+    if atomics and "libatomic.so.1" not in link.process.missing:
+        text = f"nothing provides {listing(atomics)}. Link with -latomic"
+        return Finding("failed", text, evidence)
     if missing := link.process.missing:
         text = f"{listing(names)} may be in {listing(missing)}, which was not found"
         return Finding("undetermined", text, evidence)

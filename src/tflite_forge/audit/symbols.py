@@ -73,8 +73,10 @@ class SymbolTable:
 
     def functions(self) -> NDArray[Any]:
         """The rows of the defined functions, by address."""
-        found = self.rows[(self.rows["info"] & 15 == _FUNCTION) & (self.rows["section"] != 0)]
-        return found[np.argsort(found["value"], kind="stable")]
+        found: NDArray[Any] = self.rows[
+            (self.rows["info"] & 15 == _FUNCTION) & (self.rows["section"] != 0)
+        ]
+        return found.take(np.argsort(found["value"], kind="stable"))
 
     def mapping(self) -> tuple[NDArray[np.int64], NDArray[np.uint8]]:
         """ARM's `$a`, `$t`, `$x` and `$d` markers by address, and the letter of each."""

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tflite_forge.build.log_lines import read_blocks, without_prefix
 from tflite_forge.build.log_search import REACH, Hit, Search
-from tflite_forge.build.signatures import Clue, Knowledge, load_knowledge
+from tflite_forge.build.signatures import FOLDER, Clue, Knowledge, load_knowledge
 from tflite_forge.config.catalog import Catalog
 
 # A compiler may print this many lines of warnings between Bazel's announcement and its error.
@@ -15,6 +15,7 @@ _WIDTH = 400
 _CONTEXT_LINES = 3
 # Source lines, carets and notes that belong to the error above them.
 _CONTINUATION = re.compile(r"\s+\S|.*: note: |>>> ")
+_ANY_TEXT = re.compile(r"\s*\S")
 
 
 @dataclass(frozen=True)
@@ -37,18 +38,11 @@ _NO_ERROR = Diagnosis(
     "The log holds no line that is recognised as an error.",
     "Check that it is complete and includes standard error.",
 )
-_UNKNOWN = replace(
-    _NO_ERROR,
-    cause="No known signature explains this error.",
-    fix="Read the log around it. A file in configs/signatures can add it for the next time.",
-)
 
 
 def diagnose(catalog: Catalog, log: Path) -> Diagnosis:
     knowledge = load_knowledge(catalog)
-    clues = (*knowledge.signatures.values(), *knowledge.errors, *knowledge.announcements)
-    texts = {text for clue in (*clues, *knowledge.recoveries) for text in clue.text}
-    reading, search = _Reading(knowledge), Search(texts)
+    reading, search = _Reading(knowledge), Search(knowledge.texts)
     for first, block in read_blocks(log):
         for hit in search.hits(first, block):
             reading.take(hit, block)
@@ -61,10 +55,21 @@ def _shortened(line: str) -> str:
     return line if len(line) <= _WIDTH else f"{line[:half]} ... {line[-half:]}"
 
 
-def _excerpt(hit: Hit, block: str) -> str:
+def _unknown(hit: Hit, excerpt: str) -> Diagnosis:
+    cause = "No known signature explains this error."
+    fix = f"Read the log around it. A file in {FOLDER} can add it for the next time."
+    return Diagnosis(None, hit.number, excerpt, cause, fix)
+
+
+def _before(hit: Hit, block: str) -> str:
+    lines = block[max(hit.end - 2 * REACH, 0) : hit.end].split("\n")[-1 - _CONTEXT_LINES : -1]
+    return "".join(f"{_shortened(without_prefix(line))}\n" for line in lines)
+
+
+def _excerpt(hit: Hit, block: str, belongs: re.Pattern[str] = _CONTINUATION) -> str:
     lines = [hit.line]
     for line in block[hit.end : hit.end + REACH].split("\n")[1 : 1 + _CONTEXT_LINES]:
-        if not _CONTINUATION.match(line := without_prefix(line)):
+        if not belongs.match(line := without_prefix(line)):
             break
         lines.append(line)
     return "\n".join(map(_shortened, lines))
@@ -77,7 +82,7 @@ def _is_any(clues: tuple[Clue, ...], line: str) -> bool:
 @dataclass
 class _Reading:
     knowledge: Knowledge
-    # The error that settles the matter, and the latest word that one is coming.
+    # The error that settles the matter, and the first word that one is coming.
     error: Diagnosis | None = None
     announced: Diagnosis | None = None
     # What stood before a later success; it is the answer only if nothing fails afterwards.
@@ -96,14 +101,16 @@ class _Reading:
         found = self._explained(hit, block, harmless)
         if self.error or harmless:
             return
-        if not found:
-            is_announcement = _is_any(knowledge.announcements, hit.line)
-            if not is_announcement and not _is_any(knowledge.errors, hit.line):
-                return
-            found = replace(_UNKNOWN, line_number=hit.number, excerpt=_excerpt(hit, block))
-            if is_announcement:
-                self.announced = self.announced or found
-                return
+        if found:
+            self._settle(found)
+        elif _is_any(knowledge.endings, hit.line):
+            self.error = self.announced or _unknown(hit, _before(hit, block) + _shortened(hit.line))
+        elif _is_any(knowledge.announcements, hit.line):
+            self.announced = self.announced or _unknown(hit, _excerpt(hit, block, _ANY_TEXT))
+        elif _is_any(knowledge.errors, hit.line):
+            self._settle(_unknown(hit, _excerpt(hit, block)))
+
+    def _settle(self, found: Diagnosis) -> None:
         lead = f"{self.announced.excerpt.splitlines()[0]}\n" if self.announced else ""
         self.error = replace(found, excerpt=lead + found.excerpt)
 

@@ -80,6 +80,8 @@ class SignatureFile(Model):
     errors: tuple[Clue, ...] = ()
     # Errors that only announce a failure, whose reason follows.
     announcements: tuple[Clue, ...] = ()
+    # Lines that only say that something failed, after its reason.
+    endings: tuple[Clue, ...] = ()
     # Lines after which the errors so far no longer count.
     recoveries: tuple[Clue, ...] = ()
     # Lines that look alarming and are not.
@@ -93,8 +95,16 @@ class Knowledge:
     signatures: dict[str, Signature]
     errors: tuple[Clue, ...]
     announcements: tuple[Clue, ...]
+    endings: tuple[Clue, ...]
     recoveries: tuple[Clue, ...]
     harmless: tuple[re.Pattern[str], ...]
+
+    @property
+    def texts(self) -> set[str]:
+        kinds = (self.errors, self.announcements, self.endings, self.recoveries)
+        return {
+            text for it in (self.signatures.values(), *kinds) for clue in it for text in clue.text
+        }
 
 
 def load_knowledge(catalog: Catalog) -> Knowledge:
@@ -113,6 +123,7 @@ def load_knowledge(catalog: Catalog) -> Knowledge:
         signatures=dict(sorted(signatures.items(), key=lambda item: item[1].general)),
         errors=tuple(clue for file in files for clue in file.errors),
         announcements=tuple(clue for file in files for clue in file.announcements),
+        endings=tuple(clue for file in files for clue in file.endings),
         recoveries=tuple(clue for file in files for clue in file.recoveries),
         harmless=tuple(re.compile(pattern) for file in files for pattern in file.harmless),
     )
