@@ -1,0 +1,15 @@
+"""Real TensorFlow Lite builds, for the tests that are marked slow."""
+
+import functools
+
+from tflite_forge.cache import Cache
+from tflite_forge.config.catalog import BUILTIN, Catalog
+from tflite_forge.config.forge import Forge
+from tflite_forge.pipeline.build import BuildRequest, build
+
+
+@functools.cache
+def built(profile):
+    """The artifacts of a built-in profile, in the checkout's artifacts folder."""
+    forge = Forge(Catalog(BUILTIN), Cache.from_environment())
+    return build(forge, BuildRequest(profile, checks=False)).artifacts
