@@ -8,6 +8,8 @@ from hypothesis import settings
 from tflite_forge.cache import Cache
 from tflite_forge.config.catalog import Catalog
 from tflite_forge.config.forge import Forge
+from tflite_forge.engine.select import daemon_addresses, open_engine
+from tflite_forge.errors import EnvironmentFault
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -50,3 +52,20 @@ def forge(tmp_path):
 def _outside_any_project():
     for variable in ("FORGE_PROJECT", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITLAB_CI"):
         os.environ.pop(variable, None)
+
+
+@pytest.fixture(scope="session")
+def docker_host(shared_forge):
+    """The address of a Docker or Podman daemon that answers."""
+    try:
+        open_engine("docker", shared_forge.cache, shared_forge.reporter)
+    except EnvironmentFault as fault:
+        pytest.skip(f"needs a container daemon: {fault.message}")
+    return daemon_addresses()[0]
+
+
+@pytest.fixture(params=["embedded", "docker"])
+def engine_name(request):
+    if request.param == "docker":
+        request.getfixturevalue("docker_host")
+    return request.param

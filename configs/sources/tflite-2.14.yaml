@@ -5,6 +5,7 @@ tensorflow: 2.14.1
 bazel:
   version: 6.6.0
   conda_sha256: 7743fd31d86326af7ef6e2404b82094a58e17b5beeb77e943dac0eefd21d8a4d
+# Where a later origin is not the same release, it is the one that TensorFlow 2.14.1 pins.
 trees:
   tensorflow:
     path: .
@@ -34,6 +35,8 @@ trees:
     origins:
       - debian: pool/main/a/abseil/abseil_20220623.1.orig.tar.gz
         sha256: abfe2897f3a30edaa74bc34365afe3c2a3cd012091a97dc7e008f7016adcd5fe
+      - url: https://github.com/abseil/abseil-cpp/archive/b971ac5250ea8de900eae9f95e06548d14cd95fe.tar.gz
+        sha256: 8eeec9382fc0338ef5c60053f3a4b0e0708361375fe51c9e65d0ce46ccfe55a7
   fft2d:
     path: forge/repos/fft2d
     version: "1.0"
@@ -51,6 +54,8 @@ trees:
     origins:
       - debian: pool/main/f/flatbuffers/flatbuffers_23.5.26+dfsg.orig.tar.xz
         sha256: 0d309fd2c47bbbebd450e68d1419c336d53d1b8f5ce47e1f1f7f28f452fc6f3b
+      - url: https://github.com/google/flatbuffers/archive/v23.5.26.tar.gz
+        sha256: 1cce06b17cddd896b6d73cc047e36a254fb8df4d7ea18a46acf16c4c0cd3f3f3
   opencl_headers:
     # Later headers lack a type that the GPU delegate uses.
     path: forge/repos/opencl_headers
@@ -59,6 +64,8 @@ trees:
     origins:
       - debian: pool/main/k/khronos-opencl-headers/opencl-c-headers_3.0~2023.02.06-1_all.deb
         sha256: 81fedfd0a14a0694c4f6097faea417e1d9afc0c80cb41aa9e7b65e2c51f5fc4b
+      - url: https://github.com/KhronosGroup/OpenCL-Headers/archive/dcd5bede6859d26833cd85f0d6bbcee7382dc9b3.tar.gz
+        sha256: ca8090359654e94f2c41e946b7e9d826253d795ae809ce7c83a7d3c859624693
   skylib:
     path: forge/repos/bazel_skylib
     version: 1.0.3
@@ -66,6 +73,8 @@ trees:
     origins:
       - debian: pool/main/b/bazel-skylib/bazel-skylib_1.0.3.orig.tar.xz
         sha256: b22f0f38d9a1ac565fce8a43df3d284f6b8e5e8775bda54b5cb687bed46b6ea4
+      - url: https://github.com/bazelbuild/bazel-skylib/releases/download/1.3.0/bazel-skylib-1.3.0.tar.gz
+        sha256: 74d544d96f4a5bb630d465ca8bbcfe231e3594e5aae57e1edbf17a6eb3ca2506
   rules_cc:
     path: forge/repos/rules_cc
     version: 0.0.4
@@ -117,6 +126,10 @@ merging:
     - XNNPACK_DELEGATE_ENABLE_QU8
   alone:
     - tensorflow/lite/tflite_with_xnnpack_optional.cc
+    # Each of these defines a private name that another file of its unit defines too.
+    - "*/absl/strings/numbers.cc"
+    - "*/absl/time/time.cc"
+    - "*/cctz/src/time_zone_posix.cc"
   units:
     kernel-support: ["tensorflow/lite/kernels/internal/*"]
     kernels-1: ["tensorflow/lite/kernels/[a-c]*"]

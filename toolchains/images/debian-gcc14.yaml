@@ -16,6 +16,7 @@ packages:
   - gzip
   - libpython3-stdlib
   - mawk
+  - perl-base
   - python3-minimal
   - sed
   - tar

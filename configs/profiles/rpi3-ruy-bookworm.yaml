@@ -1,0 +1,3 @@
+format: 1
+extends: [rpi3-ruy, _bookworm]
+description: rpi3-ruy for Raspberry Pi OS 12, without XNNPACK

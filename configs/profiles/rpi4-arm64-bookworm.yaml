@@ -1,0 +1,3 @@
+format: 1
+extends: [rpi4-arm64, _bookworm]
+description: rpi4-arm64 for Raspberry Pi OS 12, without XNNPACK

@@ -1,0 +1,1 @@
+{ global: classify; local: *; };
