@@ -1,6 +1,9 @@
 """Is this tensor right? One verdict for smoke, parity and tensors from elsewhere."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any, Literal
 
 import numpy as np
@@ -153,7 +156,8 @@ class Comparison:
         for axis, size in enumerate(self.expected.shape if self.mismatches else ()):
             others = tuple(it for it in range(self.expected.ndim) if it != axis)
             hit = np.flatnonzero(self.wrong.any(axis=others))
-            if 0 < hit.size < size:
+            scattered = 2 * hit.size > size and np.count_nonzero(np.diff(hit) > 1) > 2
+            if hit.size < size and not scattered:
                 found.append(f"axis {axis}: {_runs(hit)} of {size}")
         return found
 
@@ -218,16 +222,38 @@ def compare(name: str, expected: Array, actual: Array, tolerance: Tolerance) -> 
 
 def compare_outputs(
     graph: Graph,
-    expected: list[Array],
-    actual: list[Array],
+    expected: Sequence[Array],
+    actual: Sequence[Array],
     precision: Precision = "fp32",
     limits: Limits | None = None,
 ) -> list[Comparison]:
     """Each output of a model, with the tolerance that suits it."""
     return [
-        compare(tensor.name, wanted, got, (limits or Limits()).for_output(graph, tensor, precision))
+        compare_tensor(graph, tensor, wanted, got, precision, limits or Limits())
         for tensor, wanted, got in zip(graph.outputs, expected, actual, strict=True)
     ]
+
+
+def compare_tensor(
+    graph: Graph,
+    tensor: Tensor,
+    expected: Array,
+    actual: Array,
+    precision: Precision,
+    limits: Limits,
+) -> Comparison:
+    if tensor.type == "string" and actual.dtype == np.uint8:
+        actual = _strings(actual.tobytes(), expected.shape)
+    return compare(tensor.name, expected, actual, limits.for_output(graph, tensor, precision))
+
+
+def _strings(data: bytes, shape: tuple[int, ...]) -> Array:
+    """TFLite stores a count, then count + 1 offsets, then the bytes."""
+    count = math.prod(shape)
+    if len(data) < 4 * (count + 2) or int.from_bytes(data[:4], "little") != count:
+        return np.frombuffer(data, np.uint8)
+    offsets = np.frombuffer(data, "<i4", count + 1, offset=4)
+    return np.array([data[start:end] for start, end in pairwise(offsets)]).reshape(shape)
 
 
 def _plain(value: Any) -> object:

@@ -7,16 +7,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from tflite_forge import __version__
 from tflite_forge.files import write_atomically
-
-
-def duration_text(microseconds: float | None) -> str:
-    if microseconds is None:
-        return "-"
-    if microseconds >= 1e6:
-        return (
-            f"{microseconds / 1e6:,.1f} s" if microseconds >= 1e7 else f"{microseconds / 1e6:.2f} s"
-        )
-    return f"{microseconds:,.0f} us" if microseconds >= 100 else f"{microseconds:.3g} us"
+from tflite_forge.verify.durations import duration_text
 
 
 @cache

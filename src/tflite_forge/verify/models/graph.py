@@ -90,6 +90,15 @@ class Graph:
     def producers(self) -> dict[int, Operator]:
         return {index: operator for operator in self.operators for index in operator.outputs}
 
+    @cached_property
+    def fixed(self) -> frozenset[int]:
+        """The constants, and what is computed from them alone, such as unpacked fp16 weights."""
+        known = {tensor.index for tensor in self.tensors if tensor.constant}
+        for operator in self.operators:
+            if operator.inputs and all(index < 0 or index in known for index in operator.inputs):
+                known.update(operator.outputs)
+        return frozenset(known)
+
     def inputs_of(self, operator: Operator) -> list[Tensor]:
         return [self.tensors[index] for index in operator.inputs if index >= 0]
 
@@ -134,3 +143,8 @@ class ModelFile:
     @property
     def outputs(self) -> tuple[Tensor, ...]:
         return self.main.outputs
+
+    @property
+    def stateful(self) -> bool:
+        """Whether one Invoke leaves something behind for the next."""
+        return any(it.variable or it.type == "resource" for it in self.main.tensors)

@@ -1,0 +1,43 @@
+"""The text of bench."""
+
+from tflite_forge.cli.output import say, table
+from tflite_forge.verify.bench.report import BenchReport
+from tflite_forge.verify.bench.results import Series
+from tflite_forge.verify.durations import duration_text
+
+
+def _row(series: Series) -> tuple[str, ...]:
+    return (
+        series.label,
+        duration_text(series.inference),
+        " to ".join(map(duration_text, series.range or [None])),
+        duration_text(series.init),
+        "-" if series.memory is None else f"{series.memory:.1f} MB",
+    )
+
+
+def show_bench(report: BenchReport) -> None:
+    emulated = " (emulated: these times say nothing about hardware)" * report.emulated
+    say(f"{report.title}{emulated}")
+    if report.timed:
+        table([("", "inference", "spread", "init", "memory"), *map(_row, report.timed)], "  ")
+    say()
+    table([(check.state, check.name, check.detail) for check in report.checks])
+    for series in report.timed:
+        lines = [series.payback.summary()] if series.payback else []
+        lines += [
+            f"{it.delegate} refused {', '.join(it.unsupported)}"
+            for it in series.delegations
+            if it.unsupported
+        ]
+        lines += [f"warning: {warning}" for warning in series.warnings]
+        costliest = series.costliest(3) if len(series.operators) > 1 else []
+        if lines or costliest:
+            say(f"\n{series.label}" + "".join(f"\n  {line}" for line in lines))
+            rows = [
+                (f"{share:.1%}", duration_text(it.time), it.type, it.name[:70])
+                for it, share in costliest
+            ]
+            table(rows, "  ")
+    if report.notes:
+        say("\n" + "\n".join(f"note: {note}" for note in report.notes))

@@ -1,0 +1,110 @@
+"""The text of inspect."""
+
+from collections.abc import Sequence
+
+from tflite_forge.cli.output import say, size_text, table
+from tflite_forge.verify.inspection.delegation import Prediction
+from tflite_forge.verify.inspection.fp16 import MEANINGS
+from tflite_forge.verify.inspection.run import Inspection, Port
+from tflite_forge.verify.inspection.support import support
+
+_MOST_ROWS = 10
+
+
+def _some(items: Sequence[object], most: int = 6) -> str:
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return ", ".join(map(str, items[:most])) + more
+
+
+def _share(share: float) -> str:
+    return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
+
+
+def _rows(rows: Sequence[Sequence[object]], indent: str = "  ") -> None:
+    table(rows[:_MOST_ROWS], indent)
+    if len(rows) > _MOST_ROWS:
+        say(f"{indent}and {len(rows) - _MOST_ROWS} more; --json lists them all")
+
+
+def _port_row(side: str, port: Port) -> tuple[object, ...]:
+    scale = f"scale {port.scale:.6g}, zero point {port.zero_point}" if port.scale else ""
+    return side, port.name, port.type, list(port.shape), scale
+
+
+def show_inspection(found: Inspection) -> None:
+    count = sum(use.count for use in found.operators)
+    say(f"{found.model}: {size_text(found.size)}, {count} operators, {found.work:,} multiply-adds")
+    say(f"quantization: {found.quantization}\n")
+    sides = (("input", found.inputs), ("output", found.outputs))
+    table([_port_row(side, port) for side, ports in sides for port in ports])
+    say()
+    rows = [
+        (it.name + " (custom)" * it.custom, _some(it.versions), it.count, _share(it.work_share))
+        for it in found.operators
+    ]
+    table([("operator", "version", "count", "work"), *rows])
+    say(f"\nDelegates, as predicted for TFLite {support().tensorflow}")
+    for prediction in found.delegates:
+        _show_prediction(prediction)
+    _show_branches(found)
+    _show_fp16(found)
+    for build in found.builds:
+        verdict = (
+            f"lacks {len(build.missing)} operator(s)" if build.missing else "lacks no operator"
+        )
+        say(f"\n{build.profile} {verdict}" + f" ({build.note})" * bool(build.note))
+        table(build.missing.items(), "  ")
+    if found.notes:
+        say("\n" + "\n".join(f"note: {note}" for note in found.notes))
+
+
+def _show_prediction(it: Prediction) -> None:
+    pieces = f" in {len(it.partitions)} partition(s)" if it.partitions else ""
+    pieces += f" of {_some(it.partitions)}" * (len(it.partitions) > 1)
+    say(
+        f"  {it.delegate} takes {it.delegated} of {it.operators} operators{pieces}: "
+        f"{_share(it.work_share)} of the work"
+    )
+    rows = [(no.operator, no.reason, f"at {_some(no.indices)}") for no in it.refusals]
+    _rows(rows, "    ")
+    if it.stranded:
+        say(f"    {it.stranded} more stay on the CPU, since it takes only its largest partition")
+
+
+def _show_branches(found: Inspection) -> None:
+    if len(found.branches) < 2:
+        return
+    say(f"\n{len(found.branches)} disconnected branches, all of which every Invoke runs")
+    _rows(
+        [
+            (
+                f"{_share(it.work_share)} of the work",
+                f"{len(it.operators)} operator(s)",
+                f"{_some(it.inputs, 3) or 'constants'} -> {_some(it.outputs, 3) or 'nothing'}",
+            )
+            for it in found.branches
+        ]
+    )
+    if side := next((it for it in found.branches[1:] if it.inputs and it.outputs), None):
+        say(
+            f"  An Invoke for {_some(side.outputs, 3)} alone does "
+            f"{found.work / max(1, side.work):,.1f} times the work that it needs."
+        )
+        say("  Export that branch as a model of its own, or select it with SetExecutionPlan.")
+
+
+def _show_fp16(found: Inspection) -> None:
+    basis = f"on {_some(found.fp16_samples, 3)}" if found.fp16_samples else "among the constants"
+    say(f"\nfp16: {len(found.fp16_risks) or 'no'} tensor(s) at risk {basis}")
+    worst_first = sorted(found.fp16_risks, key=lambda risk: list(MEANINGS).index(risk.kind))
+    _rows(
+        [
+            (
+                f"operator {it.operator} ({it.operator_name})",
+                it.tensor,
+                f"{it.magnitude:,.0f}" if 1 < it.magnitude < 1e9 else f"{it.magnitude:.3g}",
+                MEANINGS[it.kind],
+            )
+            for it in worst_first
+        ]
+    )

@@ -1,0 +1,63 @@
+"""The text of parity and compare."""
+
+import textwrap
+from collections.abc import Sequence
+
+from tflite_forge.cli.output import say, show_record, table
+from tflite_forge.verify.compare import Comparison
+from tflite_forge.verify.parity.causes import Cause
+from tflite_forge.verify.parity.run import Report
+
+
+def _show_places(result: Comparison, indent: str) -> None:
+    if where := result.where():
+        say(f"{indent}wrong only along {'; '.join(where)}")
+    rows = [
+        (f"at {it['index']}", f"expected {_number(it['expected'])}", f"got {_number(it['actual'])}")
+        for it in result.examples()
+    ]
+    table(rows, indent)
+
+
+def _number(value: object) -> str:
+    return f"{value:.7g}" if isinstance(value, float) else str(value)[:60]
+
+
+def _show_cause(cause: Cause) -> None:
+    for label, text in (("cause", cause.text), ("next", cause.fix)):
+        say(textwrap.fill(f"{label}: {text}", 100, subsequent_indent="  ", break_on_hyphens=False))
+
+
+def show_comparisons(results: Sequence[Comparison], causes: Sequence[Sequence[Cause]]) -> None:
+    for result, found in zip(results, causes, strict=True):
+        table([("passed" if result.passed else "failed", result.name, result.summary())])
+        _show_places(result, "  ")
+        for cause in found:
+            _show_cause(cause)
+
+
+def show_parity(report: Report) -> None:
+    for session in report.sessions:
+        say(f"{report.request.model.path.name} with {session.name}")
+        show_record(report.record(session))
+    shown = set()
+    for trial in report.trials:
+        setup = trial.setup
+        if trial.wrong_outputs and (setup.profile, setup.delegate, trial.detail) not in shown:
+            shown.add((setup.profile, setup.delegate, trial.detail))
+            say(f"\n{setup} (first wrong on {trial.sample})")
+            for result in trial.wrong_outputs:
+                say(f"  {result.name} {list(result.expected.shape)}: {result.summary()}")
+                _show_places(result, "    ")
+    for cause, setups in report.findings():
+        say(f"\n{'; '.join(map(str, setups))}")
+        _show_cause(cause)
+    for setup, bug in report.reduced.items():
+        say(
+            f"\n{setup}: the first operator that diverges is {bug.guilty_index} ({bug.guilty_name})"
+        )
+        count = f"{len(bug.operators)} of {bug.original_operators} operators"
+        say(f"  {bug.folder} holds the smallest failing model, with {count}:")
+        table([(line,) for line in bug.operators], "    ")
+        say(f"  {bug.symptom}")
+        say(f"  replay: {bug.replay}")

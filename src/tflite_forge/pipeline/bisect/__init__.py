@@ -1,0 +1,1 @@
+"""Finds the flags or the commit that broke a check, with real builds."""

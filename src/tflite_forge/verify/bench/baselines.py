@@ -1,0 +1,90 @@
+"""The baseline file: saved measurements by device, model and settings."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, ValidationError
+
+from tflite_forge.config.fields import Model
+from tflite_forge.errors import InputError
+from tflite_forge.files import write_atomically
+from tflite_forge.verify.bench.gate import MIN_ROUNDS
+
+FORMAT = 1
+MAX_BYTES = 2**26
+MAX_ROUNDS = 1000
+
+Times = Annotated[
+    list[Annotated[float, Field(ge=0, allow_inf_nan=False)]],
+    Field(min_length=MIN_ROUNDS, max_length=MAX_ROUNDS),
+]
+
+
+class Key(Model):
+    device: str
+    hardware: dict[str, str]
+    model_sha256: str
+    shapes: list[list[int]]
+    delegate: str
+    delegate_options: dict[str, str]
+    precision: str
+    threads: int
+
+
+class Baseline(Model):
+    key: Key
+    profile: str
+    model: str
+    # One figure for each round, in microseconds: the start-up, and the fastest inference.
+    init_us: Times
+    inference_us: Times
+
+
+class _File(Model):
+    format: Literal[1]
+    baselines: list[Baseline]
+
+
+def load_baselines(path: Path) -> list[Baseline]:
+    if not path.is_file():
+        raise InputError(f"There is no baseline file {path}.", "Make one with --save-baseline.")
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is larger than the {MAX_BYTES:,} bytes that baselines may have.")
+    try:
+        data = json.loads(path.read_bytes())
+        if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
+            raise InputError(
+                f"{path} has format {data['format']}; this release reads format {FORMAT}.",
+                "Upgrade tflite-forge.",
+            )
+        return _File.model_validate(data).baselines
+    except (ValidationError, ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not a baseline file, or is damaged.",
+            "Restore it, or give --save-baseline another name.",
+        ) from error
+
+
+def save_baselines(path: Path, new: Sequence[Baseline]) -> None:
+    """Entries for other keys and other profiles stay."""
+    old = load_baselines(path) if path.exists() else []
+    kept = [it for it in old if all((it.key, it.profile) != (by.key, by.profile) for by in new)]
+    write_atomically(
+        path, _File(format=1, baselines=[*kept, *new]).model_dump_json(indent=2) + "\n"
+    )
+
+
+def find_baseline(baselines: Sequence[Baseline], key: Key, profile: str) -> Baseline | str:
+    """The profile's own entry, else the only one for the key. Otherwise, why there is none."""
+    matching = [it for it in baselines if it.key == key]
+    if own := [it for it in matching if it.profile == profile or len(matching) == 1]:
+        return own[0]
+    if matching:
+        return f"there are baselines for {', '.join(it.profile for it in matching)}, not {profile}"
+    differences = (
+        [name for name, value in key if value != getattr(it.key, name)] for it in baselines
+    )
+    nearest = min(differences, key=len, default=[])
+    return "no baseline" + f": the nearest differs in {', '.join(nearest)}" * bool(nearest)

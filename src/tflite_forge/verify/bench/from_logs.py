@@ -1,0 +1,56 @@
+"""`bench --log`: the same report, from logs that exist already."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from tflite_forge.build.log_lines import read_lines
+from tflite_forge.checks import Check, State
+from tflite_forge.errors import InputError
+from tflite_forge.verify.bench.log import parse_log
+from tflite_forge.verify.bench.report import BenchReport
+from tflite_forge.verify.bench.results import Series, payback
+from tflite_forge.verify.bench.runs import BenchRun
+
+
+def read_logs(paths: Sequence[Path]) -> BenchReport:
+    report = BenchReport(", ".join(path.name for path in paths), [], [])
+    distinct_names = len({path.name for path in paths}) == len(paths)
+    for path in paths:
+        runs = parse_log(read_lines(path))
+        if not runs:
+            raise InputError(
+                f"{path} holds no result of benchmark_model.",
+                "Capture both of its output streams (2>&1); on Android's app, use logcat.",
+            )
+        for run in runs:
+            place = f"{path.name if distinct_names else path}" + f":{run.line}" * (len(runs) > 1)
+            label = f"{place} ({', '.join(run.delegates) or 'cpu'})"
+            series = Series(label, [] if run.failure else [run], run.operators)
+            state, detail = judge(run)
+            report.series.append(series)
+            report.checks.append(
+                Check(name=label, state=state, detail=detail, evidence=series.evidence())
+            )
+    _add_paybacks(report)
+    return report
+
+
+def judge(run: BenchRun) -> tuple[State, str]:
+    if run.failure:
+        return "failed", run.failure
+    idle = any(it.extent == "none" or it.nodes == 0 for it in run.delegations)
+    detail = "; ".join(it.summary() for it in run.delegations) or "no delegate is mentioned"
+    return "failed" if idle else "passed", detail
+
+
+def _add_paybacks(report: BenchReport) -> None:
+    """Only between runs that name the same model and threads, or that both name none."""
+    plain: dict[tuple[str, int | None], Series] = {}
+    for series in report.timed:
+        if not series.runs[0].delegates:
+            plain.setdefault((series.runs[0].model, series.runs[0].threads), series)
+    for at, series in enumerate(report.series):
+        run = series.runs[0] if series.runs else None
+        if run and run.delegates and (other := plain.get((run.model, run.threads))):
+            series.payback = payback(series, other, other.label)
+            report.checks[at] = report.checks[at].model_copy(update={"evidence": series.evidence()})

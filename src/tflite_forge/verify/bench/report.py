@@ -1,0 +1,24 @@
+"""What bench found, whether it measured or read a log."""
+
+from dataclasses import dataclass, field
+
+from tflite_forge.checks import Check, State, overall
+from tflite_forge.verify.bench.results import Series
+
+
+@dataclass
+class BenchReport:
+    title: str
+    series: list[Series]
+    checks: list[Check]
+    # Times under qemu say nothing about hardware.
+    emulated: bool = False
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def state(self) -> State:
+        return overall(check.state for check in self.checks)
+
+    @property
+    def timed(self) -> list[Series]:
+        return [series for series in self.series if series.inference is not None]

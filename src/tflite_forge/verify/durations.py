@@ -1,0 +1,10 @@
+"""Times, as reports print them."""
+
+
+def duration_text(microseconds: float | None) -> str:
+    """Below a second in microseconds, as benchmark_model prints them."""
+    if microseconds is None:
+        return "-"
+    if microseconds >= 1e6:
+        return f"{microseconds / 1e6:,.{1 if microseconds >= 1e7 else 2}f} s"
+    return f"{microseconds:,.0f} us" if microseconds >= 100 else f"{microseconds:.3g} us"

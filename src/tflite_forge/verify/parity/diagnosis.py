@@ -1,0 +1,117 @@
+"""Names the cause of a failed trial, from its values and from trials that differ in one thing."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from tflite_forge.verify.parity.causes import (
+    FP16_FIX,
+    Cause,
+    causes_in_values,
+    channel_broadcasts,
+    inner_overflow,
+    overflowed,
+)
+from tflite_forge.verify.parity.trial import Question, Trial
+from tflite_forge.verify.setups import BUILTIN, Setup
+
+
+def controls(setup: Setup) -> list[Setup]:
+    """The setups whose verdicts tell the causes of this one's failure apart."""
+    changed = (
+        replace(setup, precision="fp32"),
+        replace(setup, threads=1),
+        replace(setup, delegate=BUILTIN, precision="fp32"),
+    )
+    return [other for other in dict.fromkeys(changed) if other != setup]
+
+
+def diagnose(question: Question, trial: Trial, others: Mapping[Setup, Trial]) -> list[Cause]:
+    if trial.state != "failed":
+        return []
+    setup = trial.setup
+    if trial.idle:
+        text = "The delegate took no node, so the CPU kernels gave these results."
+        return [Cause("not_delegated", text, "`inspect` lists the operators that it refuses.")]
+
+    def passes(**changes: object) -> bool:
+        other = others.get(replace(setup, **changes))  # type: ignore[arg-type]
+        return other is not None and other.state == "passed"
+
+    found = _in_values(question, trial)
+    if trial.wrong_outputs and (precision := _precision(question, trial, found, others)):
+        found["fp16_overflow"] = precision
+    else:
+        found.pop("fp16_overflow", None)
+    causes = list(found.values())
+    if trial.unsteady and trial.wrong_runs:
+        text = (
+            "The same input gives different results from run to run; "
+            f"{trial.wrong_runs} of {len(trial.microseconds)} runs were wrong."
+        )
+        fix = "Look for a race, or for memory or a register that is read before it is written."
+        causes.append(Cause("run_to_run", text, fix))
+    same_but_threads = {it.threads for it in others if replace(it, threads=setup.threads) == setup}
+    if right := sorted(count for count in same_but_threads if passes(threads=count)):
+        text = f"It depends on threads: wrong with {setup.threads}, right with {right[0]}."
+        causes.append(Cause("threads", text, f"Use {right[0]} until it is fixed.", confirmed=True))
+    if right_profiles := [it.profile for it in others if passes(profile=it.profile)]:
+        text = f"It depends on the build: the same run is right with {right_profiles[0]}."
+        fix = "`bisect --good ... --bad ...` finds the flag."
+        causes.append(Cause("build", text, fix, confirmed=True))
+    if not causes and passes(delegate=BUILTIN, precision="fp32"):
+        text = f"The {setup.delegate} delegate: the same build is right without it."
+        fix = "`parity --reduce` finds the operator."
+        causes.append(Cause("delegate", text, fix, confirmed=True))
+    return causes
+
+
+def _in_values(question: Question, trial: Trial) -> dict[str, Cause]:
+    graph, found = question.model.main, dict[str, Cause]()
+    for tensor, result in zip(graph.outputs, trial.outputs, strict=False):
+        for cause in causes_in_values(result):
+            if cause.kind == "broadcast":
+                for suspect in channel_broadcasts(graph, graph.ancestors(tensor.index))[-1:]:
+                    shapes = " and ".join(str(list(it.shape)) for it in graph.inputs_of(suspect))
+                    where = f"Operator {suspect.index} ({suspect.name}) combines {shapes}."
+                    cause = replace(cause, text=f"{cause.text} {where}")
+            found.setdefault(cause.kind, cause)
+    return found
+
+
+def _precision(
+    question: Question, trial: Trial, found: Mapping[str, Cause], others: Mapping[Setup, Trial]
+) -> Cause | None:
+    """Overflow or rounding in fp16. The same run in fp32 confirms or refutes it."""
+    seen = found.get("fp16_overflow")
+    if trial.setup.precision != "fp16":
+        return seen and replace(
+            seen,
+            text=f"{seen.text} This run asked for fp32, so something computes in fp16 regardless.",
+            fix="Check the driver's and the delegate's precision settings.",
+        )
+    wide = others.get(replace(trial.setup, precision="fp32"))
+    confirmed = wide is not None and wide.state == "passed"
+    lost = sum(map(overflowed, trial.outputs))
+    if wide and wide.wrong_outputs and (not lost or any(map(overflowed, wide.outputs))):
+        return None
+    graph, peaks = question.model.main, question.answers[trial.sample].peaks
+    wrong = (it for it, out in zip(graph.outputs, trial.outputs, strict=True) if not out.passed)
+    inner = next(filter(None, (inner_overflow(graph, peaks, it.index) for it in wrong)), "")
+    proof = "The same run in fp32 is right." if confirmed else ""
+    if seen:
+        start = seen.text
+    elif inner:
+        start = "fp16 overflow inside the model."
+    elif lost and confirmed:
+        start = (
+            f"fp16 overflow or underflow inside an operator: {lost:,} values are NaN, infinite "
+            "or clamped, though no tensor passes 65,504. A partial sum may."
+        )
+    elif confirmed:
+        text = f"fp16 rounding: nothing overflows, and the errors are too large. {proof}"
+        fix = "Run in fp32, or accept the errors with --rtol and --atol."
+        return Cause("fp16_rounding", text, fix, confirmed=True)
+    else:
+        return None
+    text = " ".join(filter(None, (start, inner, proof)))
+    return Cause("fp16_overflow", text, FP16_FIX, confirmed)
