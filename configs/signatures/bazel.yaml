@@ -108,6 +108,12 @@ signatures:
     text: [Error applying patch, patch does not apply, " FAILED at "]
     cause: A patch does not fit this version of the source.
     fix: Use the source version that it was written for, or refresh the patch.
+  command-missing:
+    text: [": command not found", ": not found"]
+    pattern: '(?:bash|sh|line \d+|: \d+): (?P<program>[\w./+-]+): (?:command )?not found'
+    cause: A script calls {program}, which is not installed where it runs.
+    fix: Add its package to the image, or correct PATH; Bazel's actions do not inherit yours.
+    general: true
   undeclared-inclusion:
     text: undeclared inclusion(s) in rule
     cause: A file includes a header that neither its dependencies nor the toolchain declare.

@@ -8,10 +8,13 @@ errors:
   - text: ["E: "]
     pattern: '^E: '
   - text: [" Check failed: ", "terminate called after", "terminate called without", "Assertion `"]
+# The second line of one kind is about another failure, and closes the first.
 announcements:
   - text: "ERROR: "
-    pattern: >-
-      ^ERROR: (?:.* failed:? \((?:Exit|Killed|Seg|Abort|Ill)|An error occurred during the fetch|.*: fetching \w+ rule )
+    pattern: '^ERROR: .* failed:? \((?:Exit|Killed|Seg|Abort|Ill)'
+  - text: "ERROR: An error occurred during the fetch"
+  - text: "ERROR: "
+    pattern: '^ERROR: .*: fetching \w+ rule '
   - text: "Traceback (most recent call last)"
   - text: "FAILED: "
     pattern: '^FAILED: '

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from pathlib import Path
 
 from tflite_forge.build.log_lines import read_blocks, without_prefix
@@ -15,7 +16,10 @@ _WIDTH = 400
 _CONTEXT_LINES = 3
 # Source lines, carets and notes that belong to the error above them.
 _CONTINUATION = re.compile(r"\s+\S|.*: note: |>>> ")
-_ANY_TEXT = re.compile(r"\s*\S")
+# What Bazel prints around an action's own output: the command, comments and progress.
+_COMMAND_END = "# Execution platform: "
+_NOT_OUTPUT = re.compile(r"\s*$|  (?:\(cd |exec env|  \w+=|\S+ -)|# |\[[\d,]+ / |Use --")
+_LOOKAHEAD = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -49,9 +53,12 @@ def diagnose(catalog: Catalog, log: Path) -> Diagnosis:
     return reading.conclusion()
 
 
-def _shortened(line: str) -> str:
-    line = line.rstrip()
-    half = _WIDTH // 2
+def _shortened(line: str, texts: tuple[str, ...] = ()) -> str:
+    """Keeps the first of the texts in view."""
+    line, half = line.rstrip(), _WIDTH // 2
+    focus = min((line.index(text) for text in texts if text in line), default=0)
+    if len(line) > _WIDTH and focus > half // 2:
+        line = f"... {line[focus - half // 2 :]}"
     return line if len(line) <= _WIDTH else f"{line[:half]} ... {line[-half:]}"
 
 
@@ -66,17 +73,25 @@ def _before(hit: Hit, block: str) -> str:
     return "".join(f"{_shortened(without_prefix(line))}\n" for line in lines)
 
 
-def _excerpt(hit: Hit, block: str, belongs: re.Pattern[str] = _CONTINUATION) -> str:
-    lines = [hit.line]
+def _excerpt(hit: Hit, block: str, clue: Clue) -> str:
+    lines = [_shortened(hit.line, clue.text)]
     for line in block[hit.end : hit.end + REACH].split("\n")[1 : 1 + _CONTEXT_LINES]:
-        if not belongs.match(line := without_prefix(line)):
+        if not _CONTINUATION.match(line := without_prefix(line)):
             break
-        lines.append(line)
-    return "\n".join(map(_shortened, lines))
+        lines.append(_shortened(line))
+    return "\n".join(lines)
 
 
-def _is_any(clues: tuple[Clue, ...], line: str) -> bool:
-    return any(clue.match(line) is not None for clue in clues)
+def _with_output(hit: Hit, block: str) -> str:
+    """An announcement, and the first lines that the failed action printed."""
+    following = block[hit.end : hit.end + _LOOKAHEAD].split("ERROR: ")[0].split(_COMMAND_END)[-1]
+    lines = (without_prefix(line) for line in following.split("\n")[1:])
+    output = islice((line for line in lines if not _NOT_OUTPUT.match(line)), _CONTEXT_LINES)
+    return "\n".join(map(_shortened, (hit.line, *output)))
+
+
+def _matching(clues: tuple[Clue, ...], line: str) -> Clue | None:
+    return next((clue for clue in clues if clue.match(line) is not None), None)
 
 
 @dataclass
@@ -85,17 +100,22 @@ class _Reading:
     # The error that settles the matter, and the first word that one is coming.
     error: Diagnosis | None = None
     announced: Diagnosis | None = None
+    announcers: set[Clue] = field(default_factory=set)
     # What stood before a later success; it is the answer only if nothing fails afterwards.
     overcome: Diagnosis | None = None
     seen: dict[str, Diagnosis] = field(default_factory=dict)
 
     def take(self, hit: Hit, block: str) -> None:
         knowledge = self.knowledge
-        if _is_any(knowledge.recoveries, hit.line):
+        if _matching(knowledge.recoveries, hit.line):
             self.overcome = self.overcome or self.error or self.announced
             self.error = self.announced = None
+            self.announcers.clear()
             return
-        if self.announced and hit.number > (self.announced.line_number or 0) + PATIENCE:
+        kind = _matching(knowledge.announcements, hit.line)
+        if self.announced and (
+            kind in self.announcers or hit.number > (self.announced.line_number or 0) + PATIENCE
+        ):
             self.error = self.error or self.announced
         harmless = any(pattern.search(hit.line) for pattern in knowledge.harmless)
         found = self._explained(hit, block, harmless)
@@ -103,12 +123,13 @@ class _Reading:
             return
         if found:
             self._settle(found)
-        elif _is_any(knowledge.endings, hit.line):
+        elif _matching(knowledge.endings, hit.line):
             self.error = self.announced or _unknown(hit, _before(hit, block) + _shortened(hit.line))
-        elif _is_any(knowledge.announcements, hit.line):
-            self.announced = self.announced or _unknown(hit, _excerpt(hit, block, _ANY_TEXT))
-        elif _is_any(knowledge.errors, hit.line):
-            self._settle(_unknown(hit, _excerpt(hit, block)))
+        elif kind:
+            self.announcers.add(kind)
+            self.announced = self.announced or _unknown(hit, _with_output(hit, block))
+        elif clue := _matching(knowledge.errors, hit.line):
+            self._settle(_unknown(hit, _excerpt(hit, block, clue)))
 
     def _settle(self, found: Diagnosis) -> None:
         lead = f"{self.announced.excerpt.splitlines()[0]}\n" if self.announced else ""
@@ -122,7 +143,7 @@ class _Reading:
             if name in self.seen and (self.error or signature.weak):
                 return None
             cause, fix = signature.explain(caught)
-            excerpt = _excerpt(hit, block)
+            excerpt = _excerpt(hit, block, signature)
             found = Diagnosis(name, hit.number, excerpt, cause, fix, signature.environment)
             self.seen.setdefault(name, found)
             return None if signature.weak else found

@@ -64,8 +64,9 @@ def read_blocks(path: Path) -> Iterator[tuple[int, str]]:
     number, pending = 1, ""
     for text in _decoded(path):
         pending += text
-        cut = pending.rfind("\n") + 1
-        if cut:
+        if len(pending) < _READ:
+            continue
+        if cut := pending.rfind("\n") + 1:
             block, pending = pending[:cut], pending[cut:]
         elif len(pending) > MAX_LINE:
             block, pending = pending, pending[-_OVERLAP:]
