@@ -3,6 +3,7 @@
 import os
 import selectors
 import subprocess
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -41,16 +42,28 @@ def hung(device: str, timeout: float) -> EnvironmentFault:
     )
 
 
-def chunks(process: subprocess.Popen[bytes], timeout: float) -> Iterator[tuple[bool, bytes]]:
-    """What it writes, and whether to standard error, until it closes both. Raises TimeoutError."""
+def lost(device: str, output: str = "") -> EnvironmentFault:
+    return EnvironmentFault(
+        f"{device}: the connection was lost. {last_lines(output)}".strip(),
+        "Check the device and the link to it, then run the command again.",
+    )
+
+
+def chunks(
+    process: subprocess.Popen[bytes], timeout: float, link_lost: threading.Event | None = None
+) -> Iterator[tuple[bool, bytes]]:
+    """What it writes, and whether to standard error, until it closes both.
+
+    Raises TimeoutError at the deadline, or once `link_lost` is set.
+    """
     deadline = time.monotonic() + timeout
     with selectors.DefaultSelector() as selector:
         for stream in filter(None, (process.stdout, process.stderr)):
             selector.register(stream, selectors.EVENT_READ)
         while selector.get_map():
-            if (left := deadline - time.monotonic()) <= 0:
+            if (left := deadline - time.monotonic()) <= 0 or (link_lost and link_lost.is_set()):
                 raise TimeoutError
-            for key, _ in selector.select(left):
+            for key, _ in selector.select(min(left, 0.25)):
                 if chunk := os.read(key.fd, 1 << 16):
                     yield key.fileobj is process.stderr, chunk
                 else:
@@ -67,13 +80,14 @@ def capture(
     stdin: int = subprocess.DEVNULL,
     stderr: int = subprocess.STDOUT,
     limit: int = MAX_LOG,
+    link_lost: threading.Event | None = None,
 ) -> Captured:
     output, errors = bytearray(), bytearray()
     with (
         suppress(TimeoutError, subprocess.TimeoutExpired),
         spawned(command, cwd=cwd, env=env, stdin=stdin, stderr=stderr) as process,
     ):
-        for is_error, chunk in chunks(process, timeout):
+        for is_error, chunk in chunks(process, timeout, link_lost):
             (errors if is_error else output).extend(chunk)
             if len(output) + len(errors) > limit:
                 raise EnvironmentFault(
@@ -82,4 +96,4 @@ def capture(
                 )
         status = process.wait(timeout)
         return Captured(status if status >= 0 else 128 - status, bytes(output), bytes(errors))
-    raise hung(device, timeout)
+    raise lost(device) if link_lost and link_lost.is_set() else hung(device, timeout)

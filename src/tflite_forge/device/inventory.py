@@ -25,9 +25,11 @@ class Settings(Model):
     timeout: Seconds = 300
     # How long to wait for another job to leave the device.
     lock_timeout: Seconds = 1800
+    # ssh and adb: the silence after which either end gives the link up.
+    link_timeout: Annotated[int, Field(ge=1, le=3600)] = 20
     # qemu and local: Debian packages that are added to the root file system.
     packages: tuple[Name, ...] = ()
-    # ssh and adb: where forge keeps its files on the device.
+    # ssh and adb: the folder on the device in which forge makes its own.
     folder: Line | None = None
     # ssh: a file that is read in place of ~/.ssh/config.
     ssh_config: Line | None = None
@@ -40,7 +42,7 @@ class Inventory(Model):
 def load_inventory(project: Path) -> dict[str, Settings]:
     """Reads the file that FORGE_DEVICES names, or else the project's devices.yaml."""
     chosen = os.environ.get("FORGE_DEVICES")
-    usual = (path for name in ("devices.yaml", "devices.yml") if (path := project / name).exists())
+    usual = (it for name in ("devices.yaml", "devices.yml") if (it := project / name).exists())
     path = Path(chosen) if chosen else next(usual, None)
     if path is None:
         return {}

@@ -5,16 +5,20 @@ from contextlib import ExitStack, contextmanager
 
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.platforms import Platform
+from tflite_forge.device.adb import AdbDevice
 from tflite_forge.device.base import Device, NoDevice
 from tflite_forge.device.inventory import Settings, load_inventory
 from tflite_forge.device.local import LocalDevice, runs_natively
 from tflite_forge.device.nearby import NAME_A_DEVICE, NearbyDevice
 from tflite_forge.device.qemu import QemuDevice
+from tflite_forge.device.ssh import SshDevice
 from tflite_forge.errors import InputError, did_you_mean
 
 _KINDS: dict[str, type[Device]] = {
     "qemu": QemuDevice,
     "local": LocalDevice,
+    "ssh://": SshDevice,
+    "adb://": AdbDevice,
 }
 
 

@@ -22,6 +22,8 @@ def check_benchmark(
     device, program = runner.device, f"./{file.path}"
     name = f"benchmark_model, {case.name}, {delegate}"
     evidence: dict[str, object] = {"binary": file.path, "sha256": file.sha256}
+    if [tensor.ndim for tensor in case.inputs] == [0]:
+        return Check(name=name, state="skipped", detail="its flags cannot describe a lone scalar")
     command = [program, f"--graph={MODEL}", "--num_threads=1", *_ONE_RUN]
     command += [f"--output_filepath={_OUTPUTS}", *_delegate_flags(delegate)]
     command += _input_flags(upload_job(device, case.sent, case.inputs), case.inputs)
@@ -50,7 +52,7 @@ def check_benchmark(
     check = case.judge(name, outputs, evidence)
     if delegate == BUILTIN.delegate:
         return check
-    return with_delegation(check, *logged_delegation(outcome.log), demanded=demanded)
+    return with_delegation(check, logged_delegation(outcome.log), demanded=demanded)
 
 
 def _delegate_flags(delegate: str) -> list[str]:
@@ -63,7 +65,7 @@ def _delegate_flags(delegate: str) -> list[str]:
 
 def _input_flags(files: Sequence[str], inputs: Sequence[Array]) -> list[str]:
     """It matches inputs by position and only warns of other names, so the model's stay out."""
-    shapes = [",".join(map(str, tensor.shape)) or "1" for tensor in inputs]
+    shapes = [",".join(map(str, tensor.shape)) for tensor in inputs]
     return [
         f"--input_layer={','.join(files)}",
         f"--input_layer_shape={':'.join(shapes)}",

@@ -45,8 +45,9 @@ def check_c_api(
         check = case.judge(name, _outputs(result), evidence)
         if delegate == BUILTIN.delegate:
             return check
-        nodes, total, _ = result.trial.delegation
-        return with_delegation(check, nodes, total, demanded=demanded)
+        nodes, total, partitions = result.trial.delegation
+        counts = {"nodes": nodes, "total": total, "kernels": partitions}
+        return with_delegation(check, counts, demanded=demanded)
 
     experiment = Experiment(name, run, _outputs, difference, evidence)
     return experiment.checks(library.runner, hosts, (_ONE, _FOUR), _THREADS, judge)

@@ -83,7 +83,7 @@ def check_speech(
         check = _judge_text(name, _transcript(result), job, evidence)
         if not delegate:
             return check
-        check = with_delegation(check, *logged_delegation(result.log), demanded=True)
+        check = with_delegation(check, logged_delegation(result.log), demanded=True)
         if check.state == "failed" and device.platform.system.os != "android":
             detail = f"{check.detail}. The library reads {_VARIABLES[0]} only on Android"
             return check.model_copy(update={"detail": detail})

@@ -105,7 +105,7 @@ def _chunks(data: memoryview, order: str) -> Iterator[tuple[bytes, memoryview]]:
         yield name, data[at : at + size]
         at += size
         # A chunk of odd size is followed by a zero, which some writers forget.
-        at += size % 2 and data[at : at + 1] == b"\0"
+        at += size % 2 and bytes(data[at : at + 1]) == b"\0"
     raise _Unreadable(f"it has more than the limit of {MAX_CHUNKS:,} chunks")
 
 

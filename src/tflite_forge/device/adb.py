@@ -1,0 +1,106 @@
+"""A phone, or a board that runs adbd, behind the system's own adb."""
+
+import re
+import secrets
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from shlex import quote
+
+from tflite_forge.device.base import Outcome
+from tflite_forge.device.capture import MAX_FILE, as_text, capture
+from tflite_forge.device.remote import RemoteDevice
+from tflite_forge.errors import EnvironmentFault, InputError
+from tflite_forge.processes import require
+
+_STATES = (
+    "device|offline|unauthorized|authorizing|connecting|no permissions|"
+    "bootloader|recovery|rescue|sideload|detached|host|unknown"
+)
+_LOG_TAGS = "forge tflite libdeepspeech libstt linker libc"
+
+
+def parse_devices(listing: str) -> dict[str, str]:
+    """The state of each serial in `adb devices`, whose server may talk in between."""
+    return dict(re.findall(rf"^([^\t\n*]+)\t({_STATES})\b", listing, re.MULTILINE))
+
+
+def own_log_lines(logcat: str, marker: str, pid: str) -> list[str]:
+    """What one process logged after `marker`. Other apps use TFLite too, and ids are reused."""
+    pattern = rf"^[VDIWEF]/.*?\(\s*{re.escape(pid)}\): (.*)$"
+    return re.findall(pattern, logcat.rpartition(marker)[2], re.MULTILINE)
+
+
+class AdbDevice(RemoteDevice):
+    ADVICE: Mapping[str, str] = {
+        "unauthorized|authorizing": (
+            "Unlock the device and allow USB debugging. In a container, mount ~/.android so that "
+            "the key stays the same."
+        ),
+        "offline|connecting": "Plug it in again, or run `adb reconnect offline`.",
+        "no permissions": "Add a udev rule for it, such as from android-sdk-platform-tools-common.",
+        "bootloader|recovery|rescue|sideload": "Boot it into Android.",
+        "not attached": "Plug it in and turn on USB debugging. `adb devices` gives its serial.",
+    }
+
+    def _reach(self) -> None:
+        self._adb = [require("adb")]
+        serial = self.settings.address[len("adb://") :].removesuffix("/")
+        states = parse_devices(self._client("devices"))
+        if serial not in states and re.fullmatch(r"[\w\[][\w.:\]-]*:\d+", serial):
+            self._client("connect", serial)
+            states = parse_devices(self._client("devices"))
+        if not serial and len(states) > 1:
+            raise InputError(
+                f"{len(states)} devices are attached: {', '.join(states)}.",
+                "Choose one with --device adb://SERIAL.",
+            )
+        serial = serial or next(iter(states), "")
+        if (state := states.get(serial, "not attached")) != "device":
+            raise self._link_fault(f"adb lists the device as: {state}")
+        self._adb += ["-s", serial]
+        self._serial = serial
+
+    def _probe(self) -> None:
+        super()._probe()
+        self.fingerprint["serial"] = self._serial
+
+    def _client(self, *words: str) -> str:
+        return as_text(capture(self.name, [*self._adb, *words], self.settings.timeout).output)
+
+    def _shell(self, line: str, *, first: bool = False) -> list[str]:
+        return [*self._adb, "shell", line]
+
+    # An old `adb shell` changes line ends, so files do not go through it.
+    def _transfer(self, *words: str) -> None:
+        command, timeout = [*self._adb, *words], self.settings.timeout
+        reply = capture(self.name, command, timeout, link_lost=self._session.lost)
+        if reply.status:
+            output = as_text(reply.output)
+            on_disk = re.search("No space|Read-only|Permission denied", output)
+            raise self._storage_fault(output) if on_disk else self._link_fault(output)
+
+    def _upload(self, source: Path, target: str) -> None:
+        self._transfer("push", str(source.resolve()), target)
+
+    def _download(self, source: str) -> bytes:
+        local = self._scratch / "download"
+        self._transfer("pull", source, str(local))
+        if local.stat().st_size > MAX_FILE:
+            raise EnvironmentFault(
+                f"{self.name} sent a file above the limit of {MAX_FILE >> 20} MB.",
+                "Use smaller inputs, or fewer runs.",
+            )
+        return local.read_bytes()
+
+    def _run(self, command: Sequence[str], env: Mapping[str, str], timeout: float) -> Outcome:
+        if "android_api" not in self.fingerprint:
+            return super()._run(command, env, timeout)
+        # A marker, where clearing the log would take it from others.
+        marker = secrets.token_hex(8)
+        self._ask(f"log -t forge {marker}")
+        outcome = super()._run(command, env, timeout)
+        script = f"cat {quote(self._folder)}/.pid; logcat -d -v brief -s {_LOG_TAGS}"
+        pid, _, logcat = as_text(self._ask(script)[1]).partition("\n")
+        # TFLite writes most lines to standard error as well.
+        lines = [it for it in own_log_lines(logcat, marker, pid) if it not in outcome.log]
+        return Outcome(outcome.status, "\n".join([outcome.log, *lines]))

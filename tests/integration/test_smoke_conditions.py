@@ -1,0 +1,121 @@
+"""Each guard of smoke, on a miniature that trips it and on one that does not."""
+
+import pytest
+from support.cli import run_forge
+from support.smoke_miniatures import c_api_miniature, identity_model
+
+from tflite_forge.errors import EnvironmentFault
+from tflite_forge.verify.smoke import Request, smoke_library
+from tflite_forge.verify.smoke.foreign import ForeignLibrary
+
+READS_REGISTER = {
+    "armv7": 'int stale; __asm__("vmov %0, s29" : "=r"(stale)); values[1] += stale',
+    "aarch64": 'int stale; __asm__("umov %w0, v15.s[3]" : "=r"(stale)); values[1] += stale',
+}
+OVERWRITES_REGISTER = {
+    "armv7": '__asm__("vmov.f64 d9, #1.0")',
+    "aarch64": '__asm__("fmov d9, #1.0")',
+}
+# Like any delegate, it replaces the plan's nodes from within its Prepare.
+XNNPACK = """
+static int plan[] = {3, 0, 1, 2};
+static int get_plan(void *context, int **found) { *found = plan; return 0; }
+static void *context[] = {0, get_plan};
+static int prepare(void *context, void *delegate) { TAKE; return 0; }
+static int (*delegate[8])(void *, void *);
+const char *TfLiteVersion(void) { return "2.9.1"; }
+void *TfLiteXNNPackDelegateCreate(void) { delegate[1] = prepare; return delegate; }
+void TfLiteXNNPackDelegateDelete(void) {}
+void apply_delegate(void) {
+  memcpy(plan, (int[]){3, 0, 1, 2}, sizeof plan);
+  delegate[1](context, delegate);
+}
+"""
+
+
+@pytest.fixture
+def smoke(shared_forge, tmp_path):
+    def run(body, arch="armv7", extra="", board="rpi3", **asked):
+        path = c_api_miniature(tmp_path, body, extra, arch)
+        library = ForeignLibrary.open(shared_forge, path, board)
+        request = Request(model=identity_model(tmp_path), **asked)
+        return smoke_library(shared_forge, library, "", request)
+
+    return run
+
+
+def failures(record):
+    return [check.detail for check in record.checks if check.state == "failed"]
+
+
+@pytest.mark.parametrize(("arch", "board"), [("aarch64", "rpi4"), ("x86_64", "host")])
+def test_a_sound_library_passes(smoke, arch, board):
+    assert [check.state for check in smoke("", arch, board=board).checks] == ["passed", "passed"]
+
+
+def test_a_wrong_answer_fails(smoke):
+    [detail] = failures(smoke("values[2] += 1"))
+    assert detail.startswith("out: 1 of 4 values differ")
+
+
+def test_a_thread_count_that_changes_the_answer_is_named(smoke):
+    [detail] = failures(smoke("values[2] += threads == 4"))
+    assert "depends on the thread count: with 4 threads" in detail
+
+
+@pytest.mark.parametrize("arch", READS_REGISTER)
+def test_reading_a_stale_register_is_named(smoke, arch):
+    [detail] = failures(smoke(READS_REGISTER[arch], arch))
+    assert "depends on register state: with 0x5a5a5a5a in " in detail
+
+
+@pytest.mark.parametrize("arch", OVERWRITES_REGISTER)
+def test_overwriting_the_callers_register_is_named(smoke, arch):
+    [detail] = failures(smoke(OVERWRITES_REGISTER[arch], arch))
+    assert "did not preserve the callee-saved register d9" in detail
+
+
+def test_a_crash_under_one_condition_names_both(smoke):
+    [detail] = failures(smoke("if (threads == 2) *(volatile int *)0 = 1"))
+    assert "with 2 threads, segmentation fault (SIGSEGV) at libtensorflowlite_c.so+0x" in detail
+
+
+def test_a_library_that_exits_quietly_has_not_passed(smoke):
+    [detail] = failures(smoke("exit(0)"))
+    assert "stopped early: exit status 0" in detail
+
+
+def test_a_host_that_changes_the_answer_is_named(smoke):
+    body = 'void *dlsym(void *, const char *); values[0] += !!dlsym(0, "Py_Initialize")'
+    record = smoke(body, hosts=("python", "node"))
+    assert [check.state for check in record.checks] == ["passed", "passed", "failed", "passed"]
+    assert "depends on the host program: inside Python 3." in failures(record)[0]
+
+
+@pytest.mark.parametrize(
+    ("take", "state", "detail"),
+    [
+        ("plan[0] = 2; plan[1] = 3; plan[2] = 2", "passed", "2 of 3 nodes delegated"),
+        ("", "failed", "nothing shows that the delegate ran a node"),
+    ],
+)
+def test_a_delegate_must_take_a_node(smoke, take, state, detail):
+    record = smoke("", extra=XNNPACK.replace("TAKE", take), delegates=("xnnpack",))
+    assert record.checks[2].state == state
+    assert record.checks[2].detail.startswith(detail)
+
+
+def test_the_pi_5_refuses_a_library_aligned_to_4_kb(smoke):
+    [detail] = failures(smoke("", board="rpi5"))
+    assert "page-aligned" in detail
+
+
+def test_a_program_that_is_killed_is_a_device_fault(smoke):
+    with pytest.raises(EnvironmentFault, match="lack of memory"):
+        smoke("raise(SIGKILL)")
+
+
+def test_a_hung_run_exits_3(tmp_path):
+    library, model = c_api_miniature(tmp_path, "for (;;) pause()"), identity_model(tmp_path)
+    flags = ["--library", library, "--board", "rpi3", "--model", model, "--timeout", "2"]
+    assert "qemu gave no answer in 2 s" in run_forge("smoke", *flags, expect=3).stderr
