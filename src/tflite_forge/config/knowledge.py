@@ -20,6 +20,8 @@ class Defect(Model):
     before: Version = "99"
     arches: tuple[Arch, ...] = ()
     toolchains: tuple[Name, ...] = ()
+    # When given, it applies only to Android systems below this API level.
+    android_api_before: int | None = None
     # It applies when any one of these options is in force, or always if there are none.
     flags: tuple[Line, ...] = ()
     severity: Literal["error", "warning"] = "error"

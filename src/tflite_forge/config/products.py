@@ -36,5 +36,7 @@ class Delegate(Entry):
     products: tuple[Name, ...] = ()
     # Shipped with the C library.
     headers: tuple[InnerPath, ...] = ()
+    # The TensorFlow version from which they exist, where the delegate is older.
+    headers_since: Version = "0"
     # Trees of a lean source that only this delegate needs.
     trees: tuple[Name, ...] = ()

@@ -17,7 +17,8 @@ from tflite_forge.config.fields import (
     matching,
 )
 
-Commit = Annotated[str, AfterValidator(matching(r"[0-9a-f]{40}", "a full commit id"))]
+Commit = Annotated[str, AfterValidator(matching(r"[0-9a-f]{7,40}", "a commit id"))]
+Tag = Annotated[str, AfterValidator(matching(r"\w[\w./+-]*", "the name of a tag"))]
 
 
 class Origin(Model):
@@ -28,6 +29,8 @@ class Origin(Model):
     sha256: Sha256 | None = None
     git: Line | None = None
     commit: Commit | None = None
+    # Fetched in place of the commit, which it must point at. With it, `commit` may be abbreviated.
+    tag: Tag | None = None
     submodules: tuple[InnerPath, ...] = ()
 
     @model_validator(mode="after")
@@ -36,6 +39,8 @@ class Origin(Model):
             raise ValueError("an origin needs exactly one of debian, url and git")
         if not (self.commit if self.git else self.sha256):
             raise ValueError(f"this origin needs its {'commit' if self.git else 'sha256'}")
+        if self.commit and len(self.commit) < 40 and not self.tag:
+            raise ValueError("without a tag, this origin needs a full commit id")
         return self
 
     @property

@@ -75,13 +75,14 @@ def _toolchain(variant: Variant) -> Iterator[Flag]:
         yield Flag("--crosstool_top=//forge/toolchain", reason, origin)
         yield Flag("--host_crosstool_top=//forge/toolchain:host", reason, origin)
         yield Flag(f"--cpu={variant.compiler.cpu}", reason, origin)
-    yield from _listed(variant, reason, own, "toolchain", "arches", arch, "bazel_flags")
     is_cross = toolchain.kind in ("image", "ndk") or arch != "x86_64"
     if is_cross and version_tuple(variant.source.bazel.version) >= _PLATFORM_RESOLUTION:
-        reason = "Bazel 7 and later would ignore --crosstool_top"
-        yield Flag("--noincompatible_enable_cc_toolchain_resolution", reason, origin)
+        why = "Bazel 7 and later would ignore --crosstool_top"
+        yield Flag("--noincompatible_enable_cc_toolchain_resolution", why, origin)
         if toolchain.kind == "ndk":
-            yield Flag("--noincompatible_enable_android_toolchain_resolution", reason, origin)
+            yield Flag("--noincompatible_enable_android_toolchain_resolution", why, origin)
+    # Last, so that a config of the tree that has moved to platforms can turn them on again.
+    yield from _listed(variant, reason, own, "toolchain", "arches", arch, "bazel_flags")
 
 
 def _board(variant: Variant) -> Iterator[Flag]:

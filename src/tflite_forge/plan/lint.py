@@ -168,11 +168,13 @@ def _products(plan: BuildPlan) -> Iterator[Finding]:
 def _defects(plan: BuildPlan, knowledge: Sequence[Knowledge]) -> Iterator[Finding]:
     variant = plan.variant
     in_force = {flag.meaning for flag in plan.flags}
+    api = variant.platform.system.android_api or 0
     for name, defect in (item for file in knowledge for item in file.defects.items()):
         if (
             within(variant.source.tensorflow, defect.since, defect.before)
             and (not defect.arches or variant.profile.arch in defect.arches)
             and (not defect.toolchains or variant.toolchain.name in defect.toolchains)
+            and (not defect.android_api_before or 0 < api < defect.android_api_before)
             and (not defect.flags or in_force.intersection(defect.flags))
         ):
             yield Finding(name, _at(variant, "source"), defect.reason, defect.fix, defect.severity)

@@ -22,6 +22,19 @@ DOWNLOADS = "/forge/downloads"
 NDK = "/forge/ndk"
 SDK = "/forge/sdk"
 MERGED = "//forge/merged"
+# What every ./configure since TensorFlow 2.2 is told, unless a source or profile says otherwise.
+_ANSWERS = {
+    "PYTHON_BIN_PATH": "/usr/bin/python3",
+    "PYTHON_LIB_PATH": "/usr/lib/python3/dist-packages",
+    "TF_ENABLE_XLA": "0",
+    "TF_NEED_OPENCL_SYCL": "0",
+    "TF_NEED_CUDA": "0",
+    "TF_NEED_ROCM": "0",
+    "TF_NEED_MPI": "0",
+    "TF_DOWNLOAD_CLANG": "0",
+    "CC_OPT_FLAGS": "-Wno-sign-compare",
+    "TF_SET_ANDROID_WORKSPACE": "0",
+}
 
 
 @dataclass(frozen=True)
@@ -133,7 +146,9 @@ def _output(variant: Variant, product: Product) -> Output:
     folder = f"external/{repository[1:]}/{package}" if repository[1:] else package
     headers = product.headers
     if product.role == "tflite-c":
-        headers += tuple(header for delegate in variant.delegates for header in delegate.headers)
+        for delegate in variant.delegates:
+            if version_tuple(variant.source.tensorflow) >= version_tuple(delegate.headers_since):
+                headers += delegate.headers
     return Output(
         product=product,
         label=label,
@@ -146,12 +161,14 @@ def _output(variant: Variant, product: Product) -> Output:
 def _configure_env(variant: Variant) -> dict[str, str]:
     if variant.source.mode == "lean":
         return {}
-    env = variant.source.configure_env | {"TF_SET_ANDROID_WORKSPACE": "0"}
+    env = _ANSWERS | variant.source.configure_env
     if variant.toolchain.kind == "ndk":
         env |= {
             "TF_SET_ANDROID_WORKSPACE": "1",
             "ANDROID_NDK_HOME": NDK,
             "ANDROID_NDK_API_LEVEL": str(variant.platform.system.android_api),
             "ANDROID_SDK_HOME": SDK,
+            "ANDROID_API_LEVEL": "27",
+            "ANDROID_BUILD_TOOLS_VERSION": "28.0.3",
         }
     return env | variant.toolchain.configure_env | variant.profile.configure_env

@@ -1,0 +1,13 @@
+format: 1
+description: Android NDK r18b
+kind: ndk
+family: clang
+version: "18.1"
+os: android
+newest_api: 28
+ndk:
+  - url: https://dl.google.com/android/repository/android-ndk-r18b-linux-x86_64.zip
+    sha256: 4f61cbe4bbf6406aa5ef2ae871def78010eed6271af72de83f8bd0b07a9fd3fd
+arches:
+  armv7: {cpu: armeabi-v7a, bazel_flags: [--config=android_arm]}
+  aarch64: {cpu: arm64-v8a, bazel_flags: [--config=android_arm64]}
