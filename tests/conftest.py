@@ -4,6 +4,7 @@ import os
 
 import pytest
 from hypothesis import settings
+from support.tiny import TinyProject
 
 from tflite_forge.cache import Cache
 from tflite_forge.config.catalog import Catalog
@@ -69,3 +70,11 @@ def engine_name(request):
     if request.param == "docker":
         request.getfixturevalue("docker_host")
     return request.param
+
+
+@pytest.fixture
+def tiny(tmp_path):
+    """A tiny project, in a folder with an awkward name. Its Bazel state goes afterwards."""
+    project = TinyProject.create(tmp_path / "mon projet é")
+    yield project
+    project.remove_state()

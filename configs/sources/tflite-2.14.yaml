@@ -130,6 +130,8 @@ merging:
     - "*/absl/strings/numbers.cc"
     - "*/absl/time/time.cc"
     - "*/cctz/src/time_zone_posix.cc"
+    - tensorflow/lite/core/model_builder.cc
+    - tensorflow/lite/kernels/hashtable_*.cc
   units:
     kernel-support: ["tensorflow/lite/kernels/internal/*"]
     kernels-1: ["tensorflow/lite/kernels/[a-c]*"]

@@ -7,12 +7,12 @@ import sys
 PROGRAM = [sys.executable, "-m", "tflite_forge"]
 
 
-def run_forge(*arguments, cwd=None, env=None, expect=None):
+def run_forge(*arguments, cwd=None, env=None, expect=None, input=""):
     result = subprocess.run(
         [*PROGRAM, *map(str, arguments)],
         cwd=cwd,
         env=os.environ | {key: str(value) for key, value in (env or {}).items()},
-        stdin=subprocess.DEVNULL,
+        input=input,
         capture_output=True,
         text=True,
     )

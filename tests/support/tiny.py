@@ -5,17 +5,26 @@ import io
 import json
 import subprocess
 import tarfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
 from support.cli import run_forge
+from tflite_forge.build.container import work_folder
 from tflite_forge.build.manifest import Artifacts
 from tflite_forge.cache import Cache
 from tflite_forge.config.catalog import BUILTIN, Catalog
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.site import Site
+from tflite_forge.config.toolchains import Recipe
+from tflite_forge.config.variant import load_variant
+from tflite_forge.errors import InputError
+from tflite_forge.files import remove
+from tflite_forge.plan.plan import make_plan
+from tflite_forge.resolve.declared import sysroot_recipe
+from tflite_forge.resolve.rootfs import ensure_rootfs
 
 # `tiny` prints 42, and 43 when TFLITE_WITH_RUY_GEMV is defined for gemv.cc.
 FILES = {
@@ -146,3 +155,23 @@ class TinyProject:
 
     def artifacts(self, name="tiny"):
         return Artifacts.open(self.folder / "artifacts" / name)
+
+    def answer(self, summary):
+        """What the program of a build prints under qemu."""
+        artifacts = Artifacts.open(Path(summary["folder"]))
+        arch = artifacts.manifest.platform.arch
+        qemu = ensure_rootfs(self.forge, Recipe(name="qemu", suite="trixie", alone=("qemu-user",)))
+        sysroot = ensure_rootfs(
+            self.forge, sysroot_recipe(load_variant(self.forge.catalog, "tiny", [f"arch={arch}"]))
+        )
+        emulator = qemu.path / "usr/bin" / ("qemu-arm" if arch == "armv7" else f"qemu-{arch}")
+        command = [emulator, "-L", sysroot.path, artifacts.folder / "bin/tiny"]
+        return int(subprocess.check_output(command))
+
+    def remove_state(self):
+        for name in self.forge.catalog.listing("configs/profiles"):
+            if (self.folder / f"configs/profiles/{name}.yaml").exists():
+                with suppress(InputError):
+                    remove(
+                        work_folder(self.forge, make_plan(load_variant(self.forge.catalog, name)))
+                    )

@@ -60,6 +60,12 @@ class Container:
     def is_upstream(self) -> bool:
         return self.plan.variant.source.mode == "upstream"
 
+    @property
+    def _archive_folders(self) -> dict[str, Path]:
+        """The site's archives, by mount point. They also serve what a WORKSPACE downloads."""
+        folders = (Path(it).expanduser().resolve() for it in self.forge.site.archives)
+        return {f"{paths.RUN}/archives{n}": it for n, it in enumerate(folders) if it.is_dir()}
+
     def write_rc(self, engine: Engine, extra: tuple[str, ...] = ()) -> None:
         cores, memory = engine.resources()
         jobs = self.forge.site.jobs or jobs_that_fit(cores, memory)
@@ -79,6 +85,9 @@ class Container:
             (self.run / "dist").mkdir()
             for name, archive in self.inputs.distfiles.items():
                 (self.run / "dist" / name).hardlink_to(archive)
+            for target in self._archive_folders:
+                (self.run / Path(target).name).mkdir()
+                options.append(f"--distdir={target}")
             if certificates := system_certificates():
                 write_atomically(self.run / "ca.pem", Path(certificates).read_bytes())
         lines = [f"import {paths.RUN}/profile.bazelrc"]
@@ -102,6 +111,7 @@ class Container:
         environment = bazel.launcher_env(self.plan.variant.source.bazel) | (env or {})
         if self.is_upstream:
             mounts.append(Mount(cache.area("repositories"), paths.DOWNLOADS, writable=True))
+            mounts += [Mount(folder, target) for target, folder in self._archive_folders.items()]
         if network:
             for name in (*_PROXY_VARIABLES, *map(str.upper, _PROXY_VARIABLES)):
                 environment |= {name: os.environ[name]} if name in os.environ else {}

@@ -48,7 +48,7 @@ def prepare_workspace(
         if source.mode == "lean":
             _write_settings(workspace, plan, inputs, left_out)
         if source.status:
-            _write_status(staging / "root", plan)
+            _write_status(staging / "root", plan, inputs)
         (staging / "key").write_text(key)
         Stored(staging).seal()
     return root
@@ -121,14 +121,20 @@ def _units(
     return units
 
 
-def _write_status(root: Path, plan: BuildPlan) -> None:
+def _write_status(root: Path, plan: BuildPlan, inputs: Inputs) -> None:
     """Upstream's script runs `git describe`, which fails on an archive or a shallow clone."""
     source = plan.variant.source
+    # A library made of the user's own code must not pass for the release.
+    parts = [it.component for it in (*inputs.trees, *inputs.overlays)]
+    own = [part.digest for part in parts if part.origin == "checkout"]
+    suffix = f"-local-{value_digest(own)[:8]}" if own else ""
     lines = []
     for key, value in source.status.items():
         if value.startswith("file:"):
             if not (file := root / value.removeprefix("file:")).is_file():
                 raise refusal(plan.variant.place("source", "status", key), f"no {value}.")
             value = " ".join(file.read_text().split())
+        else:
+            value += suffix
         lines.append(f"printf '%s\\n' {shlex.quote(f'{key} {value}')}\n")
     write_atomically(root / source.workspace / "forge/workspace_status.sh", "".join(lines))

@@ -19,10 +19,13 @@ from tflite_forge.pipeline.changes import what_changed
 from tflite_forge.pipeline.checking import run_checks
 from tflite_forge.pipeline.housekeeping import enforce_limit
 from tflite_forge.pipeline.locate import artifact_folder
+from tflite_forge.pipeline.locking import demand_no_drift
 from tflite_forge.pipeline.prepare import model_operators, prepare_inputs, repaired
 from tflite_forge.pipeline.stopwatch import Stopwatch
 from tflite_forge.plan.plan import BuildPlan, make_plan
+from tflite_forge.resolve.components import Component
 from tflite_forge.resolve.inputs import Inputs, Resolving
+from tflite_forge.resolve.lock import Lock
 
 
 @dataclass(frozen=True)
@@ -39,10 +42,15 @@ class BuildRequest:
     # Compile everything again: no earlier artifacts, Bazel state or action cache.
     from_scratch: bool = False
     checks: bool = True
+    # Refuse to differ from this.
+    lock: Lock | None = None
+    # Without a lock: choose among origins as the build with these inputs did.
+    like: tuple[Component, ...] = ()
 
     @property
     def resolving(self) -> Resolving:
-        return Resolving(self.checkouts, self.strict, self.refresh)
+        locked = self.lock.components if self.lock else self.like
+        return Resolving(self.checkouts, self.strict, self.refresh, locked)
 
 
 @dataclass(frozen=True)
@@ -72,6 +80,8 @@ def build(forge: Forge, request: BuildRequest) -> BuildResult:
         request.resolving,
         lambda: open_engine(request.engine, forge.cache, forge.reporter),
     )
+    if request.lock:
+        demand_no_drift(request.lock, variant, inputs)
     plan = make_plan(variant, inputs.choices)
     folder = request.folder or artifact_folder(forge, variant, request.checkouts)
     with forge.cache.locked(folder, forge.reporter):
@@ -120,6 +130,8 @@ def _compile(
     engine = open_engine(request.engine, forge.cache, forge.reporter)
     with forge.reporter.stage("workspace"):
         inputs = repaired(forge, variant, request.resolving, inputs)
+        if request.lock:
+            demand_no_drift(request.lock, variant, inputs)
         operators = model_operators(inputs)
     plan = make_plan(variant, inputs.choices)
     work = work_folder(forge, plan)

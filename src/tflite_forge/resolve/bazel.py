@@ -4,17 +4,20 @@ import json
 import os
 import shutil
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from tflite_forge.config.forge import Forge
-from tflite_forge.config.sources import Bazel
+from tflite_forge.config.sources import Bazel, Source
 from tflite_forge.errors import EnvironmentFault
 from tflite_forge.files import remove, value_digest, walk, write_json
-from tflite_forge.resolve.components import Component, Package
+from tflite_forge.resolve.components import Component, Package, Substitution
 from tflite_forge.resolve.download import fetch_file, without_secrets
 from tflite_forge.resolve.store import Stored, stored
 
 MOUNT = "/forge/bazel"
+# ./configure asks the `bazel` on the path for its version.
+PATH_WITH_BAZEL = f"/usr/bin:{MOUNT}/bin"
 # Bazel trusts an unpacked installation only while its files are dated years ahead.
 _FAR_FUTURE = 4_102_444_800
 
@@ -38,8 +41,21 @@ def launcher(bazel: Bazel) -> tuple[str, ...]:
 
 
 def launcher_env(bazel: Bazel) -> dict[str, str]:
-    path = {"PATH": f"/usr/bin:{MOUNT}/bin"}
-    return path if bazel.origins else {"JAVA_HOME": f"{MOUNT}/lib/jvm"}
+    return {} if bazel.origins else {"JAVA_HOME": f"{MOUNT}/lib/jvm"}
+
+
+def other_bazel_wanted(source: Source, workspace: Path) -> Substitution | None:
+    """Only a pinned Bazel is run, so a checkout's .bazelversion cannot choose one."""
+    file = workspace / ".bazelversion"
+    words = file.read_text("utf-8-sig", errors="replace").split() if file.is_file() else []
+    if not words or fnmatchcase(source.bazel.version, words[0].replace(".x", ".*")):
+        return None
+    return Substitution(
+        wanted=f"Bazel {words[0][:40]}",
+        used=f"Bazel {source.bazel.version}",
+        reason=f"the checkout's .bazelversion differs from the pin of {source.name}",
+        consequence="the tree may refuse it; a source file of your own can pin the other release",
+    )
 
 
 def ensure_bazel(forge: Forge, bazel: Bazel) -> InstalledBazel:

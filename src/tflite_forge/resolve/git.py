@@ -5,66 +5,109 @@ from pathlib import Path
 
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.sources import Origin
+from tflite_forge.errors import EnvironmentFault
 from tflite_forge.files import remove
 from tflite_forge.processes import require, run
 from tflite_forge.resolve.download import Unavailable, mirrored, without_secrets
 
+_SETTINGS = (
+    "core.autocrlf=false",
+    f"core.hooksPath={os.devnull}",
+    "http.lowSpeedLimit=1",
+    "http.lowSpeedTime=60",
+)
+# git sets these for its hooks, and they would lead into the user's own repository.
+_OTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY")
 
-def _git(folder: Path, *arguments: str) -> tuple[bool, str]:
-    settings = ["core.autocrlf=false", "http.lowSpeedLimit=1", "http.lowSpeedTime=60"]
-    env = {
-        key: value for key, value in os.environ.items() if key not in ("GIT_DIR", "GIT_WORK_TREE")
-    }
-    result = run(
-        [require("git"), *(word for it in settings for word in ("-c", it)), *arguments],
-        cwd=folder,
-        env=env | {"GIT_TERMINAL_PROMPT": "0", "GIT_LFS_SKIP_SMUDGE": "1", "LC_ALL": "C"},
-    )
-    return result.returncode == 0, without_secrets(result.stdout.strip())
+
+class _Failed(Exception):
+    pass
+
+
+def _git(folder: Path, *arguments: str, timeout: float | None = None) -> str:
+    env = {key: value for key, value in os.environ.items() if key not in _OTHER_REPOSITORY}
+    command = [require("git"), *(word for it in _SETTINGS for word in ("-c", it)), *arguments]
+    env |= {"GIT_TERMINAL_PROMPT": "0", "GIT_LFS_SKIP_SMUDGE": "1", "LC_ALL": "C"}
+    try:
+        result = run(command, cwd=folder, env=env, timeout=timeout)
+    except EnvironmentFault as error:
+        raise _Failed(f"no answer in {timeout:g} s") from error
+    output = without_secrets(result.stdout.strip())
+    if result.returncode:
+        lines = output.splitlines() or [f"git ended with status {result.returncode}"]
+        raise _Failed(next((it for it in lines if it.startswith(("fatal", "error"))), lines[0]))
+    return output
 
 
 def check_out(forge: Forge, origin: Origin, folder: Path) -> None:
     """Leaves the files of the commit in `folder`, without git's own."""
-    _check_out(forge, str(origin.git), origin.pin, folder)
+    _check_out(forge, str(origin.git), origin.pin, origin.tag, folder)
     for path in origin.submodules:
-        _, entry = _git(folder, "ls-tree", "HEAD", "--", path)
-        if not entry.startswith("160000 commit "):
-            raise Unavailable(f"{path} is no submodule of {origin.git} at {origin.pin}.")
-        address = _submodule_address(folder, path, str(origin.git))
-        _check_out(forge, address, entry.split()[2], folder / path)
+        try:
+            address, commit = _submodule(folder, path, str(origin.git))
+        except _Failed as error:
+            raise Unavailable(
+                f"{path} is no submodule of {without_secrets(origin.address)} at {origin.pin}.",
+                "Correct `submodules` in the source's file.",
+            ) from error
+        _check_out(forge, address, commit, None, folder / path)
         remove(folder / path / ".git")
     remove(folder / ".git")
 
 
-def _submodule_address(folder: Path, path: str, parent: str) -> str:
-    _, listing = _git(folder, "config", "--file", ".gitmodules", "--list")
+def _submodule(folder: Path, path: str, parent: str) -> tuple[str, str]:
+    """Its address, and the commit that the parent points at."""
+    entry = _git(folder, "ls-tree", "HEAD", "--", path)
+    listing = _git(folder, "config", "--file", ".gitmodules", "--list")
     settings = dict(line.partition("=")[::2] for line in listing.splitlines())
     key = next((k for k, v in settings.items() if k.endswith(".path") and v == path), "")
     address = settings.get(key.removesuffix("path") + "url", "")
-    if not address.startswith(("./", "../")):
-        return address
-    while address.startswith("../"):
-        parent, address = parent.rstrip("/").rpartition("/")[0], address[3:]
-    return f"{parent}/{address.removeprefix('./')}"
+    if not (address and entry.startswith("160000 commit ")):
+        raise _Failed
+    if address.startswith(("./", "../")):
+        while address.startswith("../"):
+            parent, address = parent.rstrip("/").rpartition("/")[0], address[3:]
+        address = f"{parent}/{address.removeprefix('./')}"
+    return address, entry.split()[2]
 
 
-def _check_out(forge: Forge, address: str, commit: str, folder: Path) -> None:
+def _check_out(forge: Forge, address: str, commit: str, tag: str | None, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    _git(folder, "init", "--quiet", "--template=")
     failures = ["this run is offline"] if forge.offline else []
-    for remote in () if forge.offline else mirrored(forge.site, address):
+    for remote in mirrored(forge.site, address):
+        if forge.offline and not remote.startswith(("/", "file://")):
+            continue
         forge.reporter.note(f"Fetching {commit[:12]} from {without_secrets(remote)}")
-        fetched, output = _git(folder, "fetch", "--quiet", "--depth=1", "--", remote, commit)
-        if not fetched and ("unadvertised" in output or "shallow" in output):
-            # Older servers hand out only whole branches and tags.
-            fetched, output = _git(folder, "fetch", "--quiet", "--", remote, "+refs/*:refs/all/*")
-        if fetched:
-            fetched, output = _git(folder, "checkout", "--quiet", "--detach", commit)
-        if fetched:
+        try:
+            _git(folder, "init", "--quiet", "--template=")
+            # git has no limit on connecting, and a firewall that drops packets costs minutes.
+            patience = forge.site.stall_seconds / 2
+            _git(folder, "ls-remote", "--tags", "--", remote, "none", timeout=patience)
+            _git(folder, "checkout", "--quiet", "--detach", _fetch(folder, remote, commit, tag))
+        except _Failed as error:
+            failures.append(f"{without_secrets(remote)}: {error}")
+        else:
             return
-        failures.append(f"{without_secrets(remote)}: {output.splitlines()[0] if output else ''}")
     raise Unavailable(
         "\n  ".join([f"Cannot fetch commit {commit} of {without_secrets(address)}:", *failures]),
         "Clone it elsewhere, with its submodules, and build with --source NAME=DIR; or name a "
         "mirror under url_mirrors in site.yaml.",
     )
+
+
+def _fetch(folder: Path, remote: str, commit: str, tag: str | None) -> str:
+    """Returns the commit's full id."""
+    wanted = f"+refs/tags/{tag}:refs/tags/{tag}" if tag else commit
+    try:
+        _git(folder, "fetch", "--quiet", "--depth=1", "--", remote, wanted)
+    except _Failed as error:
+        if not any(word in str(error) for word in ("unadvertised", "shallow")):
+            raise
+        # Older servers hand out only whole branches and tags.
+        _git(folder, "fetch", "--quiet", "--", remote, wanted if tag else "+refs/*:refs/all/*")
+    if not tag:
+        return commit
+    found = _git(folder, "rev-parse", f"refs/tags/{tag}^{{commit}}")
+    if not found.startswith(commit):
+        raise _Failed(f"the tag {tag} points at {found}, not at {commit}")
+    return found

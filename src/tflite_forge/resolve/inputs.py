@@ -9,7 +9,7 @@ from tflite_forge import __version__
 from tflite_forge.config.catalog import PACKAGE
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.nodes import refusal
-from tflite_forge.config.sources import Tree
+from tflite_forge.config.sources import Origin, Tree
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.config.variant import Variant
 from tflite_forge.errors import InputError, did_you_mean
@@ -22,7 +22,7 @@ from tflite_forge.resolve.download import Unavailable, fetch_file, without_secre
 from tflite_forge.resolve.macros import mentions
 from tflite_forge.resolve.ndk import Ndk, ensure_ndk
 from tflite_forge.resolve.rootfs import RootFs, ensure_rootfs
-from tflite_forge.resolve.ruy import ruy_or_fallback
+from tflite_forge.resolve.ruy import prebuilt_instead, ruy_or_fallback
 from tflite_forge.resolve.store import Stored
 from tflite_forge.resolve.trees import ResolvedTree, ensure_tree, from_folder
 
@@ -37,6 +37,12 @@ class Resolving:
     strict: bool = False
     # Ask the network again for what it once refused.
     refresh: bool = False
+    # What a lock or an earlier build used. Where there is a choice, it is made the same way.
+    locked: tuple[Component, ...] = ()
+
+    def origins(self, declared: tuple[Origin, ...]) -> tuple[Origin, ...]:
+        pins = {component.digest for component in self.locked}
+        return tuple(origin for origin in declared if origin.pin in pins) or declared
 
 
 @dataclass(frozen=True)
@@ -74,7 +80,8 @@ def resolve_inputs(forge: Forge, variant: Variant, how: Resolving) -> Inputs:
     with forge.reporter.stage("fetch"):
         distfiles = {}
         for origins in variant.compiler.downloads:
-            path, origin = fetch_file(forge, f"the toolchain {variant.toolchain.name}", origins)
+            what = f"the toolchain {variant.toolchain.name}"
+            path, origin = fetch_file(forge, what, how.origins(origins))
             distfiles[origins[0].file_name] = path
             address = without_secrets(origin.address)
             components.append(
@@ -150,12 +157,18 @@ def _trees(
     def fetch(using: Forge, name: str) -> ResolvedTree:
         if name in checkouts:
             return from_folder(using, "source", name, wanted[name], checkouts[name], patches[name])
-        return ensure_tree(using, name, wanted[name], patches[name])
+        tree = wanted[name].model_copy(update={"origins": how.origins(wanted[name].origins)})
+        return ensure_tree(using, name, tree, patches[name])
 
     may_fall_back = variant.source.mode == "lean" and variant.profile.ruy_fallback == "prebuilt"
     found: dict[str, ResolvedTree | Substitution] = {}
     for name in sorted(wanted, key=lambda name: name != RUY):
-        if name == RUY and may_fall_back and not how.strict:
+        falls_back = name == RUY and may_fall_back and not how.strict
+        if falls_back and how.locked and name not in checkouts:
+            if not any(it.kind == "source" and it.name == RUY for it in how.locked):
+                found[name] = prebuilt_instead(variant)
+                continue
+        elif falls_back:
             found[name] = ruy_or_fallback(
                 forge, variant, lambda using: fetch(using, RUY), ask_again=how.refresh
             )

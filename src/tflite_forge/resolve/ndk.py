@@ -11,6 +11,7 @@ from tflite_forge.config.toolchains import Toolchain
 from tflite_forge.errors import InputError
 from tflite_forge.files import file_digest
 from tflite_forge.resolve.components import Component
+from tflite_forge.resolve.download import Unavailable
 from tflite_forge.resolve.store import Stored
 from tflite_forge.resolve.trees import ensure_tree
 
@@ -38,10 +39,11 @@ def ensure_ndk(forge: Forge, toolchain: Toolchain) -> Ndk:
 
     CI images set it to their newest NDK, which most TensorFlow releases cannot use.
     """
+    major = toolchain.version.split(".")[0]
     if home := os.environ.get("ANDROID_NDK_HOME"):
-        folder = Path(home).resolve()
+        folder = Path(home).expanduser().resolve()
         found = revision(folder)
-        if found.split(".")[0] == toolchain.version.split(".")[0]:
+        if found.split(".")[0] == major:
             digest = file_digest(folder / "source.properties")
             own = Component(
                 kind="toolchain", name="ndk", version=found, digest=digest, origin="checkout"
@@ -52,5 +54,9 @@ def ensure_ndk(forge: Forge, toolchain: Toolchain) -> Ndk:
             f"{toolchain.version}; using the pinned one"
         )
     pinned = Tree(path=".", version=toolchain.version, origins=toolchain.ndk)
-    tree = ensure_tree(forge, "ndk", pinned, ())
+    try:
+        tree = ensure_tree(forge, "ndk", pinned, ())
+    except Unavailable as failure:
+        failure.fix += f"\nOr point ANDROID_NDK_HOME at an unpacked NDK {major}."
+        raise
     return Ndk(tree.folder, tree.component.model_copy(update={"kind": "toolchain"}), tree.entry)

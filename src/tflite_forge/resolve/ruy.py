@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.variant import Variant
@@ -15,8 +16,7 @@ from tflite_forge.resolve.trees import ResolvedTree
 def ruy_or_fallback(
     forge: Forge, variant: Variant, fetch: Callable[[Forge], ResolvedTree], *, ask_again: bool
 ) -> ResolvedTree | Substitution:
-    pins = [origin.pin for origin in variant.source.trees[RUY].origins]
-    memory = forge.cache.area("choices") / f"ruy-unavailable-{value_digest(pins)[:16]}"
+    memory = failure_memory(forge, variant)
     remembered = memory.exists() and not ask_again
     try:
         # Even then, an archive that has been supplied since is found.
@@ -25,14 +25,23 @@ def ruy_or_fallback(
         if not remembered and not forge.offline:
             write_atomically(memory, failure.message)
             forge.reporter.note(failure.message)
-        return Substitution(
-            wanted="ruy built from source",
-            used="Debian's prebuilt ruy",
-            reason="ruy's source could not be downloaded; --refresh tries again",
-            consequence="it lacks ruy's NEON assembly kernels on ARMv7, so ruy's matrix products "
-            "run as plain C++ and are slower"
-            if variant.profile.arch == "armv7"
-            else "it is not the ruy commit that TensorFlow pins",
-        )
+        return prebuilt_instead(variant)
     memory.unlink(missing_ok=True)
     return tree
+
+
+def failure_memory(forge: Forge, variant: Variant) -> Path:
+    pins = [origin.pin for origin in variant.source.trees[RUY].origins]
+    return forge.cache.area("choices") / f"ruy-unavailable-{value_digest(pins)[:16]}"
+
+
+def prebuilt_instead(variant: Variant) -> Substitution:
+    return Substitution(
+        wanted="ruy built from source",
+        used="Debian's prebuilt ruy",
+        reason="ruy's source could not be downloaded; --refresh tries again",
+        consequence="it lacks ruy's NEON assembly kernels on ARMv7, so ruy's matrix products "
+        "run as plain C++ and are slower"
+        if variant.profile.arch == "armv7"
+        else "it is not the ruy commit that TensorFlow pins",
+    )

@@ -2,7 +2,9 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,6 +12,7 @@ from tflite_forge.config.forge import Forge
 from tflite_forge.files import remove, staged_folder, value_digest, walk, write_json
 
 SEAL = "seal.json"
+_used: ContextVar[list["Stored"] | None] = ContextVar("used", default=None)
 
 
 @dataclass(frozen=True)
@@ -48,4 +51,17 @@ def stored(forge: Forge, area: str, name: str, make: Callable[[Path], None]) -> 
                     make(staging)
                     Stored(staging).seal()
     os.utime(entry.path / SEAL)
+    if (used := _used.get()) is not None:
+        used.append(entry)
     return entry
+
+
+@contextmanager
+def recording() -> Iterator[list[Stored]]:
+    """Yields a list that fills with each entry that the block asks for."""
+    used: list[Stored] = []
+    token = _used.set(used)
+    try:
+        yield used
+    finally:
+        _used.reset(token)

@@ -1,6 +1,7 @@
 """Unpacks an archive so that nothing lands outside its folder, and no bomb fills the disk."""
 
 import lzma
+import os
 import shutil
 import stat
 import subprocess
@@ -29,14 +30,17 @@ class _Member:
     content: IO[bytes] | None = None
     symlink: str = ""
     hardlink: str = ""
+    mtime: float = 0
 
 
-def unpack(archive: Path, name: str, folder: Path, keep: Sequence[str] = ()) -> None:
+def unpack(
+    archive: Path, name: str, folder: Path, keep: Sequence[str] = (), *, keep_times: bool = False
+) -> None:
     """Makes `folder` from the archive, less its top folder when it has only one."""
     scratch = folder.with_name(f"{folder.name}.unpacking")
     scratch.mkdir(parents=True)
     try:
-        _write(_members(archive), name, scratch, archive.stat().st_size)
+        _write(_members(archive), name, scratch, archive.stat().st_size, keep_times)
     except (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError) as error:
         raise InputError(f"{name} is not a whole tar, zip or deb archive: {error}.") from error
     except (FileExistsError, IsADirectoryError, NotADirectoryError) as error:
@@ -69,7 +73,8 @@ def _tar_members(tar: tarfile.TarFile) -> Iterator[_Member]:
     with tar:
         for info in tar:
             if info.isfile():
-                yield _Member(info.name, info.size, bool(info.mode & 0o100), tar.extractfile(info))
+                content, executable = tar.extractfile(info), bool(info.mode & 0o100)
+                yield _Member(info.name, info.size, executable, content, mtime=info.mtime)
             elif info.issym():
                 yield _Member(info.name, symlink=info.linkname)
             elif info.islnk():
@@ -91,7 +96,9 @@ def _zip_members(stream: IO[bytes]) -> Iterator[_Member]:
                     yield _Member(info.filename, info.file_size, bool(mode & 0o100), content)
 
 
-def _write(members: Iterator[_Member], name: str, folder: Path, packed_size: int) -> None:
+def _write(
+    members: Iterator[_Member], name: str, folder: Path, packed_size: int, keep_times: bool
+) -> None:
     def inside(path: str) -> Path:
         if path.startswith("/") or ".." in PurePosixPath(path).parts:
             raise InputError(f"{name} would write outside its folder: {path!r}.")
@@ -113,6 +120,8 @@ def _write(members: Iterator[_Member], name: str, folder: Path, packed_size: int
             with path.open("wb") as stream:
                 shutil.copyfileobj(member.content, stream)
             path.chmod(0o755 if member.executable else 0o644)
+            if keep_times and 0 <= member.mtime < 1 << 33:
+                os.utime(path, (member.mtime, member.mtime))
         elif member.hardlink:
             path.hardlink_to(inside(member.hardlink))
         elif member.symlink:

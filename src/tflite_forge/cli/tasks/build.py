@@ -26,6 +26,8 @@ def parse_checkouts(sources: list[str] | None) -> dict[str, Path]:
     strict="Refuse any substitution",
     refresh="Ask the network again for what it once refused",
     skip_checks="Stop before audit and smoke, to run them elsewhere",
+    locked="Refuse any input, flag or setting that differs from the profile's lock",
+    bundle="Take what is needed from this archive of `fetch --bundle`; implies --offline",
 )
 def build(
     context: Context,
@@ -39,6 +41,8 @@ def build(
     refresh: bool = False,
     offline: bool = False,
     skip_checks: bool = False,
+    locked: bool = False,
+    bundle: str = "",
     json: bool = False,
 ) -> None:
     """Build a profile, then audit and smoke-test what was built."""
@@ -46,8 +50,9 @@ def build(
     from tflite_forge.cli import build_report
     from tflite_forge.cli.console import open_forge
     from tflite_forge.pipeline import build as pipeline
+    from tflite_forge.pipeline.locking import find_lock
 
-    forge = open_forge(offline=offline)
+    forge = open_forge(offline=offline or bool(bundle))
     request = pipeline.BuildRequest(
         profile=required(profile, "--profile"),
         overrides=tuple(set_ or ()),
@@ -57,12 +62,17 @@ def build(
         strict=strict,
         refresh=refresh,
         checks=not skip_checks,
+        lock=find_lock(forge, profile, set_ or ()) if locked else None,
     )
     if dry_run:
         from tflite_forge.pipeline.dry_run import describe_build
 
         build_report.show_steps(describe_build(forge, request), as_json=json)
         return
+    if bundle:
+        from tflite_forge.pipeline.fetch import use_bundle
+
+        use_bundle(forge, Path(bundle), profile, request.overrides)
     result = pipeline.build(forge, request)
     build_report.show_result(result, as_json=json)
     demand_pass(result.records)

@@ -1,0 +1,196 @@
+"""One archive of cache entries, for a machine that has no network."""
+
+import gzip
+import io
+import json
+import lzma
+import os
+import re
+import tarfile
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, ValidationError
+
+from tflite_forge import __version__
+from tflite_forge.config.fields import Model, Sha256, matching
+from tflite_forge.config.forge import Forge
+from tflite_forge.errors import InputError
+from tflite_forge.files import file_digest, remove, staged_folder, tree_digest, walk
+from tflite_forge.resolve.store import SEAL, Stored
+from tflite_forge.resolve.unpack import unpack
+
+FORMAT = 1
+INDEX = "forge-bundle/index.json"
+MAX_INDEX_BYTES = 16 << 20
+_COMPRESSIONS: dict[str, tuple[str, dict[str, int]]] = {
+    ".tar": ("w", {}),
+    ".tar.gz": ("w:gz", {"compresslevel": 3}),
+    ".tgz": ("w:gz", {"compresslevel": 3}),
+    ".tar.xz": ("w:xz", {"preset": 1}),
+}
+_STEP = r"\w[\w.+-]*"
+_FIX = "Copy it again, or make it again with `fetch --bundle`."
+_DAMAGE = (tarfile.TarError, gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError)
+
+# These patterns are all that a bundle can name, so it writes nowhere else.
+_Folder = Annotated[str, AfterValidator(matching(rf"(bazel|rootfs|trees)/{_STEP}", "an entry"))]
+_File = Annotated[
+    str, AfterValidator(matching(rf"(downloads|choices|repositories)(/{_STEP})+", "a file"))
+]
+
+
+class Index(Model):
+    """The first member of a bundle. Paths are relative to the cache."""
+
+    format: Literal[1] = 1
+    forge_version: str
+    builds: tuple[str, ...]
+    folders: dict[_Folder, Sha256]
+    files: dict[_File, Sha256]
+
+
+def compression(path: Path) -> tuple[Any, dict[str, Any]]:
+    for suffix, how in _COMPRESSIONS.items():
+        if path.name.lower().endswith(suffix):
+            return how
+    raise InputError(f"The name of a bundle ends in {', '.join(_COMPRESSIONS)}, unlike {path}.")
+
+
+def _content_digest(path: Path) -> str:
+    """A seal holds the time of its last use, and is made again by whoever unpacks."""
+    return tree_digest(path, frozenset({SEAL})) if path.is_dir() else file_digest(path)
+
+
+def write_bundle(forge: Forge, path: Path, builds: Iterable[str], items: Iterable[Path]) -> Index:
+    """`items` are sealed folders and single files of the cache."""
+    mode, options = compression(path)
+    names = {str(item.relative_to(forge.cache.root)): item for item in sorted(set(items))}
+    index = Index(
+        forge_version=__version__,
+        builds=tuple(builds),
+        folders={name: _content_digest(it) for name, it in names.items() if it.is_dir()},
+        files={name: _content_digest(it) for name, it in names.items() if not it.is_dir()},
+    )
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    try:
+        with tarfile.open(partial, mode, format=tarfile.GNU_FORMAT, **options) as tar:
+            tar.copybufsize = 1 << 20
+            head, text = tarfile.TarInfo(INDEX), index.model_dump_json(indent=2).encode()
+            head.size = len(text)
+            tar.addfile(head, io.BytesIO(text))
+            for done, (name, item) in enumerate(names.items()):
+                forge.reporter.progress(name, done, len(names))
+                _add(tar, item, f"{Path(INDEX).parent}/{name}")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+    return index
+
+
+def _add(tar: tarfile.TarFile, item: Path, name: str) -> None:
+    below = walk(item) if item.is_dir() else ()
+    for inner in ("", *(f"/{it}" for it, _ in below if it != SEAL)):
+        info = tar.gettarinfo(f"{item}{inner}", name + inner)
+        info.uid = info.gid = 0
+        info.uname = info.gname = ""
+        if info.isfile():
+            with Path(f"{item}{inner}").open("rb") as stream:
+                tar.addfile(info, stream)
+        else:
+            tar.addfile(info)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        reason = str(error).splitlines()[0].rstrip(":") if str(error) else "it ends early"
+        raise InputError(f"{path} is not a whole bundle: {reason}.", _FIX) from error
+
+
+def read_index(path: Path) -> Index:
+    if not path.is_file():
+        raise InputError(f"There is no file {path}.", "Make a bundle with `fetch --bundle`.")
+    with _reading(path), tarfile.open(path) as tar:
+        head = tar.next()
+        fits = head and head.name == INDEX and head.isfile() and head.size <= MAX_INDEX_BYTES
+        stream = tar.extractfile(head) if head and fits else None
+        if stream is None:
+            raise InputError(f"{path} is an archive, but not a bundle.", _FIX)
+        text = stream.read()
+    try:
+        data = json.loads(text)
+        if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
+            raise InputError(
+                f"{path} has format {data['format']}; this release reads format {FORMAT}.",
+                "Upgrade tflite-forge.",
+            )
+        return Index.model_validate(data)
+    except (ValidationError, ValueError, RecursionError) as error:
+        raise InputError(f"The index of {path} is damaged.", _FIX) from error
+
+
+def load_bundle(forge: Forge, path: Path) -> Index:
+    """Makes the cache hold what the bundle does. Nothing enters it until all has been verified."""
+    index, cache = read_index(path), forge.cache
+    scratch = cache.area("bundles") / "unpacking"
+    with forge.reporter.stage("bundle"), cache.locked(scratch, forge.reporter):
+        wanted = {
+            name: digest
+            for name, digest in (index.folders | index.files).items()
+            if not _is_cached(cache.root / name, digest)
+        }
+        if not wanted:
+            return index
+        forge.reporter.note(f"Unpacking {path.name}, of which the cache lacks {len(wanted)} parts")
+        remove(scratch)
+        try:
+            with _reading(path):
+                unpack(path, str(path), scratch / "cache", keep_times=True)
+            for name, digest in wanted.items():
+                _verify(path, scratch / "cache", name, digest, is_folder=name in index.folders)
+            for name in wanted:
+                _admit(forge, scratch / "cache" / name, name)
+        finally:
+            remove(scratch)
+    return index
+
+
+def _is_cached(path: Path, digest: str) -> bool:
+    is_whole = Stored(path).is_intact() if path.is_dir() else path.is_file()
+    return is_whole and _content_digest(path) == digest
+
+
+def _verify(bundle: Path, root: Path, name: str, digest: str, *, is_folder: bool) -> None:
+    item = root / name
+    if (
+        item.resolve() != root.resolve() / name
+        or not (item.is_dir if is_folder else item.is_file)()
+    ):
+        raise InputError(f"{bundle} lacks {name}, which its index lists.", _FIX)
+    # A download is filed under its pin, which must hold whatever the index says.
+    pin = re.fullmatch(r"downloads/(.*)|repositories/.*/sha256/(\w{64})/file", name)
+    if _content_digest(item) != digest or (pin and digest != (pin[1] or pin[2])):
+        raise InputError(f"{bundle} is damaged: {name} does not match its digest.", _FIX)
+
+
+def _admit(forge: Forge, item: Path, name: str) -> None:
+    area, _, rest = name.partition("/")
+    final = forge.cache.area(area) / rest
+    with forge.cache.locked(final, forge.reporter):
+        if item.is_file():
+            final.parent.mkdir(parents=True, exist_ok=True)
+            item.replace(final)
+            return
+        if final.exists():
+            forge.reporter.note(f"The bundle's {name} replaces a different one in the cache")
+        with staged_folder(final) as staging:
+            item.replace(staging)
+            remove(staging / SEAL)
+            Stored(staging).seal()

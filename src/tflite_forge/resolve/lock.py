@@ -1,0 +1,107 @@
+"""A lock: all that decides the bytes of one build, and the words for how another differs."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from tflite_forge.config.fields import Model
+from tflite_forge.errors import InputError
+from tflite_forge.resolve.components import Component, Package, Substitution
+
+FORMAT = 1
+MAX_BYTES = 16 << 20
+
+
+class Lock(Model):
+    format: Literal[1] = 1
+    build: str
+    forge_version: str
+    # The keys of the profile, the source and the compiler that can change the result.
+    settings: dict[str, str]
+    flags: tuple[str, ...]
+    substitutions: tuple[Substitution, ...] = ()
+    components: tuple[Component, ...]
+
+    @property
+    def text(self) -> str:
+        data = {"format": FORMAT} | self.model_dump(mode="json", exclude_defaults=True)
+        return json.dumps(data, indent=2) + "\n"
+
+
+def read_lock(path: Path, fix: str) -> Lock:
+    if not path.is_file():
+        raise InputError(f"There is no lock at {path}.", fix)
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB.", fix)
+    try:
+        data = json.loads(path.read_bytes())
+        if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
+            raise InputError(
+                f"{path} has format {data['format']}; this release reads format {FORMAT}.",
+                "Upgrade tflite-forge.",
+            )
+        return Lock.model_validate(data)
+    except (ValidationError, ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged, or holds a merge conflict.", fix) from error
+
+
+def drift(old: Lock, new: Lock) -> list[str]:
+    return [
+        *component_changes(old.components, new.components),
+        *value_changes(old.settings, new.settings),
+        *flag_changes(old.flags, new.flags),
+    ]
+
+
+def value_changes(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[str]:
+    for key in sorted({*old, *new}):
+        if key not in old:
+            yield f"{key} was added ({new[key]})"
+        elif key not in new:
+            yield f"{key} was removed ({old[key]})"
+        elif old[key] != new[key]:
+            yield f"{key} changed from {old[key]} to {new[key]}"
+
+
+def flag_changes(old: Sequence[str], new: Sequence[str]) -> list[str]:
+    changes = [f"the flag {flag} was removed" for flag in old if flag not in new]
+    changes += [f"the flag {flag} was added" for flag in new if flag not in old]
+    return changes or ["the order or the number of the flags changed"] * (list(old) != list(new))
+
+
+def component_changes(old: Sequence[Component], new: Sequence[Component]) -> Iterator[str]:
+    """Where a file came from does not count, and neither does forge's own code."""
+    before, after = _by_title(old), _by_title(new)
+    for title in sorted(before | after):
+        first, second = before.get(title), after.get(title)
+        if first and second:
+            if first.digest == second.digest:
+                continue
+            lists = _packages(title, first.packages), _packages(title, second.packages)
+            if changes := list(value_changes(*lists)):
+                yield from changes
+                continue
+        yield from value_changes(
+            *({title: _identity(it.version, it.digest)} if it else {} for it in (first, second))
+        )
+
+
+def _by_title(components: Sequence[Component]) -> dict[str, Component]:
+    """Two models, or two patches, may have the same file name."""
+    titled: dict[str, Component] = {}
+    for component in components:
+        if component.kind != "forge":
+            taken = component.title in titled
+            titled[f"{component.title} #{len(titled)}" if taken else component.title] = component
+    return titled
+
+
+def _packages(title: str, packages: Sequence[Package]) -> dict[str, str]:
+    return {f"{title}: package {it.name}": _identity(it.version, it.sha256) for it in packages}
+
+
+def _identity(version: str, digest: str) -> str:
+    return f"{version} {digest[:12]}".strip()

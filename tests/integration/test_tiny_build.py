@@ -1,0 +1,178 @@
+"""Real Bazel, a real cross compiler and qemu, on a tiny workspace."""
+
+import json
+import os
+import random
+
+import pytest
+from support.tiny import FILES, PROFILE, write_files
+
+from tflite_forge.config.variant import load_variant
+from tflite_forge.pipeline.changes import what_changed
+from tflite_forge.plan.plan import make_plan
+from tflite_forge.resolve.inputs import Resolving, resolve_inputs
+
+NO_ENGINE = {"DOCKER_HOST": "unix:///nonexistent", "FORGE_ENGINE": "docker"}
+
+
+def unique():
+    """A flag that no earlier run has put in the shared action cache."""
+    return f"copts=-DRUN={os.urandom(6).hex()}"
+
+
+def test_a_build_from_profile_to_running_program(tiny, engine_name):
+    summary = tiny.build("--engine", engine_name, "--set", unique())
+    assert tiny.answer(summary) == 42
+    assert {it["kind"]: it["state"] for it in summary["checks"]}["audit"] == "passed"
+    artifacts = tiny.artifacts(os.path.basename(summary["folder"]))
+    assert artifacts.manifest.engine == engine_name
+    assert {"debug/tiny.debug", "include/tiny/tiny.h", "licenses/tiny/LICENSE", "tiny.bazelrc"} < {
+        file.path for file in artifacts.manifest.files
+    }
+    assert b".symtab" in (artifacts.folder / "debug/tiny.debug").read_bytes()
+    assert b".symtab" not in (artifacts.folder / "bin/tiny").read_bytes()
+    assert "Build completed successfully" in (artifacts.folder / "build.log").read_text()
+
+
+def test_nothing_changed_starts_no_container_and_damage_is_noticed(tiny):
+    first = tiny.build()
+    rendered = tiny.run("render", "--profile", "tiny", "--stdout").stdout
+    assert (tiny.artifacts().folder / "tiny.bazelrc").read_text() == rendered
+    assert tiny.build(env=NO_ENGINE)["up_to_date"]
+    with (tiny.artifacts().folder / "bin/tiny").open("r+b") as program:
+        program.write(b"\0")
+    assert "daemon" in tiny.build(env=NO_ENGINE, expect=3)["error"]
+    repaired = tiny.build()
+    assert (repaired["changes"], repaired["files"]) == (["bin/tiny was damaged"], first["files"])
+
+
+def test_a_change_to_each_kind_of_input_is_seen(tiny, monkeypatch):
+    tiny.source["trees"]["tiny"]["patches"] = ["p.patch"]
+    tiny.source["layers"] = ["mine"]
+    tiny.source["operator_registry"] = "tiny/two.cc"
+    tiny.save_source()
+    patch = "--- /dev/null\n+++ b/added\n@@ -0,0 +1 @@\n+{}\n"
+    originals = {
+        "toolchains/patches/p.patch": patch.format("a"),
+        "toolchains/workspaces/mine/file": "a",
+        "overlay/file": "a",
+        "configs/profiles/tiny.yaml": PROFILE + "overlays: {mine: ../../overlay}\n",
+    }
+    write_files(tiny.folder, originals)
+    tiny.build("--skip-checks")
+
+    def changes(*overrides, **checkouts):
+        variant = load_variant(tiny.forge.catalog, "tiny", overrides)
+        inputs = resolve_inputs(tiny.forge, variant, Resolving(checkouts))
+        return what_changed(tiny.artifacts(), make_plan(variant, inputs.choices), inputs)
+
+    for path, text, expected in [
+        ("toolchains/patches/p.patch", patch.format("b"), "patch p.patch changed"),
+        ("toolchains/workspaces/mine/file", "b", "layer mine changed"),
+        ("overlay/file", "b", "overlay mine changed"),
+    ]:
+        write_files(tiny.folder, {path: text})
+        assert changes() == (expected,)
+        write_files(tiny.folder, originals)
+        assert changes() == ()
+    assert changes("copts=-O1") == ("the flag --copt=-O1 was added",)
+    assert changes("products.remove=libtiny") == ("the profile, or a file that it names, changed",)
+    assert changes(f"models={tiny.folder}/overlay/file") == ("model file was added",)
+    assert changes(tiny=write_files(tiny.folder / "checkout", FILES)) == ("source tiny changed",)
+    with monkeypatch.context() as patched:
+        patched.setattr("tflite_forge.resolve.inputs.PACKAGE", tiny.folder / "overlay")
+        assert changes() == ("forge tflite-forge changed",)
+    tiny.source["sysroots"] = {"trixie": {}}
+    tiny.save_source()
+    assert changes() == ("sysroot sysroot-trixie-armhf changed",)
+
+
+def test_switching_a_macro_compiles_only_its_reader_until_a_header_reads_it(tiny):
+    run = ("--set", unique(), "--skip-checks")
+    gemv = (*run, "--set", "features.ruy_gemv=true")
+    cold, switched = tiny.build(*run), tiny.build(*gemv)
+    assert (tiny.answer(cold), tiny.answer(switched)) == (42, 43)
+    assert sum(switched["actions"].values()) < sum(cold["actions"].values())
+    header = FILES["tiny/tiny.h"] + "#ifdef TFLITE_WITH_RUY_GEMV\n#define two() 100\n#endif\n"
+    checkout = write_files(tiny.folder / "checkout", FILES | {"tiny/tiny.h": header})
+    assert tiny.answer(tiny.build(*gemv, "--source", f"tiny={checkout}")) == 141
+
+
+def test_merged_files_that_clash_fail_with_the_switch_that_parts_them(tiny):
+    clash = {
+        f"tiny/{name}.cc": f"static int value = {value};\nint {name}() {{ return value; }}\n"
+        for name, value in (("forty", 40), ("two", 2))
+    }
+    tiny.pin_tree("tiny", ".", FILES | clash)
+    failure = tiny.build(expect=4)
+    assert "redefinition" in failure["error"] and "tuning.merge_units=false" in failure["fix"]
+    assert tiny.answer(tiny.build("--set", "tuning.merge_units=false", "--skip-checks")) == 42
+
+
+def test_a_failed_check_leaves_the_last_good_artifacts(tiny):
+    good = tiny.build()
+    tiny.add_profile("tiny", PROFILE + "size_budgets: {tiny: 1kB}\n")
+    assert tiny.build(expect=1)["folder"] == good["folder"] + ".failed"
+    assert tiny.artifacts().binaries[0].size_budget is None and not tiny.artifacts().damaged()
+
+
+def test_any_text_reaches_bazel_as_one_word(tiny):
+    """The words are drawn at random from a fixed seed, and a real Bazel parses them."""
+    draw = random.Random(7)
+    words = ["".join(draw.choices("ab '\"\\#$`;&*=,é", k=draw.randint(1, 9))) for _ in range(200)]
+    flags = [f"--define=w{index}=<{word}>" for index, word in enumerate(words)]
+    flags.append("--define=last=a\\")
+    tiny.add_profile("quoted", json.dumps({"extends": "tiny", "bazel_flags": flags}))
+    command = (
+        "bazel build --config=forge-quoted --nobuild --build_event_json_file=/tmp/e; cat /tmp/e"
+    )
+    output = tiny.run(
+        "shell", "--profile", "quoted", "--engine", "embedded", "--run", command
+    ).stdout
+    events = [json.loads(line) for line in output.splitlines() if '"optionsParsed":{"' in line]
+    parsed = [it for it in events[-1]["optionsParsed"]["cmdLine"] if it.startswith("--define=")]
+    assert [it.encode("latin-1").decode() for it in parsed] == flags
+
+
+def test_the_shell_passes_on_input_and_status(tiny, engine_name):
+    command = ["shell", "--profile", "tiny", "--engine", engine_name]
+    result = tiny.run(*command, input="cat tiny/two.cc; exit 5\n", expect=5)
+    assert result.stdout == FILES["tiny/two.cc"]
+
+
+class TestRuy:
+    """The tiny source, with a tree named ruy that only an archive can supply."""
+
+    @pytest.fixture(autouse=True)
+    def _with_ruy(self, tiny):
+        ruy = {
+            "BUILD": "",
+            "ruy/BUILD": 'cc_library(name = "ruy", srcs = ["r.cc"], linkopts = ["-lpthread"])',
+            "ruy/r.cc": f"int ruy_marker() {{ return 1; }} // {os.urandom(6).hex()}\n",
+        }
+        build = FILES["tiny/BUILD"].replace("hdrs =", 'deps = ["@ruy//ruy"], hdrs =')
+        tiny.pin_tree("tiny", ".", FILES | {"tiny/BUILD": build})
+        tiny.pin_tree("ruy", "forge/repos/ruy", ruy)
+        tiny.add_profile("tiny", PROFILE + "ruy_from: source\nruy_fallback: prebuilt\n")
+        self.archive = (tiny.folder / "archives/ruy.tar").rename(tiny.folder / "ruy.tar")
+
+    def test_the_fallback_is_loud_remembered_and_refused_by_strict(self, tiny):
+        def build(*options, expect=0):
+            return tiny.run("build", "--profile", "tiny", "--skip-checks", *options, expect=expect)
+
+        first = build()
+        assert "SUBSTITUTED: Debian's prebuilt ruy" in first.stdout and "NEON" in first.stdout
+        assert tiny.artifacts().manifest.ruy_from == "prebuilt"
+        assert "127.0.0.1:1/ruy.tar" in first.stderr
+        later = build()
+        assert "SUBSTITUTED" in later.stdout and "127.0.0.1" not in later.stderr
+        assert "127.0.0.1:1/ruy.tar" in build("--refresh").stderr
+        assert "--set ruy_from=prebuilt" in build("--strict", expect=3).stderr
+        self.archive.rename(tiny.folder / "archives/ruy.tar")
+        assert "SUBSTITUTED" not in build().stdout
+        assert tiny.artifacts().manifest.ruy_from == "source"
+        assert "up to date" in build("--strict").stdout
+
+    def test_a_source_that_does_not_build_points_at_the_prebuilt_one(self, tiny):
+        tiny.pin_tree("ruy", "forge/repos/ruy", {"BUILD": "", "ruy/BUILD": "no_such_rule()"})
+        assert "--set ruy_from=prebuilt" in tiny.build(expect=4)["fix"]
