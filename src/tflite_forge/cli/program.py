@@ -6,7 +6,7 @@ from invoke.exceptions import ParseError
 from invoke.program import Program
 
 from tflite_forge import __version__
-from tflite_forge.cli import namespace
+from tflite_forge.cli import completion, namespace
 from tflite_forge.errors import INTERRUPTED, InputError, did_you_mean
 
 # The rest of invoke's own options configure `run()`, which no task here calls.
@@ -20,9 +20,16 @@ class ForgeProgram(Program):
         self.list_tasks()
 
     def parse_core(self, argv: list[str] | None) -> None:
+        words = (argv or sys.argv)[1:]
+        if words[:2] == ["--complete", "--"]:
+            sys.stdout.writelines(f"{it}\n" for it in completion.candidates(namespace, words[2:]))
+            sys.exit()
         try:
             super().parse_core(argv)
-        except ParseError as error:
+            if shell := self.args["print-completion-script"].value:
+                print(completion.script(shell))
+                sys.exit()
+        except (ParseError, InputError) as error:
             self._refuse(error)
 
     def parse_tasks(self) -> None:
@@ -40,7 +47,7 @@ class ForgeProgram(Program):
         except KeyboardInterrupt:
             sys.exit(INTERRUPTED)
 
-    def _refuse(self, error: ParseError) -> None:
+    def _refuse(self, error: Exception) -> None:
         message = str(error)
         if message.startswith("No idea what"):
             word = message.split("'")[1]

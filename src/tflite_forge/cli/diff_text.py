@@ -1,0 +1,62 @@
+"""The text of `diff`."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from tflite_forge.cli.output import say, show_record, table
+
+if TYPE_CHECKING:
+    from tflite_forge.pipeline.release_diff import Comparison
+    from tflite_forge.release.diff import Difference
+
+_SHOWN = 25
+
+
+def show_comparison(comparison: "Comparison") -> None:
+    for it in comparison.differences:
+        say(it.new if it.old == it.new else f"{it.old} -> {it.new}")
+        for title, lines in (
+            ("settings", it.settings),
+            ("flags", it.flags),
+            ("sources", it.sources),
+        ):
+            _section(title, [(line,) for line in lines])
+        if it.sizes:
+            _section("sizes", list(_sizes(it)))
+            _section("exports", list(_exports(it)))
+            floors = it.floors.items()
+            _section("required", [(name, a or "-", "->", b or "-") for name, (a, b) in floors])
+            timings = it.timings.items()
+            _section("build time", [(name, _time(a), "->", _time(b)) for name, (a, b) in timings])
+        say()
+    for name in comparison.added:
+        say(f"{name} is new")
+    show_record(comparison.record)
+
+
+def _section(title: str, rows: Sequence[Sequence[object]]) -> None:
+    say(f"  {title}:{'' if rows else ' the same'}")
+    table(rows[:_SHOWN], "    ")
+    if len(rows) > _SHOWN:
+        say(f"    and {len(rows) - _SHOWN} more, which --json lists")
+
+
+def _time(seconds: float | None) -> str:
+    return "-" if seconds is None else f"{seconds:.1f} s"
+
+
+def _sizes(difference: "Difference") -> Iterator[tuple[str, ...]]:
+    for path, (old, new) in difference.sizes.items():
+        if old is None or new is None:
+            change = "added" if old is None else "removed"
+        elif path in difference.identical:
+            change = "identical"
+        else:
+            change = f"{new - old:+,} ({(new - old) / max(old, 1):+.1%})"
+        before, after = ("-" if size is None else f"{size:,}" for size in (old, new))
+        yield path, before, "->", after, change
+
+
+def _exports(difference: "Difference") -> Iterator[tuple[str, ...]]:
+    for sign, changed in (("-", difference.removed_exports), ("+", difference.added_exports)):
+        yield from ((sign, path, name) for path, names in changed.items() for name in names)

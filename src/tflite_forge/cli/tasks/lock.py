@@ -1,0 +1,111 @@
+"""lock and fetch."""
+
+from pathlib import Path
+
+from invoke.context import Context
+
+from tflite_forge.cli.task import command
+from tflite_forge.cli.tasks.matrix import SELECT_HELP
+
+_HELP = {
+    "profile": "A profile's name or file; repeatable. By default the whole matrix",
+    "select": SELECT_HELP,
+    "strict": "Refuse any substitution",
+    "refresh": "Ask the network again for what it once refused",
+}
+
+
+@command(**_HELP)
+def lock(
+    context: Context,
+    profile: list[str] | None = None,
+    set_: list[str] | None = None,
+    select: list[str] | None = None,
+    strict: bool = False,
+    refresh: bool = False,
+    offline: bool = False,
+    json: bool = False,
+) -> None:
+    """Record every input of a build in locks/, for `build --locked`."""
+    import os
+
+    from tflite_forge.cli import output
+    from tflite_forge.cli.console import open_forge
+    from tflite_forge.pipeline.locking import write_lock
+    from tflite_forge.pipeline.matrix import choose_cells
+    from tflite_forge.resolve.inputs import Resolving
+
+    forge = open_forge(offline=offline)
+    written = []
+    for cell in choose_cells(forge, profile or (), set_ or (), select or ()):
+        it = write_lock(forge, cell, Resolving({}, strict, refresh))
+        written.append({"build": it.lock.build, "path": it.path, "changes": it.changes})
+        for substitution in it.lock.substitutions:
+            forge.reporter.note(f"SUBSTITUTED: {substitution.used} for {substitution.wanted}")
+        if not json:
+            state = "new" if it.changes is None else "changed" if it.changes else "unchanged"
+            packages = sum(len(component.packages) for component in it.lock.components)
+            counts = f"{len(it.lock.components)} inputs, {packages} packages"
+            output.say(f"{os.path.relpath(it.path)}: {state} ({counts})")
+            output.table([(change,) for change in it.changes or ()], "  ")
+    if json:
+        output.write_json({"locks": written})
+
+
+@command(
+    **_HELP,
+    bundle="Also write it all to this .tar, .tar.gz or .tar.xz, for `build --bundle`",
+    from_bundle="Fill the cache from this archive instead of the network",
+    locked="Refuse any input that differs from the lock",
+)
+def fetch(
+    context: Context,
+    profile: list[str] | None = None,
+    set_: list[str] | None = None,
+    select: list[str] | None = None,
+    bundle: str = "",
+    from_bundle: str = "",
+    locked: bool = False,
+    strict: bool = False,
+    refresh: bool = False,
+    offline: bool = False,
+    engine: str = "",
+    json: bool = False,
+) -> None:
+    """Download all that a build and its checks need, and build nothing."""
+    from tflite_forge.cli import output
+    from tflite_forge.cli.console import open_forge
+    from tflite_forge.files import file_digest
+    from tflite_forge.pipeline import fetch as pipeline
+    from tflite_forge.pipeline.matrix import choose_cells
+    from tflite_forge.resolve.bundle import compression, load_bundle, write_bundle
+
+    forge, path = open_forge(offline=offline or bool(from_bundle)), Path(bundle)
+    if bundle:
+        compression(path)
+    names = list(load_bundle(forge, Path(from_bundle)).builds) if from_bundle else []
+    fetched = []
+    if not from_bundle or profile or select or set_ or bundle or locked:
+        fetched = [
+            pipeline.fetch(forge, it, locked=locked, strict=strict, refresh=refresh, engine=engine)
+            for it in choose_cells(forge, profile or (), set_ or (), select or ())
+        ]
+        names = [it.name for it in fetched]
+    substitutions = [
+        f"{build.name}: {it.used} for {it.wanted}"
+        for build in fetched
+        for it in build.inputs.substitutions
+    ]
+    lines = [f"The cache holds what is needed for {', '.join(names)}"]
+    lines += [f"SUBSTITUTED in {it}" for it in substitutions]
+    report: dict[str, object] = {"builds": names, "substitutions": substitutions}
+    if bundle:
+        with forge.reporter.stage("bundle"):
+            write_bundle(forge, path, names, (item for it in fetched for item in it.items))
+        size, digest = path.stat().st_size, file_digest(path)
+        report |= {"bundle": bundle, "size": size, "sha256": digest}
+        lines.append(f"{bundle}: {output.size_text(size)}, sha256 {digest}")
+    if json:
+        output.write_json(report)
+    else:
+        output.say("\n".join(lines))

@@ -1,0 +1,107 @@
+"""matrix: every build of configs/matrix.yaml."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from invoke.context import Context
+
+from tflite_forge.cli.task import command, whole_number
+
+if TYPE_CHECKING:
+    from tflite_forge.config.matrix import Cell
+
+SELECT_HELP = "Only the matrix's builds whose names match, as 'rpi*' or '!*-gpu'; repeatable"
+
+
+@command(
+    select=SELECT_HELP,
+    shard="Only part I of N, as I/N",
+    failed="Only the builds that failed, could not run or never ended last time",
+    file="A matrix file other than configs/matrix.yaml",
+    list_="List the builds, and build nothing",
+    dry_run="The same as --list",
+    github="Print the builds as a GitHub Actions matrix, and build nothing",
+    junit="Write JUnit XML to this file",
+    summary="Append a Markdown summary to this file; by default GITHUB_STEP_SUMMARY",
+    parallel="How many builds run at once; by default as many as fit the machine",
+    strict="Refuse any substitution",
+    locked="Hold each build to its lock",
+    bundle="Take what is needed from this archive of `fetch --bundle`; implies --offline",
+    skip_checks="Stop each build before audit and smoke",
+)
+def matrix(
+    context: Context,
+    select: list[str] | None = None,
+    shard: str = "",
+    failed: bool = False,
+    file: str = "",
+    list_: bool = False,
+    dry_run: bool = False,
+    github: bool = False,
+    junit: str = "",
+    summary: str = "",
+    parallel: str = "",
+    engine: str = "",
+    device: str = "",
+    strict: bool = False,
+    locked: bool = False,
+    offline: bool = False,
+    bundle: str = "",
+    skip_checks: bool = False,
+    json: bool = False,
+) -> None:
+    """Build and check every profile of the matrix, carrying on after a failure."""
+    from tflite_forge.cli import matrix_report, output
+    from tflite_forge.cli.console import open_forge
+    from tflite_forge.config import matrix as config
+    from tflite_forge.engine.select import open_engine
+    from tflite_forge.files import write_atomically
+    from tflite_forge.pipeline import matrix as pipeline
+    from tflite_forge.resolve.bundle import load_bundle
+
+    forge = open_forge()
+    builds = whole_number(parallel, "--parallel", 1) if parallel else None
+    cells = config.load_matrix(forge.catalog, file).select(select or ())
+    cells = config.shard(cells, shard) if shard else cells
+    cells = pipeline.unfinished(forge, cells) if failed else cells
+    if list_ or dry_run or github:
+        _show_cells(cells, github=github, as_json=json)
+        return
+    cores, memory = open_engine(engine, forge.cache, forge.reporter).resources()
+    count = sum(not cell.not_built for cell in cells)
+    limits = pipeline.share(cores, memory, count, forge.site.jobs, builds)
+    if bundle:
+        load_bundle(forge, Path(bundle))
+    given = {"engine": engine, "device": device, "strict": strict, "locked": locked}
+    given |= {"offline": offline or bool(bundle), "skip-checks": skip_checks}
+    options = [f"--{key}" if it is True else f"--{key}={it}" for key, it in given.items() if it]
+    forge.reporter.note(f"{count} to build, {limits.builds} at a time with {limits.jobs} jobs each")
+    outcomes = pipeline.run_matrix(forge, cells, options, limits, matrix_report.show_finished)
+    if json:
+        output.write_json({"builds": [outcome.model_dump() for outcome in outcomes]})
+    else:
+        matrix_report.show_outcomes(outcomes)
+    if junit:
+        write_atomically(Path(junit), matrix_report.junit_xml(outcomes))
+    if summary := summary or os.environ.get("GITHUB_STEP_SUMMARY", ""):
+        Path(summary).parent.mkdir(parents=True, exist_ok=True)
+        with Path(summary).open("a", encoding="utf-8") as stream:
+            stream.write(matrix_report.job_summary(outcomes))
+    pipeline.demand_success(outcomes)
+
+
+def _show_cells(cells: "list[Cell]", *, github: bool, as_json: bool) -> None:
+    import json
+    from dataclasses import asdict
+
+    from tflite_forge.cli import output
+
+    if github:
+        # One line, as $GITHUB_OUTPUT needs.
+        rows = [{"name": it.name, "profile": it.profile} for it in cells if not it.not_built]
+        print(json.dumps({"include": rows}))
+    elif as_json:
+        output.write_json({"builds": [{"name": it.name} | asdict(it) for it in cells]})
+    else:
+        output.table((it.name, it.not_built and f"not built: {it.not_built}") for it in cells)

@@ -1,0 +1,110 @@
+"""Writes the lock of a build, and holds a build to it."""
+
+import json
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tflite_forge import __version__
+from tflite_forge.config.forge import Forge
+from tflite_forge.config.matrix import Cell, build_name
+from tflite_forge.config.variant import Variant, load_variant
+from tflite_forge.errors import InputError
+from tflite_forge.files import write_atomically
+from tflite_forge.pipeline.prepare import prepare_inputs
+from tflite_forge.plan.plan import make_plan
+from tflite_forge.resolve.inputs import Inputs, Resolving
+from tflite_forge.resolve.lock import Lock, drift, read_lock
+
+_SHOWN = 20
+# Each of these is in the lock as flags or components, or cannot change a byte.
+_NOT_OF_PROFILE = {
+    *("name", "description", "proven", "waive", "size_budgets", "overlays", "models"),
+    *("copts", "cxxopts", "linkopts", "defines", "bazel_flags", "products", "own_products"),
+}
+_NOT_OF_SOURCE = {
+    **dict.fromkeys(("name", "description", "bazel", "bazel_flags", "configs", "sysroots"), True),
+    "trees": {"__all__": {"origins", "version", "license"}},
+}
+
+
+@dataclass(frozen=True)
+class Locked:
+    path: Path
+    lock: Lock
+    # How it differs from the lock that was there. None when there was none.
+    changes: tuple[str, ...] | None
+
+
+def lock_path(forge: Forge, profile: str, overrides: Sequence[str]) -> Path:
+    return forge.catalog.project / "locks" / f"{build_name(profile, overrides)}.json"
+
+
+def _lock_command(profile: str, overrides: Sequence[str]) -> str:
+    settings = (word for override in overrides for word in ("--set", override))
+    return f"`{shlex.join(['lock', '--profile', profile, *settings])}`"
+
+
+def load_lock(forge: Forge, profile: str, overrides: Sequence[str]) -> Lock:
+    fix = f"Run {_lock_command(profile, overrides)}, and commit the file."
+    return read_lock(lock_path(forge, profile, overrides), fix)
+
+
+def describe(variant: Variant, inputs: Inputs) -> Lock:
+    plan = make_plan(variant, inputs.choices)
+    settings = {
+        "profile": variant.profile.model_dump(exclude=_NOT_OF_PROFILE, exclude_defaults=True),
+        "source": variant.source.model_dump(exclude=_NOT_OF_SOURCE, exclude_defaults=True),
+        "compiler": variant.compiler.model_dump(exclude={"downloads"}, exclude_defaults=True),
+        "product": {output.file: output.label for output in plan.outputs},
+        "configure": plan.configure_env,
+    }
+    return Lock(
+        build=build_name(variant.name, variant.overrides),
+        forge_version=__version__,
+        settings=dict(_flattened("", settings)),
+        flags=tuple(flag.text for flag in plan.flags),
+        substitutions=inputs.substitutions,
+        components=tuple(it for it in inputs.components if it.kind != "forge"),
+    )
+
+
+def _flattened(key: str, value: object) -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _flattened(f"{key}.{name}".removeprefix("."), inner)
+    else:
+        yield key, value if isinstance(value, str) else json.dumps(value, default=str)
+
+
+def write_lock(forge: Forge, cell: Cell, how: Resolving) -> Locked:
+    variant = load_variant(forge.catalog, cell.profile, cell.overrides)
+    lock = describe(variant, prepare_inputs(forge, variant, how))
+    path = lock_path(forge, variant.name, variant.overrides)
+    try:
+        changes = tuple(drift(read_lock(path, ""), lock))
+    except InputError:
+        changes = None
+    write_atomically(path, lock.text)
+    return Locked(path, lock, changes)
+
+
+def find_lock(forge: Forge, profile: str, overrides: Sequence[str]) -> Lock:
+    """`profile` may be the path of a file."""
+    return load_lock(forge, load_variant(forge.catalog, profile, overrides).name, overrides)
+
+
+def demand_no_drift(lock: Lock, variant: Variant, inputs: Inputs) -> None:
+    refuse_drift(drift(lock, describe(variant, inputs)), variant.name, variant.overrides)
+
+
+def refuse_drift(changes: Sequence[str], profile: str, overrides: Sequence[str]) -> None:
+    if not changes:
+        return
+    more = [f"and {len(changes) - _SHOWN} more"] if len(changes) > _SHOWN else []
+    fix = f"If that is meant, run {_lock_command(profile, overrides)} and build again."
+    if any(": package " in change for change in changes):
+        fix += " To get the locked packages back, give --bundle the archive made with the lock."
+    head = f"{build_name(profile, overrides)} has drifted from its lock:"
+    raise InputError("\n  ".join([head, *changes[:_SHOWN], *more]), fix)

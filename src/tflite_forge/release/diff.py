@@ -1,0 +1,101 @@
+"""How one build differs from another, and whether that would break the old one's users."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tflite_forge.audit.subject import listing
+from tflite_forge.checks import Check
+from tflite_forge.config.fields import version_tuple
+from tflite_forge.release.facts import BuildFacts
+from tflite_forge.resolve.lock import component_changes, flag_changes, value_changes
+
+
+@dataclass(frozen=True)
+class Difference:
+    """Pairs are old and new; None stands for absent."""
+
+    old: str
+    new: str
+    settings: list[str]
+    flags: list[str]
+    sources: list[str]
+    sizes: dict[str, tuple[int | None, int | None]]
+    identical: list[str]
+    removed_exports: dict[str, list[str]]
+    added_exports: dict[str, list[str]]
+    floors: dict[str, tuple[str | None, str | None]]
+    timings: dict[str, tuple[float | None, float | None]]
+    checks: list[Check]
+
+
+def compare(old: BuildFacts, new: BuildFacts) -> Difference:
+    """Without binaries, as for profiles that were only planned, the checks are skipped."""
+    removed, added = _missing_exports(old, new), _missing_exports(new, old)
+    floors = {it: (old.floors.get(it), new.floors.get(it)) for it in old.floors | new.floors}
+    checks = [_exports_check(old, removed), _floors_check(new, floors)]
+    if not old.binaries:
+        detail = "there are no binaries to compare"
+        checks = [Check(name=it.name, state="skipped", detail=detail) for it in checks]
+    sizes = [{path: it.size for path, it in side.binaries.items()} for side in (old, new)]
+    return Difference(
+        old=old.name,
+        new=new.name,
+        settings=list(value_changes(old.settings, new.settings)),
+        flags=flag_changes(old.flags, new.flags),
+        sources=list(component_changes(old.inputs, new.inputs)),
+        sizes={it: (sizes[0].get(it), sizes[1].get(it)) for it in sorted(sizes[0] | sizes[1])},
+        identical=[path for path, it in old.binaries.items() if new.binaries.get(path) == it],
+        removed_exports=removed,
+        added_exports=added,
+        floors=floors,
+        timings={
+            it: (old.timings.get(it), new.timings.get(it)) for it in old.timings | new.timings
+        },
+        checks=checks,
+    )
+
+
+def _missing_exports(having: BuildFacts, lacking: BuildFacts) -> dict[str, list[str]]:
+    """A program that was linked to a name without a version also finds it with one."""
+    missing = {}
+    for path, binary in having.binaries.items():
+        other = lacking.binaries[path].exports if path in lacking.binaries else ()
+        offered = {*other, *(name.partition("@")[0] for name in other)}
+        if names := [name for name in binary.exports if name not in offered]:
+            missing[path] = names
+    return missing
+
+
+def _exports_check(old: BuildFacts, removed: dict[str, list[str]]) -> Check:
+    if removed:
+        detail = "; ".join(f"{path} lost {listing(names)}" for path, names in removed.items())
+        return Check(name="exports", state="failed", detail=detail)
+    if not (count := sum(len(binary.exports) for binary in old.binaries.values())):
+        return Check(name="exports", state="skipped", detail="the old build exports nothing")
+    return Check(name="exports", state="passed", detail=f"all {count} are still there")
+
+
+def _floors_check(new: BuildFacts, floors: dict[str, tuple[str | None, str | None]]) -> Check:
+    raised = [
+        f"{family} rose from {before} to {after}, for "
+        + listing(path for path, it in new.binaries.items() if it.floors.get(family) == after)
+        for family, (before, after) in floors.items()
+        if before and after and version_tuple(after) > version_tuple(before)
+    ]
+    name = "required versions"
+    if raised:
+        return Check(name=name, state="failed", detail="; ".join(raised))
+    if not any(before and after for before, after in floors.values()):
+        return Check(name=name, state="skipped", detail="the builds have no requirement in common")
+    return Check(name=name, state="passed", detail="none is higher")
+
+
+def paired(
+    old: Sequence[BuildFacts], new: Sequence[BuildFacts]
+) -> tuple[list[Difference], list[str], list[str]]:
+    """The differences, and the names that only the old and only the new side has."""
+    if len(old) == len(new) == 1:
+        return [compare(old[0], new[0])], [], []
+    before, after = ({build.name: build for build in side} for side in (old, new))
+    differences = [compare(before[name], after[name]) for name in before if name in after]
+    return differences, sorted(before.keys() - after), sorted(after.keys() - before)

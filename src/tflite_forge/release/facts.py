@@ -1,0 +1,141 @@
+"""What a release records of each build, in release.json, so that `diff` needs no archive."""
+
+import json
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from tflite_forge.audit.elf import MAGIC, Elf, read_elf
+from tflite_forge.audit.subject import Subject
+from tflite_forge.audit.versions import _split, check_android_api
+from tflite_forge.build.manifest import Artifacts, ShippedFile
+from tflite_forge.checks import State
+from tflite_forge.config.fields import Model, version_tuple
+from tflite_forge.config.matrix import build_name
+from tflite_forge.config.platforms import Platform
+from tflite_forge.errors import InputError
+from tflite_forge.release.gate import records_of
+from tflite_forge.resolve.components import Component
+
+INDEX = "release.json"
+FORMAT = 1
+MAX_BYTES = 256 << 20
+
+
+class Binary(Model):
+    size: int
+    sha256: str
+    # Of a library that is a product: each name, with `@version` where it has one.
+    exports: tuple[str, ...] = ()
+    # The oldest GLIBC, GLIBCXX, Android API level and so on that can load it.
+    floors: dict[str, str] = {}
+
+
+class Verdict(Model):
+    kind: str
+    device: str
+    state: State
+
+
+class BuildFacts(Model):
+    name: str
+    # Architecture, board, system, source and toolchain.
+    settings: dict[str, str]
+    flags: tuple[str, ...]
+    inputs: tuple[Component, ...]
+    binaries: dict[str, Binary] = {}
+    timings: dict[str, float] = {}
+    checks: tuple[Verdict, ...] = ()
+
+    @property
+    def floors(self) -> dict[str, str]:
+        floors = [it for binary in self.binaries.values() for it in binary.floors.items()]
+        return dict(sorted(floors, key=lambda it: (it[0], version_tuple(it[1]))))
+
+
+class ReleaseIndex(Model):
+    format: Literal[1] = 1
+    forge_version: str
+    tag: str
+    builds: tuple[BuildFacts, ...]
+
+
+def name_of(artifacts: Artifacts) -> str:
+    return build_name(artifacts.manifest.profile, artifacts.manifest.overrides)
+
+
+def published(artifacts: Artifacts) -> list[ShippedFile]:
+    """Not the test runner, and not the user's models."""
+    files = artifacts.manifest.files
+    tools = {file.owner for file in files if file.role == "runner"}
+    return [file for file in files if file.owner not in tools and file.kind != "model"]
+
+
+def elf_or_none(path: Path) -> Elf | None:
+    """A product may also be a static library or a script."""
+    with path.open("rb") as stream:
+        return read_elf(path) if stream.read(len(MAGIC)) == MAGIC else None
+
+
+def settings_of(platform: Platform, source: str, toolchain: str) -> dict[str, str]:
+    where = {"arch": platform.arch, "board": platform.board.name, "system": platform.system.name}
+    return where | {"source": source, "toolchain": toolchain}
+
+
+def facts_of(artifacts: Artifacts) -> BuildFacts:
+    manifest = artifacts.manifest
+    verdicts = {(it.kind, it.device, it.state) for it in records_of(artifacts)}
+    return BuildFacts(
+        name=name_of(artifacts),
+        settings=settings_of(manifest.platform, manifest.source, manifest.toolchain),
+        flags=manifest.flags,
+        inputs=manifest.inputs,
+        binaries={
+            file.path: _binary(artifacts, file)
+            for file in published(artifacts)
+            if file in artifacts.binaries
+        },
+        timings=manifest.timings,
+        checks=tuple(Verdict(kind=k, device=d, state=s) for k, d, s in sorted(verdicts)),
+    )
+
+
+def _binary(artifacts: Artifacts, file: ShippedFile) -> Binary:
+    path, platform = artifacts.folder / file.path, artifacts.manifest.platform
+    if (elf := elf_or_none(path)) is None:
+        return Binary(size=file.size, sha256=file.sha256)
+    needs = sorted(
+        _split(need.version)
+        for need in elf.linkage.version_needs
+        if need.library in platform.system.libraries and not need.weak
+    )
+    floors = {family: ".".join(map(str, number)) for family, number in needs if number}
+    level = check_android_api(Subject(file.path, path, elf), platform)
+    if level and level.evidence["demands"]:
+        floors["Android API"] = str(level.evidence["demands"][0][0])
+    is_interface = file.kind == "product" and file.path.startswith("lib/")
+    exports = sorted(
+        f"{name}@{version}" if version else name
+        for name, versions in (elf.linkage.exports.items() if is_interface else ())
+        for version in versions
+    )
+    return Binary(size=file.size, sha256=file.sha256, exports=tuple(exports), floors=floors)
+
+
+def read_index(path: Path) -> ReleaseIndex:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB.")
+    try:
+        data = json.loads(path.read_bytes())
+        if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
+            raise InputError(
+                f"{path} has format {data['format']}; this release reads format {FORMAT}.",
+                "Upgrade tflite-forge.",
+            )
+        return ReleaseIndex.model_validate(data)
+    except (ValidationError, ValueError, RecursionError) as error:
+        raise InputError(
+            f"{path} is not the index of a release, or is damaged.",
+            f"Give a folder that `release` wrote, or the {INDEX} from one.",
+        ) from error

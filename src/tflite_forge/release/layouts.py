@@ -1,0 +1,124 @@
+"""Which file goes where, in each archive of a build."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from tflite_forge.build.manifest import Artifacts, ShippedFile
+from tflite_forge.errors import CheckFailed, InputError
+from tflite_forge.release.archive import Member
+from tflite_forge.release.facts import elf_or_none, name_of, published
+
+PACKAGE = "TFLiteForge"
+ANDROID_ABI = {"armv7": "armeabi-v7a", "aarch64": "arm64-v8a", "x86_64": "x86_64"}
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent / "templates"),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    keep_trailing_newline=True,
+)
+
+Members = dict[str, Member]
+
+
+@dataclass(frozen=True)
+class _Library:
+    # As in -lNAME.
+    name: str
+    file: str
+    soname: str
+    is_static: bool
+
+
+def archives(artifacts: Artifacts, tag: str) -> dict[str, Members]:
+    """By file name. The SDK comes first."""
+    stem = f"{name_of(artifacts)}-{tag}"
+    files = {file: _member(artifacts, file) for file in published(artifacts)}
+    symbols = {file.path: it for file, it in files.items() if file.kind == "debug"}
+    rest = {file: it for file, it in files.items() if file.kind != "debug"}
+    found = {f"{stem}.tar.xz": _below(stem, _sdk(artifacts, rest))}
+    if symbols:
+        found[f"{stem}-debug.tar.xz"] = _below(stem, symbols)
+    if artifacts.with_role("speech"):
+        found[f"native_client.{stem}.tar.xz"] = _native_client(artifacts, rest)
+    return found
+
+
+def _below(top: str, members: Members) -> Members:
+    return {f"{top}/{name}": member for name, member in members.items()}
+
+
+def _member(artifacts: Artifacts, file: ShippedFile) -> Member:
+    """Checks the bytes that are packed. Modes come from the kind, since CI uploads lose them."""
+    content = (artifacts.folder / file.path).read_bytes()
+    if hashlib.sha256(content).hexdigest() != file.sha256:
+        raise CheckFailed(f"{artifacts.folder / file.path} changed while it was being released.")
+    return Member(content, executable=file.kind in ("product", "runtime"))
+
+
+def _sdk(artifacts: Artifacts, files: dict[ShippedFile, Member]) -> Members:
+    platform = artifacts.manifest.platform
+    is_android = platform.system.os == "android"
+    libdir = f"jniLibs/{ANDROID_ABI[platform.arch]}" if is_android else "lib"
+    members = {}
+    for file, member in files.items():
+        path = f"share/{file.path}" if file.kind == "fragment" else file.path
+        members[re.sub(r"^lib(?=/)", libdir, path)] = member
+    libraries = [
+        _library(artifacts, file)
+        for file in files
+        if file.kind == "product" and file.path.startswith("lib/")
+    ]
+    values = {
+        "package": PACKAGE,
+        "build": name_of(artifacts),
+        "version": artifacts.manifest.tensorflow,
+        "pointer_size": 4 if platform.arch.startswith("armv") else 8,
+        "libdir": libdir,
+        "libraries": libraries,
+        "has_headers": any(file.kind == "header" for file in files),
+    }
+
+    def rendered(template: str, **more: object) -> Member:
+        return Member(_TEMPLATES.get_template(template).render(values | more).encode())
+
+    for library in libraries:
+        members[f"lib/pkgconfig/{library.name}.pc"] = rendered("library.pc.j2", library=library)
+        if library.soname:
+            members.setdefault(f"{libdir}/{library.soname}", Member(target=library.file))
+    for name in ("Config", "ConfigVersion") if libraries else ():
+        members[f"lib/cmake/{PACKAGE}/{PACKAGE}{name}.cmake"] = rendered(f"{name}.cmake.j2")
+    return members
+
+
+def _library(artifacts: Artifacts, file: ShippedFile) -> _Library:
+    name, elf = PurePosixPath(file.path).name, elf_or_none(artifacts.folder / file.path)
+    soname = elf.linkage.soname if elf else ""
+    # Both end up in CMake code and in the paths of an archive.
+    for word in filter(None, (name, soname)):
+        if not re.fullmatch(r"\w[\w.+-]*", word):
+            raise InputError(f"{file.path}: {word!r} is not a plain file name for a library.")
+    return _Library(re.sub(r"^lib|\.(so.*|a)$", "", name), name, soname, name.endswith(".a"))
+
+
+def _native_client(artifacts: Artifacts, files: dict[ShippedFile, Member]) -> Members:
+    """Upstream's flat layout, which scripts and bindings unpack in place of upstream's archive."""
+    speech = artifacts.with_role("speech")
+    assert speech
+    members = {
+        PurePosixPath(file.path).name: member
+        for file, member in files.items()
+        if file.kind in ("product", "runtime")
+        or (file.kind, file.owner) == ("header", speech.owner)
+    }
+    licenses = [file for file in files if file.kind == "license"]
+    family = artifacts.manifest.source_family
+    if own := next((file for file in licenses if file.owner == family), None):
+        members["LICENSE"] = files[own]
+    if others := [file for file in licenses if file != own]:
+        texts = (f"==== {it.path} ====\n\n".encode() + files[it].content for it in others)
+        members["THIRD_PARTY_LICENSES"] = Member(b"\n".join(texts))
+    return members

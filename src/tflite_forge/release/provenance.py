@@ -1,0 +1,64 @@
+"""An in-toto statement with SLSA provenance: what went into the archives of one build."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from urllib.parse import quote
+
+from tflite_forge.build.manifest import Artifacts
+from tflite_forge.release.gate import records_of
+from tflite_forge.resolve.components import Component
+
+BUILD_TYPE = "urn:tflite-forge:build:v1"
+
+
+def origin_uri(component: Component) -> str:
+    """Empty for what has no address, such as a checkout."""
+    is_uri = re.match(r"[a-z][a-z0-9+.-]*:", component.origin)
+    return quote(component.origin, safe="/:?&=+~%@") if is_uri else ""
+
+
+def provenance(artifacts: Artifacts, subjects: Mapping[str, str]) -> str:
+    """`subjects` are the archives' names and digests. One line, as .intoto.jsonl has it."""
+    manifest = artifacts.manifest
+    statement = {
+        "_type": "https://in-toto.io/Statement/v1",
+        "subject": [{"name": name, "digest": {"sha256": it}} for name, it in subjects.items()],
+        "predicateType": "https://slsa.dev/provenance/v1",
+        "predicate": {
+            "buildDefinition": {
+                "buildType": BUILD_TYPE,
+                "externalParameters": {
+                    "profile": manifest.profile,
+                    "overrides": manifest.overrides,
+                },
+                "internalParameters": {"flags": manifest.flags, "inputKey": manifest.input_key},
+                "resolvedDependencies": [
+                    it for component in manifest.inputs for it in _descriptors(component)
+                ],
+            },
+            "runDetails": {
+                "builder": {
+                    "id": f"urn:tflite-forge:engine:{manifest.engine}",
+                    "version": {"tflite-forge": manifest.forge_version},
+                },
+                "byproducts": [
+                    {
+                        "name": f"{it.kind} on {it.device}" if it.device else it.kind,
+                        "annotations": {"state": it.state, "files": it.digests},
+                    }
+                    for it in records_of(artifacts)
+                ],
+            },
+        },
+    }
+    return json.dumps(statement) + "\n"
+
+
+def _descriptors(component: Component) -> Iterator[dict[str, object]]:
+    algorithm = "gitCommit" if len(component.digest) == 40 else "sha256"
+    address = {"uri": uri} if (uri := origin_uri(component)) else {}
+    yield {"name": component.title, "digest": {algorithm: component.digest}, **address}
+    for package in component.packages:
+        name = f"{component.title}: {package.name} {package.version}"
+        yield {"name": name, "digest": {"sha256": package.sha256}}

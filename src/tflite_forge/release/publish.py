@@ -1,0 +1,74 @@
+"""Writes the folder of a release."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tflite_forge import __version__
+from tflite_forge.build.manifest import Artifacts
+from tflite_forge.checks import Record
+from tflite_forge.errors import InputError
+from tflite_forge.files import file_digest
+from tflite_forge.release.archive import write_archive
+from tflite_forge.release.facts import INDEX, BuildFacts, ReleaseIndex, facts_of, name_of
+from tflite_forge.release.gate import DEFAULT_CHECKS, records_of
+from tflite_forge.release.layouts import archives
+from tflite_forge.release.provenance import provenance
+from tflite_forge.release.sbom import sbom
+from tflite_forge.verify.html.page import write_page
+
+SUMS = "SHA256SUMS"
+PAGE = "report.html"
+
+
+@dataclass(frozen=True)
+class Packed:
+    facts: BuildFacts
+    required: tuple[str, ...]
+    records: list[Record]
+    # File name to size and SHA-256.
+    files: dict[str, tuple[int, str]]
+
+
+def demand_replaceable(folder: Path) -> None:
+    """A release replaces its folder whole, which must cost nobody a file of their own."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder.", "Give --output a new or empty folder.")
+    is_release = (folder / INDEX).is_file() and (folder / SUMS).is_file()
+    lines = (folder / SUMS).read_text(errors="replace").splitlines() if is_release else []
+    own = {line.partition("  ")[2] for line in lines} | ({SUMS} if is_release else set())
+    if foreign := sorted(path.name for path in folder.iterdir() if path.name not in own):
+        raise InputError(
+            f"{folder} holds {foreign[0]}, which `release` did not write.",
+            "Move that away, or give --output a new or empty folder.",
+        )
+
+
+def pack(folder: Path, artifacts: Artifacts, tag: str, required: Sequence[str]) -> Packed:
+    digests = {}
+    for name, members in archives(artifacts, tag).items():
+        write_archive(folder / name, members)
+        digests[name] = file_digest(folder / name)
+    stem = f"{name_of(artifacts)}-{tag}"
+    documents = {
+        f"{stem}.cdx.json": sbom(artifacts, tag, next(iter(digests.values()))),
+        f"{stem}.intoto.jsonl": provenance(artifacts, digests),
+    }
+    for name, text in documents.items():
+        (folder / name).write_text(text, encoding="utf-8")
+        digests[name] = file_digest(folder / name)
+    files = {name: ((folder / name).stat().st_size, it) for name, it in digests.items()}
+    required = tuple(dict.fromkeys(("audit", *required)))
+    return Packed(facts_of(artifacts), required, records_of(artifacts), files)
+
+
+def finish(folder: Path, tag: str, builds: Sequence[Packed]) -> None:
+    index = ReleaseIndex(forge_version=__version__, tag=tag, builds=tuple(b.facts for b in builds))
+    (folder / INDEX).write_text(index.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    seen = sorted({record.kind for build in builds for record in build.records})
+    kinds = list(dict.fromkeys((*DEFAULT_CHECKS, *seen)))
+    write_page(folder / PAGE, "release/page.html", tag=tag, builds=builds, kinds=kinds)
+    sums = "".join(f"{file_digest(path)}  {path.name}\n" for path in sorted(folder.iterdir()))
+    (folder / SUMS).write_text(sums)

@@ -1,0 +1,119 @@
+"""The CycloneDX bill of materials of one SDK archive."""
+
+import uuid
+from collections.abc import Iterator
+
+from cyclonedx.contrib.license.factories import LicenseFactory
+from cyclonedx.model import (
+    ExternalReference,
+    ExternalReferenceType,
+    HashAlgorithm,
+    HashType,
+    Property,
+    XsUri,
+)
+from cyclonedx.model.bom import Bom
+from cyclonedx.model.component import Component, ComponentScope, ComponentType
+from cyclonedx.output.json import JsonV1Dot6
+from packageurl import PackageURL
+
+from tflite_forge.build.manifest import Artifacts
+from tflite_forge.files import value_digest
+from tflite_forge.release.facts import name_of, published
+from tflite_forge.release.provenance import origin_uri
+from tflite_forge.resolve import components as inputs
+
+_TOOLS = ("bazel", "toolchain", "image")
+
+
+def sbom(artifacts: Artifacts, tag: str, archive_digest: str) -> str:
+    """It has no time, and its serial number comes from its content, so it too can be repeated."""
+    manifest = artifacts.manifest
+    facts = {"arch": manifest.platform.arch, "system": manifest.platform.system.name}
+    root = Component(
+        type=ComponentType.LIBRARY,
+        name=name_of(artifacts),
+        version=tag,
+        bom_ref="sdk",
+        hashes=_hashes(archive_digest),
+        properties=[Property(name=f"tflite-forge:{key}", value=it) for key, it in facts.items()],
+    )
+    parts = [
+        Component(
+            type=ComponentType.FILE,
+            name=file.path,
+            bom_ref=f"file {file.path}",
+            hashes=_hashes(file.sha256),
+            properties=[Property(name="tflite-forge:owner", value=file.owner)],
+        )
+        for file in published(artifacts)
+        if file in artifacts.binaries
+    ]
+    used = [it for it in manifest.inputs if it.kind != "forge"]
+    parts += [part for index, it in enumerate(used) for part in _parts(it, f"input {index}")]
+    identity = value_digest([archive_digest, [it.model_dump() for it in used]])
+    bom = Bom(serial_number=uuid.uuid5(uuid.NAMESPACE_OID, identity), components=parts)
+    bom.metadata.timestamp = None  # type: ignore[assignment]
+    bom.metadata.component = root
+    bom.metadata.tools.components.add(
+        Component(
+            type=ComponentType.APPLICATION,
+            name="tflite-forge",
+            version=manifest.forge_version,
+            bom_ref="tflite-forge",
+        )
+    )
+    bom.register_dependency(root, [it for it in parts if it.scope != ComponentScope.EXCLUDED])
+    return JsonV1Dot6(bom).output_as_string(indent=2) + "\n"
+
+
+def _hashes(digest: str) -> list[HashType]:
+    """A git commit id is a SHA-1."""
+    algorithm = {64: HashAlgorithm.SHA_256, 40: HashAlgorithm.SHA_1}.get(len(digest))
+    return [HashType(alg=algorithm, content=digest)] if algorithm else []
+
+
+def _parts(used: inputs.Component, reference: str) -> Iterator[Component]:
+    """What only ran during the build has the scope `excluded`."""
+    is_tool = used.kind in (*_TOOLS, "model")
+    scope = ComponentScope.EXCLUDED if is_tool else ComponentScope.REQUIRED
+    kind = [Property(name="tflite-forge:input", value=used.title)]
+    for package in used.packages:
+        yield Component(
+            type=ComponentType.LIBRARY,
+            name=package.name,
+            version=package.version,
+            bom_ref=f"{reference} {package.name}",
+            purl=_package_url(used, package),
+            scope=scope,
+            hashes=_hashes(package.sha256),
+            properties=kind,
+        )
+    if used.packages:
+        return
+    types = dict.fromkeys(_TOOLS, ComponentType.APPLICATION) | {"source": ComponentType.LIBRARY}
+    is_source = used.kind == "source"
+    yield Component(
+        type=types.get(used.kind, ComponentType.FILE),
+        name=used.name,
+        version=used.version or None,
+        bom_ref=reference,
+        purl=PackageURL("generic", None, used.name, used.version or None) if is_source else None,
+        scope=scope,
+        hashes=_hashes(used.digest),
+        licenses=[LicenseFactory().make_from_string(used.license)] if used.license else [],
+        external_references=[
+            ExternalReference(type=ExternalReferenceType.DISTRIBUTION, url=XsUri(uri))
+            for uri in filter(None, [origin_uri(used)])
+        ],
+        properties=kind,
+    )
+
+
+def _package_url(used: inputs.Component, package: inputs.Package) -> PackageURL:
+    if used.origin == "conda-forge":
+        version, _, build = package.version.partition("-")
+        qualifiers = {"build": build, "channel": used.origin}
+        return PackageURL("conda", None, package.name, version, qualifiers)
+    qualifiers = {"arch": package.architecture, "distro": used.version}
+    return PackageURL("deb", "debian", package.name, package.version, qualifiers)
