@@ -50,7 +50,7 @@ trees:
     path: forge/repos/flatbuffers
     version: 23.5.26
     license: Apache-2.0
-    keep: [LICENSE, include, src/util.cpp]
+    keep: [LICENSE, include, src/idl_parser.cpp, src/util.cpp]
     origins:
       - debian: pool/main/f/flatbuffers/flatbuffers_23.5.26+dfsg.orig.tar.xz
         sha256: 0d309fd2c47bbbebd450e68d1419c336d53d1b8f5ce47e1f1f7f28f452fc6f3b

@@ -15,7 +15,7 @@ from tflite_forge.config.variant import Variant
 from tflite_forge.errors import InputError, did_you_mean
 from tflite_forge.files import file_digest, tree_digest
 from tflite_forge.resolve import declared
-from tflite_forge.resolve.bazel import InstalledBazel, ensure_bazel
+from tflite_forge.resolve.bazel import InstalledBazel, ensure_bazel, other_bazel_wanted
 from tflite_forge.resolve.components import Component, Kind, Substitution
 from tflite_forge.resolve.declared import RUY, Choices
 from tflite_forge.resolve.download import Unavailable, fetch_file, without_secrets
@@ -102,6 +102,8 @@ def resolve_inputs(forge: Forge, variant: Variant, how: Resolving) -> Inputs:
             sysroot = ensure_rootfs(forge, sysroot_recipe)
             components.append(_rootfs("sysroot", sysroot_recipe, sysroot))
     ruy_from = "prebuilt" if substitutions else declared.declared_choices(variant).ruy_from
+    if source.mode == "upstream":
+        substitutions += _bazel_substitutions(variant, trees, strict=how.strict)
     layers = tuple(
         catalog.data(f"toolchains/workspaces/{name}", variant.place("source", "layers"))
         for name in declared.layer_names(variant, ruy_from)
@@ -185,6 +187,24 @@ def _trees(
         [patch for listed in patches.values() for patch in listed],
         tuple(it for it in found.values() if isinstance(it, Substitution)),
     )
+
+
+def _bazel_substitutions(
+    variant: Variant, trees: tuple[ResolvedTree, ...], *, strict: bool
+) -> tuple[Substitution, ...]:
+    source = variant.source
+    folders = [
+        tree.folder / posixpath.relpath(source.workspace, tree.path)
+        for tree in trees
+        if tree.component.origin == "checkout" and tree.path in (".", source.workspace)
+    ]
+    found = tuple(it for folder in folders if (it := other_bazel_wanted(source, folder)))
+    if found and strict:
+        raise InputError(
+            f"The checkout asks for {found[0].wanted}, but {source.name} pins {found[0].used}.",
+            "Pin that release in a source file of your own, or build without --strict.",
+        )
+    return found
 
 
 def _macro_readers(
