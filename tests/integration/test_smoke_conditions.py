@@ -48,7 +48,7 @@ def failures(record):
     return [check.detail for check in record.checks if check.state == "failed"]
 
 
-@pytest.mark.parametrize(("arch", "board"), [("aarch64", "rpi4"), ("x86_64", "host")])
+@pytest.mark.parametrize(("arch", "board"), [("armv7", "rpi2"), ("x86_64", "host")])
 def test_a_sound_library_passes(smoke, arch, board):
     assert [check.state for check in smoke("", arch, board=board).checks] == ["passed", "passed"]
 
@@ -105,9 +105,11 @@ def test_a_delegate_must_take_a_node(smoke, take, state, detail):
     assert record.checks[2].detail.startswith(detail)
 
 
-def test_the_pi_5_refuses_a_library_aligned_to_4_kb(smoke):
-    [detail] = failures(smoke("", board="rpi5"))
-    assert "page-aligned" in detail
+@pytest.mark.parametrize(("board", "size"), [("rpi4", 4096), ("rpi5", 16384)])
+def test_programs_see_the_boards_page_size(smoke, board, size):
+    record = smoke(f"if (getpagesize() != {size}) abort()", "aarch64", board=board)
+    assert record.state == "passed"
+    assert record.fingerprint["page_size"] == str(size)
 
 
 def test_a_program_that_is_killed_is_a_device_fault(smoke):

@@ -1,8 +1,8 @@
 """A small hybrid speech model, and the audio that it is fitted to.
 
 Two dense layers with random 8-bit weights feed a third, which is solved so that each time step
-gives one letter of PHRASE a score of 1. An apostrophe always scores RIVAL. Rounding moves a score
-by a few hundredths, so every sound kernel gives the phrase, and a wrong sum spoils it.
+gives one letter of PHRASE a score of 1. An apostrophe always scores a little less. Rounding
+moves a score by a few hundredths, so a sound kernel gives the phrase, and a wrong sum spoils it.
 """
 
 from pathlib import Path
@@ -22,7 +22,7 @@ from tflite_forge.verify.speech.contract import (
 from tflite_forge.verify.speech.reference import time_steps
 
 PHRASE = "the forge hears every word"
-RIVAL = 0.88
+_RIVAL = 0.88
 
 _LETTERS = " abcdefghijklmnopqrstuvwxyz'"
 _LAYOUT = Layout(16_000, window=512, step=320, steps=16, frames=19, features=26, alphabet={})
@@ -116,7 +116,7 @@ def _acoustics(builder: ModelBuilder, values: Array) -> int:
     blank = len(_LETTERS)
     labels = [blank, *map(_LETTERS.index, PHRASE)]
     scores = np.eye(blank + 1)[labels + [blank] * (len(values) - len(labels))]
-    scores[:, _LETTERS.index("'")] = RIVAL
+    scores[:, _LETTERS.index("'")] = _RIVAL
     solved = np.linalg.lstsq(values, scores - scores.mean(axis=0), rcond=1e-6)[0].T
     source, _ = _dense(builder, "scores", source, values, solved, scores.mean(axis=0))
     result = builder.tensor("logits", [_LAYOUT.steps, blank + 1])

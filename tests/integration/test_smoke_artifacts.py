@@ -1,0 +1,145 @@
+"""Smoke and inference on artifact folders: miniatures, and under --full a real build."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+from support.builds import built
+from support.cli import run_forge
+from support.smoke_miniatures import c_api_miniature, identity_model
+
+from tflite_forge.build.manifest import Artifacts, Manifest, ShippedFile
+from tflite_forge.checks import load_records
+from tflite_forge.device.select import open_device
+from tflite_forge.files import file_digest
+from tflite_forge.verify.inference import Backend, TfliteLibrary
+from tflite_forge.verify.models.builder import ModelBuilder, options
+from tflite_forge.verify.models.network import KINDS
+from tflite_forge.verify.smoke import smoke_artifacts
+
+
+@pytest.fixture
+def selective(shared_forge, tmp_path):
+    """A selective build with two models of its own."""
+
+    def make(body="", platform=("rpi3", "raspios-trixie", "armv7")):
+        library, model = c_api_miniature(tmp_path / "lib", body), identity_model(tmp_path)
+        second = shutil.copy(model, tmp_path / "second.tflite")
+        listed = [(library, "product", "tflite-c"), (model, "model", "other")]
+        files = [
+            ShippedFile(
+                path=str(path.relative_to(tmp_path)),
+                kind=kind,
+                role=role,
+                sha256=file_digest(path),
+                size=path.stat().st_size,
+            )
+            for path, kind, role in [*listed, (second, "model", "other")]
+        ]
+        names = ("forge_version", "profile", "input_key", "source", "tensorflow", "toolchain")
+        manifest = Manifest(
+            **dict.fromkeys(names, "1"),
+            engine="embedded",
+            platform=shared_forge.catalog.platform(*platform),
+            operators=["RESHAPE"],
+            files=files,
+        )
+        (tmp_path / "manifest.json").write_text(manifest.model_dump_json(exclude_defaults=True))
+        return Artifacts.open(tmp_path)
+
+    return make
+
+
+def test_a_selective_build_runs_its_own_models_and_keeps_a_record(selective):
+    artifacts = selective()
+    run_forge("smoke", "--profile", artifacts.folder, expect=0)
+    [record] = load_records(artifacts.folder)
+    assert (record.state, record.device, record.digests) == ("passed", "qemu", artifacts.digests)
+    assert [check.name for check in record.checks[::2]] == [
+        "C API, identity.tflite, builtin",
+        "C API, second.tflite, builtin",
+    ]
+
+
+def test_a_failure_is_recorded_too(selective):
+    artifacts = selective("values[0] = 9")
+    run_forge("smoke", "--profile", artifacts.folder, expect=1)
+    assert [record.state for record in load_records(artifacts.folder)] == ["failed"]
+
+
+def test_without_a_device_nothing_passes(shared_forge, selective):
+    artifacts = selective(platform=("android", "android-26", "armv7"))
+    [check] = smoke_artifacts(shared_forge, artifacts).checks
+    assert check.state == "skipped"
+    assert "--device adb://serial" in check.detail
+    run_forge("smoke", "--profile", artifacts.folder, expect=3)
+
+
+@pytest.mark.parametrize(
+    ("flags", "complaint"),
+    [
+        (["--library", "x"], "either --profile or --library"),
+        (["--board", "rpi3"], "go with --library"),
+        (["--host", "nodejs"], "Did you mean 'node'?"),
+        (["--expect", "words"], "need libdeepspeech or libstt"),
+        (["--model", "manifest.json"], "not a TFLite model"),
+    ],
+)
+def test_requests_that_cannot_be_honoured_exit_2(selective, flags, complaint):
+    result = run_forge("smoke", "--profile", ".", *flags, cwd=selective().folder, expect=2)
+    assert complaint in result.stderr
+
+
+@pytest.mark.slow
+def test_a_real_build_passes_with_evidence(shared_forge):
+    artifacts = built("rpi3-ruy")
+    record = smoke_artifacts(shared_forge, artifacts)
+    assert [check.state for check in record.checks] == ["passed"] * 18
+    for check in record.checks:
+        assert check.evidence["sha256"] == artifacts.digests[check.evidence["binary"]]
+        if not check.name.endswith("same answer"):
+            assert min(check.evidence["distinct_values"]) > 4
+        if check.name.endswith("xnnpack"):
+            assert check.evidence["delegated"]["kernels"] > 0
+
+
+@pytest.mark.slow
+def test_wrong_weights_fail_for_every_model_binary_and_backend():
+    folder = built("rpi3-ruy").folder
+    before = load_records(folder)
+    result = run_forge("smoke", "--profile", folder, "--wrong-weights", "--json", expect=1)
+    checks = json.loads(result.stdout)["checks"]
+    assert {check["name"] for check in checks if check["state"] == "failed"} == {
+        f"{binary}, {kind}, {backend}"
+        for binary in ("benchmark_model", "C API")
+        for kind in KINDS
+        for backend in ("builtin", "xnnpack")
+    }
+    assert load_records(folder) == before
+
+
+@pytest.mark.slow
+def test_a_real_library_passes_without_its_manifest():
+    artifacts = built("rpi3-ruy")
+    library = artifacts.folder / artifacts.with_role("tflite-c").path
+    result = run_forge("smoke", "--library", library, "--board=rpi3", "--host=python", expect=0)
+    assert "passed (18 of 18" in result.stdout
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("delegate", "nodes"), [("builtin", 0), ("xnnpack", 1)])
+def test_inference_resizes_inputs_repeats_and_counts_nodes(shared_forge, delegate, nodes):
+    builder = ModelBuilder()
+    first, second = (builder.input(name, [-1, 3]) for name in ("a,b", "c:d"))
+    total, sign = builder.tensor("total", [-1, 3]), builder.tensor("sign", [-1, 3], "bool")
+    builder.operator("ADD", [first, second], [total], options("Add"))
+    builder.operator("LESS", [first, second], [sign], options("Less"))
+    inputs = list(np.random.RandomState(0).uniform(-1, 1, (2, 5, 3)).astype(np.float32))
+    artifacts = built("rpi3-ruy")
+    with open_device(shared_forge, "", artifacts.manifest.platform) as device:
+        library = TfliteLibrary.from_artifacts(device, artifacts)
+        result = library.infer(builder.finish([total, sign]), inputs, Backend(delegate), runs=2)
+    assert (result.failure, len(result.runs), result.delegated_nodes) == (None, 2, nodes)
+    assert np.array_equal(result.runs[1][0], inputs[0] + inputs[1])
+    assert np.array_equal(result.outputs[1], inputs[0] < inputs[1])
