@@ -23,6 +23,10 @@ SHAPES = {
         for line in BAZEL.splitlines()
     ),
     "one line": BAZEL.replace("\n", " "),
+    "an error on every line": (
+        "tensorflow/lite/kernels/internal/optimized/op{n}.cc:{n}:7: error: 'Shape{n}' was not"
+        " declared in this scope; did you mean 'Shape'?\n"
+    ),
     "a false alarm on every line": (
         "WARNING: Download from https://example.org/archive/{n}.tar.gz failed: class"
         " java.io.FileNotFoundException GET returned 404 Not Found\n"
@@ -32,7 +36,7 @@ LAST = "\ngcc: fatal error: Killed signal terminated program cc1plus\n"
 
 
 def measure(log, shape, megabytes):
-    """Seconds and peak megabytes of the whole command, start-up included."""
+    """Wall seconds, CPU seconds and peak megabytes of the whole command, start-up included."""
     with log.open("w", newline="") as stream:
         for n in range(megabytes * 10**6 // len(shape.format(n=50_000))):
             stream.write(shape.format(n=n % 100_000))
@@ -42,17 +46,21 @@ def measure(log, shape, megabytes):
         started = time.perf_counter()
         report = json.load(process.stdout)
         usage = os.wait4(process.pid, 0)[2]
-    assert report["id"] == "compiler-killed", report
+    assert "compiler-killed" in [it["id"] for it in (report, *report["others"])], report
     return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
+
+
+def best_of_three(*case):
+    return min((measure(*case) for _ in range(3)), key=lambda result: result[1])
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder) / "build.log"
-        _, start_up, _ = measure(log, BAZEL, 0)
+        _, start_up, _ = best_of_three(log, BAZEL, 0)
         print(f"start-up: {start_up:.2f} s of CPU, which the ratio leaves out")
         for name, shape in SHAPES.items():
-            _, small, small_peak = measure(log, shape, 10)
+            _, small, small_peak = best_of_three(log, shape, 10)
             wall, large, large_peak = measure(log, shape, 100)
             ratio = (large - start_up) / (small - start_up)
             print(

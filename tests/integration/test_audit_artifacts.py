@@ -4,6 +4,7 @@ import json
 
 import pytest
 from support.audits import PLAIN, check, faults, library
+from support.builds import built
 from support.cli import run_forge
 from support.compile import compile_binary, run_in_image, tool
 
@@ -106,11 +107,11 @@ def test_exports_budgets_and_files_that_are_not_elf(ship, tmp_path):
 
 
 def test_the_command_saves_its_record_and_refuses_changed_files(ship, shared_forge, tmp_path):
-    built = library(tmp_path / "liba.so")
+    path = library(tmp_path / "liba.so")
     ship({"liba.so": {}})
     report = json.loads(run_forge("audit", "--profile", tmp_path, "--json", expect=0).stdout)
     assert [record.digests for record in load_records(tmp_path)] == [report["digests"]]
-    built.write_bytes(built.read_bytes() + b"\0")
+    path.write_bytes(path.read_bytes() + b"\0")
     with pytest.raises(CheckFailed, match="changed or went missing"):
         audit_artifacts(shared_forge, Artifacts.open(tmp_path))
 
@@ -118,8 +119,6 @@ def test_the_command_saves_its_record_and_refuses_changed_files(ship, shared_for
 @pytest.mark.slow
 @pytest.mark.parametrize(("profile", "delegate"), [("rpi3-ruy", "xnnpack"), ("host-gpu", "gpu")])
 def test_a_real_build_leaves_nothing_in_doubt(shared_forge, profile, delegate):
-    from support.builds import built
-
     record = audit_artifacts(shared_forge, built(profile))
     assert record.state == check(record, f"delegate {delegate}").state == "passed"
     assert [it.detail for it in record.checks if "undetermined" in it.detail] == []

@@ -49,7 +49,7 @@ AARCH64_SAMPLES = {
     "i8mm": "smmla v0.4s, v1.16b, v2.16b; usdot v0.4s, v1.16b, v2.16b",
     "bf16": "bfdot v0.4s, v1.8h, v2.8h; bfmmla v0.4s, v1.8h, v2.8h; bfmlalb v0.4s, v1.8h, v2.8h",
     "pauth": "retaa; retab",
-    "sve": "ptrue p0.b; ld1w z0.s, p0/z, [x0]; cntd x0",
+    "sve": "ptrue p0.b; ld1w z0.s, p0/z, [x0]; cntw x0",
     "sme": "fmopa za0.s, p0/m, p1/m, z0.s, z1.s; zero {za}",
 }
 FLOORS = "".join(f"float f{n}(float x) {{ return __builtin_floorf(x) + {n}; }}\n" for n in range(6))
@@ -69,7 +69,7 @@ def test_the_patterns_agree_with_the_assembler(tmp_path, mode):
     else:
         groups, samples = ARM32, ARM32_SAMPLES
         head = f".syntax unified; .arch armv8.6-a; .fpu crypto-neon-fp-armv8.1; .{mode}"
-        head += "".join(f"; .arch_extension {it}" for it in ["crc", "fp16", "dotprod", "i8mm", "bf16"])
+        head += "".join(f"; .arch_extension {it}" for it in ("crc", "fp16", "dotprod", "i8mm"))
     assert {group.name for group in groups} == samples.keys() - {"none"}
     listed = [(name, text) for name, texts in samples.items() for text in texts.split(";")]
     source = head + "".join(
@@ -142,6 +142,15 @@ def test_atomics_outlined_and_inline(audit, tmp_path, stripped):
     assert_clean(audit(outlined, board="rpi4"), "instructions")
     assert_only_fault(audit(inline, board="rpi4"), "instructions", "atomics")
     assert_clean(audit(inline, board="rpi5"), "instructions")
+
+
+@pytest.mark.parametrize("stripped", [(), ("-s",)], ids=["symbols", "stripped"])
+def test_libgccs_unwinder_is_no_false_alarm(audit, tmp_path, stripped):
+    flags = ("-static-libgcc", "-static-libstdc++", *stripped)
+    built = library(
+        tmp_path / "a.so", "void f() { throw 1; }", *flags, arch="aarch64", language="cc"
+    )
+    assert_clean(audit(built), "instructions")
 
 
 def test_kernels_that_are_chosen_at_run_time(audit, tmp_path):

@@ -83,7 +83,7 @@ class CodeMap:
                     if group.thumb_patterns
                     else matches(respelt, group.patterns)
                 )
-                in_arm = matches(arm.words, group.patterns)
+                in_arm = matches(arm.words, group.patterns) & ~matches(arm.words, group.exempt)
                 if group.name == "lse":
                     in_arm &= ~_after_feature_test(arm.words)
                 hits = np.concatenate([arm.addresses[in_arm], thumb.addresses[in_thumb]])

@@ -37,8 +37,11 @@ DISPATCHERS = (
         ("crc", "crypto"),
         re.compile(r"4absl.*(?:RandenHwAes|crc_internal)"),
     ),
+    Dispatcher("libatomic", (b"__atomic_feraiseexcept\0",), ("lse",), re.compile(r"libat_")),
 )
 _QUERIES = {"getauxval", "android_getCpuFeatures", "cpuinfo_initialize"}
+# The last is in every program that has glibc linked in.
+_QUERY_TEXTS = (b"/proc/cpuinfo", b"/proc/self/auxv", b"GLIBC_TUNABLES")
 
 
 def dispatchers_in(elf: Elf) -> list[Dispatcher]:
@@ -57,9 +60,8 @@ def asks_about_cpu(elf: Elf) -> bool:
     """True for a static program too, whose C library chooses among its own routines."""
     table = elf.linkage.table
     return (
-        not (elf.linkage.needed or elf.linkage.exports)
-        or bool(table and table.has_indirect_functions)
+        table is None
+        or table.has_indirect_functions
         or any(symbol.name in _QUERIES for symbol in elf.linkage.imports)
-        or b"/proc/cpuinfo" in elf.data
-        or b"/proc/self/auxv" in elf.data
+        or any(text in elf.data for text in _QUERY_TEXTS)
     )

@@ -114,7 +114,8 @@ def read_elf(path: Path) -> Elf:
             raise InputError(f"{path} holds only debugging information.", _ADVICE)
         if any(span.size and span.offset + span.size > len(data) for span in loads + code):
             raise ValueError("it ends before its contents do")
-        if not loads or sum(span.size for span in code) > len(data):
+        out_of_reach = any(span.address >> 56 for span in loads + code)
+        if not loads or out_of_reach or sum(span.size for span in code) > len(data):
             raise ValueError("its segments and sections make no sense")
         interpreter, stack = by_type.get("PT_INTERP"), by_type.get("PT_GNU_STACK")
         dynamic = by_type.get("PT_DYNAMIC")

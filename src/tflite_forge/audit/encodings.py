@@ -24,6 +24,8 @@ class Group:
     patterns: str
     # Integer instructions only, which Thumb encodes in its own way.
     thumb_patterns: str | None = None
+    # What libgcc's unwinder holds on every core, and runs only for frames that used the group.
+    exempt: str = ""
 
     def runs_on(self, cpu: Cpu) -> bool:
         version = version_tuple(cpu.isa) or (0,)
@@ -94,6 +96,8 @@ ARM32 = (
     Group("bf16", "bfloat16 instructions", "bf16", "ffb00f10/fc000d00 ffb00f50/fc000c40"),
 )
 
+# cntd, addsvl and rdsvl
+_VECTOR_LENGTH = "ffffffe0/04e0e3e0 ffe0f800/04205800 fffff800/04bf5800"
 AARCH64 = (
     Group(
         "lse",
@@ -125,8 +129,8 @@ AARCH64 = (
     Group("i8mm", "8-bit matrix products (smmla)", "i8mm", "dfe0f400/4e80a400 bfe0fc00/0e809c00"),
     Group("bf16", "bfloat16 instructions", "bf16", "bf60fc00/2e40fc00 ffe0fc00/6e40ec00"),
     Group("pauth", "authenticated returns (retaa)", "pauth", "fffffbff/d65f0bff"),
-    Group("sve", "SVE instructions", "sve", "1e000000/04000000"),
-    Group("sme", "SME instructions", "sme", "9e000000/80000000"),
+    Group("sve", "SVE instructions", "sve", "1e000000/04000000", exempt=_VECTOR_LENGTH),
+    Group("sme", "SME instructions", "sme", "9e000000/80000000", exempt="ffdf9c10/e1000000"),
 )
 
 

@@ -20,8 +20,10 @@ _LONGEST_NAME = 1 << 14
 
 
 def text_at(strings: bytes, offset: int) -> str:
-    end = strings.index(b"\0", offset, offset + _LONGEST_NAME)
-    return strings[offset:end].decode(errors="replace")
+    if offset >= len(strings):
+        raise ValueError("a name lies outside the string table")
+    end = strings.find(b"\0", offset, offset + _LONGEST_NAME)
+    return strings[offset : end if end >= 0 else offset + _LONGEST_NAME].decode(errors="replace")
 
 
 @dataclass(frozen=True)

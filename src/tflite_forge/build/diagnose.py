@@ -90,8 +90,11 @@ def _with_output(hit: Hit, block: str) -> str:
     return "\n".join(map(_shortened, (hit.line, *output)))
 
 
-def _matching(clues: tuple[Clue, ...], line: str) -> Clue | None:
-    return next((clue for clue in clues if clue.match(line) is not None), None)
+def _matching(clues: tuple[Clue, ...], hit: Hit) -> Clue | None:
+    for clue in clues:
+        if any(map(clue.text.__contains__, hit.texts)) and clue.match(hit.line) is not None:
+            return clue
+    return None
 
 
 @dataclass
@@ -107,12 +110,14 @@ class _Reading:
 
     def take(self, hit: Hit, block: str) -> None:
         knowledge = self.knowledge
-        if _matching(knowledge.recoveries, hit.line):
+        if _matching(knowledge.recoveries, hit):
             self.overcome = self.overcome or self.error or self.announced
             self.error = self.announced = None
             self.announcers.clear()
             return
-        kind = _matching(knowledge.announcements, hit.line)
+        if self.error and not knowledge.signatures_with(hit.texts):
+            return
+        kind = _matching(knowledge.announcements, hit)
         if self.announced and (
             kind in self.announcers or hit.number > (self.announced.line_number or 0) + PATIENCE
         ):
@@ -123,12 +128,12 @@ class _Reading:
             return
         if found:
             self._settle(found)
-        elif _matching(knowledge.endings, hit.line):
+        elif _matching(knowledge.endings, hit):
             self.error = self.announced or _unknown(hit, _before(hit, block) + _shortened(hit.line))
         elif kind:
             self.announcers.add(kind)
             self.announced = self.announced or _unknown(hit, _with_output(hit, block))
-        elif clue := _matching(knowledge.errors, hit.line):
+        elif clue := _matching(knowledge.errors, hit):
             self._settle(_unknown(hit, _excerpt(hit, block, clue)))
 
     def _settle(self, found: Diagnosis) -> None:
@@ -137,7 +142,8 @@ class _Reading:
 
     def _explained(self, hit: Hit, block: str, harmless: bool) -> Diagnosis | None:
         """Notes the line's signature, and returns it unless it is a weak one."""
-        for name, signature in self.knowledge.signatures.items():
+        for name in self.knowledge.signatures_with(hit.texts):
+            signature = self.knowledge.signatures[name]
             if (harmless and not signature.weak) or (caught := signature.match(hit.line)) is None:
                 continue
             if name in self.seen and (self.error or signature.weak):

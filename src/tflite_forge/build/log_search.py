@@ -13,6 +13,7 @@ REACH = 2048
 class Hit:
     number: int
     line: str
+    texts: list[str]
     # Where the line ends in its block.
     end: int
 
@@ -26,17 +27,15 @@ class Search:
     def hits(self, first: int, block: str) -> Iterator[Hit]:
         """The lines of a block that hold a text, in order. `first` is the block's line number."""
         words = set(block.split())
-        spans = {
-            span
-            for text, inner in self._inner_words.items()
-            if inner <= words
-            for span in _lines_with(block, text)
-        }
+        likely = (text for text, inner in self._inner_words.items() if inner <= words)
+        present = [text for text in likely if text in block]
+        spans = {span for text in present for span in _lines_with(block, text)}
         number, counted = first, 0
         for start, end in sorted(spans):
             number += block.count("\n", counted, start)
             counted = start
-            yield Hit(number, without_prefix(block[start:end]), end)
+            line = without_prefix(block[start:end])
+            yield Hit(number, line, [text for text in present if text in line], end)
 
 
 def _lines_with(block: str, text: str) -> Iterator[tuple[int, int]]:

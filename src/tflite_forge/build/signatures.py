@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -98,6 +99,19 @@ class Knowledge:
     endings: tuple[Clue, ...]
     recoveries: tuple[Clue, ...]
     harmless: tuple[re.Pattern[str], ...]
+
+    @cached_property
+    def _by_text(self) -> dict[str, list[tuple[int, str]]]:
+        index: dict[str, list[tuple[int, str]]] = {}
+        for rank, (name, signature) in enumerate(self.signatures.items()):
+            for text in signature.text:
+                index.setdefault(text, []).append((rank, name))
+        return index
+
+    def signatures_with(self, texts: list[str]) -> list[str]:
+        """The names of the signatures that have one of the texts, the winning one first."""
+        ranked = {entry for text in texts for entry in self._by_text.get(text, ())}
+        return [name for _, name in sorted(ranked)]
 
     @property
     def texts(self) -> set[str]:
