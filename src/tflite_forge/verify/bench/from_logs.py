@@ -23,10 +23,14 @@ def read_logs(paths: Sequence[Path]) -> BenchReport:
                 "Capture both of its output streams (2>&1); on Android's app, use logcat.",
             )
         for run in runs:
-            place = f"{path.name if distinct_names else path}" + f":{run.line}" * (len(runs) > 1)
-            label = f"{place} ({', '.join(run.delegates) or 'cpu'})"
+            place = f"line {run.line}"
+            if len(paths) > 1:
+                place = f"{path.name if distinct_names else path}" + f":{run.line}" * (
+                    len(runs) > 1
+                )
+            label = f"{place} ({', '.join(_in_play(run)) or 'cpu'})"
             series = Series(label, [] if run.failure else [run], run.operators)
-            state, detail = judge(run)
+            state, detail = _judge(run)
             report.series.append(series)
             report.checks.append(
                 Check(name=label, state=state, detail=detail, evidence=series.evidence())
@@ -35,10 +39,15 @@ def read_logs(paths: Sequence[Path]) -> BenchReport:
     return report
 
 
-def judge(run: BenchRun) -> tuple[State, str]:
+def _in_play(run: BenchRun) -> list[str]:
+    """A delegate that is applied by default only says that it was created."""
+    return [it.delegate for it in run.delegations if not it.idle]
+
+
+def _judge(run: BenchRun) -> tuple[State, str]:
     if run.failure:
         return "failed", run.failure
-    idle = any(it.extent == "none" or it.nodes == 0 for it in run.delegations)
+    idle = any(it.idle for it in run.delegations)
     detail = "; ".join(it.summary() for it in run.delegations) or "no delegate is mentioned"
     return "failed" if idle else "passed", detail
 
@@ -47,10 +56,10 @@ def _add_paybacks(report: BenchReport) -> None:
     """Only between runs that name the same model and threads, or that both name none."""
     plain: dict[tuple[str, int | None], Series] = {}
     for series in report.timed:
-        if not series.runs[0].delegates:
+        if not _in_play(series.runs[0]):
             plain.setdefault((series.runs[0].model, series.runs[0].threads), series)
     for at, series in enumerate(report.series):
         run = series.runs[0] if series.runs else None
-        if run and run.delegates and (other := plain.get((run.model, run.threads))):
+        if run and _in_play(run) and (other := plain.get((run.model, run.threads))):
             series.payback = payback(series, other, other.label)
             report.checks[at] = report.checks[at].model_copy(update={"evidence": series.evidence()})

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterable
+from functools import partial
 
 from tflite_forge.verify.bench.runs import BenchRun, Delegation, OperatorTime, Statistics
 
@@ -106,9 +107,12 @@ class _Reader:
     def _attach_statistics(self, inference: float) -> None:
         """The warm-up's line comes first, and an excerpt may hold either line alone."""
         last = self._blocks[-1]
-        if last.mean is not None and math.isclose(last.mean, inference, rel_tol=1e-3, abs_tol=1):
+        if last.mean is None:
+            return
+        close = partial(math.isclose, last.mean, rel_tol=1e-3, abs_tol=1)
+        if close(inference):
             self._run.statistics = last
-        elif len(self._blocks) > 1 and last.mean is not None:
+        elif len(self._blocks) > 1 or not close(self._run.warmup or 0):
             self._run.failure = (
                 f"the summary says {inference:g} us and the measurements say {last.mean:g} us, "
                 "so the log is cut or mixes two runs"
@@ -232,9 +236,12 @@ class _Reader:
             if key in _SUMMARY_FIELDS and value >= 0:
                 setattr(run, _SUMMARY_FIELDS[key], value)
 
-    @_on(rf"(Model initialization|(?:Warmup|Inference) \((\w+)\)): +({_NUMBER})(?: ms)?(.*)")
+    @_on(rf"(Model initialization|(?:Warmup|Inference) \((\w+)\)): +({_NUMBER})( ms.*|$)")
     def _litert_result(self, match: re.Match[str]) -> None:
         value = 1000 * float(match[3])
+        # Only the deviation has no unit; any other figure without one was cut off.
+        if not match[4] and match[2] != "std":
+            return
         if name := _LITERT_FIELDS.get(match[1]):
             setattr(run := self._before_results(), name, value)
             if name == "inference":
@@ -278,6 +285,8 @@ class _Reader:
                 calls = float(row.get("times called", "1").rstrip("%"))
                 name = re.sub(r"^\[(.*)\](?::\d+)?$", r"\1", " ".join(words[at + 1 :]))
                 kind = " ".join(words[:first])
+                if kind == "DELEGATE" and not self._run.delegations:
+                    self._run.delegations.append(Delegation("a delegate", "part"))
                 self._run.operators.append(OperatorTime(kind, name, 1000 * milliseconds * calls))
                 return True
         return False

@@ -29,11 +29,15 @@ class Delegation:
     unsupported: list[str] = field(default_factory=list)
 
     @property
+    def idle(self) -> bool:
+        return self.extent == "none" or self.nodes == 0
+
+    @property
     def took_nodes(self) -> bool:
-        return self.extent != "none" and (bool(self.nodes) or self.extent in ("all", "part"))
+        return not self.idle and (self.nodes is not None or self.extent != "unknown")
 
     def summary(self) -> str:
-        if self.extent == "none" or self.nodes == 0:
+        if self.idle:
             return f"{self.delegate} took no operator"
         if self.nodes is not None:
             total = "" if self.total is None else f" of {self.total}"

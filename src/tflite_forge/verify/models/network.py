@@ -76,7 +76,7 @@ class Network:
 
     def _gain(self, source: int) -> float:
         """What brings a tensor's spread back to about 1."""
-        return {_UNIT: 1.7, _RECTIFIED: 1.6}.get(self._ranges[source], 1.0)
+        return {_UNIT: 1.7, _RECTIFIED: 1.6}.get(self._ranges.get(source, _SIGNED), 1.0)
 
     def _window_output(self, name: str, source: int, channels: int, stride: int, relu: bool) -> int:
         batch, height, width, _ = self.builder.shape(source)

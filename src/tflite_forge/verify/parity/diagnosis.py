@@ -26,12 +26,12 @@ def controls(setup: Setup) -> list[Setup]:
 
 
 def diagnose(question: Question, trial: Trial, others: Mapping[Setup, Trial]) -> list[Cause]:
-    if trial.state != "failed":
-        return []
     setup = trial.setup
     if trial.idle:
         text = "The delegate took no node, so the CPU kernels gave these results."
         return [Cause("not_delegated", text, "`inspect` lists the operators that it refuses.")]
+    if not trial.failed_on_the_model:
+        return []
 
     def passes(**changes: object) -> bool:
         other = others.get(replace(setup, **changes))  # type: ignore[arg-type]

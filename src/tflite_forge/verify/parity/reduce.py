@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from tflite_forge.reporter import Reporter
 from tflite_forge.verify.compare import Comparison, compare_tensor
 from tflite_forge.verify.inference import TfliteLibrary
 from tflite_forge.verify.minimize import minimize
@@ -36,13 +37,18 @@ class Reduction:
     attempts: int
 
 
-def reduce(library: TfliteLibrary, question: Question, trial: Trial) -> Reduction | None:
+def reduce(
+    library: TfliteLibrary, question: Question, trial: Trial, reporter: Reporter
+) -> Reduction | None:
     """None if the failure does not come back in a rewritten model."""
-    return _Reducer(library, question, trial).run()
+    return _Reducer(library, question, trial, reporter).run()
 
 
 class _Reducer:
-    def __init__(self, library: TfliteLibrary, question: Question, trial: Trial) -> None:
+    def __init__(
+        self, library: TfliteLibrary, question: Question, trial: Trial, reporter: Reporter
+    ) -> None:
+        self._reporter = reporter
         self._library, self._question, self._trial = library, question, trial
         self._graph = question.model.main
         job = Job(question.model.path, question.inputs[trial.sample], keep="values")
@@ -105,7 +111,7 @@ class _Reducer:
         shapes = {index: array.shape for index, array in values.items()}
         model = excerpt(question.model, [*unpacking, *operators], inputs, outputs, shapes)
         arrays = [values[index] for index in inputs]
-        self._library.runner.device.forge.reporter.progress(
+        self._reporter.progress(
             f"trying {len(operators)} operators", self._attempt.cache_info().misses, None
         )
         results = infer(self._library, question, setup, model, arrays)

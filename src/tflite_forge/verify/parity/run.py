@@ -162,7 +162,7 @@ def _run_setups(
         session.trials.append(done[setup])
     for trial in session.trials:
         setup = trial.setup
-        if trial.state == "failed" and not trial.idle:
+        if trial.failed_on_the_model:
             for control in (it for it in controls(setup) if it not in done):
                 done[control] = run_trial(library, question, control)
                 session.controls.append(done[control])
@@ -187,12 +187,12 @@ def _reduce_failures(
     manifest, device = session.artifacts.manifest, session.device
     facts = {"TensorFlow": manifest.tensorflow, "arch": manifest.platform.arch}
     facts |= {"device": device.name, **device.fingerprint}
-    failed = [trial for trial in session.trials if trial.state == "failed" and not trial.idle]
+    failed = [trial for trial in session.trials if trial.failed_on_the_model]
     firsts: dict[str, Trial] = {}
     for trial in sorted(failed, key=lambda it: it.setup.precision != "fp32"):
         firsts.setdefault(trial.setup.delegate, trial)
     for trial in firsts.values():
-        if reduction := reduce(library, question, trial):
+        if reduction := reduce(library, question, trial, device.forge.reporter):
             options = _replay_options(report.request, session, trial.setup)
             report.reduced[trial.setup] = write_bug_report(
                 parent, question.model.main, trial.setup, reduction, trial.detail, options, facts

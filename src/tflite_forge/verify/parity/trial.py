@@ -67,6 +67,12 @@ class Trial:
         return "failed" if self.failure or self.idle or self.wrong_outputs else "passed"
 
     @property
+    def failed_on_the_model(self) -> bool:
+        """False where the library or the delegate never got as far as an operator."""
+        early = self.failure is not None and self.failure.stage in ("load", "delegate")
+        return self.state == "failed" and not self.idle and not early
+
+    @property
     def latency(self) -> float | None:
         return statistics.median(self.microseconds) if self.microseconds else None
 

@@ -1,0 +1,160 @@
+"""bench's flags, turns, baselines and gate, with a benchmark_model whose times are fixed."""
+
+import json
+import random
+
+import pytest
+from support import fault_models
+from support.cli import run_forge
+from support.fault_models import HOSTILE, save
+from support.stand_ins import FLAGS, scripted_benchmark
+
+from tflite_forge.build.manifest import Artifacts
+from tflite_forge.errors import InputError
+from tflite_forge.verify.bench import flags
+from tflite_forge.verify.bench.gate import shift
+from tflite_forge.verify.bench.measure import Request, run_bench
+from tflite_forge.verify.models.reader import read_model
+from tflite_forge.verify.setups import Choices, Setup
+
+CPU = Choices(("builtin",))
+
+
+@pytest.fixture
+def bench(forge, tmp_path):
+    model = read_model(save(tmp_path, fault_models.mixed_ports()))
+
+    def run(*folders, rounds=5, **settings):
+        request = Request(model, device="local", effort={"rounds": rounds}, **settings)
+        return run_bench(forge, [Artifacts.open(folder) for folder in folders], request)[0]
+
+    return run
+
+
+def states(report):
+    return {check.name.rpartition(": ")[2]: check.state for check in report.checks[1:]}
+
+
+def test_setups_take_turns_with_flags_from_the_model(bench, tmp_path):
+    builds = [scripted_benchmark(tmp_path / name) for name in "ab"]
+    report = bench(*builds, rounds=2, shapes={0: (5, 4)})
+    lines = [line.split() for line in (tmp_path / "journal").read_text().splitlines()]
+    turns = [words[0] + "x" * ("--use_xnnpack=true" in words) for words in lines]
+    assert turns == ["a", "ax", "b", "bx", "ax", "b", "bx", "a"]
+    assert {"--input_layer=a,q,offset", "--input_layer_shape=5,4:1,6::"} <= {*lines[0]}
+    assert "--use_xnnpack=false" in lines[0] and not any("min_secs" in it for it in lines[0])
+    # 8,000 us more at the start, and 200 us less each time.
+    assert [it.payback and it.payback.runs for it in report.series] == [None, 40] * 2
+
+
+def test_names_that_the_lists_cannot_hold_are_replaced(tmp_path):
+    model = read_model(save(tmp_path, fault_models.mixed_ports(HOSTILE)))
+    found = flags.input_flags(model, [(1, 4), (1, 6), ()], files=True)
+    assert found["input_layer"] == "input0,input1,input2" and "script" not in str(found)
+
+
+def test_precision_is_never_left_to_a_default():
+    def chosen(delegate, precision, *known):
+        known = frozenset({*FLAGS, "use_gpu", *known})
+        return flags.setup_flags(Setup("p", delegate, precision), known, {})
+
+    assert (
+        chosen("gpu", "fp32", "gpu_precision_loss_allowed")["gpu_precision_loss_allowed"] == "false"
+    )
+    assert chosen("gpu", "fp16")["use_xnnpack"] == "false"
+    for delegate, precision in (("gpu", "fp32"), ("xnnpack", "fp16"), ("hexagon", "fp32")):
+        with pytest.raises(flags.MissingFlag):
+            chosen(delegate, precision)
+
+
+def test_a_delegate_that_shows_no_work_gets_no_figure(bench, tmp_path):
+    report = bench(scripted_benchmark(tmp_path / "a", delegation="XNNPACK delegate created."))
+    assert [it.state for it in report.checks] == ["passed", "failed"] and len(report.timed) == 1
+
+
+def test_a_binary_that_cannot_switch_xnnpack_measures_neither(bench, tmp_path):
+    report = bench(scripted_benchmark(tmp_path / "a", known=FLAGS[:3]))
+    assert [it.state for it in report.checks] == ["unable", "unable"] and not report.timed
+
+
+@pytest.mark.parametrize(
+    ("times", "inference", "initialisation"),
+    [
+        ((10_000, 540), "passed", "passed"),
+        ((10_000, 600), "failed", "passed"),
+        ((14_000, 400), "passed", "failed"),
+    ],
+)
+def test_start_up_and_inference_are_gated_apart(bench, tmp_path, times, inference, initialisation):
+    file = tmp_path / "baselines.json"
+    bench(scripted_benchmark(tmp_path / "old", (10_000, 500)), choices=CPU, save_baseline=file)
+    saved = file.read_text()
+    new = scripted_benchmark(tmp_path / "new", times, profile="old")
+    report = bench(new, choices=CPU, baseline=file, save_baseline=file)
+    assert states(report) == {"inference": inference, "initialisation": initialisation}
+    assert (file.read_text() == saved) == (report.state == "failed")
+
+
+def test_a_baseline_holds_only_for_its_own_settings(bench, tmp_path):
+    file, build = tmp_path / "baselines.json", scripted_benchmark(tmp_path / "a")
+    bench(build, choices=CPU, save_baseline=file)
+    two = Choices(("builtin",), threads=(2,))
+    report = bench(build, choices=two, baseline=file)
+    assert report.state == "unable" and "differs in threads" in report.checks[-1].detail
+    bench(build, choices=two, save_baseline=file)
+    file.write_text(file.read_text(), "utf-16")
+    assert (
+        bench(build, choices=Choices(("builtin",), threads=(1, 2)), baseline=file).state == "passed"
+    )
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("", "damaged"),
+        ('{"name": "x"}', "damaged"),
+        ('{"format": 2}', "Upgrade"),
+        ("[" * 10**5, "damaged"),
+    ],
+    ids=range(4),
+)
+def test_a_file_that_holds_no_baselines_is_neither_used_nor_replaced(
+    bench, tmp_path, content, cause
+):
+    file, build = save(tmp_path, content.encode(), "b.json"), scripted_benchmark(tmp_path / "a")
+    for option in ("baseline", "save_baseline"):
+        with pytest.raises(InputError, match=cause):
+            bench(build, **{option: file})
+    assert file.read_text() == content and not (tmp_path / "journal").exists()
+
+
+def test_the_gate_tells_a_slowdown_from_noise():
+    dice = random.Random(0)
+
+    def verdicts(slowdown, noise):
+        def rounds(scale):
+            return [1000 * scale * (1 + dice.expovariate(1 / noise)) for _ in range(7)]
+
+        return [shift(rounds(1), rounds(slowdown)).verdict(0.1) for _ in range(200)]
+
+    assert verdicts(1.2, 0.02).count("failed") == 200
+    assert verdicts(1, 0.02).count("passed") == 200
+    noisy = verdicts(1, 0.5)
+    assert noisy.count("failed") <= 2 and "unable" in noisy
+
+
+def test_the_command_saves_gates_and_writes_a_page(tmp_path):
+    model = save(tmp_path, fault_models.add_mul(), "a model.tflite")
+    common = ("bench", "--model", model, "--rounds", "5", "--delegate", "xnnpack")
+    old, new = (
+        scripted_benchmark(tmp_path / "old"),
+        scripted_benchmark(tmp_path / "new", xnnpack=(9000, 360)),
+    )
+    run_forge(*common, "--profile", old, "--save-baseline", "b.json", cwd=tmp_path, expect=0)
+    common += ("--profile", new, "--baseline", "b.json")
+    slower = run_forge(*common, "--json", "--html", "page.html", cwd=tmp_path, expect=1)
+    assert "+20.0%" in json.loads(slower.stdout)["checks"][1]["detail"]
+    assert "360 us" in (tmp_path / "page.html").read_text() and any(new.glob("checks/bench-*"))
+    assert (
+        "+25% is allowed" in run_forge(*common, "--threshold", "25%", cwd=tmp_path, expect=0).stdout
+    )

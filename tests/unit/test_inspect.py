@@ -1,0 +1,144 @@
+"""inspect."""
+
+import json
+
+import numpy as np
+import pytest
+from support import fault_models
+from support.cli import run_forge
+from support.fault_models import HOSTILE, save
+from support.stand_ins import artifact_folder
+
+from tflite_forge.build.manifest import Artifacts
+from tflite_forge.verify.inspection.run import Probe, inspect_model
+from tflite_forge.verify.inspection.support import support
+from tflite_forge.verify.models.builder import ModelBuilder, options
+from tflite_forge.verify.models.reader import BUILTIN_NAMES, read_model
+from tflite_forge.verify.models.smoke import smoke_model
+from tflite_forge.verify.speech.generated import generate_speech_model
+
+
+def inspected(folder, content, **settings):
+    return inspect_model(read_model(save(folder, content)), **settings)
+
+
+def test_the_feature_branch_of_a_speech_model_is_found(tmp_path):
+    path = generate_speech_model(tmp_path)
+    found = json.loads(run_forge("inspect", "--model", path, "--json", expect=0).stdout)
+    acoustic, features = found["branches"][:2]
+    assert (features["inputs"], features["outputs"]) == (["input_samples"], ["mfccs"])
+    assert "logits" in acoustic["outputs"] and acoustic["work_share"] > 0.9
+    assert sum(it["work_share"] for it in found["branches"]) == pytest.approx(1)
+    for prediction in found["delegates"]:
+        assert {"AudioSpectrogram", "Mfcc"} <= {it["operator"] for it in prediction["refusals"]}
+    assert "An Invoke for mfccs alone" in run_forge("inspect", "--model", path, "--static").stdout
+
+
+def test_a_connected_model_has_one_branch_and_no_risk(tmp_path):
+    found = inspected(tmp_path, smoke_model("float"), probe=Probe())
+    assert len(found.branches) == 1 and not found.fp16_risks and not found.notes
+    convolutions = 16 * 16 * 16 * (3 * 3 * 3 + 16)
+    assert found.operators[0].work_share * found.work == pytest.approx(convolutions)
+
+
+def test_a_shared_constant_joins_no_branches_and_waste_is_named(tmp_path):
+    builder = ModelBuilder()
+    one, results = builder.constant("one", np.ones(4, np.float32)), []
+    for name in "ab":
+        results.append(builder.tensor(f"{name}+1", [4]))
+        builder.operator("ADD", [builder.input(name, [4]), one], results[-1:], options("Add"))
+    found = inspected(tmp_path, builder.finish(results[:1]))
+    assert [(it.inputs, it.outputs) for it in found.branches] == [(["a"], ["a+1"]), (["b"], [])]
+    assert "1 operator(s) feed no output" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    "model", [fault_models.overflowing_output, fault_models.overflowing_inside]
+)
+def test_fp16_overflow_is_predicted(tmp_path, model):
+    risks = inspected(tmp_path, model(), probe=Probe()).fp16_risks
+    assert [(it.tensor, it.operator) for it in risks if it.kind == "overflow"] == [("dense1", 1)]
+
+
+def test_sums_and_epsilons_are_at_risk_with_real_inputs(tmp_path):
+    builder = ModelBuilder()
+    image, mean = builder.input("image", [1, 40, 40, 2]), builder.tensor("mean", [1, 2])
+    axes = builder.constant("axes", np.array([1, 2], np.int32))
+    builder.operator("MEAN", [image, axes], [mean], options("Reducer"))
+    epsilon, safe = (
+        builder.constant("epsilon", np.array(1e-12, np.float32)),
+        builder.tensor("safe", [1, 2]),
+    )
+    builder.operator("ADD", [mean, epsilon], [safe], options("Add"))
+    np.save(tmp_path / "bright.npy", np.full((40, 40, 2), 100))
+
+    def risks(*files):
+        found = inspected(tmp_path, builder.finish([safe]), probe=Probe(files))
+        return {it.tensor: it.kind for it in found.fp16_risks}
+
+    assert risks() == {"epsilon": "underflow"}
+    assert risks(str(tmp_path / "bright.npy")) == {"mean": "sum", "epsilon": "underflow"}
+
+
+def test_an_unsupported_operator_cuts_the_graph(tmp_path):
+    model = fault_models.chain("ABS", "ZEROS_LIKE", "NEG", "TANH", "ZEROS_LIKE", "ABS")
+    gpu, xnnpack = inspected(tmp_path, model).delegates
+    assert (xnnpack.delegated, xnnpack.partitions, xnnpack.stranded) == (4, [1, 2, 1], 0)
+    assert (gpu.delegated, gpu.partitions, gpu.stranded) == (2, [2], 2)
+    assert [(it.operator, it.indices) for it in gpu.refusals] == [("ZEROS_LIKE", [1, 4])]
+
+
+@pytest.mark.parametrize(
+    ("kind", "text"),
+    [
+        ("float", "none"),
+        ("hybrid", "float activations, int8 weights"),
+        ("int8", "int8 activations, int8 weights, per channel"),
+    ],
+)
+def test_quantization_is_described(tmp_path, kind, text):
+    assert inspected(tmp_path, smoke_model(kind)).quantization == text
+
+
+def test_a_one_channel_first_operand_is_pointed_out(tmp_path):
+    assert "operator 1 (MUL)" in inspected(tmp_path, fault_models.add_mul()).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("model", "kept", "reason"),
+    [
+        (fault_models.single_operator("ABS"), None, ""),
+        (fault_models.single_operator("ABS"), ("ABS",), ""),
+        (fault_models.single_operator("ABS"), ("NEG",), "selective build"),
+        (fault_models.single_operator("ABS", version=9), None, "version 9 is too new"),
+        (fault_models.single_operator("STABLEHLO_ABS"), None, "no kernel"),
+        (fault_models.single_operator("Mfcc", custom=True), None, ""),
+        (fault_models.single_operator("Mine", custom=True), None, "has to register"),
+        (fault_models.single_operator("FlexErf", custom=True), None, "Flex delegate"),
+    ],
+    ids=range(8),
+)
+def test_operators_that_a_build_lacks(tmp_path, model, kept, reason):
+    build = Artifacts.open(artifact_folder(tmp_path / "small", {}, operators=kept))
+    [gaps] = inspected(tmp_path, model, builds=[build]).builds
+    assert bool(gaps.missing) == bool(reason) and reason in "".join(gaps.missing.values())
+
+
+def test_a_lacking_build_fails_and_names_stay_text(tmp_path):
+    path = save(tmp_path, fault_models.single_operator(HOSTILE, custom=True))
+    build = artifact_folder(tmp_path / "small", {})
+    result = run_forge("inspect", "--model", path, "--profile", build, expect=1)
+    assert "small lacks 1 operator" in result.stdout and "only constants" in result.stdout
+    assert "\x1b" not in result.stdout + result.stderr
+
+
+def test_the_table_names_only_real_operators():
+    table, real = support(), set(BUILTIN_NAMES.values())
+    assert set(table.builtin) <= real
+    for delegate in table.delegates.values():
+        assert {name for name in delegate.operators if name.isupper()} <= set(table.builtin)
+        assert {
+            *delegate.newest_versions,
+            *delegate.float_only,
+            *delegate.ranks,
+        } <= delegate.operators

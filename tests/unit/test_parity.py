@@ -1,0 +1,218 @@
+"""parity's verdicts, causes and reduction, on LiteRT's kernels with faults put in."""
+
+import re
+import shlex
+
+import numpy as np
+import pytest
+from support import fault_models
+from support.fault_models import HOSTILE, save
+from support.stand_ins import FaultyLibrary, artifact_folder
+
+from tflite_forge.build.manifest import Artifacts
+from tflite_forge.errors import InputError
+from tflite_forge.verify.compare import FP32, compare
+from tflite_forge.verify.inference import TfliteLibrary
+from tflite_forge.verify.models.reader import operator_names, read_model
+from tflite_forge.verify.models.reference import reference_outputs
+from tflite_forge.verify.parity.heat_map import MAX_COLUMNS, MAX_ROWS, heat_map
+from tflite_forge.verify.parity.page import write_parity_page
+from tflite_forge.verify.parity.run import Request, run_parity
+from tflite_forge.verify.parity.samples import make_samples
+from tflite_forge.verify.parity.tensor_files import read_tensors
+from tflite_forge.verify.runner import Failure
+from tflite_forge.verify.setups import Choices
+
+GPU = Choices(("gpu",), ("fp32",))
+HALF = Choices(("gpu",), ("fp16",))
+
+
+@pytest.fixture
+def parity(forge, tmp_path, monkeypatch):
+    def run(content, *faults, choices=GPU, reduce=False):
+        libraries = iter(map(FaultyLibrary, faults))
+        monkeypatch.setattr(TfliteLibrary, "from_artifacts", lambda *_: next(libraries))
+        builds = [
+            Artifacts.open(artifact_folder(tmp_path / f"build{at}", {}, delegates=("gpu",)))
+            for at in range(len(faults))
+        ]
+        model = read_model(save(tmp_path, content))
+        folder = tmp_path / "out" if reduce else None
+        request = Request(model, make_samples(model), choices, "local", reduce_into=folder)
+        return run_parity(forge, builds, request)
+
+    return run
+
+
+def causes(report):
+    return [(cause.kind, cause.confirmed) for cause, _ in report.findings()]
+
+
+def no_fault(call):
+    pass
+
+
+def spoil(call):
+    call.outputs[0] = call.outputs[0] + 1
+
+
+def only_channel_0(call):
+    if call.delegate == "gpu" and call.operators[-1] == "MUL":
+        call.outputs[-1][..., 1:] = 0
+
+
+def test_a_right_build_passes_every_setup(parity):
+    report = parity(fault_models.mixed_ports(), no_fault, choices=Choices(threads=(1, 2)))
+    assert [it.state for it in report.trials] == ["passed"] * 6 and not causes(report)
+    notes = " ".join(report.record(report.sessions[0]).notes)
+    assert "'a' is dynamic" in notes and "probably did not use fp16" in notes
+
+
+def test_an_idle_delegate_fails_though_its_numbers_are_right(parity):
+    report = parity(fault_models.add_mul(), lambda call: setattr(call, "delegated", 0))
+    assert report.state == "failed" and causes(report) == [("not_delegated", False)]
+
+
+def test_a_missing_driver_is_no_verdict_on_the_build(parity):
+    failure = Failure("prepare", "Can not open OpenCL library on this device")
+    report = parity(fault_models.add_mul(), lambda call: setattr(call, "failure", failure))
+    assert report.state == "unable" and not causes(report)
+
+
+def test_a_library_that_does_not_load_blames_no_operator(parity):
+    failure = Failure("load", "no such symbol")
+    report = parity(fault_models.add_mul(), lambda it: setattr(it, "failure", failure), reduce=True)
+    assert report.state == "failed" and not report.reduced and not causes(report)
+
+
+def test_a_missed_broadcast_is_named_with_its_operator(parity):
+    [(cause, _)] = parity(fault_models.add_mul(), only_channel_0).findings()
+    assert cause.kind == "broadcast" and "Operator 1 (MUL)" in cause.text
+
+
+def test_dependence_on_threads_is_confirmed_by_a_run_with_one(parity):
+    choices = Choices(("builtin",), threads=(4,))
+    report = parity(
+        fault_models.add_mul(), lambda it: it.threads > 1 and spoil(it), choices=choices
+    )
+    assert causes(report) == [("threads", True)] and len(report.trials) == 1
+
+
+def test_one_wrong_run_of_three_fails(parity):
+    report = parity(fault_models.add_mul(), lambda call: call.run == 1 and spoil(call))
+    assert causes(report) == [("run_to_run", False)] and report.trials[0].wrong_runs == 1
+
+
+def test_a_difference_between_builds_is_named(parity):
+    report = parity(fault_models.add_mul(), no_fault, spoil)
+    assert [it.state for it in report.trials] == ["passed", "failed"]
+    assert causes(report) == [("build", True)]
+
+
+@pytest.mark.parametrize(
+    ("model", "value", "kind", "words"),
+    [
+        (fault_models.overflowing_inside(), np.nan, "fp16_overflow", "'dense1', at operator 1"),
+        (fault_models.dense_chain(1), np.inf, "fp16_overflow", "partial sum"),
+        (fault_models.dense_chain(1), 7, "fp16_rounding", "nothing overflows"),
+    ],
+    ids=range(3),
+)
+def test_fp16_is_blamed_only_when_fp32_is_right(parity, model, value, kind, words):
+    def always(call):
+        call.outputs[0][0, 3] = value
+
+    report = parity(model, lambda call: call.precision == "fp16" and always(call), choices=HALF)
+    assert causes(report) == [(kind, True)] and words in report.findings()[0][0].text
+    assert causes(parity(model, always, choices=HALF)) == []
+
+
+def test_reduce_finds_an_operator_that_fails_only_after_another(parity):
+    def when_fused(call):
+        fused = "TANH NEG" in " ".join(call.operators)
+        return call.delegate == "gpu" and fused and spoil(call)
+
+    model = fault_models.chain("ABS", "NEG", "SIN", "TANH", "NEG", "COS", "TANH", "ABS")
+    report = parity(model, when_fused, reduce=True)
+    [bug] = report.reduced.values()
+    assert (bug.guilty_index, bug.guilty_name) == (4, "NEG")
+    assert operator_names(bug.folder / "model.tflite") == ("NEG", "TANH")
+    inputs, expected = (
+        list(read_tensors(bug.folder / f"{it}.npz").arrays.values())
+        for it in ("inputs", "expected")
+    )
+    assert (reference_outputs(bug.folder / "model.tflite", inputs)[0] == expected[0]).all()
+    assert f"--model={bug.folder}/model.tflite" in shlex.split(bug.replay)
+
+
+def test_reduce_finds_an_operator_that_crashes(parity):
+    def crash(call):
+        call.failure = Failure("crash", "SIGBUS") if "SIN" in call.operators else None
+
+    [bug] = parity(fault_models.chain("ABS", "SIN", "NEG"), crash, reduce=True).reduced.values()
+    assert (bug.guilty_name, len(bug.operators), bug.symptom) == ("SIN", 1, "crash: SIGBUS")
+    assert not (bug.folder / "actual.npz").exists()
+
+
+def test_the_page_keeps_names_as_text_and_loads_nothing(parity, tmp_path):
+    report = parity(fault_models.mixed_ports(HOSTILE), spoil, reduce=True)
+    write_parity_page(tmp_path / "page.html", report)
+    page = (tmp_path / "page.html").read_text()
+    assert "&lt;script&gt;" in page and "<svg" in page and "smallest failing model" in page
+    assert not re.search("<script|<link|<img|http:|https:|url\\(", page)
+
+
+def test_a_heat_map_is_bounded_and_keeps_a_single_error_and_channel_0():
+    expected = np.ones((1, 100, 100, 300), np.float32)
+    actual = expected.copy()
+    actual[0, 99, 99, 299] = np.nan
+    drawn = heat_map(compare("y", expected, actual, FP32))
+    assert (drawn.rows, drawn.columns) == (MAX_ROWS, MAX_COLUMNS)
+    assert drawn.paths[6] == "M127 63h1v1h-1z"
+    actual[..., 1:] = 0
+    assert heat_map(compare("y", expected, actual, FP32)).paths[0].count("M0 ") == MAX_ROWS
+
+
+class TestInputs:
+    @pytest.fixture
+    def samples(self, tmp_path, monkeypatch):
+        monkeypatch.chdir(tmp_path)
+        model = read_model(save(tmp_path, fault_models.mixed_ports("a=b")))
+        np.save("rows.npy", np.arange(12.0).reshape(3, 4))
+        np.save("turned.npy", np.arange(12.0).reshape(4, 3))
+        np.save("real.npy", np.full((1, 6), 0.25))
+        np.arange(12, dtype=np.float32).tofile("rows.raw")
+        np.savez("all", **{"offset": 2, "q": np.arange(6), "a=b": np.arange(12.0).reshape(3, 4)})
+        return lambda *files, **options: make_samples(model, files, count=2, **options)
+
+    @pytest.mark.parametrize("file", ["rows.npy", "a=b=rows.npy", "0=rows.raw", "all.npz"])
+    def test_every_spelling_gives_the_same_input(self, samples, file):
+        found = samples(file)
+        rows, stored, offset = next(iter(found.inputs.values()))
+        assert rows.dtype == np.float32 and (rows == np.arange(12).reshape(3, 4)).all()
+        assert (stored.dtype, stored.shape, offset.shape) == (np.int8, (1, 6), ())
+        assert (len(found.inputs), bool(found.notes)) == (
+            (1, False) if "all" in file else (2, True)
+        )
+
+    def test_a_dynamic_dimension_can_be_chosen(self, samples):
+        assert samples(shapes=["a=b=7,4"]).inputs["seed 1"][0].shape == (7, 4)
+
+    @pytest.mark.parametrize(
+        ("files", "shapes", "cause"),
+        [
+            (["turned.npy"], [], r"has shape \[4, 3\]"),
+            (["q=real.npy"], [], "Quantize it first"),
+            (["ofset=rows.npy"], [], "Did you mean 'offset'"),
+            (["all.npz", "rows.npy"], [], "one too many"),
+            (["rows.npy", "0=rows.npy"], [], "given twice"),
+            (["none.npy"], [], "does not exist"),
+            (["rows.npy"], ["0=5,4"], r"takes \[5, 4\]"),
+            ([], ["q=2,6"], "shown as -1"),
+            ([], ["5,4"], "has to name one"),
+            ([], ["0=five"], "not a shape"),
+        ],
+    )
+    def test_a_mistaken_input_is_refused(self, samples, files, shapes, cause):
+        with pytest.raises(InputError, match=cause):
+            samples(*files, shapes=shapes)
