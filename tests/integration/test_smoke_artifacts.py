@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from support.builds import built
 from support.cli import run_forge
+from support.compile import compile_binary
 from support.smoke_miniatures import c_api_miniature, identity_model
 
 from tflite_forge.build.manifest import Artifacts, Manifest, ShippedFile
@@ -15,8 +16,21 @@ from tflite_forge.device.select import open_device
 from tflite_forge.files import file_digest
 from tflite_forge.verify.inference import Backend, TfliteLibrary
 from tflite_forge.verify.models.builder import ModelBuilder, options
+from tflite_forge.verify.models.inputs import seeded_inputs
 from tflite_forge.verify.models.network import KINDS
+from tflite_forge.verify.models.reader import read_model
+from tflite_forge.verify.models.smoke import smoke_model
 from tflite_forge.verify.smoke import smoke_artifacts
+
+# An external delegate that hands out the library's own XNNPACK delegate.
+PLUGIN = """
+#include <dlfcn.h>
+void *tflite_plugin_create_delegate(char **keys, char **values, int count, void (*log)(char *)) {
+  if (!count) return log("no options"), (void *)0;
+  return ((void *(*)(void *))dlsym(dlopen("libtensorflowlite_c.so", RTLD_NOW), values[0]))(0);
+}
+void tflite_plugin_destroy_delegate(void *delegate) {}
+"""
 
 
 @pytest.fixture
@@ -125,6 +139,24 @@ def test_a_real_library_passes_without_its_manifest():
     library = artifacts.folder / artifacts.with_role("tflite-c").path
     result = run_forge("smoke", "--library", library, "--board=rpi3", "--host=python", expect=0)
     assert "passed (18 of 18" in result.stdout
+
+
+@pytest.mark.slow
+def test_an_external_delegate_gets_its_options_and_is_counted(shared_forge, tmp_path):
+    plugin = compile_binary(tmp_path / "plugin.so", PLUGIN, "-shared", "-fPIC")
+    (tmp_path / "float.tflite").write_bytes(smoke_model("float"))
+    model, artifacts = read_model(tmp_path / "float.tflite"), built("rpi3-ruy")
+    with open_device(shared_forge, "", artifacts.manifest.platform) as device:
+        library = TfliteLibrary.from_artifacts(device, artifacts)
+        device.put({"plugin.so": plugin})
+        right, wrong = (
+            library.infer(
+                model.path, seeded_inputs(model), Backend("external", "fp32", "plugin.so", given)
+            )
+            for given in ({"create": "TfLiteXNNPackDelegateCreate"}, {})
+        )
+    assert right.delegated_nodes == right.total_nodes == len(model.main.operators)
+    assert wrong.failure.text == "the external delegate cannot be created: no options"
 
 
 @pytest.mark.slow

@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from tflite_forge.config.platforms import TRIPLE
 from tflite_forge.device.base import Outcome
-from tflite_forge.device.nearby import NearbyDevice
+from tflite_forge.device.nearby import SYSTEM_PACKAGES, NearbyDevice
 from tflite_forge.engine.base import Job, Mount
 from tflite_forge.engine.embedded import EmbeddedEngine, bubblewrap_command
 from tflite_forge.errors import EnvironmentFault
@@ -42,16 +43,32 @@ class LocalDevice(NearbyDevice):
             "system": f"glibc {glibc}",
         }
         if self.too_old or self.settings.packages:
-            EmbeddedEngine()  # Says why, if bubblewrap cannot work here.
+            self._contained = self._can_contain()
             self._root = self._system_root()
             reason = self.too_old or f"{self.name} needs more packages"
             self.notes.append(f"{reason}, so programs run inside that system's root file system")
             self.too_old = ""
         self._make_folder(cleanup)
 
+    def _can_contain(self) -> bool:
+        """Without bubblewrap the system's loader and libraries still serve, but no data files."""
+        try:
+            EmbeddedEngine()
+        except EnvironmentFault:
+            if set(self.settings.packages) - set(SYSTEM_PACKAGES):
+                raise
+            self.notes.append("bubblewrap cannot run here, so only the system's libraries are used")
+            return False
+        return True
+
     def _run(self, command: Sequence[str], env: Mapping[str, str], timeout: float) -> Outcome:
         if self._root is None:
             return self._start(command, os.environ | dict(env), timeout)
+        if not self._contained:
+            libraries = self._root.path / "usr/lib" / TRIPLE[self.platform.arch]
+            search = ":".join(filter(None, [env.get("LD_LIBRARY_PATH"), str(libraries)]))
+            loader = [str(next(libraries.glob("ld-linux*"))), "--library-path", search]
+            return self._start([*loader, *command], os.environ | dict(env), timeout)
         # XNNPACK learns the processor's layout from /sys.
         mounts = (Mount(self.folder, _FOLDER, writable=True), Mount(Path("/sys"), "/sys"))
         job = Job(self._root.path, self._root.digest, tuple(command), mounts, env, _FOLDER)

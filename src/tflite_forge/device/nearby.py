@@ -14,7 +14,7 @@ from tflite_forge.resolve.rootfs import RootFs, ensure_rootfs
 
 NAME_A_DEVICE = "Name a real one with --device ssh://user@host or --device adb://serial."
 # What each system's `libraries` promise.
-_SYSTEM_PACKAGES = ("libc6", "libgcc-s1", "libstdc++6", "zlib1g")
+SYSTEM_PACKAGES = ("libc6", "libgcc-s1", "libstdc++6", "zlib1g")
 
 
 class NearbyDevice(Device):
@@ -24,6 +24,14 @@ class NearbyDevice(Device):
         # /tmp may be mounted noexec.
         made = tempfile.TemporaryDirectory(dir=self.forge.cache.area("runs"))
         self.folder = Path(cleanup.enter_context(made))
+
+    def _sound_root(self, recipe: Recipe) -> RootFs:
+        """A library that the cache has lost would look like a fault of the binary under test."""
+        root = ensure_rootfs(self.forge, recipe)
+        if root.entry.is_intact():
+            return root
+        root.entry.discard()
+        return ensure_rootfs(self.forge, recipe)
 
     def _system_root(self) -> RootFs:
         system = self.platform.system
@@ -37,9 +45,9 @@ class NearbyDevice(Device):
             name=f"device-{system.debian_suite}-{architecture}",
             suite=system.debian_suite,
             architecture=architecture,
-            packages=tuple({*_SYSTEM_PACKAGES, *self.settings.packages}),
+            packages=tuple({*SYSTEM_PACKAGES, *self.settings.packages}),
         )
-        root = ensure_rootfs(self.forge, recipe)
+        root = self._sound_root(recipe)
         if system.stand_in:
             self.notes.append(f"Debian {system.debian_suite} stands in for {system.name}")
         self.fingerprint |= {"system": f"Debian {system.debian_suite}", "root": root.digest}

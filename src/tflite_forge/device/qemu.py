@@ -10,7 +10,6 @@ from tflite_forge.device.base import NoDevice, Outcome
 from tflite_forge.device.capture import last_lines
 from tflite_forge.device.nearby import NAME_A_DEVICE, NearbyDevice
 from tflite_forge.errors import EnvironmentFault
-from tflite_forge.resolve.rootfs import ensure_rootfs
 
 # Both are static, so they run on any host. qemu 9 lost the option that sets the page size.
 QEMU = Recipe(name="qemu", suite="trixie", alone=("qemu-user",))
@@ -25,7 +24,7 @@ class QemuDevice(NearbyDevice):
         page_size = self.platform.board.page_size
         usual_pages = page_size == os.sysconf("SC_PAGE_SIZE")
         recipe = QEMU if usual_pages else QEMU_WITH_PAGE_SIZES
-        image = ensure_rootfs(self.forge, recipe)
+        image = self._sound_root(recipe)
         program = f"qemu-{triple.split('-')[0]}{'' if usual_pages else '-static'}"
         self._qemu = [str(image.path / "usr/bin" / program), "-cpu", cpu.qemu_cpu]
         self._qemu += ["-L", str(root.path), *(() if usual_pages else ("-p", str(page_size)))]
@@ -65,4 +64,6 @@ class QemuDevice(NearbyDevice):
 
     def _run(self, command: Sequence[str], env: Mapping[str, str], timeout: float) -> Outcome:
         base = {"PATH": os.environ.get("PATH", os.defpath), "HOME": str(self.folder)}
+        # Nothing keeps a program from writing into the cached root file system.
+        base["PYTHONDONTWRITEBYTECODE"] = "1"
         return self._start([*self._qemu, *command], base | dict(env), timeout)

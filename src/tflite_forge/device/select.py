@@ -32,7 +32,7 @@ def open_device(
     env: Mapping[str, str] | None = None,
     timeout: float | None = None,
 ) -> Iterator[Device]:
-    """Connects, and cleans up afterwards. A real device is locked until then, even against us.
+    """Connects, and cleans up afterwards. A named or remote device is locked, even against us.
 
     An empty `spec` is `local` or `qemu`; where neither can serve, it raises NoDevice.
     `env` and `packages` (Debian's; only qemu and local use them) add to the inventory's.
@@ -57,6 +57,9 @@ def open_device(
     settings = settings.model_copy(update=changes)
     device = kind(forge, name, settings, platform)
     with ExitStack() as cleanup:
+        # ssh and adb keep their lock on the device. Plain qemu and local may be shared.
+        if isinstance(device, NearbyDevice) and name not in _KINDS:
+            cleanup.enter_context(forge.cache.locked(f"the device {name}", forge.reporter))
         device.connect(cleanup)
         yield device
 

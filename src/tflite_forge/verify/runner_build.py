@@ -9,11 +9,12 @@ from tflite_forge.config.forge import Forge
 from tflite_forge.config.platforms import DEBIAN_ARCH, TRIPLE, Platform
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.device.base import NoDevice
-from tflite_forge.engine.base import Job, Mount
+from tflite_forge.engine.base import Engine, Job, Mount
 from tflite_forge.engine.embedded import EmbeddedEngine
+from tflite_forge.engine.select import open_engine
 from tflite_forge.errors import EnvironmentFault
 from tflite_forge.files import file_digest, value_digest
-from tflite_forge.resolve.rootfs import RootFs, ensure_rootfs
+from tflite_forge.resolve.rootfs import ensure_rootfs
 from tflite_forge.resolve.store import stored
 
 SOURCES = "toolchains/workspaces/common/forge/runner"
@@ -22,8 +23,15 @@ _IMAGE_NEEDS_GLIBC = (2, 34)
 _SYSROOT = "/forge/sysroot"
 
 
-def compiler_image(forge: Forge) -> RootFs:
-    return ensure_rootfs(forge, forge.catalog.get(Recipe, "debian-gcc14"))
+def run_tool(forge: Forge, command: Sequence[str], mounts: Sequence[Mount]) -> tuple[int, str]:
+    """Runs a program of the compiler image. Docker, which must import it first, comes second."""
+    image = ensure_rootfs(forge, forge.catalog.get(Recipe, "debian-gcc14"))
+    engine: Engine
+    try:
+        engine = EmbeddedEngine()
+    except EnvironmentFault:
+        engine = open_engine("", forge.cache, forge.reporter)
+    return engine.capture(Job(image.path, image.digest, tuple(command), tuple(mounts)))
 
 
 def compiled_runner(forge: Forge, platform: Platform, addon: Path | None = None) -> Path:
@@ -70,7 +78,6 @@ def _compile(
     is_old: bool,
     folder: Path,
 ) -> None:
-    image = compiler_image(forge)
     mounts = [Mount(folder, "/work", writable=True)]
     mounts += [Mount(path, f"/tmp/{path.name}") for path in sources]
     if is_old:
@@ -84,7 +91,7 @@ def _compile(
         mounts.append(Mount(ensure_rootfs(forge, recipe).path, _SYSROOT))
     units = [path.name for path in sources if path.suffix == ".c"]
     command = (f"{TRIPLE[platform.arch]}-gcc", *flags, *units, "-ldl", "-o", "/work/forge_runner")
-    status, log = EmbeddedEngine().capture(Job(image.path, image.digest, command, tuple(mounts)))
+    status, log = run_tool(forge, command, mounts)
     if status:
         raise EnvironmentFault(
             f"forge_runner does not compile for {platform.arch}:\n{log.strip()[-2000:]}",

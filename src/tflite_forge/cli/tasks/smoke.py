@@ -78,13 +78,13 @@ def smoke(
         else:
             artifacts = find_artifacts(forge, profile, set_ or ())
             record = smoke_artifacts(forge, artifacts, device, request)
-            # A release reads this record, so neither an experiment nor an empty run replaces it.
-            if not (request.model or wrong_weights or record.state == "skipped"):
-                record.save(artifacts.folder)
     if json:
         output.write_json(output.record_json(record))
     else:
         output.show_record(record)
+    # A release reads this record, so neither an experiment nor an empty run replaces it.
+    if profile and not (request.model or wrong_weights or record.state == "skipped"):
+        record.save(artifacts.folder)
     demand_pass([record])
     if record.state != "passed":
         raise EnvironmentFault(f"Nothing was checked: {record.checks[0].detail}")

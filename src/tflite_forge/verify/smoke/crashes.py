@@ -6,11 +6,10 @@ from pathlib import Path
 
 from tflite_forge.config.platforms import TRIPLE
 from tflite_forge.device.base import Device
-from tflite_forge.engine.base import Job, Mount
-from tflite_forge.engine.embedded import EmbeddedEngine
+from tflite_forge.engine.base import Mount
 from tflite_forge.errors import EnvironmentFault
 from tflite_forge.verify.runner import Failure
-from tflite_forge.verify.runner_build import compiler_image
+from tflite_forge.verify.runner_build import run_tool
 
 _MODES = {
     "thumb": ("-marm", "-Mforce-thumb"),
@@ -36,9 +35,7 @@ def _disassemble(device: Device, mode: str, code: bytes) -> str:
     with tempfile.TemporaryDirectory() as folder:
         (Path(folder) / "code").write_bytes(code)
         try:
-            image = compiler_image(device.forge)
-            job = Job(image.path, image.digest, command, (Mount(Path(folder), "/work"),))
-            _, listing = EmbeddedEngine().capture(job)
+            _, listing = run_tool(device.forge, command, [Mount(Path(folder), "/work")])
         except EnvironmentFault:
             return ""
     found = re.search(r"^ +0:\s+([a-z].*)", listing, re.MULTILINE)

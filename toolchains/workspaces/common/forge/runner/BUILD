@@ -5,7 +5,11 @@ cc_binary(
         "*.c",
         "*.h",
     ]),
-    copts = ["-std=gnu99"],
+    copts = [
+        "-std=gnu99",
+        # Link-time optimisation does not see the function that registers.c defines in assembly.
+        "-fno-lto",
+    ],
     linkopts = ["-ldl"],
     visibility = ["//visibility:public"],
 )
