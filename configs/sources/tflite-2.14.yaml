@@ -125,19 +125,28 @@ merging:
     - XNNPACK_DELEGATE_ENABLE_QS8
     - XNNPACK_DELEGATE_ENABLE_QU8
   alone:
+    # It overrides a weak symbol.
     - tensorflow/lite/tflite_with_xnnpack_optional.cc
     # Each of these defines a private name that another file of its unit defines too.
     - "*/absl/strings/numbers.cc"
     - "*/absl/time/time.cc"
     - "*/cctz/src/time_zone_posix.cc"
     - tensorflow/lite/core/model_builder.cc
-    - tensorflow/lite/kernels/hashtable_*.cc
+    - tensorflow/lite/kernels/hashtable_lookup.cc
   units:
     kernel-support: ["tensorflow/lite/kernels/internal/*"]
-    kernels-1: ["tensorflow/lite/kernels/[a-c]*"]
+    # The hashtable kernels share private names, so each joins another unit.
+    kernels-1: ["tensorflow/lite/kernels/[a-c]*", tensorflow/lite/kernels/hashtable_import.cc]
     kernels-2: ["tensorflow/lite/kernels/[d-l]*"]
-    kernels-3: ["tensorflow/lite/kernels/[m-r]*"]
+    kernels-3: ["tensorflow/lite/kernels/[m-r]*", tensorflow/lite/kernels/hashtable_size.cc]
     kernels-4: ["tensorflow/lite/kernels/*"]
+    gpu-tasks: ["tensorflow/lite/delegates/gpu/common/tasks/*"]
+    gpu-cl: ["tensorflow/lite/delegates/gpu/cl/*"]
     gpu: ["tensorflow/lite/delegates/gpu/*"]
-    runtime: ["tensorflow/lite/*"]
+    runtime:
+      - "tensorflow/lite/*"
+      - tensorflow/lite/kernels/assign_variable.cc
+      - tensorflow/lite/kernels/kernel_util.cc
+      - tensorflow/lite/kernels/read_variable.cc
+      - tensorflow/lite/kernels/var_handle.cc
     abseil: ["forge/repos/com_google_absl/*"]

@@ -110,14 +110,14 @@ def _units(
     alone = {path for paths in plan.choices.macro_readers.values() for path in paths}
     alone |= {f"{it.path}/{name}" for it in inputs.overlays for name, _ in walk(it.folder)}
     units: dict[str, list[str]] = {name: [] for name in merging.units}
+    patterns = [(pattern, name) for name, listed in merging.units.items() for pattern in listed]
+    patterns.sort(key=lambda pair: -len(pair[0]))
     for path, _ in walk(workspace):
         if not path.endswith(".cc") or path.endswith("_test.cc") or path in alone:
             continue
-        for name, patterns in merging.units.items():
-            if any(fnmatchcase(path, pattern) for pattern in patterns):
-                if not any(fnmatchcase(path, pattern) for pattern in merging.alone):
-                    units[name].append(path.replace(f"{_REPOSITORIES}/", "external/", 1))
-                break
+        name = next((unit for pattern, unit in patterns if fnmatchcase(path, pattern)), None)
+        if name and not any(fnmatchcase(path, pattern) for pattern in merging.alone):
+            units[name].append(path.replace(f"{_REPOSITORIES}/", "external/", 1))
     return units
 
 

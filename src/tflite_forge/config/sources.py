@@ -87,7 +87,7 @@ class Packages(Model):
 
 
 class Merging(Model):
-    """Which files may share a translation unit. A file goes to the first unit that matches."""
+    """Which files may share a translation unit. The longest matching pattern wins."""
 
     alone: tuple[Line, ...] = ()
     units: dict[Name, tuple[Line, ...]] = {}

@@ -29,7 +29,7 @@ class Job:
 
     @property
     def environment(self) -> dict[str, str]:
-        base = {"PATH": "/usr/bin", "HOME": "/tmp", "USER": "forge", "LC_ALL": "C.UTF-8"}
+        base = {"PATH": "/usr/bin", "HOME": "/tmp", "USER": "forge"}
         return base | dict(self.env)
 
 

@@ -68,6 +68,7 @@ def _content_digest(path: Path) -> str:
 def write_bundle(forge: Forge, path: Path, builds: Iterable[str], items: Iterable[Path]) -> Index:
     """`items` are sealed folders and single files of the cache."""
     mode, options = compression(path)
+    options = options | {"format": tarfile.GNU_FORMAT, "copybufsize": 1 << 20}
     names = {str(item.relative_to(forge.cache.root)): item for item in sorted(set(items))}
     index = Index(
         forge_version=__version__,
@@ -78,8 +79,7 @@ def write_bundle(forge: Forge, path: Path, builds: Iterable[str], items: Iterabl
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     try:
-        with tarfile.open(partial, mode, format=tarfile.GNU_FORMAT, **options) as tar:
-            tar.copybufsize = 1 << 20
+        with tarfile.open(partial, mode, **options) as tar:
             head, text = tarfile.TarInfo(INDEX), index.model_dump_json(indent=2).encode()
             head.size = len(text)
             tar.addfile(head, io.BytesIO(text))
