@@ -61,7 +61,7 @@ def _failure(container: Container, title: str, status: int, log: Path) -> ForgeE
             f"Build again, with a lower FORGE_JOBS if memory is short.\nLog: {log}",
         )
     fixes = [found.fix]
-    if container.is_upstream and (found.id or "").startswith("download-"):
+    if container.is_upstream and str(found.id).startswith("download-"):
         fixes.append("Bazel finds an archive by its file name in the folders of FORGE_ARCHIVES.")
     if not found.environment:
         if plan.variant.source.mode == "lean" and "ruy" in plan.variant.source.trees:
