@@ -15,4 +15,6 @@ not_built:
 # With a board or phone attached, delete its line.
 required_checks:
   "*android*": [audit]
+  deepspeech-rpi3-*: [audit]
   rpi-zero: [audit]
+  rpi3-ruy-tf2.2: [audit]

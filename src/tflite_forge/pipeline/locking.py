@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from tflite_forge import __version__
 from tflite_forge.config.forge import Forge
@@ -23,7 +24,7 @@ _NOT_OF_PROFILE = {
     *("name", "description", "proven", "waive", "size_budgets", "overlays", "models"),
     *("copts", "cxxopts", "linkopts", "defines", "bazel_flags", "products", "own_products"),
 }
-_NOT_OF_SOURCE = {
+_NOT_OF_SOURCE: dict[str, Any] = {
     **dict.fromkeys(("name", "description", "bazel", "bazel_flags", "configs", "sysroots"), True),
     "trees": {"__all__": {"origins", "version", "license"}},
 }

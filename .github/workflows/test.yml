@@ -1,0 +1,33 @@
+name: test
+
+on:
+  push:
+    branches: ["**"]
+  pull_request:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: test-${{ github.ref }}
+  cancel-in-progress: true
+
+jobs:
+  test:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - name: Let bubblewrap start containers
+        run: sudo sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0
+      - uses: actions/cache@v4
+        with:
+          path: |
+            ~/.cache/tflite-forge/actions
+            ~/.cache/tflite-forge/downloads
+            ~/.cache/tflite-forge/test-inputs
+          key: test-${{ hashFiles('configs/**', 'toolchains/**', 'tests/support/**') }}
+          restore-keys: test-
+      - run: .ci/run
