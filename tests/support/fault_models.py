@@ -76,7 +76,7 @@ def overflowing_inside():
     return dense_chain(300, 500, 1e-2)
 
 
-def mixed_ports(name="a"):
+def mixed_ports(name="a", *, strings=True):
     """Float rows of any number, int8 values and a scalar in; float, int8 and strings out."""
     builder, span = ModelBuilder(), Quantization.per_tensor(0.05, 3)
     rows, stored = builder.input(name, [-1, 4]), builder.input("q", [1, 6], "int8", span)
@@ -85,6 +85,8 @@ def mixed_ports(name="a"):
     builder.operator("ADD", [rows, offset], [total], options("Add"))
     doubled = builder.tensor("doubled", [1, 6], "int8", Quantization.per_tensor(0.1, -2))
     builder.operator("ADD", [stored, stored], [doubled], options("Add"), version=2)
+    if not strings:
+        return builder.finish([total, doubled])
     words = builder.tensor("words", [2], "string")
     order = builder.constant("order", np.array([1, 0], np.int32))
     builder.operator("GATHER", [builder.strings("known", [b"yes", b"no"]), order], [words])

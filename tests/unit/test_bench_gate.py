@@ -41,7 +41,7 @@ def test_setups_take_turns_with_flags_from_the_model(bench, tmp_path):
     lines = [line.split() for line in (tmp_path / "journal").read_text().splitlines()]
     turns = [words[0] + "x" * ("--use_xnnpack=true" in words) for words in lines]
     assert turns == ["a", "ax", "b", "bx", "ax", "b", "bx", "a"]
-    assert {"--input_layer=a,q,offset", "--input_layer_shape=5,4:1,6::"} <= {*lines[0]}
+    assert {"--input_layer=a,q,offset", "--input_layer_shape=5,4:1,6:"} <= {*lines[0]}
     assert "--use_xnnpack=false" in lines[0] and not any("min_secs" in it for it in lines[0])
     # 8,000 us more at the start, and 200 us less each time.
     assert [it.payback and it.payback.runs for it in report.series] == [None, 40] * 2
@@ -49,8 +49,9 @@ def test_setups_take_turns_with_flags_from_the_model(bench, tmp_path):
 
 def test_names_that_the_lists_cannot_hold_are_replaced(tmp_path):
     model = read_model(save(tmp_path, fault_models.mixed_ports(HOSTILE)))
-    found = flags.input_flags(model, [(1, 4), (1, 6), ()], files=True)
+    found = flags.input_flags(model, [(2, 4), (1, 6), ()], files=True)
     assert found["input_layer"] == "input0,input1,input2" and "script" not in str(found)
+    assert flags.input_flags(model, [(1, 4), (1, 6), ()], files=True) == {}
 
 
 def test_precision_is_never_left_to_a_default():

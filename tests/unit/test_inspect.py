@@ -100,6 +100,19 @@ def test_quantization_is_described(tmp_path, kind, text):
     assert inspected(tmp_path, smoke_model(kind)).quantization == text
 
 
+def test_a_tensor_that_is_sized_late_blocks_every_delegate(tmp_path):
+    def blocker(size_from):
+        builder = ModelBuilder()
+        values, size = builder.input("x", [2, 3]), builder.tensor("size", [2], "int32")
+        source = values if size_from == "SHAPE" else builder.input("wanted", [2], "int32")
+        builder.operator(size_from, [source], [size])
+        builder.operator("RESHAPE", [values, size], [result := builder.tensor("y", [2, 3])])
+        return inspected(tmp_path, builder.finish([result])).delegates[0].blocked_by
+
+    assert blocker("ABS") == "'y', from operator 1 (RESHAPE)" and blocker("SHAPE") == ""
+    assert "'words'" in inspected(tmp_path, fault_models.mixed_ports()).delegates[0].blocked_by
+
+
 def test_a_one_channel_first_operand_is_pointed_out(tmp_path):
     assert "operator 1 (MUL)" in inspected(tmp_path, fault_models.add_mul()).notes[0]
 

@@ -44,6 +44,9 @@ def show_inspection(found: Inspection) -> None:
     ]
     table([("operator", "version", "count", "work"), *rows])
     say(f"\nDelegates, as predicted for TFLite {support().tensorflow}")
+    if blocker := found.delegates[0].blocked_by:
+        say(f"  None can be applied, since a tensor has a dynamic size: {blocker}.")
+        say("  Without it:")
     for prediction in found.delegates:
         _show_prediction(prediction)
     _show_branches(found)

@@ -41,17 +41,19 @@ def input_flags(model: ModelFile, shapes: Sequence[Sequence[int]], files: bool) 
     if len(set(names)) < len(names) or not all(re.fullmatch(r"[\w./-]+", it, re.A) for it in names):
         names = [f"input{position}" for position in range(len(names))]
     sizes = [",".join(map(str, shape)) for shape in shapes]
-    # The tool drops an empty last item, which is what a scalar's shape is.
-    flags = {
-        "input_layer": ",".join(names),
-        "input_layer_shape": ":".join(sizes) + ":" * (sizes[-1:] == [""]),
-    }
+    # Versions differ on a last shape that is empty, as a scalar's is. No flags suit them all.
+    unchanged = all(
+        tuple(shape) == it.shape for shape, it in zip(shapes, model.inputs, strict=True)
+    )
+    if not sizes or (not sizes[-1] and unchanged):
+        return {}
+    flags = {"input_layer": ",".join(names), "input_layer_shape": ":".join(sizes)}
     fed = [
         f"{name}:input{at}" for at, name in enumerate(names) if model.inputs[at].type != "string"
     ]
     if files and fed:
         flags["input_layer_value_files"] = ",".join(fed)
-    return flags if names else {}
+    return flags
 
 
 def setup_flags(setup: Setup, known: frozenset[str], options: Mapping[str, str]) -> dict[str, str]:

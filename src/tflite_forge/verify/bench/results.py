@@ -74,7 +74,7 @@ class Series:
     @property
     def memory(self) -> float | None:
         sizes = (run.memory.get("peak", run.memory.get("overall")) for run in self.runs)
-        return _median([size for size in sizes if size is not None])
+        return _median([size for size in sizes if size])
 
     @property
     def delegations(self) -> list[Delegation]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from tflite_forge.verify.inspection.support import DelegateSupport, support
+from tflite_forge.verify.models.dynamic import first_dynamic_result
 from tflite_forge.verify.models.graph import Graph, Operator
 
 _FLOATS, _BYTES = ("float32", "float16"), ("int8", "uint8")
@@ -34,6 +35,8 @@ class Prediction:
     # Operators that it could run, in partitions that it leaves to the CPU.
     stranded: int
     refusals: list[Refusal]
+    # A dynamic tensor. With one, TFLite does not let the delegate take anything.
+    blocked_by: str
 
 
 def predict(graph: Graph, delegate: str, work: Mapping[int, int]) -> Prediction:
@@ -69,6 +72,7 @@ def predict(graph: Graph, delegate: str, work: Mapping[int, int]) -> Prediction:
         [sizes[turn] for turn in sorted(kept)],
         len(accepted) - len(taken),
         [Refusal(name, reason, indices) for (name, reason), indices in refused.items()],
+        first_dynamic_result(graph),
     )
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from tflite_forge.verify.models.dynamic import first_dynamic_result
 from tflite_forge.verify.parity.causes import (
     FP16_FIX,
     Cause,
@@ -32,6 +33,11 @@ def diagnose(question: Question, trial: Trial, others: Mapping[Setup, Trial]) ->
         return [Cause("not_delegated", text, "`inspect` lists the operators that it refuses.")]
     if not trial.failed_on_the_model:
         return []
+
+    refused = trial.failure and trial.failure.stage == "prepare" and setup.delegate != BUILTIN
+    if refused and (tensor := first_dynamic_result(question.model.main)):
+        text = f"Delegates need tensors of a fixed size, and one has a dynamic size: {tensor}."
+        return [Cause("dynamic_tensor", text, "Export the model without that operator.")]
 
     def passes(**changes: object) -> bool:
         other = others.get(replace(setup, **changes))  # type: ignore[arg-type]

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from tflite_forge.checks import State
 from tflite_forge.verify.compare import Comparison, Limits, compare_outputs
 from tflite_forge.verify.inference import Backend, Inference, TfliteLibrary
@@ -152,6 +150,4 @@ def infer(
 
 
 def _identical(first: Sequence[Array], second: Sequence[Array]) -> bool:
-    return all(
-        np.array_equal(one, other, equal_nan=True) for one, other in zip(first, second, strict=True)
-    )
+    return [it.tobytes() for it in first] == [it.tobytes() for it in second]
