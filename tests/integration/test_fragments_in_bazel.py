@@ -47,9 +47,10 @@ def read_with_bazel(forge, reader, folder, plans, extra=""):
         *("info", "--announce_rc", *(f"--config={config_name(it.variant)}" for it in plans)),
         "release",
     )
+    installed = ensure_bazel(forge, bazel)
     mounts = (
         Mount(folder, "/work", writable=True),
-        Mount(ensure_bazel(forge, bazel).folder, MOUNT),
+        Mount(installed.folder, MOUNT, writable=installed.writes_to_itself),
     )
     job = Job(image.path, image.digest, command, mounts, launcher_env(bazel), "/work")
     return open_engine("embedded", forge.cache, forge.reporter).capture(job)

@@ -1,6 +1,7 @@
 """The 2.14 profiles against TensorFlow 2.14.1 itself."""
 
 import re
+import shutil
 
 import pytest
 from support.upstream import builtin, hide_builtin, open_forge, stand_in_ndk
@@ -13,7 +14,6 @@ from tflite_forge.config.sources import Source
 from tflite_forge.config.toolchains import Toolchain
 from tflite_forge.config.variant import load_every_variant, load_variant
 from tflite_forge.engine.select import open_engine
-from tflite_forge.files import remove
 from tflite_forge.plan.plan import make_plan
 from tflite_forge.resolve.inputs import Resolving, resolve_inputs
 from tflite_forge.resolve.trees import ensure_tree
@@ -23,16 +23,11 @@ CATALOG = Catalog(BUILTIN)
 UPSTREAM = "tflite-2.14-upstream"
 
 
-def debians_tree():
-    """As the lean profiles have cached it. Their two patches touch nothing that is tested here."""
-    tree = builtin("configs/sources/tflite-2.14")["trees"]["tensorflow"]
-    return tree | {"origins": [it for it in tree["origins"] if "debian" in it]}
-
-
 @pytest.fixture(scope="module")
 def tree(shared_forge):
+    """As the lean profiles have cached it. Their two patches touch nothing that is tested here."""
     pinned = CATALOG.get(Source, "tflite-2.14").trees["tensorflow"]
-    pinned = pinned.model_validate(debians_tree())
+    pinned = pinned.model_copy(update={"origins": [it for it in pinned.origins if it.debian]})
     patches = [BUILTIN / "toolchains/patches" / name for name in pinned.patches]
     return ensure_tree(shared_forge, "tensorflow", pinned, patches).folder
 
@@ -48,13 +43,11 @@ def declares(tree, label):
     package, name = label.removeprefix("//").split(":")
     # On a Mac, ./configure links BUILD.apple to BUILD.
     files = [tree / package / it for it in ("BUILD", "BUILD.apple")]
+    names = set()
     for rule in (rule for it in files if it.is_file() for rule in it.read_text().split("\n)\n")):
-        if found := re.search(r'^    name = "(.*)",$', rule, re.MULTILINE):
-            if name == found[1] or (
-                "per_os_targets = True" in rule and name == f"lib{found[1]}.so"
-            ):
-                return True
-    return False
+        for found in re.findall(r'^    name = "(.*)",$', rule, re.MULTILINE):
+            names |= {found, f"lib{found}.so"} if "per_os_targets = True" in rule else {found}
+    return name in names
 
 
 def test_every_label_and_header_exists(tree, plans):
@@ -85,16 +78,21 @@ def test_toolchain_archives_have_the_workspaces_names_and_pins(tree, name):
 
 
 @pytest.fixture
-def configured(tmp_path):
+def configured(tree, tmp_path):
     """Runs ./configure for a profile as a build would, and returns the rc file that it leaves."""
+    # The rest of the tree is slow to copy, and ./configure does not read it.
+    checkout = tmp_path / "checkout"
+    shutil.copytree(tree / "tools", checkout / "tools")
+    for name in ("configure", "configure.py", ".bazelrc", "WORKSPACE"):
+        shutil.copy(tree / name, checkout)
 
     def run(profile):
+        # The nearest to 6.1.0 that conda-forge has.
         bazel = builtin("configs/sources/tflite-2.16")["bazel"]
-        trees = {"tensorflow": debians_tree()}
-        hide_builtin(tmp_path, f"configs/sources/{UPSTREAM}", bazel=bazel, trees=trees)
+        hide_builtin(tmp_path, f"configs/sources/{UPSTREAM}", bazel=bazel)
         forge = open_forge(tmp_path)
         variant = load_variant(forge.catalog, profile)
-        inputs = resolve_inputs(forge, variant, Resolving())
+        inputs = resolve_inputs(forge, variant, Resolving({UPSTREAM: checkout}))
         container = Container(forge, make_plan(variant), inputs, tmp_path / "work")
         prepare_workspace(container.work / "workspace", container.plan, inputs, None)
         engine = open_engine("embedded", forge.cache, forge.reporter)
@@ -107,8 +105,7 @@ def configured(tmp_path):
         assert configure_job(container) is None
         return (container.workspace / ".tf_configure.bazelrc").read_text()
 
-    yield run
-    remove(tmp_path / "work")
+    return run
 
 
 def test_configure_runs_unattended_for_linux(configured):

@@ -102,7 +102,7 @@ class Container:
             Mount(self.state, paths.STATE, writable=True),
             Mount(self.run, paths.RUN),
             Mount(cache.area("actions"), paths.ACTIONS, writable=True),
-            Mount(inputs.bazel.folder, bazel.MOUNT),
+            Mount(inputs.bazel.folder, bazel.MOUNT, writable=inputs.bazel.writes_to_itself),
         ]
         if inputs.sysroot:
             mounts.append(Mount(inputs.sysroot.path, SYSROOT))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from tflite_forge.config.fields import version_tuple
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.sources import Bazel, Source
 from tflite_forge.errors import EnvironmentFault
@@ -30,6 +31,12 @@ class InstalledBazel:
     @property
     def folder(self) -> Path:
         return self.entry.path / "env"
+
+    @property
+    def writes_to_itself(self) -> bool:
+        """Before release 6, Bazel stops if it cannot set the time of its install base."""
+        is_conda = self.component.origin == "conda-forge"
+        return is_conda and version_tuple(self.component.version) < (6,)
 
 
 def launcher(bazel: Bazel) -> tuple[str, ...]:
