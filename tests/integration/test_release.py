@@ -1,0 +1,269 @@
+import json
+import os
+import shutil
+import subprocess
+import tarfile
+
+import pytest
+from cyclonedx.schema import SchemaVersion
+from cyclonedx.validation.json import JsonStrictValidator
+from support.builds import built
+from support.cli import run_forge
+from support.releases import EMBEDDED, built_project, run_against_sdk
+
+from tflite_forge.checks import Check, Record
+from tflite_forge.files import file_digest
+from tflite_forge.verify.models.builder import ModelBuilder, options
+
+RELEASE = ("release", "--profile", "sdk", "--tag", "v1")
+
+
+@pytest.fixture
+def project(tmp_path):
+    project = built_project(tmp_path / "project")
+    yield project
+    project.remove_state()
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    project = built_project(tmp_path_factory.mktemp("released"))
+    project.run(*RELEASE, expect=0)
+    return project, project.folder / "releases/v1"
+
+
+def members(archive):
+    with tarfile.open(archive) as tar:
+        return [member.name for member in tar if not member.isdir()]
+
+
+def rewrite_manifest(project, change):
+    path = project.artifacts("sdk").folder / "manifest.json"
+    manifest = json.loads(path.read_text())
+    change(manifest)
+    path.write_text(json.dumps(manifest))
+
+
+def flip_a_byte(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+
+
+def schema_errors(text):
+    return JsonStrictValidator(SchemaVersion.V1_6).validate_str(text)
+
+
+def test_the_archives_hold_the_sdk_and_not_the_test_runner(released):
+    _, folder = released
+    assert {name.removeprefix("sdk-v1/") for name in members(folder / "sdk-v1.tar.xz")} >= {
+        *("bin/tiny", "lib/libtiny.so", "include/tiny/tiny.h", "include/tiny/parts.h"),
+        *("lib/pkgconfig/tiny.pc", "lib/cmake/TFLiteForge/TFLiteForgeConfig.cmake"),
+        *("licenses/tiny/LICENSE", "licenses/libruy-dev/copyright"),
+    }
+    assert not [it for it in members(folder / "sdk-v1.tar.xz") if "debug" in it or "runner" in it]
+    assert members(folder / "sdk-v1-debug.tar.xz") == [
+        f"sdk-v1/debug/{name}.debug" for name in ("libdeepspeech.so", "libtiny.so", "tiny")
+    ]
+    flat = members(folder / "native_client.sdk-v1.tar.xz")
+    assert {"libdeepspeech.so", "deepspeech.h", "THIRD_PARTY_LICENSES"} <= set(flat)
+    assert not [name for name in flat if "/" in name]
+
+
+def test_sha256sum_accepts_the_sums_and_they_cover_every_file(released):
+    _, folder = released
+    checked = subprocess.check_output(["sha256sum", "-c", "SHA256SUMS"], cwd=folder, text=True)
+    assert len(checked.splitlines()) == len(list(folder.iterdir())) - 1
+
+
+def test_the_sbom_validates_and_names_sources_and_packages(released):
+    _, folder = released
+    text = (folder / "sdk-v1.cdx.json").read_text()
+    assert schema_errors(text) is None
+    assert schema_errors(text.replace('"SHA-256"', '"CRC"')) is not None
+    bom = json.loads(text)
+    assert bom["metadata"]["component"]["hashes"][0]["content"] == file_digest(
+        folder / "sdk-v1.tar.xz"
+    )
+    parts = {part["name"]: part for part in bom["components"]}
+    assert parts["tiny"]["licenses"] == [{"license": {"id": "CC0-1.0"}}]
+    assert parts["libruy-dev"]["purl"].startswith("pkg:deb/debian/libruy-dev@")
+    assert (parts["libruy-dev"]["scope"], parts["bazel"]["scope"]) == ("required", "excluded")
+
+
+def test_provenance_ties_each_archive_to_the_inputs(released):
+    project, folder = released
+    statement = json.loads((folder / "sdk-v1.intoto.jsonl").read_text())
+    assert {it["name"]: it["digest"]["sha256"] for it in statement["subject"]} == {
+        path.name: file_digest(path) for path in folder.glob("*.tar.xz")
+    }
+    used = statement["predicate"]["buildDefinition"]["resolvedDependencies"]
+    [source] = [it for it in used if it["name"] == "source tiny"]
+    assert source["digest"] == {"sha256": file_digest(project.folder / "archives/tiny.tar")}
+
+
+def test_cmake_and_pkg_config_cross_compile_from_the_archive_alone(released, tmp_path):
+    project, folder = released
+    source = (
+        '#include <cstdio>\n#include "tiny/tiny.h"\nint main() { printf("%d", tiny_answer()); }'
+    )
+    platform, archive = project.artifacts("sdk").manifest.platform, folder / "sdk-v1.tar.xz"
+    outputs = run_against_sdk(
+        project.forge, archive, tmp_path, platform, "tiny", "main.cc", {"main.cc": source}
+    )
+    assert outputs == ["42", "42"]
+
+
+def test_copied_artifacts_pass_smoke_there_and_release_to_the_same_bytes(released, tmp_path):
+    project, folder = released
+    copy = shutil.copytree(project.artifacts("sdk").folder, tmp_path / "là-bas")
+    shutil.rmtree(copy / "checks")
+    for path in copy.rglob("*"):
+        os.utime(path, (1e9, 1e9))
+        path.chmod(0o700 if path.is_dir() else 0o600)
+    release = ("release", "--profile", copy, "--tag", "v1", "--output", "out")
+    refused = run_forge(*release, cwd=tmp_path, expect=1)
+    assert "smoke has not run on these bytes" in refused.stderr
+    for check in ("audit", "smoke"):
+        run_forge(check, "--profile", copy, cwd=tmp_path, expect=0)
+    run_forge(*release, cwd=tmp_path, env={"TZ": "Asia/Tokyo"}, expect=0)
+    for path in (*folder.glob("*.tar.xz"), *folder.glob("*.cdx.json"), *folder.glob("*.jsonl")):
+        assert file_digest(tmp_path / "out" / path.name) == file_digest(path), path.name
+
+
+@pytest.mark.parametrize("name", ["lib/libtiny.so", "include/tiny/parts.h"])
+def test_one_changed_byte_is_refused_and_the_last_release_stays(project, released, name):
+    earlier = shutil.copytree(released[1], project.folder / "releases/v1")
+    flip_a_byte(project.artifacts("sdk").folder / name)
+    assert f"{name} changed" in project.run(*RELEASE, expect=1).stderr
+    assert (earlier / "SHA256SUMS").read_text() == (released[1] / "SHA256SUMS").read_text()
+
+
+def test_checks_of_other_bytes_do_not_count_even_if_the_manifest_agrees(project):
+    flip_a_byte(library := project.artifacts("sdk").folder / "lib/libtiny.so")
+
+    def follow(manifest):
+        [file] = [it for it in manifest["files"] if it["path"] == "lib/libtiny.so"]
+        file["sha256"] = file_digest(library)
+
+    rewrite_manifest(project, follow)
+    assert "audit has run only on other bytes" in project.run(*RELEASE, expect=1).stderr
+
+
+def test_a_substitution_is_refused(project):
+    substitution = {"wanted": "A", "used": "B", "reason": "", "consequence": ""}
+    rewrite_manifest(project, lambda manifest: manifest.update(substitutions=[substitution]))
+    assert "B in place of A" in project.run(*RELEASE, expect=1).stderr
+
+
+def test_a_failure_on_any_device_blocks_unless_that_check_is_not_required(project):
+    artifacts = project.artifacts("sdk")
+    check = Check(name="<script>", state="failed", detail="wrong text")
+    Record(kind="smoke", digests=artifacts.digests, device="pi", checks=(check,)).save(
+        artifacts.folder
+    )
+    assert "smoke failed on pi" in project.run(*RELEASE, expect=1).stderr
+    refused = project.run(*RELEASE, "--require", "smoke@phone", expect=1)
+    assert "smoke@phone has not run" in refused.stderr
+    project.run(*RELEASE, "--require", "smoke@qemu", expect=0)
+    page = (project.folder / "releases/v1/report.html").read_text()
+    assert '<span class="state failed">failed</span> <span class="faint">pi</span>' in page
+    assert "<script>" not in page
+
+
+def test_a_folder_with_other_files_is_never_replaced(project):
+    (project.folder / "out").mkdir()
+    (project.folder / "out/notes.txt").write_text("mine")
+    assert "notes.txt" in project.run(*RELEASE, "--output", "out", expect=2).stderr
+    assert (project.folder / "out/notes.txt").read_text() == "mine"
+    assert "--tag takes" in project.run(*RELEASE[:-1], "../up", expect=2).stderr
+
+
+def test_a_locked_release_refuses_artifacts_that_the_lock_does_not_describe(project):
+    (project.folder / "speech/deepspeech.h").write_text("// changed\n")
+    project.run("lock", "--profile", "sdk", expect=0)
+    assert "overlay speech changed" in project.run(*RELEASE, "--locked", expect=2).stderr
+
+
+def test_verify_gets_the_same_bytes_from_the_other_engine(project, released, docker_host):
+    project.run("lock", "--profile", "sdk", expect=0)
+    result = project.run(*RELEASE, "--locked", "--verify", "--engine", "docker", expect=0)
+    assert "reproducible passed" in result.stdout
+    assert (
+        "embedded engine, then with docker"
+        in (project.folder / "releases/v1/report.html").read_text()
+    )
+    assert not (project.folder / "artifacts/sdk.rebuilt").exists()
+
+
+def test_verify_explains_a_difference_and_diff_fails_on_the_lost_export(project):
+    with (project.folder / "configs/profiles/sdk.yaml").open("a") as profile:
+        profile.write("copts: [-Dforty=fifty]\n")
+    error = project.run(*RELEASE, "--verify", *EMBEDDED, expect=1).stderr
+    assert "lib/libtiny.so: the sections" in error
+    assert "the flag --copt=-Dforty=fifty was added" in error
+    assert not (project.folder / "releases/v1").exists()
+    sides = ("--old", "sdk", "--new", "sdk.rebuilt")
+    [found] = json.loads(project.run("diff", *sides, "--json", expect=1).stdout)["builds"]
+    assert found["removed_exports"] == {"lib/libtiny.so": ["_Z5fortyv"]}
+    assert found["added_exports"] == {"lib/libtiny.so": ["_Z5fiftyv"]}
+    assert "lib/libdeepspeech.so" in found["identical"]
+    assert found["timings"]["bazel"][1] > 0
+
+
+def test_diff_reads_a_release_by_tag_folder_or_index(released):
+    project, folder = released
+    for old, new in (("v1", "sdk"), (folder, folder / "release.json")):
+        text = project.run("diff", "--old", old, "--new", new, expect=0).stdout
+        assert "diff: passed" in text
+        assert "GLIBC" in text
+    assert "--plan" in project.run("diff", "--old", "sdk", "--new", "tiny", expect=2).stderr
+    damaged = folder / "sdk-v1.cdx.json"
+    assert "not the index" in project.run("diff", "--old", damaged, "--new", "v1", expect=2).stderr
+
+
+def test_diff_plans_profiles_that_were_never_built(tmp_path):
+    sides = ("--old", "rpi3", "--new", "rpi3-ruy", "--plan")
+    text = run_forge("diff", *sides, cwd=tmp_path, expect=0).stdout
+    assert "source ruy was added" in text
+    assert "TFLITE_WITH_RUY_GEMV" in text
+    assert "diff: skipped" in text
+
+
+_INFERENCE = r"""
+#include <stdio.h>
+#include "tensorflow/lite/c/c_api.h"
+#include "tensorflow/lite/c/c_api_experimental.h"
+#include "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h"
+int main(int argc, char **argv) {
+  float in[3] = {1.5f, -2, 7}, out[3];
+  TfLiteInterpreterOptions *options = TfLiteInterpreterOptionsCreate();
+  TfLiteInterpreterOptionsAddDelegate(options, TfLiteXNNPackDelegateCreate(NULL));
+  TfLiteInterpreter *it = TfLiteInterpreterCreate(TfLiteModelCreateFromFile(argv[1]), options);
+  if (!it || TfLiteInterpreterAllocateTensors(it)) return 1;
+  TfLiteTensorCopyFromBuffer(TfLiteInterpreterGetInputTensor(it, 0), in, sizeof in);
+  if (TfLiteInterpreterInvoke(it)) return 2;
+  TfLiteTensorCopyToBuffer(TfLiteInterpreterGetOutputTensor(it, 0), out, sizeof out);
+  printf("squares %g %g %g\n", out[0], out[1], out[2]);
+}
+"""
+
+
+@pytest.mark.slow
+def test_a_real_sdk_runs_inference_from_cmake_and_pkg_config(shared_forge, tmp_path):
+    artifacts = built("rpi3")
+    copy = shutil.copytree(artifacts.folder, tmp_path / "copy")
+    for check in ("audit", "smoke"):
+        run_forge(check, "--profile", copy, cwd=tmp_path, expect=0)
+    run_forge("release", "--profile", copy, "--tag", "v1", cwd=tmp_path, expect=0)
+    stem = tmp_path / f"releases/v1/{artifacts.manifest.profile}-v1"
+    assert schema_errors(stem.with_suffix(".cdx.json").read_text()) is None
+    builder = ModelBuilder()
+    source, result = builder.input("in", [3], "float32"), builder.tensor("out", [3], "float32")
+    builder.operator("MUL", [source, source], [result], options("Mul"))
+    (model := tmp_path / "square.tflite").write_bytes(builder.finish([result]))
+    outputs = run_against_sdk(
+        *(shared_forge, stem.with_suffix(".tar.xz"), tmp_path / "user"),
+        *(artifacts.manifest.platform, "tensorflowlite_c", "main.c", {"main.c": _INFERENCE}, model),
+    )
+    assert [output.splitlines()[-1] for output in outputs] == ["squares 2.25 4 49"] * 2

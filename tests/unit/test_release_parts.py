@@ -1,0 +1,120 @@
+"""Layouts, diffs and explanations, on miniatures that the real compiler makes."""
+
+import pytest
+from support.compile import compile_binary
+
+from tflite_forge.build.manifest import Artifacts, Manifest, ShippedFile
+from tflite_forge.files import file_digest
+from tflite_forge.pipeline.release_diff import Comparison
+from tflite_forge.release.diff import compare, paired
+from tflite_forge.release.explain import explain
+from tflite_forge.release.facts import facts_of
+from tflite_forge.release.layouts import archives
+
+_PUTS = '#include <stdio.h>\nint speak(void) { return puts("hello"); }'
+
+
+def library(folder, source, *flags, name="libspeak.so"):
+    return compile_binary(folder / "lib" / name, source, "-shared", "-fPIC", *flags)
+
+
+def artifacts_of(forge, folder, files, board="rpi3", system="raspios-trixie", **more):
+    for path in files:
+        if not (folder / path).exists():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_text(f"text of {path}")
+    manifest = Manifest(
+        **dict.fromkeys(("forge_version", "input_key", "source", "toolchain", "engine"), "1"),
+        profile="p",
+        tensorflow="2.3.0",
+        platform=forge.catalog.platform(board, system, "armv7"),
+        files=[
+            ShippedFile(path=path, sha256=file_digest(folder / path), size=1, **facts)
+            for path, facts in files.items()
+        ],
+        **more,
+    )
+    return Artifacts(folder, manifest)
+
+
+@pytest.fixture(scope="module")
+def versions(shared_forge, tmp_path_factory):
+    def facts(source):
+        library(folder := tmp_path_factory.mktemp("version"), source)
+        return facts_of(
+            artifacts_of(shared_forge, folder, {"lib/libspeak.so": {"kind": "product"}})
+        )
+
+    return facts(_PUTS), facts(_PUTS + "\n#include <stdlib.h>\nint luck() { return arc4random(); }")
+
+
+def states(difference):
+    return {check.name: check.state for check in difference.checks}
+
+
+def test_a_higher_glibc_floor_fails_and_a_new_export_does_not(versions):
+    difference = compare(*versions)
+    assert states(difference) == {"exports": "passed", "required versions": "failed"}
+    assert "GLIBC rose from 2.4 to 2.36, for lib/libspeak.so" in difference.checks[1].detail
+
+
+def test_a_removed_export_fails_and_a_lower_floor_does_not(versions):
+    difference = compare(*reversed(versions))
+    assert states(difference) == {"exports": "failed", "required versions": "passed"}
+    assert difference.removed_exports == {"lib/libspeak.so": ["luck"]}
+
+
+def test_a_build_that_a_release_drops_fails_and_one_that_it_adds_does_not(versions):
+    one, two = versions[0], versions[0].model_copy(update={"name": "q"})
+    assert Comparison(*paired([one, two], [one])).record.state == "failed"
+    assert Comparison(*paired([one], [one, two])).record.state == "passed"
+
+
+def test_android_gets_jnilibs_and_speech_the_flat_layout(forge, tmp_path):
+    library(tmp_path, _PUTS, "-Wl,-soname,libdeepspeech.so", name="libdeepspeech.so")
+    files = {
+        "lib/libdeepspeech.so": {"kind": "product", "role": "speech", "owner": "speech"},
+        "lib/libc++_shared.so": {"kind": "runtime"},
+        "bin/forge_runner": {"kind": "product", "role": "runner", "owner": "forge_runner"},
+        "include/deepspeech.h": {"kind": "header", "owner": "speech"},
+        "licenses/deepspeech/LICENSE": {"kind": "license", "owner": "deepspeech"},
+        "licenses/ndk/NOTICE": {"kind": "license", "owner": "ndk"},
+        "models/private.tflite": {"kind": "model"},
+    }
+    android = artifacts_of(
+        forge, tmp_path, files, "android", "android-21", source_family="deepspeech"
+    )
+    sdk, flat = archives(android, "1").values()
+    assert sorted(name for name in sdk if name.endswith((".so", ".tflite"))) == [
+        "p-1/jniLibs/armeabi-v7a/libc++_shared.so",
+        "p-1/jniLibs/armeabi-v7a/libdeepspeech.so",
+    ]
+    assert not sdk["p-1/jniLibs/armeabi-v7a/libdeepspeech.so"].target
+    assert b"/jniLibs/armeabi-v7a" in sdk["p-1/lib/pkgconfig/deepspeech.pc"].content
+    assert sorted(flat) == [
+        *("LICENSE", "THIRD_PARTY_LICENSES", "deepspeech.h", "libc++_shared.so"),
+        "libdeepspeech.so",
+    ]
+    assert flat["LICENSE"].content == b"text of licenses/deepspeech/LICENSE"
+
+
+def test_a_soname_that_is_not_the_file_name_gets_a_link(forge, tmp_path):
+    library(tmp_path, _PUTS, "-Wl,-soname,libspeak.so.2")
+    artifacts = artifacts_of(forge, tmp_path, {"lib/libspeak.so": {"kind": "product"}})
+    [sdk] = archives(artifacts, "1").values()
+    assert sdk["p-1/lib/libspeak.so.2"].target == "libspeak.so"
+
+
+@pytest.mark.parametrize(
+    ("texts", "cause"),
+    [
+        (("built at 10:11:12", "built at 10:11:13"), "date or time"),
+        (("/home/ann/tf/a.cc", "/home/bob/tf/a.cc"), "absolute path"),
+    ],
+)
+def test_a_difference_is_traced_to_its_section_and_string(tmp_path, texts, cause):
+    first, second = (library(tmp_path, _PUTS.replace("hello", it)).read_bytes() for it in texts)
+    text = explain(first, second)
+    assert "the sections .rodata differ" in text
+    assert f"{texts[0]!r} became {texts[1]!r}" in text
+    assert cause in text
