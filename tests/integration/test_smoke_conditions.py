@@ -1,10 +1,20 @@
 """Each guard of smoke, on a miniature that trips it and on one that does not."""
 
+import shutil
+
 import pytest
 from support.cli import run_forge
+from support.compile import compiler_image, run_in_image, tool
 from support.smoke_miniatures import c_api_miniature, identity_model
 
+from tflite_forge.config.catalog import BUILTIN
+from tflite_forge.config.platforms import TRIPLE
+from tflite_forge.config.toolchains import Recipe
+from tflite_forge.engine.base import Job, Mount
+from tflite_forge.engine.embedded import EmbeddedEngine
 from tflite_forge.errors import EnvironmentFault
+from tflite_forge.resolve.rootfs import ensure_rootfs
+from tflite_forge.verify.runner_build import SOURCES
 from tflite_forge.verify.smoke import Request, smoke_library
 from tflite_forge.verify.smoke.foreign import ForeignLibrary
 
@@ -73,6 +83,26 @@ def test_reading_a_stale_register_is_named(smoke, arch):
 def test_overwriting_the_callers_register_is_named(smoke, arch):
     [detail] = failures(smoke(OVERWRITES_REGISTER[arch], arch))
     assert "did not preserve the callee-saved register d9" in detail
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("arch", "flags"), [("armv7", "-march=armv7-a -mfpu=neon -mthumb"), ("aarch64", "")]
+)
+def test_a_runner_from_clang_fills_registers_too(shared_forge, tmp_path, arch, flags):
+    """Android's NDK compiles it with clang, and as Thumb."""
+    shutil.copytree(BUILTIN / SOURCES, tmp_path, dirs_exist_ok=True)
+    clang = ensure_rootfs(shared_forge, shared_forge.catalog.get(Recipe, "debian-clang19"))
+    headers = Mount(compiler_image().path / "usr" / TRIPLE[arch] / "include", "/forge/sysroot")
+    script = f"clang-19 --target={TRIPLE[arch]} {flags} -isystem /forge/sysroot -O2 -fPIC -c *.c"
+    mounts = (Mount(tmp_path, "/work", writable=True), headers)
+    job = Job(clang.path, clang.digest, ("sh", "-c", script), mounts, workdir="/work")
+    assert EmbeddedEngine().capture(job) == (0, "")
+    assert run_in_image(tmp_path, "sh", "-c", f"{tool(arch, 'gcc')} *.o -o runner") == (0, "")
+    library = c_api_miniature(tmp_path, READS_REGISTER[arch], arch=arch)
+    words = ["--library", library, "--model", identity_model(tmp_path), "--board", "rpi3"]
+    result = run_forge("smoke", *words, "--runner", tmp_path / "runner", expect=1)
+    assert "depends on register state" in result.stderr
 
 
 def test_a_crash_under_one_condition_names_both(smoke):

@@ -190,6 +190,7 @@ def running_lab(forge, folder):
             *("--die-with-parent", "--seccomp", str(rules.fileno()), "--clearenv"),
             *("--setenv", "PATH", "/work/bin:/usr/bin", "--setenv", "HOME", "/work/home"),
             *("--ro-bind", lab.root, "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp"),
+            *("--ro-bind", "/sys", "/sys"),
             *("--bind", folder, "/work", "--ro-bind", folder / "etc", "/etc"),
             *("--ro-bind", arm_root, "/forge/sysroot"),
             *("--ro-bind", ensure_rootfs(forge, QEMU).path, "/forge/sdk"),

@@ -22,6 +22,10 @@ __attribute__((visibility("hidden"))) intptr_t forge_call_filled(const void *, c
 /* In assembly, because a compiler is free to use these registers between two statements. */
 __asm__(
     ".pushsection .text.forge_call_filled, \"ax\", %progbits\n"
+#if defined(__arm__)
+    /* Before .type, at which clang decides whether the function is Thumb. */
+    ".arm\n"
+#endif
     ".balign 4\n"
     ".globl forge_call_filled\n"
     ".hidden forge_call_filled\n"
@@ -51,7 +55,6 @@ __asm__(
     "  ldp x29, x30, [sp], #96\n"
     "  ret\n"
 #else
-    ".arm\n"
     "forge_call_filled:\n"
     "  push {r4, lr}\n"
     "  vpush {d8-d15}\n"
