@@ -22,10 +22,6 @@ __attribute__((visibility("hidden"))) intptr_t forge_call_filled(const void *, c
 /* In assembly, because a compiler is free to use these registers between two statements. */
 __asm__(
     ".pushsection .text.forge_call_filled, \"ax\", %progbits\n"
-#if defined(__arm__)
-    /* Before .type, at which clang decides whether the function is Thumb. */
-    ".arm\n"
-#endif
     ".balign 4\n"
     ".globl forge_call_filled\n"
     ".hidden forge_call_filled\n"
@@ -55,6 +51,12 @@ __asm__(
     "  ldp x29, x30, [sp], #96\n"
     "  ret\n"
 #else
+#if defined(__thumb2__)
+    /* In the file's own instruction set: clang marks the symbol as Thumb whatever we say. */
+    ".syntax unified\n"
+    ".thumb\n"
+    ".thumb_func\n"
+#endif
     "forge_call_filled:\n"
     "  push {r4, lr}\n"
     "  vpush {d8-d15}\n"
@@ -67,11 +69,7 @@ __asm__(
     "  pop {r4, pc}\n"
 #endif
     ".size forge_call_filled, . - forge_call_filled\n"
-    ".popsection\n"
-#if defined(__thumb__)
-    ".thumb\n"
-#endif
-);
+    ".popsection\n");
 
 intptr_t call_library(const Condition *condition, void *function, const void *first,
                       const void *second, uintptr_t third) {
