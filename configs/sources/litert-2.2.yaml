@@ -24,5 +24,5 @@ configs: [
   clang_local, dbg, elinux, elinux_aarch64, elinux_armhf, nogcp, nonccl, verbose_logs,
 ]
 # forge strips the products itself, and keeps their symbols apart.
-bazel_flags: [--config=monolithic, --define=tflite_keep_symbols=true]
+bazel_flags: [--config=monolithic, --define=tflite_keep_symbols=true, --noenable_bzlmod]
 configure_env: {TF_NEED_CLANG: "0"}

@@ -3,6 +3,8 @@ description: GCC 12 and Python 3.11, for TensorFlow 2.14 and later with its own 
 suite: bookworm
 packages: [
   bash, coreutils, dash, debianutils, diffutils, findutils, grep, mawk, sed,
+  # Without its C.UTF-8 locale bash warns, and TensorFlow's rules take a warning for a failure.
+  libc-bin,
   # Repository rules unpack and patch what they download.
   git, gzip, patch, tar, unzip, xz-utils,
   # The compiler of build tools. Cross compilers come from the WORKSPACE or the NDK.
