@@ -69,6 +69,26 @@ def test_words_bytes_and_exit_codes_arrive_unchanged(lab, board, kind, flags):
     assert not (lab.folder / "ran").exists()
 
 
+@pytest.mark.parametrize(("shell", "tools"), [("mksh", "toybox"), ("busybox", "busybox")])
+def test_a_session_works_with_androids_shell_and_with_busybox(lab, board, shell, tools):
+    used = "cat chmod cp env find ln mkdir mv readlink rm sha256sum sleep touch uname wc"
+    links = {lab.folder / "bin" / name: tools for name in used.split()}
+    links[lab.folder / "bin/sh"] = shell
+    try:
+        for link, program in links.items():
+            link.symlink_to(f"/usr/bin/{program}")
+        with board("adb") as device:
+            device.put({"deep/file": shell.encode()})
+            script = "readlink /proc/$$/exe; cp deep/file out; sleep 1000 >/dev/null 2>&1 & exit 7"
+            outcome = device.run(["sh", "-c", script])
+            assert (outcome.status, outcome.log) == (7, f"/usr/bin/{shell}\n")
+            assert device.take("out") == shell.encode()
+        assert not lab.leftovers()
+    finally:
+        for link in links:
+            link.unlink()
+
+
 @pytest.mark.parametrize("kind", KINDS)
 def test_only_changed_and_damaged_files_are_uploaded(lab, board, kind):
     def stored(content):
@@ -175,6 +195,12 @@ def test_a_full_or_read_only_disk_is_a_device_fault(board, kind):
         device.put({"large": bytes(200_000)})
     assert "No space left" in caught.value.message
     assert "free space" in caught.value.fix
+
+
+def test_a_host_that_the_device_lacks_is_a_device_fault(lab, tmp_path, endless_smoke):
+    env = lab.environment(tmp_path, "ssh")
+    result = run_forge(*endless_smoke, "--device=board", "--host=node", env=env, expect=3)
+    assert "Install Node.js for x86_64" in result.stderr
 
 
 def test_a_device_of_another_architecture_is_refused(board):

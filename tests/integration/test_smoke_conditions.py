@@ -10,10 +10,12 @@ from support.smoke_miniatures import c_api_miniature, identity_model
 from tflite_forge.config.catalog import BUILTIN
 from tflite_forge.config.platforms import TRIPLE
 from tflite_forge.config.toolchains import Recipe
+from tflite_forge.device.select import open_device
 from tflite_forge.engine.base import Job, Mount
 from tflite_forge.engine.embedded import EmbeddedEngine
 from tflite_forge.errors import EnvironmentFault
 from tflite_forge.resolve.rootfs import ensure_rootfs
+from tflite_forge.verify.runner import blame_device
 from tflite_forge.verify.runner_build import SOURCES
 from tflite_forge.verify.smoke import Request, smoke_library
 from tflite_forge.verify.smoke.foreign import ForeignLibrary
@@ -61,6 +63,21 @@ def failures(record):
 @pytest.mark.parametrize(("arch", "board"), [("armv7", "rpi2"), ("x86_64", "host")])
 def test_a_sound_library_passes(smoke, arch, board):
     assert [check.state for check in smoke("", arch, board=board).checks] == ["passed", "passed"]
+
+
+def test_a_default_delegate_is_not_passed_off_as_the_built_in_kernels(smoke):
+    record = smoke('puts("INFO: Created TensorFlow Lite XNNPACK delegate for CPU.")')
+    assert record.checks[0].detail.startswith("the library applies XNNPACK by itself")
+
+
+def test_a_device_older_than_the_system_is_blamed_for_a_failed_load(shared_forge):
+    platform = shared_forge.catalog.platform("rpi3", "raspios-trixie", "armv7")
+    refusal = "libc.so.6: version `GLIBC_2.38' not found"
+    with open_device(shared_forge, "qemu", platform) as device:
+        blame_device(device, refusal)
+        device.too_old = "it has glibc 2.31"
+        with pytest.raises(EnvironmentFault, match=r"it has glibc 2\.31: libc"):
+            blame_device(device, refusal)
 
 
 def test_a_wrong_answer_fails(smoke):

@@ -29,7 +29,7 @@ _RECIPE = Recipe(
     suite="trixie",
     packages=(
         *("adb", "adbd", "bash", "coreutils", "dash", "findutils", "grep", "libc-bin"),
-        *("libstdc++6", "openssh-server", "socat"),
+        *("libstdc++6", "openssh-server", "socat", "busybox", "mksh", "toybox"),
     ),
 )
 _START = """

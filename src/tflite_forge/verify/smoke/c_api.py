@@ -44,7 +44,10 @@ def check_c_api(
     def judge(result: Result) -> Check:
         check = case.judge(name, _outputs(result), evidence)
         if delegate == BUILTIN.delegate:
-            return check
+            if "XNNPACK delegate" not in result.log:
+                return check
+            detail = f"the library applies XNNPACK by itself; {check.detail}"
+            return check.model_copy(update={"detail": detail})
         nodes, total, partitions = result.trial.delegation
         counts = {"nodes": nodes, "total": total, "kernels": partitions}
         return with_delegation(check, counts, demanded=demanded)

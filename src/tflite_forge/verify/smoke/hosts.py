@@ -1,5 +1,6 @@
 """Loads the library into Python and Node.js, through the runner built as a shared library."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -34,15 +35,16 @@ def install_hosts(runner: Runner, names: Sequence[str]) -> dict[str, Runner]:
     device, runners = runner.device, {}
     for host in (HOSTS[name] for name in dict.fromkeys(names)):
         folder = device.forge.catalog.data("toolchains/hosts", COMMAND_LINE)
-        program = device.program(host.program)
-        probe = device.run([program, "--version"])
-        if probe.status:
-            raise EnvironmentFault(
-                f"{device.name} cannot run {host.program}: {last_lines(probe.log)}",
-                f"Install {host.title} on the device, or leave out that --host.",
-            )
         addon = compiled_runner(device.forge, device.platform, folder / "node_addon.c")
         device.put({"forge_runner.node": addon, host.script: folder / host.script})
-        version = last_lines(probe.log, 1).rpartition(" ")[2].lstrip("v")
-        runners[f"{host.title} {version}"] = Runner(device, (program, host.script), runner.env)
+        command = (device.program(host.program), host.script)
+        # A host that is missing, or of another architecture, says nothing against the library.
+        log = device.run(command).log
+        version = re.search(r"host version (\S{1,20})", log)
+        if not version or "usage: forge_runner" not in log:
+            raise EnvironmentFault(
+                f"{device.name} cannot run the runner inside {host.program}: {last_lines(log)}",
+                f"Install {host.title} for {device.platform.arch} there, or leave out that --host.",
+            )
+        runners[f"{host.title} {version[1]}"] = Runner(device, command, runner.env)
     return runners
