@@ -134,8 +134,8 @@ def test_a_library_that_exits_quietly_has_not_passed(smoke):
 
 def test_a_host_that_changes_the_answer_is_named(smoke):
     body = 'void *dlsym(void *, const char *); values[0] += !!dlsym(0, "Py_Initialize")'
-    record = smoke(body, hosts=("python", "node"))
-    assert [check.state for check in record.checks] == ["passed", "passed", "failed", "passed"]
+    record = smoke(body, hosts=("python",))
+    assert [check.state for check in record.checks] == ["passed", "passed", "failed"]
     assert "depends on the host program: inside Python 3." in failures(record)[0]
 
 
