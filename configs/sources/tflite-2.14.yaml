@@ -127,10 +127,22 @@ merging:
   alone:
     # It overrides a weak symbol.
     - tensorflow/lite/tflite_with_xnnpack_optional.cc
+    # They rename Eigen's namespace with a macro, which must come before any of its headers.
+    - tensorflow/lite/kernels/conv.cc
+    - tensorflow/lite/kernels/eigen_support.cc
     # Each of these defines a private name that another file of its unit defines too.
     - "*/absl/strings/numbers.cc"
     - "*/absl/time/time.cc"
     - "*/cctz/src/time_zone_posix.cc"
+    - "*/gpu/common/selectors/special_selector.cc"
+    - "*/gpu/common/task/gpu_operation.cc"
+    - "*/gpu/common/task/util.cc"
+    - "*/gpu/common/tasks/fully_connected.cc"
+    - "*/gpu/common/tasks/max_unpooling.cc"
+    - "*/gpu/common/tasks/reshapex4.cc"
+    - "*/gpu/common/tasks/special/fc_fc_add.cc"
+    - "*/gpu/common/tasks/special/thin_pointwise_fuser.cc"
+    - "*/gpu/common/workgroup_selection.cc"
     - tensorflow/lite/core/model_builder.cc
     - tensorflow/lite/kernels/hashtable_lookup.cc
   units:
