@@ -3,12 +3,15 @@ import json
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
-from support.cli import PROGRAM
+from support.cli import PROGRAM, run_forge
 from support.releases import EMBEDDED, built_project
 from support.tiny import FILES, tar_of, write_files
+from support.upstream import ONLY_LOOPBACK, SOURCE, SpeechProject, builtin, serving
 
+from tflite_forge.build.manifest import Artifacts
 from tflite_forge.files import remove
 
 LOCK = ("lock", "--profile", "tiny")
@@ -113,20 +116,21 @@ def test_a_lock_that_cannot_be_read_is_refused(tiny, text, complaint):
     assert complaint in refusal(tiny)
 
 
-def test_a_bundle_builds_the_same_bytes_with_no_cache_network_or_root(tmp_path):
-    """Another folder, cache, user and time than the first build's."""
-    first = built_project(tmp_path / "first")
-    bundle = tmp_path / "bundle.tar"
-    first.run("lock", "--profile", "sdk", expect=0)
-    first.run("fetch", "--profile", "sdk", "--locked", "--bundle", bundle, expect=0)
-    second = tmp_path / "second"
-    for name in ("configs", "locks", "speech"):
-        shutil.copytree(first.folder / name, second / name)
+def build_from_bundle(project, profile, tmp_path, *options):
+    """In another folder, as another user, with an empty cache and no route out."""
+    bundle, second = tmp_path / "bundle.tar", tmp_path / "second"
+    run_forge("lock", "--profile", profile, cwd=project, expect=0)
+    fetch = ("fetch", "--profile", profile, "--locked", "--bundle", bundle, *EMBEDDED)
+    run_forge(*fetch, cwd=project, expect=0)
+    shutil.copytree(
+        project, second, ignore=shutil.ignore_patterns("archives", "artifacts", "site.*")
+    )
     try:
         result = subprocess.run(
             [
                 *("unshare", "--net", "--user", "--map-user=4321", "--map-group=4321", *PROGRAM),
-                *("build", "--profile", "sdk", "--locked", "--bundle", bundle, "--json", *EMBEDDED),
+                *("build", "--profile", profile, "--locked", "--bundle", bundle, "--json"),
+                *(*EMBEDDED, *options),
             ],
             cwd=second,
             env=os.environ | {"FORGE_CACHE": str(tmp_path / "cache"), "TZ": "Asia/Tokyo"},
@@ -138,8 +142,26 @@ def test_a_bundle_builds_the_same_bytes_with_no_cache_network_or_root(tmp_path):
         remove(bundle)
         remove(tmp_path / "cache")
     assert result.returncode == 0, result.stderr
-    summary = json.loads(result.stdout)
+    return json.loads(result.stdout)
+
+
+def test_a_bundle_builds_the_same_bytes_and_checks_them_without_a_network(tmp_path):
+    first = built_project(tmp_path / "first")
+    summary = build_from_bundle(first.folder, "sdk", tmp_path)
     assert [record["state"] for record in summary["checks"]] == ["passed", "passed"]
     assert "disk cache hit" not in summary["actions"]
-    manifest = json.loads((second / "artifacts/sdk/manifest.json").read_text())
-    assert manifest["files"] == first.artifacts("sdk").manifest.model_dump(mode="json")["files"]
+    second = Artifacts.open(Path(summary["folder"]))
+    assert second.manifest.files == first.artifacts("sdk").manifest.files
+
+
+@pytest.mark.slow
+def test_a_bundle_holds_what_an_upstream_workspace_downloads(tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    lean = builtin("configs/sources/tflite-2.14")
+    changes = {key: lean[key] for key in ("bazel", "tensorflow")} | {"image": "debian-gcc14"}
+    flags = [*builtin(f"configs/sources/{SOURCE}")["bazel_flags"], ONLY_LOOPBACK]
+    with serving(tmp_path / "served") as server:
+        project = SpeechProject.create(tmp_path, server, bazel_flags=flags, **changes)
+        summary = build_from_bundle(project.folder, "rpi3-linaro", tmp_path, "--skip-checks")
+    library = Path(summary["folder"]) / "lib/libdeepspeech.so"
+    assert b"served=yes vanished=yes" in library.read_bytes()

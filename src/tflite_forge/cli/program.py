@@ -26,11 +26,14 @@ class ForgeProgram(Program):
             sys.exit()
         try:
             super().parse_core(argv)
-            if shell := self.args["print-completion-script"].value:
-                print(completion.script(shell))
-                sys.exit()
         except (ParseError, InputError) as error:
             self._refuse(error)
+
+    def parse_core_args(self) -> None:
+        super().parse_core_args()
+        if shell := self.args["print-completion-script"].value:
+            print(completion.script(shell))
+            sys.exit()
 
     def parse_tasks(self) -> None:
         try:
