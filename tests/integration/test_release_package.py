@@ -124,4 +124,4 @@ def test_bash_completes_commands_options_and_values(tmp_path, typed, offered):
 
 
 def test_completion_for_an_unknown_shell_is_refused():
-    assert "bash" in run_forge("--print-completion-script", "csh", expect=2).stderr
+    assert "zsh" in run_forge("--print-completion-script", "csh", expect=2).stderr
