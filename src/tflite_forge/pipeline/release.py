@@ -78,7 +78,16 @@ def _candidates(forge: Forge, request: ReleaseRequest) -> dict[str, _Candidate]:
     patterns = {} if request.required else load_matrix(forge.catalog).required_checks
     candidates: dict[str, _Candidate] = {}
     for cell in request.cells:
-        artifacts = find_artifacts(forge, cell.profile, cell.overrides)
+        try:
+            artifacts = find_artifacts(forge, cell.profile, cell.overrides)
+        except InputError as error:
+            if len(request.cells) == 1:
+                raise
+            raise InputError(
+                f"{cell.name} is one of the {len(request.cells)} builds of this release: "
+                f"{error.message}",
+                "Run `matrix`, or name the builds to release with --profile or --select.",
+            ) from error
         name = name_of(artifacts)
         if name in candidates and candidates[name].artifacts.folder != artifacts.folder:
             raise InputError(
