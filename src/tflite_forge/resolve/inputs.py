@@ -90,6 +90,8 @@ def resolve_inputs(forge: Forge, variant: Variant, how: Resolving) -> Inputs:
                 )
             )
         ndk = ensure_ndk(forge, variant.toolchain) if variant.toolchain.kind == "ndk" else None
+        if source.bazel.origins:
+            ensure_bazel(forge, source.bazel)
         trees, patches, substitutions = _trees(forge, variant, how)
         bazel = ensure_bazel(forge, source.bazel)
     with forge.reporter.stage("image"):

@@ -11,11 +11,14 @@ load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain")
 _GraphInfo = provider(fields = ["libraries", "binary"])
 _EDGES = ["deps", "implementation_deps"]
 
+# An aspect does not see the Make variables of the C++ toolchain. ruy uses this one.
+_TOOLCHAIN_VARIABLES = {"STACK_FRAME_UNLIMITED": ""}
+
 def _options(ctx, texts, targets):
     words = []
     for text in texts:
         text = ctx.expand_location(text, targets)
-        words.extend(ctx.tokenize(ctx.expand_make_variables("options", text, {})))
+        words.extend(ctx.tokenize(ctx.expand_make_variables("options", text, _TOOLCHAIN_VARIABLES)))
     return words
 
 def _context(target, attr):

@@ -1,0 +1,118 @@
+"""forge's builds of rpi3-ruy against plain Bazel, in the same image and workspace."""
+
+import re
+import shlex
+import shutil
+import statistics
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from measure import FORGE, Measured, Row, faster, measure
+from support.cache_server import cache_server
+from support.machines import new_machine
+
+from tflite_forge.build.manifest import Artifacts
+from tflite_forge.config.forge import Forge
+from tflite_forge.config.variant import load_variant
+from tflite_forge.device.select import open_device
+from tflite_forge.files import file_digest, remove
+from tflite_forge.plan.plan import STATE, make_plan
+from tflite_forge.resolve.bazel import launcher
+from tflite_forge.verify.inference import Backend, TfliteLibrary
+from tflite_forge.verify.models.inputs import seeded_inputs
+from tflite_forge.verify.models.network import KINDS
+from tflite_forge.verify.models.reader import read_model
+from tflite_forge.verify.models.smoke import smoke_model
+
+PROFILE = "rpi3-ruy"
+UNTUNED = [f"tuning.{name}=false" for name in ("merge_units", "scope_macros", "single_pic")]
+LIBRARY = "lib/libtensorflowlite_c.so"
+SWITCH = "features.ruy_gemv=false"
+
+
+def plain_bazel(forge: Forge, folder: Path) -> tuple[dict[str, float], Path]:
+    """A user's own command line: a Bazel server, global flags, upstream's labels, no cache."""
+
+    def command(*overrides: str) -> str:
+        plan = make_plan(load_variant(forge.catalog, PROFILE, [*UNTUNED, *overrides]))
+        labels = [it.label for it in plan.outputs if it.product.role != "runner"]
+        flags = [*(flag.text for flag in plan.flags), f"--symlink_prefix={STATE}/plain-"]
+        return shlex.join(["build", *flags, *labels])
+
+    start = [*launcher(load_variant(forge.catalog, PROFILE).source.bazel)]
+    start += [f"--output_user_root={STATE}/root", f"--output_base={STATE}/plain"]
+    script = f"""set -e
+    plain() {{ {shlex.join(start)} "$@" >&2; }}
+    timed() {{ TIMEFORMAT="took $1 %R"; shift; {{ time plain "$@" 2>&3; }} 3>&2 2>&1; }}
+    timed cold {command()}
+    cp {STATE}/plain-bin/tensorflow/lite/c/libtensorflowlite_c.so {STATE}/plain.so
+    plain shutdown
+    timed idle {command()}
+    timed switch {command(SWITCH)}
+    """
+    with new_machine() as machine:
+        shell = [*FORGE, "shell", "--profile", PROFILE, "--engine", "embedded", "--run", script]
+        output = measure(shell, folder, machine).output
+        library = next(Path(machine["FORGE_CACHE"]).glob("work/*/state/plain.so"))
+        kept = Path(shutil.copy(library, folder))
+    return {name: float(took) for name, took in re.findall(r"took (\w+) (\S+)", output)}, kept
+
+
+def equal_tensors(forge: Forge, tuned: Artifacts, plain: Path, models: list[Path]) -> Row:
+    folder = Path(shutil.copytree(tuned.folder, plain.parent / "plain"))
+    shutil.copyfile(plain, folder / LIBRARY)
+    files = [
+        file.model_copy(update={"sha256": file_digest(folder / file.path)})
+        for file in tuned.manifest.files
+    ]
+    other = Artifacts(folder, tuned.manifest.model_copy(update={"files": tuple(files)}))
+    equal = []
+    with open_device(forge, "", tuned.manifest.platform) as device:
+        ours = TfliteLibrary.from_artifacts(device, tuned)
+        theirs = TfliteLibrary.from_artifacts(device, other, "plain/")
+        for model in models:
+            inputs = seeded_inputs(read_model(model))
+            for backend in (Backend(), Backend("xnnpack")):
+                pair = [it.infer(model, inputs, backend).outputs for it in (ours, theirs)]
+                equal += [np.array_equal(a, b) for a, b in zip(*pair, strict=True)]
+    result = f"{sum(equal)} of {len(equal)} equal bit for bit"
+    return "Output tensors of the smoke models", result, "the baseline's library", "-"
+
+
+def rows(folder: Path) -> Iterator[Row]:
+    forge = Forge.open()
+
+    def build(env: dict[str, str], *overrides: str) -> Measured:
+        sets = [word for override in overrides for word in ("--set", override)]
+        command = [*FORGE, "build", "--profile", PROFILE, "--engine", "embedded", "--json", *sets]
+        return measure(command, folder, env)
+
+    models = [folder / f"{kind}.tflite" for kind in KINDS]
+    for kind, path in zip(KINDS, models, strict=True):
+        path.write_bytes(smoke_model(kind))
+    measure([*FORGE, "fetch", "--profile", PROFILE], folder)
+    with cache_server(forge, folder / "server") as url:
+        with new_machine() as machine:
+            cold = build(machine | {"FORGE_REMOTE_CACHE": url})
+            switch = build(machine, SWITCH)
+            idle = statistics.median(build(machine).seconds for _ in range(5))
+        remove(folder / "artifacts")
+        with new_machine() as machine:
+            shared = build(machine | {"FORGE_REMOTE_CACHE": url})
+    with new_machine() as machine:
+        selective = build(machine, *(f"models={path}" for path in models))
+    baseline, plain_library = plain_bazel(forge, folder)
+    yield faster("Cold", cold.seconds, baseline["cold"], "cold baseline")
+    yield faster("Cold, selective", selective.seconds, baseline["cold"], "cold baseline")
+    whole, part = (Path(it.summary["folder"], LIBRARY).stat().st_size for it in (cold, selective))
+    sizes = f"{part / 1e6:.2f} MB", f"{whole / 1e6:.2f} MB, all operators"
+    yield "C library, selective", *sizes, f"{part / whole:.0%} of the size"
+    yield faster("Switching `ruy_gemv`", switch.seconds, baseline["switch"], "baseline's rebuild")
+    yield faster("Nothing changed", idle, baseline["idle"], "Bazel with a new server")
+    yield faster(
+        "New machine, warm shared cache", shared.seconds, baseline["cold"], "cold baseline"
+    )
+    yield "forge's own memory, cold build", f"{cold.peak_megabytes:.0f} MB", "-", "-"
+    tuned = Artifacts.open(Path(shared.summary["folder"]))
+    yield equal_tensors(forge, tuned, plain_library, models)

@@ -1,0 +1,91 @@
+"""The lean workspace on the real TensorFlow tree."""
+
+import shutil
+
+import pytest
+from support.cli import run_forge
+from support.tiny import write_files
+
+from tflite_forge.build.selective import keep_only
+from tflite_forge.config.catalog import BUILTIN
+from tflite_forge.config.variant import load_variant
+from tflite_forge.errors import InputError
+from tflite_forge.files import lay
+from tflite_forge.resolve.inputs import Resolving, resolve_inputs
+
+pytestmark = pytest.mark.slow
+
+# Every kind of load, label, select and Make variable that ruy's own BUILD files use.
+RUY = {
+    "ruy/build_defs.bzl": """
+def ruy_copts():
+    return select({
+        "@bazel_tools//src/conditions:windows": [],
+        "//conditions:default": ["-Wundef"],
+    }) + select({
+        "@platforms//os:windows": [],
+        "//conditions:default": ["-O3"],
+    }) + select({
+        "//ruy:x86_64_and_not_msvc": ["-mavx"],
+        "//conditions:default": [],
+    }) + ["$(STACK_FRAME_UNLIMITED)"]
+""",
+    "ruy/BUILD": """
+load("@bazel_skylib//:bzl_library.bzl", "bzl_library")
+load("@bazel_skylib//lib:selects.bzl", "selects")
+load(":build_defs.bzl", "ruy_copts")
+package(default_visibility = ["//visibility:public"], licenses = ["notice"])
+bzl_library(name = "build_defs_bzl", srcs = ["build_defs.bzl"])
+config_setting(name = "k8", values = {"cpu": "k8"})
+config_setting(name = "haswell", values = {"cpu": "haswell"})
+selects.config_setting_group(name = "x86_64_and_not_msvc", match_any = [":k8", ":haswell"])
+cc_library(name = "ruy", srcs = ["kernel_arm32.cc"], copts = ruy_copts(), deps = ["@cpuinfo"])
+cc_test(name = "test", deps = ["@com_google_googletest//:gtest"])
+[
+    cc_library(name = name, deps = [":ruy"])
+    for name in ["context", "denormal", "matrix", "mul_params", "path", "reference_mul", "thread_pool"]
+]
+""",
+    "ruy/profiler/BUILD": 'cc_library(name = "profiler")\ncc_library(name = "instrumentation")\n',
+    "ruy/kernel_arm32.cc": """
+#include <cpuinfo.h>
+#ifndef __ARM_NEON
+#error ruy would leave its NEON kernels out
+#endif
+void kernel() { if (cpuinfo_initialize()) asm volatile("vmov.i32 q7, #0" ::: "q7"); }
+""",
+}
+
+
+def test_a_miniature_with_ruys_labels_fits_the_workspace(tmp_path):
+    script = "bazel build --config=forge-rpi3-ruy --nobuild //forge/merged"
+    script += " && bazel build --config=forge-rpi3-ruy @ruy//ruy"
+    options = ["--profile", "rpi3-ruy", "--source", f"ruy={write_files(tmp_path / 'ruy', RUY)}"]
+    result = run_forge("shell", *options, "--run", script, cwd=BUILTIN, expect=0)
+    assert "libruy.a" in result.stdout + result.stderr
+
+
+@pytest.fixture
+def inputs(shared_forge):
+    return resolve_inputs(shared_forge, load_variant(shared_forge.catalog, "rpi3"), Resolving())
+
+
+def test_the_declared_readers_of_each_macro_are_the_trees(shared_forge, inputs):
+    declared = load_variant(shared_forge.catalog, "rpi3").source.macro_readers
+    assert inputs.choices.macro_readers == declared
+
+
+def test_a_selective_build_keeps_what_its_operators_need(shared_forge, inputs, tmp_path):
+    source = load_variant(shared_forge.catalog, "rpi3").source
+    kernels = "tensorflow/lite/kernels"
+
+    def left_out(*operators):
+        only = [kernels, source.operator_registry]
+        lay(inputs.trees[0].folder, tmp_path, shutil.copyfile, only=only)
+        return {path.removeprefix(f"{kernels}/") for path in keep_only(tmp_path, source, operators)}
+
+    assert {"lstm.cc", "lstm_eval.cc", "mfcc.cc", "add.cc"} <= left_out("CONV_2D")
+    assert not {"conv.cc", "kernel_util.cc"} & left_out("CONV_2D")
+    assert not {"lstm.cc", "lstm_eval.cc", "internal/mfcc_dct.cc"} & left_out("LSTM", "Mfcc")
+    with pytest.raises(InputError, match="FlexErf"):
+        left_out("FlexErf")
