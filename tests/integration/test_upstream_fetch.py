@@ -91,8 +91,7 @@ def test_a_git_server_that_never_answers_is_given_up(forge, tmp_path):
             "FORGE_ARCHIVES",
         ),
         ("android-arm64", "android-ndk-r21e-linux-x86_64.zip", "ANDROID_NDK_HOME"),
-        ("deepspeech-host", "DeepSpeech.git", "--source deepspeech=DIR"),
-        ("host-upstream", "v2.14.1.tar.gz", "sha256 6b31ed34"),
+        ("deepspeech-host", "bazel-3.1.0-linux-x86_64", "sha256 753434f4"),
         ("ios-coreml", "needs Xcode on a macOS host", "render --profile ios-coreml"),
     ],
 )
