@@ -187,7 +187,8 @@ def test_a_locked_release_refuses_artifacts_that_the_lock_does_not_describe(proj
 
 def test_verify_gets_the_same_bytes_from_the_other_engine(project, released, docker_host):
     project.run("lock", "--profile", "sdk", expect=0)
-    result = project.run(*RELEASE, "--locked", "--verify", "--engine", "docker", expect=0)
+    verify = ("--verify", "--require", "smoke,reproducible", "--engine", "docker")
+    result = project.run(*RELEASE, "--locked", *verify, expect=0)
     assert "reproducible passed" in result.stdout
     assert (
         "embedded engine, then with docker"

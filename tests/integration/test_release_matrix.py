@@ -78,6 +78,14 @@ def test_a_build_that_nothing_ran_is_not_shown_as_passed(project):
     assert "no check was run" in result.stdout
 
 
+def test_without_an_engine_each_build_is_unable(project):
+    project.add_profile("other", "extends: tiny\n")
+    write_files(project.folder, {"m.yaml": "axes: {profile: other}"})
+    arguments = ("matrix", "--file", "m.yaml", "--engine", "docker", "--json")
+    result = project.run(*arguments, env={"DOCKER_HOST": f"unix://{project.folder}/none"}, expect=3)
+    assert outcomes(result)["other"]["state"] == "unable"
+
+
 def test_the_github_matrix_names_builds_that_select_finds_again(tmp_path):
     [line] = run_forge("matrix", "--github", cwd=tmp_path, expect=0).stdout.splitlines()
     names = [row["name"] for row in json.loads(line)["include"]]

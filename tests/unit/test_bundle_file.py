@@ -6,6 +6,7 @@ import tarfile
 from dataclasses import replace
 
 import pytest
+from support.cli import run_forge
 from support.tiny import tar_of
 
 from tflite_forge.cache import Cache
@@ -78,6 +79,12 @@ def test_a_different_entry_is_replaced_and_an_equal_one_is_left(forge, other, tm
     inode = tool.stat().st_ino
     load_bundle(other, bundle)
     assert tool.stat().st_ino == inode
+
+
+def test_fetch_fills_a_cache_from_a_bundle(forge, other, tmp_path):
+    command = ("fetch", "--from-bundle", bundled(forge, tmp_path / "b.tar"))
+    run_forge(*command, cwd=tmp_path, env={"FORGE_CACHE": other.cache.root}, expect=0)
+    assert [path.name for path in admitted(other)] == ["1.0-abc", PIN]
 
 
 def test_one_changed_byte_lets_nothing_in(forge, other, tmp_path):

@@ -19,6 +19,8 @@ from tflite_forge.checks import State
 from tflite_forge.config.fields import Model
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.matrix import Cell, load_matrix
+from tflite_forge.engine.limits import own_resources
+from tflite_forge.engine.select import open_engine
 from tflite_forge.errors import BuildFailed, CheckFailed, EnvironmentFault, InputError
 from tflite_forge.files import write_atomically
 from tflite_forge.processes import spawned
@@ -71,6 +73,13 @@ def choose_cells(
     if not cells:
         raise InputError("Nothing that can be built was selected.", "See `matrix --list`.")
     return list(dict.fromkeys(cells))
+
+
+def resources(forge: Forge, engine: str) -> tuple[int, int]:
+    try:
+        return open_engine(engine, forge.cache, forge.reporter).resources()
+    except EnvironmentFault:  # Each build that needs the engine reports this as its own result.
+        return own_resources()
 
 
 def share(cores: int, memory: int, cells: int, jobs: int | None, builds: int | None) -> Share:

@@ -13,7 +13,7 @@ from tflite_forge.errors import CheckFailed, InputError
 from tflite_forge.files import staged_folder
 from tflite_forge.pipeline.locate import find_artifacts
 from tflite_forge.pipeline.locking import load_lock, refuse_drift
-from tflite_forge.pipeline.release_verify import rebuild
+from tflite_forge.pipeline.release_verify import KIND, rebuild
 from tflite_forge.release.facts import name_of
 from tflite_forge.release.gate import DEFAULT_CHECKS, objections
 from tflite_forge.release.publish import Packed, demand_replaceable, finish, pack
@@ -46,11 +46,11 @@ def release(forge: Forge, request: ReleaseRequest) -> tuple[Path, list[Packed]]:
         raise InputError(f"--tag takes up to 64 letters, digits and _.+-, not {request.tag!r}.")
     folder = (request.output or forge.catalog.project / "releases" / request.tag).resolve()
     demand_replaceable(folder)
-    candidates = _candidates(forge, request)
+    candidates, to_come = _candidates(forge, request), [KIND] * request.verify
     if found := [
         f"{name}: {objection}"
         for name, it in candidates.items()
-        for objection in objections(it.artifacts, it.required)
+        for objection in objections(it.artifacts, [k for k in it.required if k not in to_come])
     ]:
         raise CheckFailed(
             "\n  ".join(["Nothing was released:", *found]),

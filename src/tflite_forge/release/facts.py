@@ -1,10 +1,7 @@
 """What a release records of each build, in release.json, so that `diff` needs no archive."""
 
-import json
 from pathlib import Path
 from typing import Literal
-
-from pydantic import ValidationError
 
 from tflite_forge.audit.elf import MAGIC, Elf, read_elf
 from tflite_forge.audit.subject import Subject
@@ -17,10 +14,9 @@ from tflite_forge.config.platforms import Platform
 from tflite_forge.errors import InputError
 from tflite_forge.release.gate import records_of
 from tflite_forge.resolve.components import Component
+from tflite_forge.resolve.versioned import read_versioned
 
 INDEX = "release.json"
-FORMAT = 1
-MAX_BYTES = 256 << 20
 
 
 class Binary(Model):
@@ -124,18 +120,9 @@ def _binary(artifacts: Artifacts, file: ShippedFile) -> Binary:
 
 
 def read_index(path: Path) -> ReleaseIndex:
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB.")
-    try:
-        data = json.loads(path.read_bytes())
-        if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
-            raise InputError(
-                f"{path} has format {data['format']}; this release reads format {FORMAT}.",
-                "Upgrade tflite-forge.",
-            )
-        return ReleaseIndex.model_validate(data)
-    except (ValidationError, ValueError, RecursionError) as error:
-        raise InputError(
-            f"{path} is not the index of a release, or is damaged.",
-            f"Give a folder that `release` wrote, or the {INDEX} from one.",
-        ) from error
+    damaged = InputError(
+        f"{path} is not the index of a release, or is damaged.",
+        f"Give a folder that `release` wrote, or the {INDEX} from one.",
+    )
+    with path.open("rb") as stream:
+        return read_versioned(ReleaseIndex, stream, path, damaged)

@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import json
 import lzma
 import os
 import re
@@ -13,7 +12,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, ValidationError
+from pydantic import AfterValidator
 
 from tflite_forge import __version__
 from tflite_forge.config.fields import Model, Sha256, matching
@@ -22,10 +21,9 @@ from tflite_forge.errors import InputError
 from tflite_forge.files import file_digest, remove, staged_folder, tree_digest, walk
 from tflite_forge.resolve.store import SEAL, Stored
 from tflite_forge.resolve.unpack import unpack
+from tflite_forge.resolve.versioned import read_versioned
 
-FORMAT = 1
 INDEX = "forge-bundle/index.json"
-MAX_INDEX_BYTES = 16 << 20
 _COMPRESSIONS: dict[str, tuple[str, dict[str, int]]] = {
     ".tar": ("w", {}),
     ".tar.gz": ("w:gz", {"compresslevel": 3}),
@@ -119,21 +117,11 @@ def read_index(path: Path) -> Index:
         raise InputError(f"There is no file {path}.", "Make a bundle with `fetch --bundle`.")
     with _reading(path), tarfile.open(path) as tar:
         head = tar.next()
-        fits = head and head.name == INDEX and head.isfile() and head.size <= MAX_INDEX_BYTES
-        stream = tar.extractfile(head) if head and fits else None
+        stream = tar.extractfile(head) if head and head.name == INDEX and head.isfile() else None
         if stream is None:
             raise InputError(f"{path} is an archive, but not a bundle.", _FIX)
-        text = stream.read()
-    try:
-        data = json.loads(text)
-        if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
-            raise InputError(
-                f"{path} has format {data['format']}; this release reads format {FORMAT}.",
-                "Upgrade tflite-forge.",
-            )
-        return Index.model_validate(data)
-    except (ValidationError, ValueError, RecursionError) as error:
-        raise InputError(f"The index of {path} is damaged.", _FIX) from error
+        damaged = InputError(f"The index of {path} is damaged.", _FIX)
+        return read_versioned(Index, stream, path, damaged)
 
 
 def load_bundle(forge: Forge, path: Path) -> Index:

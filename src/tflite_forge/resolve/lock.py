@@ -5,14 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
-from pydantic import ValidationError
-
 from tflite_forge.config.fields import Model
 from tflite_forge.errors import InputError
 from tflite_forge.resolve.components import Component, Package, Substitution
-
-FORMAT = 1
-MAX_BYTES = 16 << 20
+from tflite_forge.resolve.versioned import read_versioned
 
 
 class Lock(Model):
@@ -27,25 +23,16 @@ class Lock(Model):
 
     @property
     def text(self) -> str:
-        data = {"format": FORMAT} | self.model_dump(mode="json", exclude_defaults=True)
+        data = {"format": self.format} | self.model_dump(mode="json", exclude_defaults=True)
         return json.dumps(data, indent=2) + "\n"
 
 
 def read_lock(path: Path, fix: str) -> Lock:
     if not path.is_file():
         raise InputError(f"There is no lock at {path}.", fix)
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is larger than the limit of {MAX_BYTES >> 20} MB.", fix)
-    try:
-        data = json.loads(path.read_bytes())
-        if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
-            raise InputError(
-                f"{path} has format {data['format']}; this release reads format {FORMAT}.",
-                "Upgrade tflite-forge.",
-            )
-        return Lock.model_validate(data)
-    except (ValidationError, ValueError, RecursionError) as error:
-        raise InputError(f"{path} is damaged, or holds a merge conflict.", fix) from error
+    damaged = InputError(f"{path} is damaged, or holds a merge conflict.", fix)
+    with path.open("rb") as stream:
+        return read_versioned(Lock, stream, path, damaged)
 
 
 def drift(old: Lock, new: Lock) -> list[str]:

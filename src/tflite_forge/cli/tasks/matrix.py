@@ -55,7 +55,6 @@ def matrix(
     from tflite_forge.cli import matrix_report, output
     from tflite_forge.cli.console import open_forge
     from tflite_forge.config import matrix as config
-    from tflite_forge.engine.select import open_engine
     from tflite_forge.files import write_atomically
     from tflite_forge.pipeline import matrix as pipeline
     from tflite_forge.resolve.bundle import load_bundle
@@ -68,7 +67,7 @@ def matrix(
     if list_ or dry_run or github:
         _show_cells(cells, github=github, as_json=json)
         return
-    cores, memory = open_engine(engine, forge.cache, forge.reporter).resources()
+    cores, memory = pipeline.resources(forge, engine)
     count = sum(not cell.not_built for cell in cells)
     limits = pipeline.share(cores, memory, count, forge.site.jobs, builds)
     if bundle:
