@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from tflite_forge import __version__
 from tflite_forge.build.container import Container, work_folder
@@ -19,13 +20,14 @@ from tflite_forge.pipeline.changes import what_changed
 from tflite_forge.pipeline.checking import run_checks
 from tflite_forge.pipeline.housekeeping import enforce_limit
 from tflite_forge.pipeline.locate import artifact_folder
-from tflite_forge.pipeline.locking import demand_no_drift
 from tflite_forge.pipeline.prepare import model_operators, prepare_inputs, repaired
 from tflite_forge.pipeline.stopwatch import Stopwatch
 from tflite_forge.plan.plan import BuildPlan, make_plan
 from tflite_forge.resolve.components import Component
 from tflite_forge.resolve.inputs import Inputs, Resolving
-from tflite_forge.resolve.lock import Lock
+
+if TYPE_CHECKING:
+    from tflite_forge.resolve.lock import Lock
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ class BuildRequest:
     from_scratch: bool = False
     checks: bool = True
     # Refuse to differ from this.
-    lock: Lock | None = None
+    lock: "Lock | None" = None
     # Without a lock: choose among origins as the build with these inputs did.
     like: tuple[Component, ...] = ()
 
@@ -80,8 +82,7 @@ def build(forge: Forge, request: BuildRequest) -> BuildResult:
         request.resolving,
         lambda: open_engine(request.engine, forge.cache, forge.reporter),
     )
-    if request.lock:
-        demand_no_drift(request.lock, variant, inputs)
+    _hold_to_lock(request, variant, inputs)
     plan = make_plan(variant, inputs.choices)
     folder = request.folder or artifact_folder(forge, variant, request.checkouts)
     with forge.cache.locked(folder, forge.reporter):
@@ -107,6 +108,13 @@ def build(forge: Forge, request: BuildRequest) -> BuildResult:
     return BuildResult(Artifacts(folder, manifest), records, changes, stopwatch.seconds)
 
 
+def _hold_to_lock(request: BuildRequest, variant: Variant, inputs: Inputs) -> None:
+    if request.lock:
+        from tflite_forge.pipeline.locking import demand_no_drift
+
+        demand_no_drift(request.lock, variant, inputs)
+
+
 def _previous(folder: Path) -> Artifacts | None:
     try:
         return Artifacts.open(folder)
@@ -130,8 +138,7 @@ def _compile(
     engine = open_engine(request.engine, forge.cache, forge.reporter)
     with forge.reporter.stage("workspace"):
         inputs = repaired(forge, variant, request.resolving, inputs)
-        if request.lock:
-            demand_no_drift(request.lock, variant, inputs)
+        _hold_to_lock(request, variant, inputs)
         operators = model_operators(inputs)
     plan = make_plan(variant, inputs.choices)
     work = work_folder(forge, plan)

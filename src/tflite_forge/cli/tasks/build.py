@@ -50,11 +50,16 @@ def build(
     from tflite_forge.cli import build_report
     from tflite_forge.cli.console import open_forge
     from tflite_forge.pipeline import build as pipeline
-    from tflite_forge.pipeline.locking import find_lock
 
     forge = open_forge(offline=offline or bool(bundle))
+    required(profile, "--profile")
+    lock = None
+    if locked:
+        from tflite_forge.pipeline.locking import find_lock
+
+        lock = find_lock(forge, profile, set_ or ())
     request = pipeline.BuildRequest(
-        profile=required(profile, "--profile"),
+        profile=profile,
         overrides=tuple(set_ or ()),
         checkouts=parse_checkouts(source),
         engine=engine,
@@ -62,7 +67,7 @@ def build(
         strict=strict,
         refresh=refresh,
         checks=not skip_checks,
-        lock=find_lock(forge, profile, set_ or ()) if locked else None,
+        lock=lock,
     )
     if dry_run:
         from tflite_forge.pipeline.dry_run import describe_build
