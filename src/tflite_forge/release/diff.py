@@ -9,6 +9,9 @@ from tflite_forge.config.fields import version_tuple
 from tflite_forge.release.facts import BuildFacts
 from tflite_forge.resolve.lock import component_changes, flag_changes, value_changes
 
+# libgcc's versions are only shown: they differ by architecture more than by age.
+_GATED = ("GLIBC", "GLIBCXX", "CXXABI", "Android API")
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -80,7 +83,7 @@ def _floors_check(new: BuildFacts, floors: dict[str, tuple[str | None, str | Non
         f"{family} rose from {before} to {after}, for "
         + listing(path for path, it in new.binaries.items() if it.floors.get(family) == after)
         for family, (before, after) in floors.items()
-        if before and after and version_tuple(after) > version_tuple(before)
+        if family in _GATED and before and after and version_tuple(after) > version_tuple(before)
     ]
     name = "required versions"
     if raised:
