@@ -1,6 +1,7 @@
 """Smoke and inference on artifact folders: miniatures, and under --full a real build."""
 
 import json
+import re
 import shutil
 
 import numpy as np
@@ -139,6 +140,20 @@ def test_a_real_library_passes_without_its_manifest():
     library = artifacts.folder / artifacts.with_role("tflite-c").path
     result = run_forge("smoke", "--library", library, "--board=rpi3", "--host=python", expect=0)
     assert "passed (18 of 18" in result.stdout
+
+
+@pytest.mark.slow
+def test_the_gpu_delegate_passes_with_a_driver_and_is_unable_without(tmp_path):
+    mesa = {"address": "local", "packages": ["mesa-opencl-icd", "ocl-icd-opencl-dev"]}
+    mesa["env"] = {"RUSTICL_ENABLE": "llvmpipe", "RUSTICL_DEVICE_TYPE": "gpu"}
+    devices = {"mesa": mesa, "bare": {"address": "local", "packages": ["libc6"]}}
+    (tmp_path / "devices.yaml").write_text(json.dumps({"devices": devices}))
+    (tmp_path / "float.tflite").write_bytes(smoke_model("float"))
+    words = ["smoke", "--profile", built("host-gpu").folder, "--delegate", "gpu"]
+    words += ["--model", "float.tflite", "--device"]
+    passed = run_forge(*words, "mesa", cwd=tmp_path, expect=0).stdout
+    assert re.search(r"passed +C API, float.tflite, gpu +12 of 12 nodes delegated", passed)
+    assert "no OpenCL GPU" in run_forge(*words, "bare", cwd=tmp_path, expect=3).stderr
 
 
 @pytest.mark.slow

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from tflite_forge.build.manifest import ShippedFile
-from tflite_forge.checks import Check, State
+from tflite_forge.checks import Check
 from tflite_forge.verify.inference import BUILTIN, MODEL, upload_job
 from tflite_forge.verify.models.graph import Array
 from tflite_forge.verify.runner import Runner, blame_device, ending
 from tflite_forge.verify.smoke.cases import Case
+from tflite_forge.verify.smoke.crashes import failed_run
 from tflite_forge.verify.smoke.delegation import logged_delegation, with_delegation
 
 _OUTPUTS = "outputs"
@@ -29,22 +30,19 @@ def check_benchmark(
     command += _input_flags(upload_job(device, case.sent, case.inputs), case.inputs)
     outcome = device.run(command, runner.env)
     data = device.take(_OUTPUTS)
-
-    def verdict(state: State, detail: str) -> Check:
-        log = {"log": outcome.log[-2000:]}
-        return Check(name=name, state=state, detail=detail, evidence=evidence | log)
-
     if outcome.status:
         blame_device(device, outcome.log)
-        return verdict("failed", ending(outcome))
+        return failed_run(name, ending(outcome), outcome.log, evidence)
     if data is None and "output_filepath" not in device.run([program, "--help"], runner.env).log:
-        return verdict("skipped", "it runs the model, but this version cannot write the outputs")
+        detail = "it runs the model, but this version cannot write the outputs"
+        return Check(name=name, state="skipped", detail=detail, evidence=evidence)
     sizes = [tensor.nbytes for tensor in case.expected]
     if data is None or len(data) != sum(sizes):
-        # It reports no error when the disk is full.
+        # It reports no error when the disk is full, which this write would.
         device.put({_OUTPUTS: bytes(sum(sizes))})
         device.take(_OUTPUTS)
-        return verdict("failed", f"it wrote {len(data or b'')} bytes of outputs, not {sum(sizes)}")
+        detail = f"it wrote {len(data or b'')} bytes of outputs, not {sum(sizes)}"
+        return failed_run(name, detail, outcome.log, evidence)
     outputs = [
         np.frombuffer(data, like.dtype, like.size, sum(sizes[:index])).reshape(like.shape)
         for index, like in enumerate(case.expected)

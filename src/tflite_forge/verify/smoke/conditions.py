@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 from tflite_forge.checks import Check
 from tflite_forge.config.platforms import Platform
 from tflite_forge.verify.runner import Condition, Result, Runner
-from tflite_forge.verify.smoke.crashes import describe
+from tflite_forge.verify.smoke.crashes import describe, failed_run
 
 T = TypeVar("T")
 
@@ -99,8 +99,7 @@ class Experiment(Generic[T]):
         first = results[baselines[0]]
         if first.failure:
             detail = describe(runner.device, first.failure)
-            evidence = self.evidence | {"log": first.log[-2000:]}
-            return [Check(name=self.name, state="failed", detail=detail, evidence=evidence)]
+            return [failed_run(self.name, detail, first.log, self.evidence)]
         checks = [judge(first), self.same_answer(runner, "same answer", variations, results)]
         if not any(result.failure for result in results.values()):
             for host, hosted in hosts.items():

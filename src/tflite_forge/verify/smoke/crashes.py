@@ -4,6 +4,7 @@ import re
 import tempfile
 from pathlib import Path
 
+from tflite_forge.checks import Check
 from tflite_forge.config.platforms import TRIPLE
 from tflite_forge.device.base import Device
 from tflite_forge.engine.base import Mount
@@ -17,6 +18,15 @@ _MODES = {
     "aarch64": ("-maarch64",),
     "x86_64": ("-mi386:x86-64",),
 }
+
+
+def failed_run(name: str, detail: str, log: str, evidence: dict[str, object]) -> Check:
+    """A missing GPU driver is the device's lack, and says nothing about the binary."""
+    evidence = evidence | {"log": log[-2000:]}
+    if re.search("Can not open OpenCL library|No supported OpenCL platform|No GPU on", log):
+        detail = "the device offers no OpenCL GPU. Install a driver, or choose another device"
+        return Check(name=name, state="unable", detail=detail, evidence=evidence)
+    return Check(name=name, state="failed", detail=detail, evidence=evidence)
 
 
 def describe(device: Device, failure: Failure) -> str:
