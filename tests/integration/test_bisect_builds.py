@@ -35,7 +35,8 @@ def test_one_guilty_flag_among_eight_is_found_across_an_interruption(tmp_path):
         text=True,
     ) as first:
         assert any("Step 3: trying" in line for line in first.stderr)
-        first.send_signal(signal.SIGINT)
+        first.send_signal(signal.SIGTERM)
+        first.communicate()
     assert first.returncode == 130
     found = json.loads(project.run(*arguments, expect=0).stdout)
     assert found["guilty"] == ["copts: add -funsigned-char"] and len(found["differences"]) == 8

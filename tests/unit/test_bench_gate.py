@@ -142,6 +142,7 @@ def test_the_gate_tells_a_slowdown_from_noise():
     assert verdicts(1, 0.02).count("passed") == 200
     noisy = verdicts(1, 0.5)
     assert noisy.count("failed") <= 2 and "unable" in noisy
+    assert verdicts(1.2, 0.5).count("passed") <= 4
 
 
 def test_the_command_saves_gates_and_writes_a_page(tmp_path):

@@ -45,10 +45,12 @@ def show_parity(report: Report) -> None:
         setup = trial.setup
         if trial.wrong_outputs and (setup.profile, setup.delegate, trial.detail) not in shown:
             shown.add((setup.profile, setup.delegate, trial.detail))
-            say(f"\n{setup} (first wrong on {trial.sample})")
-            for result in trial.wrong_outputs:
-                say(f"  {result.name} {list(result.expected.shape)}: {result.summary()}")
-                _show_places(result, "    ")
+            say(f"\n{setup}")
+            for result, sample in zip(trial.outputs, trial.samples, strict=True):
+                if not result.passed:
+                    shape = list(result.expected.shape)
+                    say(f"  {result.name} {shape} on {sample}: {result.summary()}")
+                    _show_places(result, "    ")
     for cause, setups in report.findings():
         say(f"\n{'; '.join(map(str, setups))}")
         _show_cause(cause)

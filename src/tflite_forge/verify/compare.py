@@ -132,7 +132,7 @@ class Comparison:
         parts += [f"{self.infinities:,} infinite"] * bool(self.infinities)
         if self.tolerance.step:
             parts.append(f"largest error {self.max_absolute / self.tolerance.step:.0f} steps")
-        else:
+        elif self.nans + self.infinities < size:
             parts.append(f"largest error {self.max_absolute:.3g}, relative {self.max_relative:.3g}")
         return f"{', '.join(parts)} (tolerance: {self.tolerance.name})"
 

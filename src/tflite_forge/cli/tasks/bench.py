@@ -107,14 +107,14 @@ def _finish(report: "BenchReport", page: Path | None, json: bool) -> None:
     from tflite_forge.checks import Record, demand_pass
     from tflite_forge.cli.bench_text import show_bench
 
+    if page:
+        from tflite_forge.verify.bench.page import write_bench_page
+
+        write_bench_page(page, report)
     if json:
         about = {"format": 1, "state": report.state, "emulated": report.emulated}
         checks = [check.model_dump(mode="json") for check in report.checks]
         write_json(about | {"title": report.title, "checks": checks, "notes": report.notes})
     else:
         show_bench(report)
-    if page:
-        from tflite_forge.verify.bench.page import write_bench_page
-
-        write_bench_page(page, report)
     demand_pass([Record(kind="bench", digests={}, checks=tuple(report.checks))])

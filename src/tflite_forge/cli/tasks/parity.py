@@ -75,14 +75,14 @@ def parity(
     forge = open_forge(offline=offline)
     report = run_parity(forge, options.builds_of(forge, profile), request)
     records = {session.name: report.record(session) for session in report.sessions}
+    if page:
+        write_parity_page(page, report)
+    options.save_records(forge, [(it.artifacts, records[it.name]) for it in report.sessions])
     if json:
         profiles = [{"profile": name} | record_json(record) for name, record in records.items()]
         write_json({"format": 1, "state": report.state, "model": model, "profiles": profiles})
     else:
         show_parity(report)
-    if page:
-        write_parity_page(page, report)
-    options.save_records(forge, [(it.artifacts, records[it.name]) for it in report.sessions])
     demand_pass(records.values())
 
 

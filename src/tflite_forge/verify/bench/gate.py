@@ -26,17 +26,20 @@ class Thresholds:
 
 @dataclass(frozen=True)
 class Shift:
-    """New over old: the estimate, and a bound that the truth exceeds with 99% confidence."""
+    """New over old: the estimate, and bounds that each hold with 99% confidence."""
 
     ratio: float
     at_least: float
+    at_most: float
     before: float
     after: float
 
     def verdict(self, threshold: float, slack: float = 0) -> State:
-        """`unable` where it looks too slow, and the noise could explain half of that."""
-        if self.ratio <= 1 + threshold or self.after - self.before <= slack:
+        """`unable` where noise could explain half of an excess, or hide twice the threshold."""
+        if slack and self.after - self.before <= slack:
             return "passed"
+        if self.ratio <= 1 + threshold:
+            return "passed" if self.at_most <= 1 + threshold + threshold else "unable"
         return "failed" if self.at_least > 1 + threshold / 2 else "unable"
 
 
@@ -44,8 +47,8 @@ def shift(before: Sequence[float], after: Sequence[float]) -> Shift:
     """Hodges and Lehmann's estimate, which assumes nothing about the shape of the noise."""
     ratios = sorted(max(new, 1) / max(old, 1) for old in before for new in after)
     spread = math.sqrt(len(ratios) * (len(before) + len(after) + 1) / 12)
-    rank = math.floor(len(ratios) / 2 - _Z * spread)
-    return Shift(median(ratios), ratios[rank] if rank >= 0 else 0, median(before), median(after))
+    rank = max(0, math.floor(len(ratios) / 2 - _Z * spread))
+    return Shift(median(ratios), ratios[rank], ratios[-1 - rank], median(before), median(after))
 
 
 def gate_checks(

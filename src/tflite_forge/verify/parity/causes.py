@@ -89,7 +89,7 @@ def broadcast(result: Comparison) -> Cause | None:
     if first.any() or not telling or rest.mean() < 0.5:
         return None
     text = (
-        f"A missed broadcast: channel 0 is right everywhere, and {rest.mean():.0%} of the values "
+        "A missed broadcast: channel 0 is right everywhere, and most of the values "
         f"in the other {rest.shape[-1]} channels are wrong. An operand with one channel was not "
         "repeated across them."
     )

@@ -17,7 +17,7 @@ def write_parity_page(path: Path, report: Report) -> None:
         worst_first = sorted(trial.wrong_outputs or trial.outputs, key=badness, reverse=True)
         shown = worst_first[: _MAPS_PER_TRIAL if trial.wrong_outputs else 1]
         maps += [(trial, result, drawn) for result in shown if (drawn := heat_map(result))]
-    slowest = max((max(trial.microseconds, default=0) for trial in trials), default=0)
+    slowest = max((trial.latency or 0 for trial in trials), default=0)
     write_page(
         path, "verify/parity/page.html", report=report, maps=maps, legend=LEGEND, slowest=slowest
     )

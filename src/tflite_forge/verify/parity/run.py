@@ -120,9 +120,15 @@ def run_parity(forge: Forge, builds: Sequence[Artifacts], request: Request) -> R
     everything = {it.setup: it for each in report.sessions for it in (*each.trials, *each.controls)}
     report.causes = {it.setup: diagnose(question, it, everything) for it in report.trials}
     for setup, bug in report.reduced.items():
-        if bug.causes and [cause.kind for cause in report.causes[setup]] in ([], ["delegate"]):
+        # Later layers blur the pattern that the guilty operator's own result still shows.
+        if [cause.kind for cause in report.causes[setup]] in ([], ["delegate"]):
             start = f"At operator {bug.guilty_index} ({bug.guilty_name})."
-            report.causes[setup] = [replace(it, text=f"{start} {it.text}") for it in bug.causes]
+            general = [
+                replace(it, fix=f"Report it, with {bug.folder}.") for it in report.causes[setup]
+            ]
+            report.causes[setup] = [
+                replace(it, text=f"{start} {it.text}") for it in bug.causes or general
+            ]
     return report
 
 

@@ -38,8 +38,8 @@ class Trial:
     setup: Setup
     # For each output, the worst comparison of all samples and runs.
     outputs: list[Comparison] = field(default_factory=list)
-    # The first sample that went wrong.
-    sample: str = ""
+    # The sample that each of them comes from, or the one on which the library failed.
+    samples: list[str] = field(default_factory=list)
     failure: Failure | None = None
     no_driver: bool = False
     # Nodes that the delegate took, nodes in all, and the delegate's partitions.
@@ -88,16 +88,31 @@ class Trial:
         worst = max(self.outputs, key=badness)
         return f"{worst.name}: {worst.summary()}{share}"
 
+    @property
+    def sample(self) -> str:
+        """A sample on which it fails."""
+        wrong = (at for at, output in enumerate(self.outputs) if not output.passed)
+        return self.samples[next(wrong, 0)]
+
+    def keep_worst(self, results: Sequence[Comparison], sample: str) -> None:
+        if not self.outputs:
+            self.outputs, self.samples = list(results), [sample] * len(results)
+        for at, result in enumerate(results):
+            if result is not self.outputs[at] and badness(result) > badness(self.outputs[at]):
+                self.outputs[at], self.samples[at] = result, sample
+
     def evidence(self) -> dict[str, Any]:
         return {
             **vars(self.setup),
             **dict(zip(("delegated_nodes", "nodes", "partitions"), self.delegation, strict=True)),
             "runs": len(self.microseconds),
             "wrong_runs": self.wrong_runs,
-            "first_wrong_sample": self.sample or None,
             "differs_between_runs": self.unsteady,
             "median_us": self.latency,
-            "outputs": [output.evidence() for output in self.outputs],
+            "outputs": [
+                output.evidence() | {"sample": sample}
+                for output, sample in zip(self.outputs, self.samples, strict=False)
+            ],
         }
 
 
@@ -111,7 +126,7 @@ def run_trial(library: TfliteLibrary, question: Question, setup: Setup) -> Trial
     for label, inputs in question.inputs.items():
         results = infer(library, question, setup, question.model.path, inputs)
         if failure := results[-1].failure:
-            trial.failure, trial.sample = failure, label
+            trial.failure, trial.outputs, trial.samples = failure, [], [label]
             if lacking := missing_driver(results[-1].log):
                 trial.failure, trial.no_driver = Failure(failure.stage, lacking), True
             break
@@ -128,9 +143,7 @@ def run_trial(library: TfliteLibrary, question: Question, setup: Setup) -> Trial
                 found = compare_outputs(graph, expected, run, setup.precision, question.limits)
             if not all(output.passed for output in found):
                 trial.wrong_runs += 1
-                trial.sample = trial.sample or label
-            pairs = zip(trial.outputs or found, found, strict=True)
-            trial.outputs = [max(pair, key=badness) for pair in pairs]
+            trial.keep_worst(found, label)
     return trial
 
 
