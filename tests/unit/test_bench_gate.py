@@ -132,17 +132,18 @@ def test_a_file_that_holds_no_baselines_is_neither_used_nor_replaced(
 def test_the_gate_tells_a_slowdown_from_noise():
     dice = random.Random(0)
 
-    def verdicts(slowdown, noise):
+    def verdicts(slowdown, noise, count=7):
         def rounds(scale):
-            return [1000 * scale * (1 + dice.expovariate(1 / noise)) for _ in range(7)]
+            return [1000 * scale * (1 + dice.expovariate(1 / noise)) for _ in range(count)]
 
         return [shift(rounds(1), rounds(slowdown)).verdict(0.1) for _ in range(200)]
 
     assert verdicts(1.2, 0.02).count("failed") == 200
     assert verdicts(1, 0.02).count("passed") == 200
-    noisy = verdicts(1, 0.5)
+    # That much noise makes bench measure three times as many rounds.
+    noisy = verdicts(1, 0.5, 21)
     assert noisy.count("failed") <= 2 and "unable" in noisy
-    assert verdicts(1.2, 0.5).count("passed") <= 4
+    assert verdicts(1.2, 0.5, 21).count("passed") <= 4
 
 
 def test_the_command_saves_gates_and_writes_a_page(tmp_path):

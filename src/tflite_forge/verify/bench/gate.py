@@ -1,6 +1,9 @@
-"""Decides whether new measurements are slower than old ones, beyond their noise."""
+"""Decides whether new measurements are slower than old ones, beyond their noise.
 
-import math
+Other work on a device only ever adds time. So each side is represented by its three fastest
+rounds: if they agree, they are the undisturbed time, and how far they differ is the noise.
+"""
+
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from statistics import median
@@ -10,8 +13,9 @@ from tflite_forge.verify.bench.results import Series
 from tflite_forge.verify.durations import duration_text
 
 MIN_ROUNDS = 5
-# One-sided, 99%.
-_Z = 2.33
+_FASTEST = 3
+# Rounds that lie this close together have found the undisturbed time.
+_STEADY = 1.04
 
 
 @dataclass(frozen=True)
@@ -20,13 +24,15 @@ class Thresholds:
 
     inference: float = 0.10
     init: float = 0.25
+    # The tool counts whole microseconds.
+    inference_slack_us: float = 2
     # Start-up times this close together differ by scheduling, whatever their ratio.
     init_slack_us: float = 2000
 
 
 @dataclass(frozen=True)
 class Shift:
-    """New over old: the estimate, and bounds that each hold with 99% confidence."""
+    """New over old: the estimate, and the least and the most that the noise allows."""
 
     ratio: float
     at_least: float
@@ -43,12 +49,19 @@ class Shift:
         return "failed" if self.at_least > 1 + threshold / 2 else "unable"
 
 
+def _fastest(rounds: Sequence[float]) -> list[float]:
+    return [max(time, 1) for time in sorted(rounds)[:_FASTEST]]
+
+
+def is_steady(rounds: Sequence[float]) -> bool:
+    best = _fastest(rounds)
+    return best[-1] <= _STEADY * best[0]
+
+
 def shift(before: Sequence[float], after: Sequence[float]) -> Shift:
-    """Hodges and Lehmann's estimate, which assumes nothing about the shape of the noise."""
-    ratios = sorted(max(new, 1) / max(old, 1) for old in before for new in after)
-    spread = math.sqrt(len(ratios) * (len(before) + len(after) + 1) / 12)
-    rank = max(0, math.floor(len(ratios) / 2 - _Z * spread))
-    return Shift(median(ratios), ratios[rank], ratios[-1 - rank], median(before), median(after))
+    old, new = _fastest(before), _fastest(after)
+    usual_old, usual_new = median(old), median(new)
+    return Shift(usual_new / usual_old, new[0] / old[-1], new[-1] / old[0], usual_old, usual_new)
 
 
 def gate_checks(
@@ -56,7 +69,12 @@ def gate_checks(
 ) -> list[Check]:
     """`inference` and `init` are the baseline's."""
     gates = (
-        ("inference", shift(inference, series.fastest), thresholds.inference, 0),
+        (
+            "inference",
+            shift(inference, series.fastest),
+            thresholds.inference,
+            thresholds.inference_slack_us,
+        ),
         ("initialisation", shift(init, series.inits), thresholds.init, thresholds.init_slack_us),
     )
     checks = []
@@ -66,7 +84,7 @@ def gate_checks(
             f"{found.ratio - 1:+.1%} against the baseline ({duration_text(found.before)} to "
             f"{duration_text(found.after)}); {threshold:+.0%} is allowed"
         )
-        detail += f", or {duration_text(slack)}" * bool(slack)
+        detail += f", or {duration_text(slack)}" * (slack > threshold * found.before)
         if state == "unable":
             detail += ". The device is too noisy to tell; quieten it, or add --rounds"
         label = f"{series.label}: {name}"

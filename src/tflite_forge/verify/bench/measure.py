@@ -21,7 +21,7 @@ from tflite_forge.verify.bench.baselines import (
     load_baselines,
     save_baselines,
 )
-from tflite_forge.verify.bench.gate import MIN_ROUNDS, Thresholds, gate_checks
+from tflite_forge.verify.bench.gate import MIN_ROUNDS, Thresholds, gate_checks, is_steady
 from tflite_forge.verify.bench.report import BenchReport
 from tflite_forge.verify.bench.results import Series, payback
 from tflite_forge.verify.bench.tool import Tool, demand_tool
@@ -31,8 +31,9 @@ from tflite_forge.verify.setups import BUILTIN, PLUGIN, Choices, Setup, by_name,
 
 # Emulated times are only a rough guide, and cost a hundred times as much.
 _EMULATED_EFFORT = flags.Effort(rounds=3, runs=2, seconds=0)
-# A gate that does not pass is measured again, up to this many times its rounds in all.
+# A gate that does not pass, or a noisy new baseline, takes up to this many batches of rounds.
 _MOST_BATCHES = 3
+_MOST_ROUNDS = MAX_ROUNDS // (2 * _MOST_BATCHES)
 # Of a device's fingerprint. A new kernel or driver is a change that the gate should judge.
 _HARDWARE = ("cpu", "cores", "model")
 
@@ -82,6 +83,9 @@ def run_bench(
         effort = replace(usual, **request.effort)  # type: ignore[arg-type]
         entries = _prepare(device, request, named, effort)
         _measure(entries, effort.rounds)
+        for _ in range(_MOST_BATCHES - 1 if request.save_baseline else 0):
+            measured = (it for it in entries if it.state == "passed")
+            _measure([it for it in measured if not is_steady(it.series.fastest)], effort.rounds)
         if baselines is not None:
             _gate(entries, baselines, request.thresholds, effort.rounds)
     by_setup = {entry.setup: entry.series for entry in entries if entry.state == "passed"}
@@ -120,8 +124,8 @@ def _check_request(request: Request, named: Mapping[str, Artifacts]) -> list[Bas
         demand_tool(name, artifacts)
         request.choices.setups(name, artifacts, flags.DELEGATES)
     rounds = request.effort.get("rounds", MIN_ROUNDS)
-    if rounds > MAX_ROUNDS // _MOST_BATCHES:
-        raise InputError(f"--rounds takes at most {MAX_ROUNDS // _MOST_BATCHES}.")
+    if rounds > _MOST_ROUNDS:
+        raise InputError(f"--rounds takes at most {_MOST_ROUNDS}.")
     if (request.baseline or request.save_baseline) and rounds < MIN_ROUNDS:
         raise InputError(
             f"A baseline needs at least {MIN_ROUNDS} rounds to tell noise from change."
@@ -253,4 +257,6 @@ def _save(
     ]
     with forge.cache.locked(path.resolve(), forge.reporter):
         save_baselines(path, baselines)
-    return f"saved {len(baselines)} baseline(s) in {path}"
+    noisy = sum(not is_steady(it.inference_us) for it in baselines)
+    warning = f"; {noisy} of them are noisy, and worth saving again on a quiet device" * bool(noisy)
+    return f"saved {len(baselines)} baseline(s) in {path}{warning}"
