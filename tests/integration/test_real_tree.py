@@ -41,10 +41,8 @@ config_setting(name = "haswell", values = {"cpu": "haswell"})
 selects.config_setting_group(name = "x86_64_and_not_msvc", match_any = [":k8", ":haswell"])
 cc_library(name = "ruy", srcs = ["kernel_arm32.cc"], copts = ruy_copts(), deps = ["@cpuinfo"])
 cc_test(name = "test", deps = ["@com_google_googletest//:gtest"])
-[
-    cc_library(name = name, deps = [":ruy"])
-    for name in ["context", "denormal", "matrix", "mul_params", "path", "reference_mul", "thread_pool"]
-]
+NAMES = ["context", "denormal", "matrix", "mul_params", "path", "reference_mul", "thread_pool"]
+[cc_library(name = name, deps = [":ruy"]) for name in NAMES]
 """,
     "ruy/profiler/BUILD": 'cc_library(name = "profiler")\ncc_library(name = "instrumentation")\n',
     "ruy/kernel_arm32.cc": """

@@ -4,7 +4,19 @@ import ast
 
 from tflite_forge.config.catalog import PACKAGE
 
-ORDER = "config engine resolve plan build device audit verify release pipeline cli".split()
+ORDER = [
+    "config",
+    "engine",
+    "resolve",
+    "plan",
+    "build",
+    "device",
+    "audit",
+    "verify",
+    "release",
+    "pipeline",
+    "cli",
+]
 
 
 def rank(name):

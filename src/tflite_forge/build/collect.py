@@ -68,8 +68,8 @@ def collect(container: Container, engine: Engine, folder: Path) -> tuple[Shipped
             shipment.add(container.workspace / header, path, kind="header", owner=product.name)
     remove(split)
     _add_runtime_libraries(container, shipment)
-    for owner, path in _licenses(container):
-        shipment.add(path, f"licenses/{owner}/{path.name}", kind="license", owner=owner)
+    for owner, text in _licenses(container):
+        shipment.add(text, f"licenses/{owner}/{text.name}", kind="license", owner=owner)
     for index, model in enumerate(container.inputs.models):
         taken = f"models/{model.name}" in shipment.files
         shipment.add(model, f"models/{f'{index}-' * taken}{model.name}", kind="model")

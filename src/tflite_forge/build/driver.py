@@ -67,7 +67,7 @@ def _failure(container: Container, title: str, status: int, log: Path) -> ForgeE
         if plan.variant.source.mode == "lean" and "ruy" in plan.variant.source.trees:
             from_source = plan.choices.ruy_from == "source"
             fixes += ["If ruy is at fault, --set ruy_from=prebuilt selects Debian's."] * from_source
-        if plan.merges and "/forge/merged/units/" in found.excerpt:
+        if plan.merges and "forge/merged/units/" in found.excerpt:
             fixes.append("If two files clash, --set tuning.merge_units=false keeps them apart.")
     return (EnvironmentFault if found.environment else BuildFailed)(
         "\n".join(

@@ -99,9 +99,10 @@ def _pump(first: socket.socket, second: socket.socket) -> None:
 @contextmanager
 def relay(remote: Remote, folder: Path) -> Iterator[None]:
     """Serves the socket file in `folder`, passing each connection on to the cache."""
-    if not (endpoint := remote.relayed):
+    if not remote.relayed:
         yield
         return
+    endpoint = remote.relayed
 
     class Handler(socketserver.BaseRequestHandler):
         def handle(self) -> None:

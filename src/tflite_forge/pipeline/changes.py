@@ -15,11 +15,9 @@ def what_changed(previous: Artifacts | None, plan: BuildPlan, inputs: Inputs) ->
         return tuple(f"{path} was damaged" for path in previous.damaged())
     old = {component.title: component.digest for component in manifest.inputs}
     new = {component.title: component.digest for component in inputs.components}
-    changes = [
-        f"{title} {'was added' if title not in old else 'changed' if title in new else 'was removed'}"
-        for title in sorted(old | new)
-        if old.get(title) != new.get(title)
-    ]
+    changes = [f"{title} changed" for title in old if new.get(title, old[title]) != old[title]]
+    changes += [f"{title} was added" for title in new if title not in old]
+    changes += [f"{title} was removed" for title in old if title not in new]
     flags = [flag.text for flag in plan.flags]
     changes += [f"the flag {flag} was added" for flag in flags if flag not in manifest.flags]
     changes += [f"the flag {flag} was removed" for flag in manifest.flags if flag not in flags]

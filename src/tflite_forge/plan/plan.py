@@ -78,12 +78,14 @@ class BuildPlan:
 
     @property
     def bazel(self) -> tuple[str, ...]:
-        """Bazel with its start-up options. It lives for one command, so the JVM need not warm up."""
+        """Bazel with its start-up options. It lives for one command, so a quick JVM start pays."""
         return (
             *launcher(self.variant.source.bazel),
             *("--batch", "--nohome_rc", "--nosystem_rc", f"--bazelrc={RUN}/site.bazelrc"),
             *(f"--output_user_root={STATE}/root", f"--output_base={STATE}/out"),
             *("--host_jvm_args=-XX:TieredStopAtLevel=1", "--host_jvm_args=-XX:-UsePerfData"),
+            # Bazel's own java.log would hold every option, credentials included.
+            "--host_jvm_args=-Djava.util.logging.config.file=/dev/null",
             *_lean_jvm(self.variant),
         )
 

@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, Literal
 
 from tflite_forge.errors import InputError
 from tflite_forge.processes import require, spawned
@@ -64,13 +64,13 @@ def _members(archive: Path) -> Iterator[_Member]:
         elif magic == b"!<arch>\n":
             command = [require("dpkg-deb"), "--fsys-tarfile", str(archive)]
             with spawned(command, stderr=subprocess.DEVNULL) as process:
-                yield from _tar_members(tarfile.open(fileobj=process.stdout, mode="r|"))
+                yield from _tar_members(process.stdout, "r|")
         else:
-            yield from _tar_members(tarfile.open(fileobj=stream))
+            yield from _tar_members(stream, "r")
 
 
-def _tar_members(tar: tarfile.TarFile) -> Iterator[_Member]:
-    with tar:
+def _tar_members(stream: IO[bytes] | None, mode: Literal["r", "r|"]) -> Iterator[_Member]:
+    with tarfile.open(fileobj=stream, mode=mode) as tar:
         for info in tar:
             if info.isfile():
                 content, executable = tar.extractfile(info), bool(info.mode & 0o100)
