@@ -1,0 +1,57 @@
+"""The manual's `sh` blocks run, its profiles load, and its links lead somewhere."""
+
+import re
+import shlex
+
+import pytest
+from support.cli import run_forge
+from support.profiles import load
+
+from tflite_forge.cli import namespace
+from tflite_forge.config.catalog import BUILTIN
+
+PAGES = [BUILTIN / "README.md", *sorted((BUILTIN / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    pattern = rf"^```{language}\n(.*?)^```"
+    return [it for page in PAGES for it in re.findall(pattern, page.read_text(), re.M | re.S)]
+
+
+def commands(texts):
+    lines = (line for text in texts for line in text.replace("\\\n", "").splitlines())
+    found = (re.match(r"(?:\$ )?(?:\./forge|tflite-forge) ([^|>]*)", line) for line in lines)
+    return sorted({shlex.join(shlex.split(it[1], comments=True)) for it in found if it})
+
+
+def needs_no_build(command):
+    return command.split()[0] in ("doctor", "lint", "profiles", "render") or "--dry-run" in command
+
+
+@pytest.mark.parametrize("command", [it for it in commands(blocks("sh")) if needs_no_build(it)])
+def test_a_command_that_needs_no_build_runs(command, forge):
+    (forge.catalog.project / "examples").symlink_to(BUILTIN / "examples")
+    run_forge(*shlex.split(command), cwd=forge.catalog.project, expect=0)
+
+
+def test_every_other_command_and_option_exists():
+    found = commands(page.read_text() for page in PAGES)
+    assert len(found) > 20
+    for name, *words in map(shlex.split, found):
+        if not name.startswith("--"):
+            known = {f"--{it.name.replace('_', '-')}" for it in namespace[name].get_arguments()}
+            assert {it.partition("=")[0] for it in words if it.startswith("--")} <= known, words
+
+
+@pytest.mark.parametrize("text", [it for it in blocks("yaml") if re.search("^extends:", it, re.M)])
+def test_a_profile_loads(text, forge):
+    assert load(forge, text).products
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", it.lower()).replace(" ", "-") for it in headings]
