@@ -11,9 +11,10 @@ from support.profiles import load, problems
 from tflite_forge.config.catalog import BUILTIN, Catalog
 from tflite_forge.config.merge import merge, normalise
 from tflite_forge.config.nodes import Node, Place
+from tflite_forge.config.platforms import Platform
 from tflite_forge.config.reader import parse
 from tflite_forge.config.schema import profile_schema
-from tflite_forge.config.variant import load_variant
+from tflite_forge.config.variant import load_every_variant, load_variant
 
 
 def test_a_child_overrides_values_and_appends_to_lists(forge):
@@ -154,3 +155,8 @@ def test_the_shipped_schema_is_current_and_fits_the_profiles():
         jsonschema.validate(yaml.safe_load(paths[0].read_text()), schema)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({"cotps": []}, schema)
+
+
+def test_every_platform_reads_back_as_a_manifest_stores_it():
+    for variant in load_every_variant(Catalog(BUILTIN)):
+        assert Platform.model_validate_json(variant.platform.model_dump_json()) == variant.platform

@@ -89,3 +89,8 @@ def test_a_daemon_that_does_not_answer_fails_docker_but_not_auto(run, tmp_path):
     failed = run("build", "--profile", "rpi3", "--engine", "docker", env=env, expect=3)
     assert "--engine embedded" in failed.stderr
     assert "offline" in run("build", "--profile", "rpi3", "--offline", env=env, expect=3).stderr
+
+
+def test_an_accent_survives_an_ascii_terminal(run, forge):
+    (forge.catalog.project / "configs/profiles/p.yaml").write_text("extends: rpi3\ndescription: é")
+    assert "\\xe9" in run("profiles", env={"PYTHONIOENCODING": "ascii"}, expect=0).stdout

@@ -60,6 +60,8 @@ REFUSED = {
     "an overlay that leaves": (CLEAN + "overlays: {../x: y}\n", "without '..'"),
     "a target among flags": (edited("--define=a=b", "//a:b"), "a Bazel option"),
     "an accent in a flag": (edited("-pipe", "-DA=é"), "is not ASCII"),
+    "a no-break space": (edited("extends: ", "extends:\N{NO-BREAK SPACE}"), "no-break space"),
+    "a Markdown fence": (f"```yaml\n{CLEAN}```\n", "Markdown fence"),
     "a tag": (CLEAN + "board: !env BOARD\n", "the tag !env"),
     "a recursive alias": ("x-a: &a [*a]\n", "names no anchor"),
     "binary": (b"\x7fELF\x02\x01\x01\x00", "invalid YAML"),

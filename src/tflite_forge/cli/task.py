@@ -4,6 +4,7 @@ import errno
 import functools
 import importlib
 import inspect
+import io
 import math
 import os
 import signal
@@ -41,6 +42,8 @@ def command(**help_texts: str) -> Callable[[Body], Task[Body]]:
             for name in (signal.SIGTERM, signal.SIGHUP):
                 if signal.getsignal(name) == signal.SIG_DFL:
                     signal.signal(name, signal.default_int_handler)
+            if isinstance(sys.stdout, io.TextIOWrapper):
+                sys.stdout.reconfigure(errors="backslashreplace")
             try:
                 if context.config.run.dry:
                     if "dry_run" not in options:

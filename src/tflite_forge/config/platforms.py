@@ -1,5 +1,7 @@
 """Where a product runs: boards and systems."""
 
+from typing import Literal
+
 from tflite_forge.config.fields import Arch, Entry, Line, Model, Name, Os, Version
 
 DEBIAN_ARCH = {"armv6": "armhf", "armv7": "armhf", "aarch64": "arm64", "x86_64": "amd64"}
@@ -20,7 +22,7 @@ class Cpu(Model):
     # Optional instruction groups, such as neon, vfpv4, fp-armv8, crc, crypto, dotprod.
     features: tuple[Name, ...] = ()
     copts: tuple[Line, ...] = ()
-    qemu_cpu: Line = ""
+    qemu_cpu: Line | Literal[""] = ""
     # Why `qemu_cpu` is not the real core. Empty when it is.
     qemu_caveat: str = ""
 

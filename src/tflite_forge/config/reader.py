@@ -15,6 +15,11 @@ MAX_VALUES = 200_000
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NULLS = {"", "~", "null", "Null", "NULL"}
+_HINTS = {
+    "\t": "Indent with spaces, not tabs.",
+    "\N{NO-BREAK SPACE}": "Replace the no-break space there with a plain one.",
+    "```": "Remove the Markdown fence.",
+}
 _MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -61,8 +66,8 @@ def parse(text: str, place: Place, problems: list[Problem]) -> Node:
         return composer.document()
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line if error.problem_mark else 0
-        indentation = "".join(text.splitlines()[line : line + 1])
-        advice = " Indent with spaces, not tabs." if "\t" in indentation else ""
+        near = "\n".join(text.splitlines()[max(line - 1, 0) : line + 1])
+        advice = next((f" {hint}" for sign, hint in _HINTS.items() if sign in near), "")
         raise refusal(composer.on_line(line), f"invalid YAML: {error.problem}.{advice}") from error
     except (yaml.YAMLError, UnicodeError) as error:
         raise refusal(place, f"invalid YAML: {str(error).splitlines()[0]}.") from error
