@@ -60,7 +60,7 @@ def selective(shared_forge, tmp_path):
             operators=["RESHAPE"],
             files=files,
         )
-        (tmp_path / "manifest.json").write_text(manifest.model_dump_json(exclude_defaults=True))
+        (tmp_path / "manifest.json").write_text(manifest.model_dump_json())
         return Artifacts.open(tmp_path)
 
     return make

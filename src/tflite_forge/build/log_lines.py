@@ -7,18 +7,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tflite_forge.errors import InputError
+from tflite_forge.text import encoding_of
 
 # A longer line is handed on in pieces, which overlap so that no message is cut in two.
 MAX_LINE = 1 << 20
 _OVERLAP = 512
 _READ = 1 << 18
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _ARCHIVES = (b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh9")
 _CONTROLS = re.compile(r"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
 # Jenkins hides its notes in concealed text. A log that was pasted shows the escape as a picture.
@@ -109,10 +104,7 @@ def _decoded(path: Path) -> Iterator[str]:
 def _encoding(path: Path, head: bytes) -> str:
     if head.startswith(_ARCHIVES):
         raise InputError(f"{path} is compressed.", "Unpack it, and give the log inside.")
-    encoding = next((name for mark, name in _MARKS if head.startswith(mark)), "utf-8")
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if encoding == "utf-8" and abs(even - odd) > len(head) / 4:
-        encoding = "utf-16-be" if even > odd else "utf-16-le"
+    encoding = encoding_of(head)
     controls = len(_CONTROLS.findall(head.decode(encoding, errors="replace")))
     if head.startswith(b"\x7fELF") or head[4:8] == b"TFL3" or controls > 4 + len(head) // 50:
         raise InputError(

@@ -1,6 +1,5 @@
 """Reads YAML as people save it, within limits, into located nodes."""
 
-import codecs
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import yaml
 
 from tflite_forge.config.nodes import Node, Place, Problem, refusal
+from tflite_forge.text import encoding_of
 
 MAX_BYTES = 4 << 20
 MAX_DEPTH = 32
@@ -20,12 +20,6 @@ _HINTS = {
     "\N{NO-BREAK SPACE}": "Replace the no-break space there with a plain one.",
     "```": "Remove the Markdown fence.",
 }
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
 def read_file(path: Path, name: str, problems: list[Problem]) -> Node:
@@ -49,11 +43,8 @@ def read_file(path: Path, name: str, problems: list[Problem]) -> Node:
 
 
 def _decode(data: bytes, place: Place) -> str:
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
-    if encoding == "utf-8-sig" and b"\0" in data[:2]:
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
     try:
-        return data.decode(encoding)
+        return data.decode(encoding_of(data[:4096])).removeprefix("\ufeff")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise refusal(replace(place, line=line), "is not UTF-8. Save the file as UTF-8.") from error
