@@ -11,6 +11,7 @@ import pytest
 from support import fault_models
 from support.builds import built
 from support.cli import run_forge
+from support.compile import compile_binary
 from support.fault_models import HOSTILE, save
 from support.smoke_miniatures import c_api_miniature, identity_model
 from support.stand_ins import artifact_folder, copy_of
@@ -24,6 +25,15 @@ devices:
     address: local
     packages: [mesa-opencl-icd, ocl-icd-opencl-dev]
     env: {RUSTICL_ENABLE: llvmpipe, RUSTICL_DEVICE_TYPE: gpu}
+"""
+# An external delegate that hands out the XNNPACK of the library named in its one option.
+PLUGIN = """
+#include <dlfcn.h>
+void *tflite_plugin_create_delegate(char **keys, char **values, unsigned long count, void *log) {
+  void *(*create)(void *) = dlsym(dlopen(values[0], RTLD_NOW), "TfLiteXNNPackDelegateCreate");
+  return create(0);
+}
+void tflite_plugin_destroy_delegate(void *delegate) {}
 """
 
 
@@ -148,3 +158,13 @@ def test_bench_reads_the_real_tool_and_emulated_times_gate_nothing(on):
     assert len(checks["builtin, 1 thread"]["evidence"]["operators"]) == 12
     emulated = on("rpi3-ruy", "bench", model, f"{quick} --delegate cpu --baseline b.json", expect=0)
     assert [it["state"] for it in emulated.values()] == ["passed", "skipped"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("command", "folder"), [("parity", "."), ("bench", "build0")])
+def test_an_external_delegate(on, tmp_path, command, folder):
+    plugin = compile_binary(tmp_path / "plugin.so", PLUGIN, "-shared", "-fPIC", arch="x86_64")
+    options = f"--threads 1 --runs 1 --delegate-library {plugin} "
+    options += f"--delegate-option library={folder}/lib/libtensorflowlite_c.so"
+    checks = on("host-gpu", command, smoke_model("float"), options, expect=0)
+    assert "delegated" in checks["external fp32, 1 thread"]["detail"]

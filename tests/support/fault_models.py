@@ -1,8 +1,9 @@
 """Models that provoke known faults, and models with awkward shapes."""
 
 import numpy as np
+from ai_edge_litert import schema_py_generated as schema
 
-from tflite_forge.verify.models.builder import ModelBuilder, options
+from tflite_forge.verify.models.builder import ModelBuilder, options, serialize
 from tflite_forge.verify.models.graph import Quantization
 from tflite_forge.verify.models.network import Network
 
@@ -91,6 +92,32 @@ def mixed_ports(name="a", *, strings=True):
     order = builder.constant("order", np.array([1, 0], np.int32))
     builder.operator("GATHER", [builder.strings("known", [b"yes", b"no"]), order], [words])
     return builder.finish([total, doubled, words])
+
+
+def fp16_weights():
+    builder, shape = ModelBuilder(), [1, 4, 4, 8]
+    packed = builder.constant("packed", np.arange(1, 9, dtype=np.float16))
+    builder.operator("DEQUANTIZE", [packed], [weights := builder.tensor("weights", [8])], version=3)
+    builder.operator("ABS", [builder.input("x", shape)], [size := builder.tensor("size", shape)])
+    builder.operator("MUL", [size, weights], [result := builder.tensor("y", shape)], options("Mul"))
+    return builder.finish([result])
+
+
+def counter():
+    """An RNN that adds its input to a state, which lasts from one Invoke to the next."""
+    builder = ModelBuilder()
+    unit = builder.constant("unit", np.eye(4, dtype=np.float32))
+    inputs = [
+        builder.input("x", [1, 4]),
+        unit,
+        unit,
+        builder.constant("bias", np.zeros(4, np.float32)),
+    ]
+    state, result = builder.tensor("state", [1, 4]), builder.tensor("y", [1, 4])
+    builder.operator("RNN", [*inputs, state], [result], options("RNN"))
+    model = schema.ModelT.InitFromPackedBuf(builder.finish([result]))
+    model.subgraphs[0].tensors[state].isVariable = True
+    return serialize(model)
 
 
 def single_operator(name, shape=(1, 8), *, custom=False, version=1):

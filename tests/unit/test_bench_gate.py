@@ -12,8 +12,10 @@ from support.stand_ins import FLAGS, scripted_benchmark
 from tflite_forge.build.manifest import Artifacts
 from tflite_forge.errors import InputError
 from tflite_forge.verify.bench import flags
-from tflite_forge.verify.bench.gate import shift
+from tflite_forge.verify.bench.gate import Thresholds, gate_checks, shift
 from tflite_forge.verify.bench.measure import Request, run_bench
+from tflite_forge.verify.bench.results import Series
+from tflite_forge.verify.bench.runs import BenchRun, Statistics
 from tflite_forge.verify.models.reader import read_model
 from tflite_forge.verify.setups import Choices, Setup
 
@@ -144,6 +146,16 @@ def test_the_gate_tells_a_slowdown_from_noise():
     noisy = verdicts(1, 0.5, 21)
     assert noisy.count("failed") <= 2 and "unable" in noisy
     assert verdicts(1.2, 0.5, 21).count("passed") <= 4
+
+
+@pytest.mark.parametrize(
+    ("fastest", "mean", "state"),
+    [(6000, 6100, "failed"), (6000, 15_000, "unable"), (600, 1500, "failed")],
+)
+def test_a_busy_device_convicts_only_what_fits_between_interruptions(fastest, mean, state):
+    run = BenchRun(init=100, inference=mean, statistics=Statistics(10, mean, fastest))
+    checks = gate_checks(Series("a", [run] * 5), [fastest / 1.5] * 5, [100] * 5, Thresholds())
+    assert checks[0].state == state
 
 
 def test_the_command_saves_gates_and_writes_a_page(tmp_path):

@@ -127,6 +127,25 @@ def test_fp16_is_blamed_only_when_fp32_is_right(parity, model, value, kind, word
     assert causes(parity(model, always, choices=HALF)) == []
 
 
+def test_a_device_without_fp16_is_told_from_a_wrong_answer(parity):
+    def refuse(call):
+        call.failure = Failure("prepare", "no runtime") if call.precision == "fp16" else None
+
+    assert causes(parity(fault_models.add_mul(), refuse, choices=HALF)) == [("fp16_refused", True)]
+
+
+def test_a_model_with_state_starts_afresh_in_every_run(parity):
+    report = parity(fault_models.counter(), no_fault)
+    assert report.state == "passed" and len(report.trials[0].microseconds) == 3
+
+
+def test_reduce_keeps_packed_weights_constant(parity):
+    report = parity(fault_models.fp16_weights(), only_channel_0, reduce=True)
+    [bug] = report.reduced.values()
+    reduced = read_model(bug.folder / "model.tflite")
+    assert operator_names(reduced.path) == ("DEQUANTIZE", "MUL") and len(reduced.inputs) == 1
+
+
 def test_reduce_finds_an_operator_that_fails_only_after_another(parity):
     def when_fused(call):
         fused = "TANH NEG" in " ".join(call.operators)

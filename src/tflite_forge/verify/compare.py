@@ -13,6 +13,8 @@ from tflite_forge.verify.models.graph import Array, Graph, Tensor
 Precision = Literal["fp32", "fp16"]
 
 _EXAMPLES = 5
+# Values are widened to float64 this many at a time, which bounds the memory.
+_PIECE = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -31,18 +33,25 @@ class Tolerance:
     # For quantized values: the distance between two neighbours.
     step: float | None = None
 
-    def absolute_for(self, magnitudes: Array) -> float:
+    def absolute_for(self, expected: Array) -> float:
         if self.absolute is not None:
             return self.absolute
-        sizes = magnitudes[np.isfinite(magnitudes) & (magnitudes > 0)]
+        sizes = np.abs(
+            expected[np.isfinite(expected) & (expected != 0)].astype(
+                np.result_type(expected, np.float32), copy=False
+            )
+        )
         if not sizes.size:
             return self.floor
-        return self.relative * float(np.median(sizes)) + self.floor * min(1, float(sizes.max()))
+        return self.relative * float(
+            np.quantile(sizes, 0.5, method="lower", overwrite_input=True)
+        ) + self.floor * min(1, float(sizes.max()))
 
 
 EXACT = Tolerance("exact", absolute=0)
 FP32 = Tolerance("fp32", relative=2e-4, floor=1e-5)
-FP16 = Tolerance("fp16", relative=2e-2, floor=1e-3)
+# ARM cores keep the sums in fp16 too.
+FP16 = Tolerance("fp16", relative=5e-2, floor=1e-3)
 # Each layer rounds its input to 8 bits, and kernels differ in how they choose the range for that.
 HYBRID = Tolerance("hybrid", relative=1e-1, floor=1e-3)
 # Optimised kernels round once where the reference rounds twice, and layers add that up.
@@ -192,20 +201,15 @@ def compare(name: str, expected: Array, actual: Array, tolerance: Tolerance) -> 
         return Comparison(name, tolerance, expected, actual, everywhere, problem=problem)
     if expected.dtype.kind in "OSU" or actual.dtype.kind in "OSU":
         return Comparison(name, EXACT, expected, actual, np.where(expected == actual, 0, np.inf))
-    wide = np.result_type(expected, actual, np.float64)
-    wanted, got = expected.astype(wide).ravel(), actual.astype(wide).ravel()
-    magnitudes = np.abs(wanted)
-    absolute = tolerance.absolute_for(magnitudes)
-    finite = np.isfinite(wanted) & np.isfinite(got)
-    # Compared in their own type, since float64 cannot tell large 64-bit integers apart.
-    same = np.ravel(expected == actual) | (np.isnan(wanted) & np.isnan(got))
-    with np.errstate(all="ignore"):
-        errors = np.where(finite, np.abs(got - wanted), 0)
-        if expected.dtype.kind in "iu" and actual.dtype.kind in "iu":
-            errors = np.maximum(errors, ~same)
-        excess = np.where(finite, errors / (absolute + tolerance.relative * magnitudes), np.inf)
-        excess[same] = 0
-        relative = np.where(finite & (magnitudes > 0), errors / magnitudes, 0)
+    absolute = tolerance.absolute_for(expected)
+    wanted, got = expected.ravel(), actual.ravel()
+    excess, facts = np.empty(wanted.size, np.float32), [(0.0, 0.0, 0, 0)]
+    for start in range(0, wanted.size, _PIECE):
+        piece = slice(start, start + _PIECE)
+        facts.append(
+            _measure(wanted[piece], got[piece], absolute, tolerance.relative, excess[piece])
+        )
+    errors, ratios, nans, infinities = zip(*facts, strict=True)
     return Comparison(
         name,
         tolerance,
@@ -213,11 +217,31 @@ def compare(name: str, expected: Array, actual: Array, tolerance: Tolerance) -> 
         actual,
         excess.reshape(expected.shape),
         allowed_absolute=absolute,
-        max_absolute=float(errors.max(initial=0)),
-        max_relative=float(relative.max(initial=0)),
-        nans=int(np.count_nonzero(np.isnan(got) & ~same)),
-        infinities=int(np.count_nonzero(np.isinf(got) & ~same)),
+        max_absolute=max(errors),
+        max_relative=max(ratios),
+        nans=sum(nans),
+        infinities=sum(infinities),
     )
+
+
+def _measure(
+    expected: Array, actual: Array, absolute: float, relative: float, excess: Array
+) -> tuple[float, float, int, int]:
+    """Fills `excess`. Gives the largest absolute and relative error, the NaNs and the infinities."""
+    wide = np.result_type(expected, actual, np.float64)
+    with np.errstate(all="ignore"):
+        wanted, got = expected.astype(wide), actual.astype(wide)
+        magnitudes, finite = np.abs(wanted), np.isfinite(wanted) & np.isfinite(got)
+        # Compared in their own type, since float64 cannot tell large 64-bit integers apart.
+        same = (expected == actual) | (np.isnan(wanted) & np.isnan(got))
+        errors = np.where(finite, np.abs(got - wanted), 0)
+        if expected.dtype.kind in "iu" and actual.dtype.kind in "iu":
+            errors = np.maximum(errors, ~same)
+        multiples = np.fmin(errors / (absolute + relative * magnitudes), np.finfo(np.float32).max)
+        excess[:] = np.where(same, 0, np.where(finite, multiples, np.inf))
+        ratios = np.where(finite & (magnitudes > 0), errors / magnitudes, 0)
+    nans, infinities = (int(np.count_nonzero(test(got) & ~same)) for test in (np.isnan, np.isinf))
+    return float(errors.max()), float(ratios.max()), nans, infinities
 
 
 def compare_outputs(

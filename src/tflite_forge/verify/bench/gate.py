@@ -16,6 +16,9 @@ MIN_ROUNDS = 5
 _FASTEST = 3
 # Rounds that lie this close together have found the undisturbed time.
 _STEADY = 1.04
+# On a busy device, work that outlasts a scheduler's time slice is never left undisturbed.
+_TIME_SLICE_US = 1500
+_BUSY = 1.5
 
 
 @dataclass(frozen=True)
@@ -78,8 +81,14 @@ def gate_checks(
         ("initialisation", shift(init, series.inits), thresholds.init, thresholds.init_slack_us),
     )
     checks = []
+    busy = (
+        median(mean / max(1, best) for mean, best in zip(series.means, series.fastest, strict=True))
+        > _BUSY
+    )
     for name, found, threshold, slack in gates:
         state = found.verdict(threshold, slack)
+        if state == "failed" and busy and found.after > _TIME_SLICE_US:
+            state = "unable"
         detail = (
             f"{found.ratio - 1:+.1%} against the baseline ({duration_text(found.before)} to "
             f"{duration_text(found.after)}); {threshold:+.0%} is allowed"

@@ -12,16 +12,21 @@ _BLOCKS = (
 
 def realistic_model(kind: Kind) -> bytes:
     """MobileNet v1 at 224 x 224 in float or int8; for hybrid, a speech model's dense stack."""
-    return _dense_stack() if kind == "hybrid" else _mobilenet(kind)
+    return _dense_stack() if kind == "hybrid" else mobilenet(kind)
 
 
-def _mobilenet(kind: Kind) -> bytes:
+def mobilenet(kind: Kind, width: float = 1, size: int = 224) -> bytes:
+    """`width` scales the channels, and `size` is the image's, a multiple of 32."""
     net = Network(kind)
-    features = net.conv("stem", net.input("image", [1, 224, 224, 3]), 32, size=3, stride=2)
+    features = net.conv(
+        "stem", net.input("image", [1, size, size, 3]), int(32 * width), size=3, stride=2
+    )
     for number, (channels, stride) in enumerate(_BLOCKS, 1):
         features = net.depthwise(f"depthwise_{number}", features, stride)
-        features = net.conv(f"pointwise_{number}", features, channels, size=1)
-    pooled = net.reshape("flat", net.pool("pool", features, 7, "AVERAGE"), [1, 1024])
+        features = net.conv(f"pointwise_{number}", features, int(channels * width), size=1)
+    pooled = net.reshape(
+        "flat", net.pool("pool", features, size // 32, "AVERAGE"), [1, int(1024 * width)]
+    )
     logits = net.dense("logits", pooled, 1000, relu=False)
     # The int8 reference softmax aborts on more than 512 classes that are about equally likely.
     return net.builder.finish([logits, net.softmax("classes", logits, beta=8.0)])

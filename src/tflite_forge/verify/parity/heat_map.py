@@ -11,7 +11,7 @@ from tflite_forge.verify.models.graph import Array
 
 MAX_ROWS, MAX_COLUMNS = 64, 128
 # The upper end of each level, in multiples of the tolerance. One more level holds the rest.
-_LEVELS = (0, 0.1, 1, 10, 100, np.finfo(np.float64).max)
+_LEVELS = (0, 0.1, 1, 10, 100, np.finfo(np.float32).max)
 LEGEND = (
     "exact",
     "under a tenth of the tolerance",
@@ -19,7 +19,7 @@ LEGEND = (
     "up to 10 times the tolerance",
     "up to 100 times",
     "more",
-    "NaN, infinite or not equal",
+    "NaN or infinite",
 )
 
 
