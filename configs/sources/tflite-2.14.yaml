@@ -90,18 +90,19 @@ copies:
 sysroots:
   any:
     include:
-      - libcpuinfo-dev
       - libeigen3-dev
       - libfarmhash-dev
       - libfp16-dev
       - libgemmlowp-dev
       - libneon-2-sse-dev
       - libpthreadpool-dev
-      - libruy-dev
     alone: [libegl-dev, libgl-dev, libgles-dev, libvulkan-dev]
   trixie:
-    include: [libxnnpack-dev]
+    include: [libcpuinfo-dev, libruy-dev, libxnnpack-dev]
   bookworm:
+    # bookworm has no ruy. trixie's comes with the cpuinfo whose structures it was compiled for.
+    borrowed:
+      trixie: [libcpuinfo-dev, libcpuinfo0, libruy-dev]
     lacks:
       xnnpack: bookworm's XNNPACK is older than TensorFlow 2.14 needs, and trixie's needs glibc 2.38
 include_folders: [eigen3, gemmlowp]

@@ -14,8 +14,8 @@ PAGES = [BUILTIN / "README.md", *sorted((BUILTIN / "docs").glob("*.md"))]
 
 
 def blocks(language):
-    pattern = rf"^```{language}\n(.*?)^```"
-    return [it for page in PAGES for it in re.findall(pattern, page.read_text(), re.M | re.S)]
+    found = (re.findall(r"^```(\w*)\n(.*?)^```", it.read_text(), re.M | re.S) for it in PAGES)
+    return [text for page in found for tag, text in page if re.fullmatch(language, tag)]
 
 
 def commands(texts):
@@ -35,11 +35,14 @@ def test_a_command_that_needs_no_build_runs(command, forge):
 
 
 def test_every_other_command_and_option_exists():
-    found = commands(page.read_text() for page in PAGES)
+    found = commands(blocks(".*"))
     assert len(found) > 20
     for name, *words in map(shlex.split, found):
         if not name.startswith("--"):
-            known = {f"--{it.name.replace('_', '-')}" for it in namespace[name].get_arguments()}
+            known = {
+                f"--{it.name.strip('_').replace('_', '-')}"
+                for it in namespace[name].get_arguments()
+            }
             assert {it.partition("=")[0] for it in words if it.startswith("--")} <= known, words
 
 

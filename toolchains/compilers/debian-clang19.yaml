@@ -10,12 +10,12 @@ arches:
     cpu: armhf
     driver: &driver /usr/lib/llvm-19/bin/clang
     builtin_headers: &headers /usr/lib/llvm-19/lib/clang/19/include
-    driver_flags: [--target=arm-linux-gnueabihf, -B/usr/bin]
+    driver_flags: [--target=arm-linux-gnueabihf]
   aarch64:
     cpu: aarch64
     driver: *driver
     builtin_headers: *headers
-    driver_flags: [--target=aarch64-linux-gnu, -B/usr/bin]
+    driver_flags: [--target=aarch64-linux-gnu]
   x86_64:
     cpu: k8
     driver: *driver

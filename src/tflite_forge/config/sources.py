@@ -82,6 +82,8 @@ class Packages(Model):
 
     include: tuple[Name, ...] = ()
     alone: tuple[Name, ...] = ()
+    # Another suite, and packages that are taken from it alone.
+    borrowed: dict[Name, tuple[Name, ...]] = {}
     # What this suite lacks, so that lint can refuse it before a build.
     lacks: dict[Name, str] = {}
 

@@ -14,6 +14,8 @@ class Recipe(Entry):
     packages: tuple[Name, ...] = ()
     # Unpacked without their dependencies.
     alone: tuple[Name, ...] = ()
+    # Another suite, and packages that are taken from it alone.
+    borrowed: dict[Name, tuple[Name, ...]] = {}
     # Links that the packages' scripts would have made, from path to target.
     links: dict[Line, Line] = {}
 

@@ -59,4 +59,5 @@ def sysroot_recipe(variant: Variant) -> Recipe | None:
         architecture=architecture,
         packages=(*runtime, *(name for group in groups for name in group.include)),
         alone=tuple(name for group in groups for name in group.alone),
+        borrowed={suite: names for group in groups for suite, names in group.borrowed.items()},
     )

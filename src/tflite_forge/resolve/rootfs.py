@@ -39,13 +39,18 @@ class RootFs:
 def ensure_rootfs(forge: Forge, recipe: Recipe) -> RootFs:
     """Unpacks the recipe once. It stays as it is until it is cleaned from the cache."""
     shape = [_LAYOUT, recipe.links]
-    wanted = [recipe.suite, recipe.architecture, sorted(recipe.packages), sorted(recipe.alone)]
+    wanted = [recipe.suite, recipe.architecture, sorted(recipe.packages), _alone(recipe)]
     name = f"{recipe.name}-{value_digest([shape, wanted])[:16]}"
     entry = stored(forge, "rootfs", name, lambda folder: _bootstrap(forge, recipe, folder))
     listed = json.loads((entry.path / "packages.json").read_bytes())
     packages = tuple(Package(**package) for package in listed)
     digest = value_digest([shape, [package.sha256 for package in packages]])
     return RootFs(entry.path / "root", digest, packages, entry)
+
+
+def _alone(recipe: Recipe) -> list[str]:
+    borrowed = (f"{name}/{suite}" for suite, names in recipe.borrowed.items() for name in names)
+    return sorted((*recipe.alone, *borrowed))
 
 
 def _bootstrap(forge: Forge, recipe: Recipe, folder: Path) -> None:
@@ -59,10 +64,10 @@ def _bootstrap(forge: Forge, recipe: Recipe, folder: Path) -> None:
     root, debs = folder / "root", folder / "debs"
     debs.mkdir()
     hook = 'cd "$FORGE_DEBS" && find "$1/var/cache/apt/archives" -name "*.deb" -exec ln {} . ";"'
-    if recipe.alone:
+    if alone := _alone(recipe):
         hook += (
             ' && mkdir alone && cd alone && APT_CONFIG="$MMDEBSTRAP_APT_CONFIG"'
-            f" apt-get -q -o APT::Sandbox::User=root download {shlex.join(recipe.alone)}"
+            f" apt-get -q -o APT::Sandbox::User=root download {shlex.join(alone)}"
             ' && for deb in *.deb; do dpkg-deb --fsys-tarfile "$deb"'
             ' | tar -x --keep-directory-symlink -C "$1" || exit 1; done'
         )
@@ -71,9 +76,10 @@ def _bootstrap(forge: Forge, recipe: Recipe, folder: Path) -> None:
         *("--variant=extract", f"--architectures={recipe.architecture}"),
         f"--include={','.join(sorted({'base-files', *recipe.packages}))}",
         '--aptopt=Acquire::Retries "3"',
+        f'--aptopt=APT::Default-Release "{recipe.suite}"',
         f"--extract-hook={hook}",
         *(recipe.suite, str(root)),
-        f"deb {debian_mirror(forge.site)} {recipe.suite} main",
+        *(f"deb {debian_mirror(forge.site)} {it} main" for it in (recipe.suite, *recipe.borrowed)),
     ]
     result = run(command, env=os.environ | {"FORGE_DEBS": str(debs), "LC_ALL": "C.UTF-8"})
     if result.returncode:

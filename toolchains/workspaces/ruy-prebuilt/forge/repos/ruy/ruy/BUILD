@@ -40,7 +40,10 @@ cc_library(
         "-Wl,--start-group,%s,--end-group,-lcpuinfo" % ",".join(["-lruy_" + name for name in ARCHIVES]),
         "-lpthread",
     ],
-    deps = ["//:platform"],
+    deps = [
+        "//:older_glibc",
+        "//:platform",
+    ],
 )
 
 [
