@@ -152,9 +152,12 @@ def test_a_delegate_that_takes_nothing_fails(on):
 @pytest.mark.slow
 def test_bench_reads_the_real_tool_and_emulated_times_gate_nothing(on):
     model, quick = smoke_model("float"), "--rounds 5 --runs 2 --seconds 0"
-    options = f"{quick} --device mesa --precision fp32 --save-baseline b.json"
-    checks = on("host-gpu", "bench", model, options, expect=0)
-    assert len(checks) == 3 and all(len(it["evidence"]["rounds"]) == 5 for it in checks.values())
+    options = "--rounds 1 --runs 2 --seconds 0 --device mesa --delegate gpu --precision fp32"
+    [gpu] = on("host-gpu", "bench", fault_models.add_mul(), options, expect=0).values()
+    assert gpu["detail"] == "all of the graph delegated to gpu"
+    checks = on(
+        "host-gpu", "bench", model, f"{quick} --delegate cpu --save-baseline b.json", expect=0
+    )
     assert len(checks["builtin, 1 thread"]["evidence"]["operators"]) == 12
     emulated = on("rpi3-ruy", "bench", model, f"{quick} --delegate cpu --baseline b.json", expect=0)
     assert [it["state"] for it in emulated.values()] == ["passed", "skipped"]

@@ -227,7 +227,7 @@ def compare(name: str, expected: Array, actual: Array, tolerance: Tolerance) -> 
 def _measure(
     expected: Array, actual: Array, absolute: float, relative: float, excess: Array
 ) -> tuple[float, float, int, int]:
-    """Fills `excess`. Gives the largest absolute and relative error, the NaNs and the infinities."""
+    """Fills `excess`. Gives the largest absolute and relative error, the NaNs and infinities."""
     wide = np.result_type(expected, actual, np.float64)
     with np.errstate(all="ignore"):
         wanted, got = expected.astype(wide), actual.astype(wide)

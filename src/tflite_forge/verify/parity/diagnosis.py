@@ -43,8 +43,8 @@ def diagnose(question: Question, trial: Trial, others: Mapping[Setup, Trial]) ->
         other = others.get(replace(setup, **changes))  # type: ignore[arg-type]
         return other is not None and other.state == "passed"
 
-    if refused and passes(precision="fp32"):
-        text = "The delegate starts in fp32 and not in fp16, which this device probably lacks."
+    if trial.failure and passes(precision="fp32"):
+        text = "It runs in fp32 and not in fp16: the device lacks fp16, or its driver fails at it."
         return [Cause("fp16_refused", text, "Use --precision fp32 here.", confirmed=True)]
     found = _in_values(question, trial)
     if trial.wrong_outputs and (precision := _precision(question, trial, found, others)):

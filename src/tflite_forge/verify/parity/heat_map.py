@@ -11,7 +11,7 @@ from tflite_forge.verify.models.graph import Array
 
 MAX_ROWS, MAX_COLUMNS = 64, 128
 # The upper end of each level, in multiples of the tolerance. One more level holds the rest.
-_LEVELS = (0, 0.1, 1, 10, 100, np.finfo(np.float32).max)
+_LEVELS = (0, 0.1, 1, 10, 100, float(np.finfo(np.float32).max))
 LEGEND = (
     "exact",
     "under a tenth of the tolerance",
