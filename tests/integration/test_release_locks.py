@@ -145,6 +145,7 @@ def build_from_bundle(project, profile, tmp_path, *options):
     return json.loads(result.stdout)
 
 
+@pytest.mark.slow
 def test_a_bundle_builds_the_same_bytes_and_checks_them_without_a_network(tmp_path):
     first = built_project(tmp_path / "first")
     summary = build_from_bundle(first.folder, "sdk", tmp_path)

@@ -22,14 +22,14 @@ _BIONIC_VERSIONS = {"N": 24, "O": 26, "P": 28, "Q": 29, "R": 30, "S": 31, "T": 3
 _ANDROID_TAGS = {"DT_ANDROID_REL": 23, "DT_ANDROID_RELA": 23, "DT_ANDROID_RELR": 28, "DT_RELR": 30}
 
 
-def _split(version: str) -> tuple[str, tuple[int, ...]]:
+def split_version(version: str) -> tuple[str, tuple[int, ...]]:
     parts = re.fullmatch(r"(.+)_(\d{1,9}(?:\.\d{1,9})*)", _ALIASES.get(version, version))
     return (parts[1], version_tuple(parts[2])) if parts else (version, ())
 
 
 def offers(system: System, version: str) -> bool | None:
     """None where the system's file has no ceiling for this family."""
-    family, number = _split(version)
+    family, number = split_version(version)
     if family not in system.ceilings or not number:
         return None
     ceiling = version_tuple(system.ceilings[family])
@@ -45,8 +45,8 @@ def check_versions(subject: Subject, platform: Platform) -> Finding | None:
     if system.os == "android":
         return None
     needs = [it for it in elf.linkage.version_needs if it.library in system.libraries]
-    versions = sorted({it.version for it in needs if not it.weak}, key=_split)
-    highest = list({_split(version)[0]: version for version in versions}.values())
+    versions = sorted({it.version for it in needs if not it.weak}, key=split_version)
+    highest = list({split_version(version)[0]: version for version in versions}.values())
     beyond = {it: _users(elf, it) for it in versions[::-1] if offers(system, it) is False}
     evidence = {"highest": highest, "too_new": beyond}
     if beyond:
@@ -54,7 +54,7 @@ def check_versions(subject: Subject, platform: Platform) -> Finding | None:
             f"{version} ({listing(names, 2)})" if names else version
             for version, names in beyond.items()
         )
-        families = dict.fromkeys(_split(version)[0] for version in beyond)
+        families = dict.fromkeys(split_version(version)[0] for version in beyond)
         limits = " and ".join(f"{family}_{system.ceilings[family]}" for family in families)
         text = f"needs {wanted}, but {system.name} ends at {limits}"
         return Finding("failed", f"{text}. Build against an older system's libraries", evidence)

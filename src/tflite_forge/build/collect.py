@@ -8,7 +8,7 @@ from typing import Any
 
 from tflite_forge.build.container import Container
 from tflite_forge.build.manifest import ShippedFile
-from tflite_forge.config.platforms import TRIPLE
+from tflite_forge.config.platforms import ANDROID_ABI, TRIPLE
 from tflite_forge.engine.base import Engine
 from tflite_forge.errors import BuildFailed
 from tflite_forge.files import file_digest, remove
@@ -16,7 +16,6 @@ from tflite_forge.plan.plan import STATE, Output
 
 _INCLUDE = re.compile(rb'^\s*#\s*include\s+"([^"]+)"', re.MULTILINE)
 _LICENSE_FILES = ("LICENSE*", "COPYING*", "NOTICE*", "readme2d.txt", "share/doc/*/copyright")
-_NDK_ABI = {"armv7": "armeabi-v7a", "aarch64": "arm64-v8a", "x86_64": "x86_64"}
 # Takes the binutils prefix, then pairs of a built file and its name.
 _SPLIT = """
 tools=$1; shift
@@ -148,7 +147,7 @@ def _providers(container: Container, name: str) -> Iterator[tuple[str, Path]]:
     if inputs.ndk:
         triple = "arm-linux-androideabi" if arch == "armv7" else f"{arch}-linux-android"
         for folder in (
-            f"sources/cxx-stl/llvm-libc++/libs/{_NDK_ABI[arch]}",
+            f"sources/cxx-stl/llvm-libc++/libs/{ANDROID_ABI[arch]}",
             f"toolchains/llvm/prebuilt/linux-x86_64/sysroot/usr/lib/{triple}",
         ):
             if (path := inputs.ndk.folder / folder / name).exists():

@@ -36,6 +36,8 @@ def run_bazel(container: Container, engine: Engine, log: Path) -> dict[str, int]
             fetch = container.job(*plan.build_command("--nobuild"), network=not forge.offline)
             if status := run(fetch):
                 raise _failure(container, "Bazel's analysis", status, log)
+        # An option such as --nobuild must not let an earlier build's files be collected.
+        (container.state / "bazel-bin").unlink(missing_ok=True)
         try:
             container.write_rc(engine, remote.options)
             with relay(remote, container.run):

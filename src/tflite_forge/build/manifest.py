@@ -1,11 +1,8 @@
 """manifest.json: all that later stages know of a build. It never changes afterwards."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
-
-from pydantic import ValidationError
 
 from tflite_forge.config.fields import InnerPath, Model, Name
 from tflite_forge.config.platforms import Platform
@@ -13,9 +10,9 @@ from tflite_forge.config.products import Role
 from tflite_forge.errors import CheckFailed, InputError
 from tflite_forge.files import file_digest
 from tflite_forge.resolve.components import Component, Substitution
+from tflite_forge.versioned import read_versioned
 
 MANIFEST = "manifest.json"
-FORMAT = 1
 
 
 class ShippedFile(Model):
@@ -70,18 +67,12 @@ class Artifacts:
     @classmethod
     def open(cls, folder: Path) -> "Artifacts":
         path = folder / MANIFEST
+        damaged = InputError(f"{path} is damaged.", "Run `build` again.")
         try:
-            data = json.loads(path.read_bytes())
-            if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
-                raise InputError(
-                    f"{path} has format {data['format']}; this release reads format {FORMAT}.",
-                    "Upgrade tflite-forge.",
-                )
-            return cls(folder, Manifest.model_validate(data))
+            with path.open("rb") as stream:
+                return cls(folder, read_versioned(Manifest, stream, path, damaged))
         except (FileNotFoundError, NotADirectoryError) as error:
             raise InputError(f"{folder} holds no {MANIFEST}.", "Run `build` first.") from error
-        except (ValidationError, ValueError, RecursionError) as error:
-            raise InputError(f"{path} is damaged.", "Run `build` again.") from error
 
     @property
     def binaries(self) -> tuple[ShippedFile, ...]:

@@ -5,6 +5,7 @@ from typing import Literal
 from tflite_forge.config.fields import Arch, Entry, Line, Model, Name, Os, Version
 
 DEBIAN_ARCH = {"armv6": "armhf", "armv7": "armhf", "aarch64": "arm64", "x86_64": "amd64"}
+ANDROID_ABI = {"armv7": "armeabi-v7a", "aarch64": "arm64-v8a", "x86_64": "x86_64"}
 TRIPLE = {
     "armv6": "arm-linux-gnueabihf",
     "armv7": "arm-linux-gnueabihf",

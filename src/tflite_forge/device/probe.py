@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from tflite_forge.config.platforms import Platform
+from tflite_forge.config.platforms import ANDROID_ABI, Platform
 
 # `uname` names the kernel, which may be 64-bit under a 32-bit userland. The loader decides.
 _LOADERS = {
@@ -18,7 +18,6 @@ _KERNELS = {
     "aarch64": "aarch64",
     "x86_64": "x86_64",
 }
-_ANDROID_ABIS = {"armv7": "armeabi-v7a", "aarch64": "arm64-v8a", "x86_64": "x86_64"}
 _QUESTIONS = {
     "machine": "uname -m",
     "kernel": "uname -r",
@@ -59,7 +58,7 @@ def unfitness(facts: dict[str, str], platform: Platform) -> str:
         return f"it runs {found_os}, and {platform.system.name} is {platform.system.os}"
     if found_os == "android":
         abis = facts.get("abis", "none")
-        return "" if _ANDROID_ABIS.get(arch) in abis.split(",") else f"its ABIs are {abis}"
+        return "" if ANDROID_ABI.get(arch) in abis.split(",") else f"its ABIs are {abis}"
     if not re.fullmatch(_KERNELS[arch], machine):
         return f"its processor is {machine}"
     if "loader" not in facts:

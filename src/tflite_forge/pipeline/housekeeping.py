@@ -8,7 +8,7 @@ from pathlib import Path
 from tflite_forge.build.manifest import MANIFEST
 from tflite_forge.cache import MARKER, Cache
 from tflite_forge.config.forge import Forge
-from tflite_forge.files import remove, walk
+from tflite_forge.files import remove, walk, write_atomically
 from tflite_forge.resolve.store import SEAL
 
 # What a build can make again without a network. Only these are evicted to meet the size limit.
@@ -85,7 +85,7 @@ def enforce_limit(forge: Forge) -> int:
     paths = list(_entries(cache, ("work", "snapshots")))
     paths += [*(cache.root / "actions").glob("*/??/*")]
     paths += [*(cache.root / "trees").glob("source-*"), *(cache.root / "trees").glob("overlay-*")]
-    sizes = {path: _remembered_usage(path) for path in paths}
+    sizes = {path: _remembered_usage(cache, path) for path in paths}
     freed, excess = 0, sum(sizes.values()) - forge.site.cache_limit
     for path in sorted(paths, key=_last_use) if excess > 0 else ():
         if freed >= excess:
@@ -98,19 +98,18 @@ def enforce_limit(forge: Forge) -> int:
     return freed
 
 
-def _remembered_usage(path: Path) -> int:
+def _remembered_usage(cache: Cache, path: Path) -> int:
     """Walking every work folder after every build would cost seconds."""
-    memo = path / "size"
     if path.parent.name != "work":
         return disk_usage(path)
+    memo = cache.area("scans") / f"size-of-{path.name}"
     try:
         if memo.stat().st_mtime > _last_use(path):
             return int(memo.read_text())
     except (OSError, ValueError):
         pass
     size = disk_usage(path / "state") + disk_usage(path / "workspace")
-    if path.is_dir():
-        memo.write_text(str(size))
+    write_atomically(memo, str(size))
     return size
 
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from tflite_forge.audit.elf import MAGIC, Elf, read_elf
 from tflite_forge.audit.subject import Subject
-from tflite_forge.audit.versions import _split, check_android_api
+from tflite_forge.audit.versions import check_android_api, split_version
 from tflite_forge.build.manifest import Artifacts, ShippedFile
 from tflite_forge.checks import State
 from tflite_forge.config.fields import Model, version_tuple
@@ -14,7 +14,7 @@ from tflite_forge.config.platforms import Platform
 from tflite_forge.errors import InputError
 from tflite_forge.release.gate import records_of
 from tflite_forge.resolve.components import Component
-from tflite_forge.resolve.versioned import read_versioned
+from tflite_forge.versioned import read_versioned
 
 INDEX = "release.json"
 
@@ -102,7 +102,7 @@ def _binary(artifacts: Artifacts, file: ShippedFile) -> Binary:
     if (elf := elf_or_none(path)) is None:
         return Binary(size=file.size, sha256=file.sha256)
     needs = sorted(
-        _split(need.version)
+        split_version(need.version)
         for need in elf.linkage.version_needs
         if need.library in platform.system.libraries and not need.weak
     )

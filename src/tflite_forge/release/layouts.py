@@ -8,12 +8,12 @@ from pathlib import Path, PurePosixPath
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from tflite_forge.build.manifest import Artifacts, ShippedFile
+from tflite_forge.config.platforms import ANDROID_ABI
 from tflite_forge.errors import CheckFailed, InputError
 from tflite_forge.release.archive import Member
 from tflite_forge.release.facts import elf_or_none, name_of, published
 
 PACKAGE = "TFLiteForge"
-ANDROID_ABI = {"armv7": "armeabi-v7a", "aarch64": "arm64-v8a", "x86_64": "x86_64"}
 _TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).parent / "templates"),
     undefined=StrictUndefined,

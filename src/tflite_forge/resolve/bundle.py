@@ -21,7 +21,7 @@ from tflite_forge.errors import InputError
 from tflite_forge.files import file_digest, remove, staged_folder, tree_digest, walk
 from tflite_forge.resolve.store import SEAL, Stored
 from tflite_forge.resolve.unpack import unpack
-from tflite_forge.resolve.versioned import read_versioned
+from tflite_forge.versioned import read_versioned
 
 INDEX = "forge-bundle/index.json"
 _COMPRESSIONS: dict[str, tuple[str, dict[str, int]]] = {

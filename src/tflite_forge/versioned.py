@@ -1,4 +1,4 @@
-"""Reads the JSON documents that forge writes and users keep: locks and indexes."""
+"""Reads the JSON documents that forge writes and users keep: manifests, locks and indexes."""
 
 import json
 from typing import IO, TypeVar
