@@ -31,8 +31,11 @@ LIBRARY = "lib/libtensorflowlite_c.so"
 SWITCH = "features.ruy_gemv=false"
 
 
-def plain_bazel(forge: Forge, folder: Path) -> tuple[dict[str, float], Path]:
-    """A user's own command line: a Bazel server, global flags, upstream's labels, no cache."""
+def plain_bazel(forge: Forge, folder: Path, machine: dict[str, str], script: str) -> list[float]:
+    """Times a user's own command line: a Bazel server, global flags, upstream's labels, no cache.
+
+    In `script`, `on` and `off` build with and without ruy_gemv, and `timed` times one of them.
+    """
 
     def command(*overrides: str) -> str:
         plan = make_plan(load_variant(forge.catalog, PROFILE, [*UNTUNED, *overrides]))
@@ -42,21 +45,15 @@ def plain_bazel(forge: Forge, folder: Path) -> tuple[dict[str, float], Path]:
 
     start = [*launcher(load_variant(forge.catalog, PROFILE).source.bazel)]
     start += [f"--output_user_root={STATE}/root", f"--output_base={STATE}/plain"]
-    script = f"""set -e
+    functions = f"""set -e; TIMEFORMAT="took %R"
     plain() {{ {shlex.join(start)} "$@" >&2; }}
-    timed() {{ TIMEFORMAT="took $1 %R"; shift; {{ time plain "$@" 2>&3; }} 3>&2 2>&1; }}
-    timed cold {command()}
-    cp {STATE}/plain-bin/tensorflow/lite/c/libtensorflowlite_c.so {STATE}/plain.so
-    plain shutdown
-    timed idle {command()}
-    timed switch {command(SWITCH)}
+    on() {{ plain {command()}; }}
+    off() {{ plain {command(SWITCH)}; }}
+    timed() {{ {{ time "$1" 2>&3; }} 3>&2 2>&1; }}
     """
-    with new_machine() as machine:
-        shell = [*FORGE, "shell", "--profile", PROFILE, "--engine", "embedded", "--run", script]
-        output = measure(shell, folder, machine).output
-        library = next(Path(machine["FORGE_CACHE"]).glob("work/*/state/plain.so"))
-        kept = Path(shutil.copy(library, folder))
-    return {name: float(took) for name, took in re.findall(r"took (\w+) (\S+)", output)}, kept
+    shell = ["shell", "--profile", PROFILE, "--engine", "embedded", "--run", functions + script]
+    output = measure([*FORGE, *shell], folder, machine).output
+    return [float(took) for took in re.findall(r"took (\S+)", output)]
 
 
 def equal_tensors(forge: Forge, tuned: Artifacts, plain: Path, models: list[Path]) -> Row:
@@ -102,17 +99,20 @@ def rows(folder: Path) -> Iterator[Row]:
             shared = build(machine | {"FORGE_REMOTE_CACHE": url})
     with new_machine() as machine:
         selective = build(machine, *(f"models={path}" for path in models))
-    baseline, plain_library = plain_bazel(forge, folder)
-    yield faster("Cold", cold.seconds, baseline["cold"], "cold baseline")
-    yield faster("Cold, selective", selective.seconds, baseline["cold"], "cold baseline")
     whole, part = (Path(it.summary["folder"], LIBRARY).stat().st_size for it in (cold, selective))
     sizes = f"{part / 1e6:.2f} MB", f"{whole / 1e6:.2f} MB, all operators"
     yield "C library, selective", *sizes, f"{part / whole:.0%} of the size"
-    yield faster("Switching `ruy_gemv`", switch.seconds, baseline["switch"], "baseline's rebuild")
-    yield faster("Nothing changed", idle, baseline["idle"], "Bazel with a new server")
-    yield faster(
-        "New machine, warm shared cache", shared.seconds, baseline["cold"], "cold baseline"
-    )
     yield "forge's own memory, cold build", f"{cold.peak_megabytes:.0f} MB", "-", "-"
-    tuned = Artifacts.open(Path(shared.summary["folder"]))
-    yield equal_tensors(forge, tuned, plain_library, models)
+    with new_machine() as machine:
+        keep = f"cp {STATE}/plain-bin/tensorflow/lite/c/libtensorflowlite_c.so {STATE}/plain.so"
+        script = f"timed on; {keep}; plain shutdown; timed on; plain shutdown"
+        plain_cold, plain_idle = plain_bazel(forge, folder, machine, script)
+        yield faster("Cold", cold.seconds, plain_cold, "cold baseline")
+        yield faster("Cold, selective", selective.seconds, plain_cold, "cold baseline")
+        yield faster("New machine, warm shared cache", shared.seconds, plain_cold, "cold baseline")
+        yield faster("Nothing changed", idle, plain_idle, "Bazel with a new server")
+        library = next(Path(machine["FORGE_CACHE"]).glob("work/*/state/plain.so"))
+        tuned = Artifacts.open(Path(shared.summary["folder"]))
+        yield equal_tensors(forge, tuned, Path(shutil.copy(library, folder)), models)
+        (rebuild,) = plain_bazel(forge, folder, machine, "on; timed off; plain shutdown")
+        yield faster("Switching `ruy_gemv`", switch.seconds, rebuild, "baseline's rebuild")

@@ -75,5 +75,6 @@ def test(context: Context, full: bool = False, no_skips: bool = False, match: st
     if not (BUILTIN / "tests").is_dir():
         raise InputError("The tests are not installed.", "Run `./forge test` in a checkout.")
     options = ["--full"] * full + ["--no-skips"] * no_skips + ["-k", match] * bool(match)
+    options += ["--numprocesses=auto", "--maxprocesses=4", "--dist=loadfile"]
     if subprocess.call([sys.executable, "-m", "pytest", *options], cwd=BUILTIN):
         raise CheckFailed("The test suite failed.")
