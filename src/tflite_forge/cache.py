@@ -1,16 +1,21 @@
 """The cache folder: where each kind of entry lives, and the locks that guard them."""
 
+import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from tflite_forge.files import value_digest
+from tflite_forge.paths import user_path
 from tflite_forge.reporter import Reporter
 
 # `clean` deletes inside the areas that bear this file, and nowhere else.
 MARKER = ".tflite-forge"
+# Bazel manages what is in these areas, so a build uses each as a whole.
+BAZEL_AREAS = ("actions", "repositories")
 
 
 @dataclass(frozen=True)
@@ -20,7 +25,7 @@ class Cache:
     @classmethod
     def from_environment(cls) -> "Cache":
         if chosen := os.environ.get("FORGE_CACHE"):
-            return cls(Path(chosen).expanduser().resolve())
+            return cls(user_path(chosen).resolve())
         from platformdirs import user_cache_path
 
         return cls(user_cache_path("tflite-forge").resolve())
@@ -53,15 +58,28 @@ class Cache:
         finally:
             lock.release()
 
+    def _readers(self, subject: Path | str) -> BinaryIO:
+        return self.lock_file(f"the readers of {subject}").open("ab")
+
+    @contextmanager
+    def reading(self, *subjects: Path) -> Iterator[None]:
+        """Keeps `clean` and eviction off the subjects. Any number of runs may read at once."""
+        with ExitStack() as held:
+            for subject in subjects:
+                fcntl.flock(held.enter_context(self._readers(subject)), fcntl.LOCK_SH)
+            yield
+
     @contextmanager
     def if_idle(self, subject: Path | str) -> Iterator[bool]:
-        """Yields whether the lock on `subject` was free, and holds it if so."""
+        """Yields whether nobody locks or reads `subject`, and keeps it so."""
         from filelock import FileLock, Timeout
 
-        try:
-            held = FileLock(self.lock_file(subject)).acquire(blocking=False)
-        except Timeout:
-            yield False
-            return
-        with held:
-            yield True
+        with ExitStack() as held:
+            try:
+                held.enter_context(FileLock(self.lock_file(subject)).acquire(blocking=False))
+                readers = held.enter_context(self._readers(subject))
+                fcntl.flock(readers, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                idle = True
+            except (Timeout, BlockingIOError):
+                idle = False
+            yield idle

@@ -11,6 +11,7 @@ from support.lab import write_script
 from tflite_forge.config.catalog import Catalog
 from tflite_forge.device.select import open_device
 from tflite_forge.errors import InputError
+from tflite_forge.pipeline.housekeeping import clean
 
 REPORT = """
 #include <gnu/libc-version.h>
@@ -81,3 +82,12 @@ def test_a_damaged_root_file_system_is_unpacked_again(forge, report):
     libc.write_bytes(b"")
     with open_device(forge, "local", platform) as device:
         assert run_report(device, report)[0] == "2.41"
+
+
+def test_clean_leaves_the_folder_of_a_run_under_way(forge):
+    (left := forge.cache.area("runs") / "of-a-killed-run").mkdir()
+    with open_device(forge, "local", pc(forge, "2.0")) as device:
+        clean(forge, everything=True)
+        assert device.folder.is_dir()
+    clean(forge, everything=True)
+    assert not left.exists()

@@ -3,7 +3,10 @@ from dataclasses import replace
 
 from support.tiny import write_files
 
+from tflite_forge.build.container import work_name
+from tflite_forge.config.catalog import Catalog
 from tflite_forge.config.site import Site
+from tflite_forge.config.sources import Source
 from tflite_forge.pipeline.housekeeping import clean, enforce_limit
 
 MANIFEST = '{"forge_version": "0"}'
@@ -29,14 +32,42 @@ def test_clean_deletes_only_what_forge_made(forge, tmp_path):
     assert files_below(tmp_path) == theirs
 
 
-def test_cleaning_one_profile_spares_its_namesakes(forge):
-    write_files(forge.cache.area("work"), {"rpi3-1/one": "", "rpi3-ruy-1/two": ""})
-    write_files(
-        forge.artifacts, {f"{it}/manifest.json": MANIFEST for it in ("rpi3", "rpi3+1", "rpi3-ruy")}
-    )
+def test_cleaning_one_profile_spares_its_namesakes(forge, tmp_path):
+    source = forge.catalog.get(Source, "tflite-2.14")
+    elsewhere = replace(forge, catalog=Catalog(tmp_path / "elsewhere"))
+    states = {
+        f"{work_name(forge, 'rpi3', source)}/own": "",
+        f"{work_name(forge, 'rpi3-ruy', source)}/other-profile": "",
+        f"{work_name(elsewhere, 'rpi3', source)}/other-project": "",
+    }
+    write_files(forge.cache.area("work"), states)
+    write_files(forge.catalog.project, {"configs/profiles/rpi3+mine.yaml": "extends: rpi3"})
+    names = ("rpi3", "rpi3+1", "rpi3+1.failed", "rpi3.rebuilt", "rpi3-ruy", "rpi3+mine")
+    write_files(forge.artifacts, {f"{it}/manifest.json": MANIFEST for it in names})
     clean(forge, profile="rpi3")
-    assert files_below(forge.cache.root) == {"two"}
-    assert [path.name for path in forge.artifacts.iterdir()] == ["rpi3-ruy"]
+    assert files_below(forge.cache.root) == {"other-profile", "other-project"}
+    assert {path.name for path in forge.artifacts.iterdir()} == {"rpi3-ruy", "rpi3+mine"}
+
+
+def test_what_a_run_reads_is_neither_cleaned_nor_evicted(forge):
+    tree = write_files(forge.cache.area("trees") / "source-1", {"read": "x" * 9000})
+    write_files(forge.cache.area("trees") / "source-2", {"idle": "x" * 9000})
+    full = replace(forge, site=Site(cache_limit=1))
+    actions = forge.cache.area("actions")
+    with forge.cache.reading(tree, actions), forge.cache.reading(tree):
+        enforce_limit(full)
+        write_files(actions, {"cas/ab/action": ""})
+        clean(forge, everything=True)
+        assert files_below(forge.cache.root) == {"read", "action"}
+    clean(forge, everything=True)
+    assert not files_below(forge.cache.root)
+
+
+def test_a_download_under_way_stays(forge):
+    downloads = write_files(forge.cache.area("downloads"), {"1.partial": "", "2.partial": ""})
+    with forge.cache.locked(downloads / "1"):
+        clean(forge, everything=True)
+    assert files_below(downloads) == {"1.partial"}
 
 
 def test_a_folder_in_use_stays(forge):

@@ -25,14 +25,25 @@ def run(forge):
     [
         ("biuld", "Did you mean 'build'?"),
         ("build --profle rpi3", "Did you mean '--profile'?"),
-        ("build --profile", "needed value"),
+        ("build --profile", "--profile needs a value"),
+        ("build --set", "--set needs a value"),
+        ("release --require --locked", "--require needs a value"),
+        ("build --profile rpi3 --profile=rpi2", "only once"),
+        ("build rpi3", "`build --profile rpi3`"),
+        ("build --skip-check", "Did you mean '--skip-checks'?"),
+        ("build --profile rpi3 --device qmeu", "Did you mean 'qemu'?"),
+        ("build --profile rpi3 --device ftp://x --dry-run", "not the address of a device"),
+        ("build --profile rpi3 --device qemu --skip-checks", "does not go with"),
+        ("build --profile rpi3 --source tensorflow=~no-such-user --dry-run", "not a folder"),
+        ("render --profile ~no-such-user/x.yaml", "there is no file"),
+        ("render --check --stdout", "Leave out"),
         ("build", "needs --profile"),
         ("build --profile rpi3-rui", "Did you mean 'rpi3-ruy'?"),
         ("build --profile nowhere/x.yaml", "there is no file"),
         ("build --profile rpi3 --engine dokcer", "Did you mean 'docker'?"),
         ("build --profile rpi3 --source x", "NAME=DIR"),
         ("build --profile rpi3 --source tensorflwo=. --dry-run", "Did you mean 'tensorflow'?"),
-        ("build -p rpi3", "unknown option"),
+        ("build -p rpi3", "needs an option"),
         ("render --dry", "no dry run"),
     ],
 )
@@ -94,3 +105,14 @@ def test_a_daemon_that_does_not_answer_fails_docker_but_not_auto(run, tmp_path):
 def test_an_accent_survives_an_ascii_terminal(run, forge):
     (forge.catalog.project / "configs/profiles/p.yaml").write_text("extends: rpi3\ndescription: é")
     assert "\\xe9" in run("profiles", env={"PYTHONIOENCODING": "ascii"}, expect=0).stdout
+
+
+def test_a_project_that_does_not_exist_is_refused(run, tmp_path):
+    assert "FORGE_PROJECT" in run("lint", env={"FORGE_PROJECT": tmp_path / "x"}, expect=2).stderr
+
+
+def test_a_build_never_replaces_a_folder_of_the_user(run, forge):
+    (forge.artifacts / "rpi3").mkdir(parents=True)
+    (forge.artifacts / "rpi3/thesis.tex").write_text("mine")
+    assert "did not write" in run("build", "--profile", "rpi3", "--offline", expect=2).stderr
+    assert (forge.artifacts / "rpi3/thesis.tex").read_text() == "mine"

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tflite_forge.config.forge import Forge
+from tflite_forge.config.sources import Source
 from tflite_forge.engine.base import Engine, Job, Mount
 from tflite_forge.files import remove, value_digest, write_atomically
+from tflite_forge.paths import user_path
 from tflite_forge.plan import plan as paths
 from tflite_forge.plan.compilers import SYSROOT
 from tflite_forge.plan.plan import BuildPlan
@@ -27,9 +29,12 @@ def jobs_that_fit(cores: int, memory: int) -> int:
 
 def work_folder(forge: Forge, plan: BuildPlan) -> Path:
     """Builds of one profile share it whatever their overrides, since most of Bazel's work does."""
-    source = plan.variant.source
+    return forge.cache.area("work") / work_name(forge, plan.variant.name, plan.variant.source)
+
+
+def work_name(forge: Forge, profile: str, source: Source) -> str:
     owner = value_digest([str(forge.catalog.project), source.name, source.bazel.model_dump()])
-    return forge.cache.area("work") / f"{plan.variant.name}-{owner[:8]}"
+    return f"{profile}-{owner[:8]}"
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ class Container:
     @property
     def _archive_folders(self) -> dict[str, Path]:
         """The site's archives, by mount point. They also serve what a WORKSPACE downloads."""
-        folders = (Path(it).expanduser().resolve() for it in self.forge.site.archives)
+        folders = (user_path(it).resolve() for it in self.forge.site.archives)
         return {f"{paths.RUN}/archives{n}": it for n, it in enumerate(folders) if it.is_dir()}
 
     def write_rc(self, engine: Engine, extra: tuple[str, ...] = ()) -> None:
@@ -82,6 +87,7 @@ class Container:
         ]
         if self.is_upstream:
             options += [f"--repository_cache={paths.DOWNLOADS}", f"--distdir={paths.RUN}/dist"]
+            options += self._separate_by_tools()
             (self.run / "dist").mkdir()
             for name, archive in self.inputs.distfiles.items():
                 (self.run / "dist" / name).hardlink_to(archive)
@@ -94,6 +100,21 @@ class Container:
         lines += [f"build {quote(option)}" for option in (*options, *extra)]
         write_atomically(self.run / "site.bazelrc", "\n".join(lines) + "\n")
         write_atomically(self.run / "profile.bazelrc", self.plan.fragment())
+
+    def _separate_by_tools(self) -> list[str]:
+        """Bazel tracks no tool outside the workspace, so it would reuse another compiler's work.
+
+        A lean workspace has its toolchain's stamp for this.
+        """
+        tools = [it.digest for it in self.inputs.components if it.kind in ("image", "toolchain")]
+        key, marker = value_digest(tools), self.state / "tools"
+        if not (marker.is_file() and marker.read_text() == key):
+            remove(self.state / "out")
+            write_atomically(marker, key)
+        # An executor brings its own tools, and may refuse a property that it does not know.
+        if self.forge.site.remote_executor:
+            return []
+        return [f"--remote_default_exec_properties=cache-silo-key={key}"]
 
     def job(self, *command: str, env: dict[str, str] | None = None, network: bool = False) -> Job:
         inputs, cache = self.inputs, self.forge.cache

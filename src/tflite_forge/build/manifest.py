@@ -1,5 +1,6 @@
 """manifest.json: all that later stages know of a build. It never changes afterwards."""
 
+import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -55,6 +56,14 @@ class Manifest(Model):
     timings: dict[str, float] = {}
     # Bazel's actions by how they ran, such as `local` or `disk cache hit`.
     actions: dict[str, int] = {}
+
+
+def is_artifact_folder(folder: Path) -> bool:
+    """Whether some release of forge wrote it, whatever the format of its manifest."""
+    try:
+        return "forge_version" in json.loads((folder / MANIFEST).read_bytes())
+    except (OSError, ValueError, TypeError):
+        return False
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from pathlib import Path
 from tflite_forge.config.sources import Source
 from tflite_forge.errors import InputError
 from tflite_forge.files import walk, write_atomically
+from tflite_forge.paths import confined
 
 _REGISTRATION = re.compile(r'\bAdd(?:Builtin\(\s*BuiltinOperator_(\w+)|Custom\(\s*"(\w+)")[^;]*;')
 _DEFINITION = re.compile(r"TfLiteRegistration\s*\*\s*(Register_\w+)\(\)\s*\{")
@@ -27,7 +28,7 @@ def keep_only(workspace: Path, source: Source, operators: Collection[str]) -> li
             "Convert the model for this TensorFlow version, or choose a later source.",
         )
     text = _REGISTRATION.sub(lambda it: it[0] if (it[1] or it[2]) in operators else "", text)
-    write_atomically(registry, text)
+    write_atomically(confined(workspace, str(source.operator_registry)), text)
     return _unneeded(workspace, f"{source.lite_package[2:]}/kernels", text)
 
 

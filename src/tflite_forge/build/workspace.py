@@ -2,6 +2,7 @@
 
 import json
 import os
+import posixpath
 import shlex
 import shutil
 from collections.abc import Collection
@@ -12,18 +13,28 @@ from tflite_forge.build import selective
 from tflite_forge.config.nodes import refusal
 from tflite_forge.config.sources import Merging
 from tflite_forge.files import lay, remove, staged_folder, value_digest, walk, write_atomically
+from tflite_forge.paths import confined
 from tflite_forge.plan.compilers import compiler_settings
 from tflite_forge.plan.plan import BuildPlan
 from tflite_forge.resolve.inputs import Inputs
 from tflite_forge.resolve.store import Stored
 
 _REPOSITORIES = "forge/repos"
+_EDITED = "edited"
 
 
 def prepare_workspace(
-    folder: Path, plan: BuildPlan, inputs: Inputs, operators: Collection[str] | None
-) -> Path:
-    """Returns the root of the trees. It is laid out again only when it would differ."""
+    folder: Path,
+    plan: BuildPlan,
+    inputs: Inputs,
+    operators: Collection[str] | None,
+    *,
+    for_shell: bool = False,
+) -> None:
+    """Lays the trees out again only when they would differ.
+
+    What a shell writes into an upstream workspace lasts for further shells, but reaches no build.
+    """
     source = plan.variant.source
     key = value_digest(
         [
@@ -36,11 +47,21 @@ def prepare_workspace(
             [plan.merges, plan.configure_env, None if operators is None else sorted(operators)],
         ]
     )
-    root, marker = folder / "root", folder / "key"
-    # ./configure and Bazel write into an upstream workspace, so its seal would not hold.
+    marker = folder / "key"
     is_current = marker.is_file() and marker.read_text() == key
-    if is_current and (source.mode == "upstream" or Stored(folder).is_intact()):
-        return root
+    # ./configure and Bazel write into an upstream workspace, so its seal would not hold.
+    if source.mode == "upstream":
+        is_current = is_current and (for_shell or not (folder / _EDITED).exists())
+    if not is_current or (source.mode == "lean" and not Stored(folder).is_intact()):
+        _make(folder, key, plan, inputs, operators)
+    if for_shell and source.mode == "upstream":
+        (folder / _EDITED).touch()
+
+
+def _make(
+    folder: Path, key: str, plan: BuildPlan, inputs: Inputs, operators: Collection[str] | None
+) -> None:
+    source = plan.variant.source
     with staged_folder(folder) as staging:
         _lay_out(staging / "root", plan, inputs)
         workspace = staging / "root" / source.workspace
@@ -51,7 +72,6 @@ def prepare_workspace(
             _write_status(staging / "root", plan, inputs)
         (staging / "key").write_text(key)
         Stored(staging).seal()
-    return root
 
 
 def _lay_out(root: Path, plan: BuildPlan, inputs: Inputs) -> None:
@@ -59,28 +79,30 @@ def _lay_out(root: Path, plan: BuildPlan, inputs: Inputs) -> None:
     # The lean workspace is mounted read-only, so it can share files with the cache.
     place = os.link if source.mode == "lean" else shutil.copy2
     for tree in inputs.trees:
-        lay(tree.folder, root / tree.path, place)
+        lay(tree.folder, confined(root, tree.path), place)
     present = {tree.path for tree in inputs.trees}
     absent = [tree.path for tree in source.trees.values() if tree.path not in present]
     for copy, original in source.copies.items():
         if not any(copy.startswith(f"{path}/") for path in absent):
             if not (root / original).is_file():
                 raise refusal(plan.variant.place("source", "copies", copy), f"no {original}.")
-            write_atomically(root / copy, (root / original).read_bytes())
+            write_atomically(confined(root, copy), (root / original).read_bytes())
     for layer in inputs.layers:
-        lay(layer, root / source.workspace, shutil.copy2)
+        lay(layer, confined(root, source.workspace), shutil.copy2)
     for link, target in source.links.items():
-        if (root / link).is_symlink() or not (root / link).exists():
+        if confined(root, link).is_symlink() or not (root / link).exists():
             remove(root / link)
             (root / link).symlink_to(os.path.relpath(root / target, (root / link).parent))
-    for overlay in inputs.overlays:
-        lay(overlay.folder, root / overlay.path, place)
+    # Outer ones first: the order in the profile is no part of the input key.
+    for overlay in sorted(inputs.overlays, key=lambda it: Path(it.path).parts):
+        lay(overlay.folder, confined(root, overlay.path), place)
 
 
 def _write_settings(workspace: Path, plan: BuildPlan, inputs: Inputs, left_out: list[str]) -> None:
-    repositories = sorted((workspace / _REPOSITORIES).glob("*/"))
+    repositories = sorted(confined(workspace, _REPOSITORIES).glob("*/"))
     for repository in repositories:
-        write_atomically(repository / "WORKSPACE", f'workspace(name = "{repository.name}")\n')
+        path = confined(workspace, f"{_REPOSITORIES}/{repository.name}/WORKSPACE")
+        write_atomically(path, f"workspace(name = {json.dumps(repository.name)})\n")
     merging = plan.variant.source.merging or Merging()
     settings = {
         "repositories": [repository.name for repository in repositories],
@@ -93,10 +115,10 @@ def _write_settings(workspace: Path, plan: BuildPlan, inputs: Inputs, left_out: 
         },
     }
     text = json.dumps(settings, indent=1, ensure_ascii=False)
-    write_atomically(workspace / "forge/settings.bzl", f"SETTINGS = {text}\n")
+    write_atomically(confined(workspace, "forge/settings.bzl"), f"SETTINGS = {text}\n")
     roots = (inputs.image, inputs.sysroot)
     stamp = "".join(f"{root.digest}\n" for root in roots if root)
-    write_atomically(workspace / "forge/toolchain/stamp.txt", stamp)
+    write_atomically(confined(workspace, "forge/toolchain/stamp.txt"), stamp)
 
 
 def _units(
@@ -108,7 +130,8 @@ def _units(
     nobody has checked for clashing names.
     """
     alone = {path for paths in plan.choices.macro_readers.values() for path in paths}
-    alone |= {f"{it.path}/{name}" for it in inputs.overlays for name, _ in walk(it.folder)}
+    for overlay in inputs.overlays:
+        alone |= {posixpath.normpath(f"{overlay.path}/{name}") for name, _ in walk(overlay.folder)}
     units: dict[str, list[str]] = {name: [] for name in merging.units}
     patterns = [(pattern, name) for name, listed in merging.units.items() for pattern in listed]
     patterns.sort(key=lambda pair: -len(pair[0]))
@@ -137,4 +160,5 @@ def _write_status(root: Path, plan: BuildPlan, inputs: Inputs) -> None:
         else:
             value += suffix
         lines.append(f"printf '%s\\n' {shlex.quote(f'{key} {value}')}\n")
-    write_atomically(root / source.workspace / "forge/workspace_status.sh", "".join(lines))
+    script = confined(root, f"{source.workspace}/forge/workspace_status.sh")
+    write_atomically(script, "".join(lines))

@@ -3,6 +3,7 @@
 import sys
 
 from invoke.exceptions import ParseError
+from invoke.parser.argument import Argument
 from invoke.program import Program
 
 from tflite_forge import __version__
@@ -11,6 +12,27 @@ from tflite_forge.errors import INTERRUPTED, InputError, did_you_mean
 
 # The rest of invoke's own options configure `run()`, which no task here calls.
 _CORE_OPTIONS = ("complete", "dry", "help", "list", "print-completion-script", "version")
+
+
+def _flag(name: str | None) -> str:
+    return f"--{str(name).strip('_').replace('_', '-')}"
+
+
+def _demand_values(words: list[str]) -> None:
+    """invoke lets a repeatable option go without its value, and misreads any other given twice."""
+    arguments: dict[str, Argument] = {}
+    seen: set[str] = set()
+    pending = iter(words)
+    for word in pending:
+        flag, joined, _ = word.partition("=")
+        if word in namespace.task_names:
+            arguments, seen = {_flag(it.name): it for it in namespace[word].get_arguments()}, set()
+        elif (argument := arguments.get(flag)) and argument.takes_value:
+            if not joined and next(pending, flag) in arguments:
+                raise ParseError(f"{flag} needs a value.")
+            if flag in seen and argument.kind is not list:
+                raise ParseError(f"{flag} can be given only once.")
+            seen.add(flag)
 
 
 class ForgeProgram(Program):
@@ -37,6 +59,7 @@ class ForgeProgram(Program):
 
     def parse_tasks(self) -> None:
         try:
+            _demand_values(self.core.unparsed)
             super().parse_tasks()
         except ParseError as error:
             self._refuse(error)
@@ -55,9 +78,11 @@ class ForgeProgram(Program):
         if message.startswith("No idea what"):
             word = message.split("'")[1]
             task = next((it for it in self.argv[1:] if it in namespace.task_names), None)
-            flags = [f"--{it.name}" for it in namespace[task].get_arguments()] if task else []
+            flags = [_flag(it.name) for it in namespace[task].get_arguments()] if task else []
             kind, choices = ("option", flags) if task else ("command", list(namespace.task_names))
             message = f"unknown {kind} {word!r}. {did_you_mean(word, choices)}"
+            if "--profile" in flags and not word.startswith("-"):
+                message = f"{word!r} needs an option before it, as in `{task} --profile {word}`."
         print(f"error: {message}", file=sys.stderr)
         sys.exit(InputError.exit_code)
 

@@ -17,6 +17,7 @@ from tflite_forge.config.sources import Source
 from tflite_forge.config.toolchains import Recipe, Toolchain
 from tflite_forge.config.validation import validate, without_format
 from tflite_forge.errors import did_you_mean
+from tflite_forge.paths import user_path
 
 E = TypeVar("E", bound=Entry)
 
@@ -40,7 +41,9 @@ COMMAND_LINE = Place("command line")
 def find_project() -> Path:
     """FORGE_PROJECT, or the nearest folder upwards that has configs/profiles, or this one."""
     if chosen := os.environ.get("FORGE_PROJECT"):
-        return Path(chosen).resolve()
+        if not (folder := user_path(chosen).resolve()).is_dir():
+            raise refusal(Place("FORGE_PROJECT"), f"{folder} is not a folder. `init` makes one.")
+        return folder
     here = Path.cwd()
     return next((up for up in (here, *here.parents) if (up / FOLDERS[Profile]).is_dir()), here)
 

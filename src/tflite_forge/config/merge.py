@@ -2,10 +2,10 @@
 
 import re
 import shlex
-from pathlib import Path
 
 from tflite_forge.config.nodes import Node, Problem
 from tflite_forge.errors import did_you_mean
+from tflite_forge.paths import user_path
 
 NAME_LISTS = ("products", "delegates")
 # Each list of flags, and the option that people paste in front of its items.
@@ -45,7 +45,7 @@ def normalise(root: Node, problems: list[Problem]) -> Node:
 def _absolute(node: Node) -> Node:
     if not isinstance(node.value, str):
         return node
-    return Node(str((node.place.folder / Path(node.value).expanduser()).absolute()), node.place)
+    return Node(str((node.place.folder / user_path(node.value)).absolute()), node.place)
 
 
 def _items(key: str, node: Node, problems: list[Problem]) -> list[Node]:

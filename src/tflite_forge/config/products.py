@@ -1,19 +1,24 @@
 """What is built: products and delegates."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from tflite_forge.config.fields import Entry, FileName, InnerPath, Line, Name, Os, Version
+from pydantic import AfterValidator
+
+from tflite_forge.config.fields import Entry, FileName, InnerPath, Line, Name, Os, Version, matching
 
 # Which checks apply. `tflite-c` and `speech` are libraries with those C APIs.
 Role = Literal["benchmark", "tflite-c", "speech", "runner", "delegate", "other"]
+
+_LABEL = r"(@[\w.-]*)?//(\{lite\}|[\w./+=,@~-])*(:[\w./+=,@~-]+)?"
+ProductLabel = Annotated[str, AfterValidator(matching(_LABEL, "a label like //pkg:name"))]
 
 
 class Product(Entry):
     """In `label` and `headers`, {lite} stands for TFLite's folder in the source."""
 
-    label: Line
+    label: ProductLabel
     # The label before a TensorFlow version, for products that moved.
-    label_before: dict[Version, Line] = {}
+    label_before: dict[Version, ProductLabel] = {}
     # The output's name, where it is not the label's. Names that hold `.so` go to lib/.
     file: FileName | None = None
     role: Role = "other"

@@ -9,6 +9,7 @@ from tflite_forge.config.fields import Line, Model, Size
 from tflite_forge.config.nodes import ConfigError, Node, Place, Problem
 from tflite_forge.config.reader import read_file
 from tflite_forge.config.validation import validate, without_format
+from tflite_forge.paths import user_path
 
 
 class Site(Model):
@@ -35,7 +36,7 @@ def load_site(project: Path) -> Site:
     """Reads the file that FORGE_SITE names, or else the project's site.yaml if it has one."""
     problems: list[Problem] = []
     entries: dict[str, Node] = {}
-    path = Path(os.environ.get("FORGE_SITE") or project / "site.yaml")
+    path = user_path(os.environ.get("FORGE_SITE") or str(project / "site.yaml"))
     if os.environ.get("FORGE_SITE") or path.exists():
         entries = without_format(read_file(path, str(path), problems), problems).entries
     for key in Site.model_fields:
@@ -50,4 +51,6 @@ def load_site(project: Path) -> Site:
     site = validate(Site, Node(entries, Place(str(path))), problems)
     if site is None or problems:
         raise ConfigError(problems)
-    return site
+    start = entries["archives"].place.folder if "archives" in entries else Path()
+    archives = tuple(str((start / user_path(it)).absolute()) for it in site.archives)
+    return site.model_copy(update={"archives": archives})

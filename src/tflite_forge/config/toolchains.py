@@ -1,9 +1,25 @@
 """What compiles: compilers, and the recipes of the root file systems that hold them."""
 
-from typing import Literal
+from typing import Annotated, Literal, Self
 
-from tflite_forge.config.fields import Arch, Entry, Line, Model, Name, Os, Prose, Variable, Version
+from pydantic import AfterValidator, model_validator
+
+from tflite_forge.config.fields import (
+    Arch,
+    Entry,
+    Line,
+    Model,
+    Name,
+    Os,
+    Prose,
+    Variable,
+    Version,
+    matching,
+)
 from tflite_forge.config.sources import Origin
+
+_WITHOUT_PARENTS = r"(?!(.*/)?\.\.(/|$)).+"
+ImagePath = Annotated[Line, AfterValidator(matching(_WITHOUT_PARENTS, "a path without '..'"))]
 
 
 class Recipe(Entry):
@@ -17,7 +33,7 @@ class Recipe(Entry):
     # Another suite, and packages that are taken from it alone.
     borrowed: dict[Name, tuple[Name, ...]] = {}
     # Links that the packages' scripts would have made, from path to target.
-    links: dict[Line, Line] = {}
+    links: dict[ImagePath, Line] = {}
 
 
 class Compiler(Model):
@@ -60,3 +76,14 @@ class Toolchain(Entry):
     # The highest Android API level that the NDK has libraries for.
     newest_api: int = 99
     configure_env: dict[Variable, str] = {}
+
+    @model_validator(mode="after")
+    def _can_compile(self) -> Self:
+        if self.kind == "image":
+            needed = {"libstdcxx": self.libstdcxx}
+            for arch, compiler in self.arches.items():
+                needed[f"arches.{arch}.driver"] = compiler.driver
+                needed[f"arches.{arch}.builtin_headers"] = compiler.builtin_headers
+            if missing := [key for key, value in needed.items() if not value]:
+                raise ValueError(f"a toolchain of the kind image needs {', '.join(missing)}")
+        return self

@@ -17,6 +17,7 @@ from tflite_forge.config.reader import parse
 from tflite_forge.config.sources import Source
 from tflite_forge.config.toolchains import Compiler, Toolchain
 from tflite_forge.config.validation import validate
+from tflite_forge.paths import user_path
 
 E = TypeVar("E", bound=Entry)
 MAX_ANCESTRY = 100
@@ -85,7 +86,7 @@ def _find(catalog: Catalog, reference: Node, child: Path | None) -> Path:
         raise refusal(reference.place, "extends takes the name of a profile, or a list of names.")
     text = reference.value.strip()
     if "/" in text or text.lower().endswith(SUFFIXES):
-        path = (reference.place.folder / Path(text).expanduser()).resolve()
+        path = (reference.place.folder / user_path(text)).resolve()
         if not path.exists():
             raise refusal(reference.place, f"there is no file {text}.")
         return path

@@ -10,6 +10,7 @@ from tflite_forge.config.fields import Line, Model, Name, Prose, Variable
 from tflite_forge.config.nodes import ConfigError, Problem
 from tflite_forge.config.reader import read_file
 from tflite_forge.config.validation import validate, without_format
+from tflite_forge.paths import user_path
 
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
@@ -57,5 +58,5 @@ def load_inventory(project: Path) -> dict[str, Settings]:
 def _anchored(settings: Settings, folder: Path) -> Settings:
     if settings.ssh_config is None:
         return settings
-    config = folder.absolute() / Path(settings.ssh_config).expanduser()
+    config = folder.absolute() / user_path(settings.ssh_config)
     return settings.model_copy(update={"ssh_config": str(config)})

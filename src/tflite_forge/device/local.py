@@ -44,7 +44,7 @@ class LocalDevice(NearbyDevice):
         }
         if self.too_old or self.settings.packages:
             self._contained = self._can_contain()
-            self._root = self._system_root()
+            self._root = self._system_root(cleanup)
             reason = self.too_old or f"{self.name} needs more packages"
             self.notes.append(f"{reason}, so programs run inside that system's root file system")
             self.too_old = ""

@@ -22,18 +22,20 @@ class NearbyDevice(Device):
 
     def _make_folder(self, cleanup: ExitStack) -> None:
         # /tmp may be mounted noexec.
-        made = tempfile.TemporaryDirectory(dir=self.forge.cache.area("runs"))
-        self.folder = Path(cleanup.enter_context(made))
+        runs = self.forge.cache.area("runs")
+        cleanup.enter_context(self.forge.cache.reading(runs))
+        self.folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir=runs)))
 
-    def _sound_root(self, recipe: Recipe) -> RootFs:
+    def _sound_root(self, recipe: Recipe, cleanup: ExitStack) -> RootFs:
         """A library that the cache has lost would look like a fault of the binary under test."""
         root = ensure_rootfs(self.forge, recipe)
+        cleanup.enter_context(self.forge.cache.reading(root.entry.path))
         if root.entry.is_intact():
             return root
         root.entry.discard()
         return ensure_rootfs(self.forge, recipe)
 
-    def _system_root(self) -> RootFs:
+    def _system_root(self, cleanup: ExitStack) -> RootFs:
         system = self.platform.system
         if system.debian_suite is None:
             raise NoDevice(
@@ -47,7 +49,7 @@ class NearbyDevice(Device):
             architecture=architecture,
             packages=tuple({*SYSTEM_PACKAGES, *self.settings.packages}),
         )
-        root = self._sound_root(recipe)
+        root = self._sound_root(recipe, cleanup)
         if system.stand_in:
             self.notes.append(f"Debian {system.debian_suite} stands in for {system.name}")
         self.fingerprint |= {"system": f"Debian {system.debian_suite}", "root": root.digest}

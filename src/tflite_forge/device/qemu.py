@@ -20,11 +20,11 @@ class QemuDevice(NearbyDevice):
     def connect(self, cleanup: ExitStack) -> None:
         self._refuse_the_impossible()
         cpu, triple = self.platform.cpu, TRIPLE[self.platform.arch]
-        root = self._root = self._system_root()
+        root = self._root = self._system_root(cleanup)
         page_size = self.platform.board.page_size
         usual_pages = page_size == os.sysconf("SC_PAGE_SIZE")
         recipe = QEMU if usual_pages else QEMU_WITH_PAGE_SIZES
-        image = self._sound_root(recipe)
+        image = self._sound_root(recipe, cleanup)
         program = f"qemu-{triple.split('-')[0]}{'' if usual_pages else '-static'}"
         self._qemu = [str(image.path / "usr/bin" / program), "-cpu", cpu.qemu_cpu]
         self._qemu += ["-L", str(root.path), *(() if usual_pages else ("-p", str(page_size)))]

@@ -38,12 +38,7 @@ def open_device(
     `env` and `packages` (Debian's; only qemu and local use them) add to the inventory's.
     """
     name, settings = _look_up(forge, spec.strip() or _default(platform))
-    kind = _kind(settings.address)
-    if kind is None:
-        raise InputError(
-            f"{name}: {settings.address!r} is not the address of a device.",
-            "Use qemu, local, ssh://user@host:port or adb://serial.",
-        )
+    kind = _kind(name, settings.address)
     if settings.packages and not issubclass(kind, NearbyDevice):
         raise InputError(
             f"{name}: forge adds packages only to qemu and local.",
@@ -64,8 +59,19 @@ def open_device(
         yield device
 
 
-def _kind(address: str) -> type[Device] | None:
-    return _KINDS.get("".join(address.lower().partition("://")[:2]))
+def demand_known(forge: Forge, spec: str) -> None:
+    """Refuses an unknown name or kind of address, without connecting."""
+    name, settings = _look_up(forge, spec.strip())
+    _kind(name, settings.address)
+
+
+def _kind(name: str, address: str) -> type[Device]:
+    if kind := _KINDS.get("".join(address.lower().partition("://")[:2])):
+        return kind
+    raise InputError(
+        f"{name}: {address!r} is not the address of a device.",
+        "Use qemu, local, ssh://user@host:port or adb://serial.",
+    )
 
 
 def _default(platform: Platform) -> str:

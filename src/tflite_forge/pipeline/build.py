@@ -17,10 +17,11 @@ from tflite_forge.engine.select import engine_name, open_engine
 from tflite_forge.errors import InputError
 from tflite_forge.files import remove, staged_folder, write_atomically
 from tflite_forge.pipeline.changes import what_changed
-from tflite_forge.pipeline.checking import run_checks
+from tflite_forge.pipeline.checking import demand_known_device, run_checks
 from tflite_forge.pipeline.housekeeping import enforce_limit
 from tflite_forge.pipeline.locate import artifact_folder
-from tflite_forge.pipeline.prepare import model_operators, prepare_inputs, repaired
+from tflite_forge.pipeline.prepare import in_use, model_operators, prepare_inputs, repaired
+from tflite_forge.pipeline.replacing import demand_replaceable, keep_verdicts
 from tflite_forge.pipeline.stopwatch import Stopwatch
 from tflite_forge.plan.plan import BuildPlan, make_plan
 from tflite_forge.resolve.components import Component
@@ -76,6 +77,11 @@ def build(forge: Forge, request: BuildRequest) -> BuildResult:
     forge = replace(forge, reporter=stopwatch)
     variant = load_variant(forge.catalog, request.profile, request.overrides)
     engine_name(request.engine)
+    demand_known_device(forge, request.device, checks=request.checks)
+    folder = request.folder or artifact_folder(forge, variant, request.checkouts)
+    rejected = folder.with_name(f"{folder.name}.failed")
+    for replaced in (folder, rejected):
+        demand_replaceable(replaced)
     inputs = prepare_inputs(
         forge,
         variant,
@@ -84,17 +90,15 @@ def build(forge: Forge, request: BuildRequest) -> BuildResult:
     )
     _hold_to_lock(request, variant, inputs)
     plan = make_plan(variant, inputs.choices)
-    folder = request.folder or artifact_folder(forge, variant, request.checkouts)
     with forge.cache.locked(folder, forge.reporter):
         previous = _previous(folder)
         changes = what_changed(None if request.from_scratch else previous, plan, inputs)
         if previous and not changes:
             records = run_checks(forge, previous, request.device) if request.checks else ()
             return BuildResult(previous, records, (), stopwatch.seconds)
-        rejected = folder.with_name(f"{folder.name}.failed")
         log = folder.with_name(f"{folder.name}.log")
         try:
-            with staged_folder(folder) as staging:
+            with in_use(forge, inputs), staged_folder(folder) as staging:
                 manifest = _compile(forge, variant, request, inputs, staging, log, stopwatch)
                 built = Artifacts(staging, manifest)
                 records = run_checks(forge, built, request.device) if request.checks else ()
@@ -102,6 +106,8 @@ def build(forge: Forge, request: BuildRequest) -> BuildResult:
                 if previous and any(record.state in ("failed", "unable") for record in records):
                     staging.rename(rejected)
                     raise _Rejected
+                if previous:
+                    keep_verdicts(previous, built)
         except _Rejected:
             folder = rejected
     enforce_limit(forge)

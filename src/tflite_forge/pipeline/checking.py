@@ -6,6 +6,17 @@ from tflite_forge.config.forge import Forge
 from tflite_forge.errors import InputError
 
 
+def demand_known_device(forge: Forge, device: str, *, checks: bool) -> None:
+    """A mistake in --device must not wait for the end of the build."""
+    if not device:
+        return
+    if not checks:
+        raise InputError("--device does not go with --skip-checks.", "Give one of them.")
+    from tflite_forge.device.select import demand_known
+
+    demand_known(forge, device)
+
+
 def run_checks(forge: Forge, artifacts: Artifacts, device: str = "") -> tuple[Record, ...]:
     """A device that is named is always asked again."""
     try:

@@ -9,6 +9,7 @@ from tflite_forge.config.sources import Origin
 from tflite_forge.config.variant import Variant, load_variant
 from tflite_forge.engine.select import engine_name
 from tflite_forge.pipeline.build import BuildRequest
+from tflite_forge.pipeline.checking import demand_known_device
 from tflite_forge.pipeline.locate import artifact_folder
 from tflite_forge.pipeline.prepare import demand_lint
 from tflite_forge.plan.plan import RUN, BuildPlan, make_plan
@@ -26,6 +27,7 @@ class Step:
 def describe_build(forge: Forge, request: BuildRequest) -> list[Step]:
     variant = load_variant(forge.catalog, request.profile, request.overrides)
     engine = engine_name(request.engine)
+    demand_known_device(forge, request.device, checks=request.checks)
     demand_lint(forge, variant)
     plan = make_plan(variant)
     image = [f"{declared.image_name(variant)}, run by the {engine} engine"]

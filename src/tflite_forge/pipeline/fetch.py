@@ -12,7 +12,7 @@ from tflite_forge.config.variant import Variant, load_variant
 from tflite_forge.engine.select import open_engine
 from tflite_forge.files import remove
 from tflite_forge.pipeline.locking import demand_no_drift, load_lock
-from tflite_forge.pipeline.prepare import prepare_inputs, repaired
+from tflite_forge.pipeline.prepare import in_use, prepare_inputs, repaired
 from tflite_forge.plan.flags import Flag
 from tflite_forge.plan.plan import make_plan
 from tflite_forge.resolve.bundle import load_bundle
@@ -51,7 +51,8 @@ def fetch(
     if inputs.substitutions and (memory := failure_memory(forge, variant)).is_file():
         items.append(memory)
     if variant.source.mode == "upstream":
-        items += _bazel_downloads(forge, variant, inputs, engine)
+        with in_use(forge, inputs):
+            items += _bazel_downloads(forge, variant, inputs, engine)
     if inputs.ndk and not inputs.ndk.entry:
         forge.reporter.note("The NDK is the one in ANDROID_NDK_HOME, which no bundle holds")
     return Fetched(build_name(variant.name, variant.overrides), inputs, tuple(items))

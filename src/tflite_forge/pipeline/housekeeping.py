@@ -1,13 +1,16 @@
 """Reclaims disk space. It deletes only what bears forge's own marks."""
 
-import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from tflite_forge.build.manifest import MANIFEST
-from tflite_forge.cache import MARKER, Cache
+from tflite_forge.build.container import work_name
+from tflite_forge.build.manifest import is_artifact_folder
+from tflite_forge.cache import BAZEL_AREAS, MARKER, Cache
 from tflite_forge.config.forge import Forge
+from tflite_forge.config.profile import Profile
+from tflite_forge.config.sources import Source
 from tflite_forge.files import remove, walk, write_atomically
 from tflite_forge.resolve.store import SEAL
 
@@ -39,36 +42,36 @@ def _entries(cache: Cache, areas: tuple[str, ...] | None) -> Iterator[Path]:
             yield from (path for path in sorted(area.iterdir()) if path != marker)
 
 
-def _is_artifacts(folder: Path) -> bool:
-    try:
-        return "forge_version" in json.loads((folder / MANIFEST).read_bytes())
-    except (OSError, ValueError, TypeError):
-        return False
-
-
 def clean(
     forge: Forge, *, profile: str = "", everything: bool = False, dry_run: bool = False
 ) -> list[Reclaimed]:
     """By default Bazel's state and action cache; for one profile its state and its artifacts."""
     paths = list(_entries(forge.cache, None if everything else REBUILDABLE))
-    folders = [it for it in sorted(forge.artifacts.glob("*/")) if _is_artifacts(it)]
+    folders = [it for it in sorted(forge.artifacts.glob("*/")) if is_artifact_folder(it)]
     if profile:
-        owned = {profile, f"{profile}.failed"}
-        work = _entries(forge.cache, ("work",))
-        paths = [it for it in work if it.name.rpartition("-")[0] == profile]
-        paths += [it for it in folders if it.name in owned or it.name.startswith(f"{profile}+")]
+        others = set(forge.catalog.names(Profile)) - {profile}
+        owned = re.compile(rf"{re.escape(profile)}(\+.+)?(\.failed|\.rebuilt)?")
+        # Other projects that share the cache may have a profile of this name.
+        states = {work_name(forge, profile, it) for it in forge.catalog.every(Source)}
+        paths = [it for it in _entries(forge.cache, ("work",)) if it.name in states]
+        paths += [it for it in folders if owned.fullmatch(it.name) and it.name not in others]
     elif everything:
         paths += folders
     reclaimed = [Reclaimed(path, disk_usage(path)) for path in paths]
     return reclaimed if dry_run else [it for it in reclaimed if _remove_idle(forge, it.path)]
 
 
+def _guard(cache: Cache, path: Path) -> Path:
+    """What a run that uses `path` holds a lock on."""
+    if path.parent.parent == cache.root and path.parent.name in (*BAZEL_AREAS, "runs"):
+        return path.parent
+    if path.suffix == ".partial":
+        return path.with_name(path.stem.removeprefix("."))
+    return path
+
+
 def _remove_idle(forge: Forge, path: Path) -> bool:
-    if path.name.startswith(".") and path.name.endswith(".partial"):
-        subject = path.with_name(path.name[1 : -len(".partial")])
-    else:
-        subject = path
-    with forge.cache.if_idle(subject) as idle:
+    with forge.cache.if_idle(_guard(forge.cache, path)) as idle:
         if idle:
             # First, so that an interrupted removal leaves nothing that looks whole.
             if path.is_dir() and not path.is_symlink():

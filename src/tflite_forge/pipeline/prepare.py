@@ -1,7 +1,9 @@
 """What comes before Bazel: lint, a look at the host, and resolving the inputs."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 
+from tflite_forge.cache import BAZEL_AREAS
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.knowledge import Knowledge
 from tflite_forge.config.variant import Variant
@@ -42,6 +44,13 @@ def prepare_inputs(
     if not any((forge.cache.root / "bazel").glob(f"*/{SEAL}")):
         check_engine()
     return resolve_inputs(forge, variant, how)
+
+
+def in_use(forge: Forge, inputs: Inputs) -> AbstractContextManager[None]:
+    """Call `repaired` inside it, for an entry that was removed just before."""
+    entries = (entry.path for entry in inputs.entries)
+    shared = (forge.cache.root / area for area in BAZEL_AREAS)
+    return forge.cache.reading(*entries, *inputs.distfiles.values(), *shared)
 
 
 def repaired(forge: Forge, variant: Variant, how: Resolving, inputs: Inputs) -> Inputs:

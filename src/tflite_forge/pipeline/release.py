@@ -69,6 +69,8 @@ def release(forge: Forge, request: ReleaseRequest) -> tuple[Path, list[Packed]]:
         for name, it in candidates.items():
             forge.reporter.note(f"Packing {name}")
             builds.append(pack(staging, it.artifacts, request.tag, it.required))
+            # A build may have replaced the folder since the gate saw it.
+            it.artifacts.demand_intact()
         finish(staging, request.tag, builds)
         demand_replaceable(folder)
     return folder, builds

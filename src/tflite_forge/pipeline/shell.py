@@ -9,7 +9,7 @@ from tflite_forge.config.forge import Forge
 from tflite_forge.config.variant import load_variant
 from tflite_forge.engine.select import open_engine
 from tflite_forge.pipeline.build import BuildRequest
-from tflite_forge.pipeline.prepare import model_operators, prepare_inputs
+from tflite_forge.pipeline.prepare import in_use, model_operators, prepare_inputs, repaired
 from tflite_forge.plan.plan import RUN, make_plan
 from tflite_forge.plan.rcfile import config_name
 
@@ -20,9 +20,11 @@ def open_shell(forge: Forge, request: BuildRequest, command: str = "") -> int:
     engine = open_engine(request.engine, forge.cache, forge.reporter)
     inputs = prepare_inputs(forge, variant, request.resolving)
     plan = make_plan(variant, inputs.choices)
-    container = Container(forge, plan, inputs, work_folder(forge, plan))
-    with forge.cache.locked(container.work, forge.reporter):
-        prepare_workspace(container.work / "workspace", plan, inputs, model_operators(inputs))
+    work = work_folder(forge, plan)
+    with in_use(forge, inputs), forge.cache.locked(work, forge.reporter):
+        inputs = repaired(forge, variant, request.resolving, inputs)
+        container = Container(forge, plan, inputs, work)
+        prepare_workspace(work / "workspace", plan, inputs, model_operators(inputs), for_shell=True)
         container.write_rc(engine)
         if job := configure_job(container):
             if status := engine.interact(job):

@@ -1,16 +1,27 @@
-"""Which Debian mirror to use. forge names none itself."""
+"""Which Debian mirror to use, and whose keys vouch for it. forge names no mirror itself."""
 
 import functools
 import os
 import re
+from pathlib import Path
 
 from tflite_forge.config.site import Site
 from tflite_forge.errors import EnvironmentFault
 from tflite_forge.processes import require, run
+from tflite_forge.resolve.host import debian_keyring
+
+APT_KEYS = Path("/etc/apt/trusted.gpg.d")
 
 
 def debian_mirror(site: Site) -> str:
     return (site.debian_mirror or _mmdebstrap_default()).rstrip("/")
+
+
+def apt_source(site: Site, suite: str) -> str:
+    """Ubuntu installs Debian's keys without trusting them, so there the line must name them."""
+    keyring = None if any(APT_KEYS.glob("debian-archive-*")) else debian_keyring()
+    signed = f" [signed-by={keyring}]" if keyring else ""
+    return f"deb{signed} {debian_mirror(site)} {suite} main"
 
 
 @functools.cache

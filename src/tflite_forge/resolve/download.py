@@ -14,6 +14,7 @@ from tflite_forge.config.site import Site
 from tflite_forge.config.sources import Origin
 from tflite_forge.errors import EnvironmentFault
 from tflite_forge.files import file_digest
+from tflite_forge.paths import user_path
 from tflite_forge.resolve.debian import debian_mirror
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class _Refused(Exception):
 
 
 def without_secrets(address: str) -> str:
-    return re.sub(r"(?<=://)[^/@\s]*@", "", address)
+    return re.sub(r"(?<=://)[^/\s]*@", "", address)
 
 
 def mirrored(site: Site, address: str) -> list[str]:
@@ -78,7 +79,7 @@ def _at_hand(forge: Forge, origin: Origin) -> Path | None:
         path.unlink(missing_ok=True)
     for folder in forge.site.archives:
         for name in (origin.file_name, origin.pin):
-            if not (local := Path(folder).expanduser() / name).is_file():
+            if not (local := user_path(folder) / name).is_file():
                 continue
             if file_digest(local) != origin.pin:
                 forge.reporter.note(f"{local} is not used: its sha256 is not {origin.pin}")

@@ -31,6 +31,10 @@ def _install(package: str) -> str:
     return f"sudo apt-get install {package}"
 
 
+def debian_keyring() -> Path | None:
+    return min(KEYRINGS.glob("debian-archive-keyring.*"), default=None)
+
+
 def basics(cache: Cache) -> Iterator[Requirement]:
     machine = f"{platform.system()} {platform.machine()}"
     yield Requirement(
@@ -52,7 +56,7 @@ def basics(cache: Cache) -> Iterator[Requirement]:
     for program, package in PROGRAMS.items():
         path = shutil.which(program)
         yield Requirement(program, bool(path), path or "is not installed", _install(package))
-    keyring = next(KEYRINGS.glob("debian-archive-keyring.*"), None)
+    keyring = debian_keyring()
     yield Requirement(
         "Debian's keyring",
         keyring is not None,

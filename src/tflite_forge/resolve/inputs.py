@@ -138,6 +138,8 @@ def checkouts_by_tree(variant: Variant, checkouts: Mapping[str, Path]) -> dict[s
         if tree not in source.trees:
             advice = did_you_mean(name, source.trees)
             raise InputError(f"--source {name}: {source.name} has no such tree. {advice}")
+        if not folder.is_dir():
+            raise InputError(f"--source {name}: {folder} is not a folder.", "Check the path.")
         by_tree[tree] = folder
     return by_tree
 

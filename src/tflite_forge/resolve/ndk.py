@@ -10,6 +10,7 @@ from tflite_forge.config.sources import Tree
 from tflite_forge.config.toolchains import Toolchain
 from tflite_forge.errors import InputError
 from tflite_forge.files import file_digest
+from tflite_forge.paths import user_path
 from tflite_forge.resolve.components import Component
 from tflite_forge.resolve.download import Unavailable
 from tflite_forge.resolve.store import Stored
@@ -41,7 +42,7 @@ def ensure_ndk(forge: Forge, toolchain: Toolchain) -> Ndk:
     """
     major = toolchain.version.split(".")[0]
     if home := os.environ.get("ANDROID_NDK_HOME"):
-        folder = Path(home).expanduser().resolve()
+        folder = user_path(home).resolve()
         found = revision(folder)
         if found.split(".")[0] == major:
             digest = file_digest(folder / "source.properties")

@@ -11,9 +11,10 @@ from tflite_forge.config.forge import Forge
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.errors import EnvironmentFault
 from tflite_forge.files import file_digest, remove, value_digest, walk, write_json
+from tflite_forge.paths import confined
 from tflite_forge.processes import require, run
 from tflite_forge.resolve.components import Package
-from tflite_forge.resolve.debian import debian_mirror
+from tflite_forge.resolve.debian import apt_source
 from tflite_forge.resolve.store import Stored, stored
 
 # Containers mount here, and a read-only root cannot get new folders.
@@ -79,7 +80,7 @@ def _bootstrap(forge: Forge, recipe: Recipe, folder: Path) -> None:
         f'--aptopt=APT::Default-Release "{recipe.suite}"',
         f"--extract-hook={hook}",
         *(recipe.suite, str(root)),
-        *(f"deb {debian_mirror(forge.site)} {it} main" for it in (recipe.suite, *recipe.borrowed)),
+        *(apt_source(forge.site, it) for it in (recipe.suite, *recipe.borrowed)),
     ]
     result = run(command, env=os.environ | {"FORGE_DEBS": str(debs), "LC_ALL": "C.UTF-8"})
     if result.returncode:
@@ -108,7 +109,7 @@ def _finish(root: Path, recipe: Recipe) -> None:
     for name in ("bin", "sbin", "lib", "lib64"):
         _merge_into_usr(root, name)
     for path, target in recipe.links.items():
-        link = root / path.lstrip("/")
+        link = confined(root, path.lstrip("/"))
         link.parent.mkdir(parents=True, exist_ok=True)
         link.unlink(missing_ok=True)
         link.symlink_to(target)

@@ -6,6 +6,7 @@ from invoke.context import Context
 
 from tflite_forge.cli.task import command, required
 from tflite_forge.errors import InputError
+from tflite_forge.paths import user_path
 
 _SOURCE_HELP = "Build a tree from your checkout, as NAME=DIR; repeatable"
 
@@ -16,7 +17,7 @@ def parse_checkouts(sources: list[str] | None) -> dict[str, Path]:
         name, _, folder = text.partition("=")
         if not name or not folder:
             raise InputError(f"--source takes NAME=DIR, such as tensorflow=../tf, not {text!r}.")
-        checkouts[name.lower()] = Path(folder).expanduser().resolve()
+        checkouts[name.lower()] = user_path(folder).resolve()
     return checkouts
 
 

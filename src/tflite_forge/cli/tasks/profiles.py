@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from invoke.context import Context
 
 from tflite_forge.cli.task import command, required
-from tflite_forge.errors import CheckFailed
+from tflite_forge.errors import CheckFailed, InputError
 
 if TYPE_CHECKING:
     from tflite_forge.config.forge import Forge
@@ -65,6 +65,11 @@ def render(
 
     forge = _open()
     prints = stdout or explain or bool(set_)
+    if check and prints:
+        raise InputError(
+            "--check compares the files in bazelrc.d with their profiles.",
+            "Leave out --set, --stdout and --explain.",
+        )
     reports, stale = [], []
     for plan in map(make_plan, _variants(forge, profile, set_)):
         path = forge.catalog.project / "bazelrc.d" / f"{plan.variant.name}.bazelrc"

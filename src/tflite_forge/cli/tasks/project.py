@@ -5,6 +5,7 @@ from pathlib import Path
 from invoke.context import Context
 
 from tflite_forge.cli.task import command
+from tflite_forge.paths import user_path
 
 _IMPORT = """\
 To offer the commands in your own tasks, as `invoke forge.build`, add them to your collection:
@@ -25,7 +26,7 @@ def init(
     from tflite_forge.pipeline.project import start_project
 
     name = name.lower() or "my-board"
-    files = start_project(Path(folder).expanduser(), name, extends or "rpi4-arm64")
+    files = start_project(user_path(folder), name, extends or "rpi4-arm64")
     if json:
         output.write_json({"folder": Path(folder).resolve(), "profile": name, "files": files})
         return

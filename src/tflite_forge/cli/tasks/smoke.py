@@ -7,6 +7,7 @@ from invoke.context import Context
 
 from tflite_forge.cli.task import command, whole_number
 from tflite_forge.errors import EnvironmentFault, InputError, did_you_mean
+from tflite_forge.paths import user_path
 
 
 @command(
@@ -91,7 +92,7 @@ def smoke(
 
 
 def _path(text: str) -> Path | None:
-    return Path(text).expanduser() if text else None
+    return user_path(text) if text else None
 
 
 def _choices(given: list[str] | None, flag: str, known: Iterable[str]) -> tuple[str, ...]:

@@ -1,0 +1,93 @@
+"""The folder that Bazel builds in, from real inputs but without running Bazel."""
+
+import json
+from dataclasses import replace
+
+from support.tiny import FILES, write_files
+
+from tflite_forge.build.container import Container
+from tflite_forge.build.workspace import prepare_workspace
+from tflite_forge.config.variant import load_variant
+from tflite_forge.engine.embedded import EmbeddedEngine
+from tflite_forge.pipeline.prepare import in_use
+from tflite_forge.plan.plan import make_plan
+from tflite_forge.resolve.components import Component
+from tflite_forge.resolve.inputs import Resolving, resolve_inputs
+
+
+def resolved(tiny, /, *overrides, **checkouts):
+    variant = load_variant(tiny.forge.catalog, "tiny", overrides)
+    inputs = resolve_inputs(tiny.forge, variant, Resolving(checkouts))
+    return make_plan(variant, inputs.choices), inputs
+
+
+def as_upstream(plan):
+    source = plan.variant.source.model_copy(update={"mode": "upstream"})
+    return replace(plan, variant=replace(plan.variant, source=source))
+
+
+def test_nothing_is_written_through_a_link_that_leaves_a_checkout(tiny, tmp_path):
+    theirs = write_files(tmp_path / "theirs", {"file": "theirs"})
+    checkout = write_files(tmp_path / "checkout", FILES)
+    (checkout / "out").symlink_to(theirs)
+    (checkout / "in").symlink_to("tiny")
+    overlay = write_files(tmp_path / "overlay", {"file": "laid"})
+    overlays = (f"overlays.{path}={overlay}" for path in ("out", "in"))
+    prepare_workspace(tmp_path / "w", *resolved(tiny, *overlays, tiny=checkout), None)
+    assert (theirs / "file").read_text() == "theirs"
+    assert (tmp_path / "w/root/out/file").read_text() == "laid"
+    assert (tmp_path / "w/root/tiny/file").read_text() == "laid"
+
+
+def test_an_inner_overlay_wins_and_no_overlay_is_merged(tiny, tmp_path):
+    inner = write_files(tmp_path / "inner", {"file": "inner"})
+    outer = write_files(tmp_path / "outer", {"tiny/file": "outer", "tiny/own.cc": ""})
+    overlays = json.dumps({"tiny": str(inner), ".": str(outer)})
+    prepare_workspace(tmp_path / "w", *resolved(tiny, f"overlays={overlays}"), None)
+    assert (tmp_path / "w/root/tiny/file").read_text() == "inner"
+    settings = (tmp_path / "w/root/forge/settings.bzl").read_text()
+    assert "tiny/two.cc" in settings and "tiny/own.cc" not in settings
+
+
+def test_an_edit_in_a_shell_lasts_for_shells_and_reaches_no_build(tiny, tmp_path):
+    plan, inputs = resolved(tiny)
+
+    def edit_survives(**options):
+        write_files(tmp_path, {"w/root/edit": ""})
+        prepare_workspace(tmp_path / "w", as_upstream(plan), inputs, None, **options)
+        return (tmp_path / "w/root/edit").exists()
+
+    prepare_workspace(tmp_path / "w", as_upstream(plan), inputs, None, for_shell=True)
+    assert edit_survives(for_shell=True)
+    assert not edit_survives()
+    # What ./configure wrote must last from one build to the next.
+    assert edit_survives()
+
+
+def test_upstream_builds_share_nothing_across_compilers(tiny, tmp_path):
+    plan, inputs = resolved(tiny)
+
+    def with_ndk(digest):
+        ndk = Component(kind="toolchain", name="ndk", digest=digest)
+        chosen = replace(inputs, components=(*inputs.components, ndk))
+        container = Container(tiny.forge, as_upstream(plan), chosen, tmp_path / "w")
+        write_files(container.state, {"out/object": ""})
+        container.write_rc(EmbeddedEngine())
+        lines = (container.run / "site.bazelrc").read_text().splitlines()
+        [silo] = [line for line in lines if "cache-silo-key" in line]
+        return silo, (container.state / "out/object").exists()
+
+    silo, _ = with_ndk("r21")
+    assert with_ndk("r21") == (silo, True)
+    other, kept = with_ndk("r25")
+    assert other != silo and not kept
+
+
+def test_a_build_holds_all_that_it_reads(tiny):
+    cache, (_, inputs) = tiny.forge.cache, resolved(tiny)
+    tiny.pin_tree("tiny", ".", FILES | {"only here": str(tiny.folder)})
+    unused = resolved(tiny)[1].trees[0].entry.path
+    with in_use(tiny.forge, inputs):
+        for path in (cache.root / "actions", *(it.path for it in inputs.entries), unused):
+            with cache.if_idle(path) as idle:
+                assert idle == (path == unused)
