@@ -7,6 +7,7 @@ import random
 import pytest
 from support.tiny import FILES, PROFILE, write_files
 
+from tflite_forge.checks import load_records
 from tflite_forge.config.variant import load_variant
 from tflite_forge.pipeline.changes import what_changed
 from tflite_forge.plan.plan import make_plan
@@ -42,7 +43,10 @@ def test_nothing_changed_starts_no_container_and_damage_is_noticed(tiny):
     with (tiny.artifacts().folder / "bin/tiny").open("r+b") as program:
         program.write(b"\0")
     assert "daemon" in tiny.build(env=NO_ENGINE, expect=3)["error"]
+    on_board = load_records(tiny.artifacts().folder)[-1].model_copy(update={"device": "pi"})
+    on_board.save(tiny.artifacts().folder)
     repaired = tiny.build()
+    assert on_board in load_records(tiny.artifacts().folder)
     assert (repaired["changes"], repaired["files"]) == (["bin/tiny was damaged"], first["files"])
 
 
