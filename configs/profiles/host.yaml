@@ -7,3 +7,4 @@ source: tflite-2.14
 toolchain: debian-gcc14
 products: [benchmark_model, libtensorflowlite_c]
 delegates: [xnnpack]
+proven: run

@@ -5,3 +5,4 @@ features: {ruy: true, ruy_gemv: true}
 # Debian's armhf ruy has no NEON kernels, so it is only the fallback.
 ruy_from: source
 ruy_fallback: prebuilt
+proven: run

@@ -8,3 +8,4 @@ toolchain: debian-gcc14
 products: [benchmark_model, libtensorflowlite_c]
 delegates: [xnnpack]
 features: {ruy: true}
+proven: run

@@ -87,7 +87,7 @@ def test_weights_behind_the_flatbuffer_are_read(tmp_path):
         (b"", "is empty"),
         (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         (b"\x89HDF\r\n\x1a\n", "Keras"),
-        (gzip.compress(b"model"), "gzip"),
+        (gzip.compress(b"model", mtime=0), "gzip"),
         (b"<!DOCTYPE html>", "web page"),
         (b"\x0a\x20\x0a\x05input", "TFL3"),
         (b"\xff\xff\xff\x7fTFL3", "cut short"),
