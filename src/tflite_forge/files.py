@@ -20,11 +20,14 @@ def value_digest(value: object) -> str:
 
 
 def walk(root: Path, skip: frozenset[str] = frozenset()) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Every entry below `root` by relative path, sorted, parents first. Links are not followed."""
+    """Every entry below `root` by relative path, sorted, parents first. Links are not followed.
+
+    A name in `skip` is left out at any depth, and a path that starts with `/` only there.
+    """
 
     def below(folder: str, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
         for entry in sorted(os.scandir(folder), key=lambda entry: entry.name):
-            if entry.name not in skip:
+            if entry.name not in skip and f"/{prefix}{entry.name}" not in skip:
                 yield prefix + entry.name, entry
                 if entry.is_dir(follow_symlinks=False):
                     yield from below(entry.path, f"{prefix}{entry.name}/")

@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import tarfile
+from dataclasses import replace
 
 import pytest
 from cyclonedx.schema import SchemaVersion
@@ -12,7 +13,11 @@ from support.cli import run_forge
 from support.releases import EMBEDDED, built_project, run_against_sdk
 
 from tflite_forge.checks import Check, Record
+from tflite_forge.config.matrix import Cell
+from tflite_forge.errors import ForgeError
 from tflite_forge.files import file_digest
+from tflite_forge.pipeline.release import ReleaseRequest, release
+from tflite_forge.reporter import Reporter
 from tflite_forge.verify.models.builder import ModelBuilder, options
 
 RELEASE = ("release", "--profile", "sdk", "--tag", "v1")
@@ -121,12 +126,12 @@ def test_copied_artifacts_pass_smoke_there_and_release_to_the_same_bytes(release
     for path in copy.rglob("*"):
         os.utime(path, (1e9, 1e9))
         path.chmod(0o700 if path.is_dir() else 0o600)
-    release = ("release", "--profile", copy, "--tag", "v1", "--output", "out")
-    refused = run_forge(*release, cwd=tmp_path, expect=1)
+    command = ("release", "--profile", copy, "--tag", "v1", "--output", "out")
+    refused = run_forge(*command, cwd=tmp_path, expect=1)
     assert "smoke has not run on these bytes" in refused.stderr
     for check in ("audit", "smoke"):
         run_forge(check, "--profile", copy, cwd=tmp_path, expect=0)
-    run_forge(*release, cwd=tmp_path, env={"TZ": "Asia/Tokyo"}, expect=0)
+    run_forge(*command, cwd=tmp_path, env={"TZ": "Asia/Tokyo"}, expect=0)
     for path in (*folder.glob("*.tar.xz"), *folder.glob("*.cdx.json"), *folder.glob("*.jsonl")):
         assert file_digest(tmp_path / "out" / path.name) == file_digest(path), path.name
 
@@ -137,6 +142,18 @@ def test_one_changed_byte_is_refused_and_the_last_release_stays(project, release
     flip_a_byte(project.artifacts("sdk").folder / name)
     assert f"{name} changed" in project.run(*RELEASE, expect=1).stderr
     assert (earlier / "SHA256SUMS").read_text() == (released[1] / "SHA256SUMS").read_text()
+
+
+def test_artifacts_that_change_after_the_gate_are_not_released(project):
+    class Meddler(Reporter):
+        def note(self, text):
+            if text.startswith("Packing"):
+                flip_a_byte(project.artifacts("sdk").folder / "include/tiny/parts.h")
+
+    request = ReleaseRequest([Cell("sdk")], "v1")
+    with pytest.raises(ForgeError, match=r"parts\.h"):
+        release(replace(project.forge, reporter=Meddler()), request)
+    assert not (project.folder / "releases/v1").exists()
 
 
 def test_checks_of_other_bytes_do_not_count_even_if_the_manifest_agrees(project):
@@ -164,7 +181,8 @@ def test_a_failure_on_any_device_blocks_unless_that_check_is_not_required(projec
     )
     assert "smoke failed on pi" in project.run(*RELEASE, expect=1).stderr
     refused = project.run(*RELEASE, "--require", "smoke@phone", expect=1)
-    assert "smoke@phone has not run" in refused.stderr
+    assert "smoke@phone has not run on these bytes\n" in refused.stderr
+    assert "Did you mean 'smoke'" in project.run(*RELEASE, "--require", "smoek", expect=1).stderr
     project.run(*RELEASE, "--require", "smoke@qemu", expect=0)
     page = (project.folder / "releases/v1/report.html").read_text()
     assert '<span class="state failed">failed</span> <span class="faint">pi</span>' in page

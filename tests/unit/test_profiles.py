@@ -26,6 +26,12 @@ def test_a_child_overrides_values_and_appends_to_lists(forge):
     assert (profile.description, profile.proven) == ("", "no")
 
 
+def test_a_name_that_is_not_the_files_is_refused(forge):
+    assert load(forge, "name: Mine\nextends: rpi3\n").name == "mine"
+    [problem] = problems(forge, "extends: rpi3\nname: other\n")
+    assert problem.startswith("mine.yaml:2") and "rename the file" in problem
+
+
 def test_later_parents_win_and_a_shared_ancestor_counts_once(forge):
     others = {
         "base": "extends: rpi3\ncopts: [-DBASE]\n",

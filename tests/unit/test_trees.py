@@ -1,8 +1,10 @@
 import os
+from dataclasses import replace
 
 import pytest
 from support.tiny import write_files
 
+from tflite_forge.config.catalog import Catalog
 from tflite_forge.config.sources import Tree
 from tflite_forge.errors import InputError
 from tflite_forge.files import staged_folder, tree_digest
@@ -66,6 +68,17 @@ def test_git_and_bazel_leftovers_are_not_part_of_a_checkout(forge, tmp_path):
     write_files(checkout, {".git/HEAD": "y"})
     (checkout / "bazel-out").symlink_to(tmp_path)
     assert freeze(forge, checkout).component.digest == before
+
+
+@pytest.mark.parametrize("inside", [".", "tools/forge"])
+def test_what_forge_writes_is_not_part_of_a_folder_that_holds_the_project(forge, tmp_path, inside):
+    checkout = write_files(tmp_path / "checkout", {"f.c": "x", f"{inside}/site.yaml": ""})
+    forge = replace(forge, catalog=Catalog(checkout / inside))
+    before = freeze(forge, checkout).component.digest
+    write_files(checkout / inside, {"artifacts/a/lib.so": "", "locks/a.json": ""})
+    assert freeze(forge, checkout).component.digest == before
+    write_files(checkout, {"src/locks/mutex.c": ""})
+    assert (freeze(forge, checkout).folder / "src/locks/mutex.c").exists()
 
 
 def test_a_damaged_entry_is_noticed(forge):

@@ -102,6 +102,10 @@ class Catalog:
         if path not in self._documents:
             found: list[Problem] = []
             root = without_format(read_file(path, self.shown(path), found), found)
+            name = root.entries.get("name")
+            if name and name.value and str(name.value).lower() != path.stem.lower():
+                text = f"the name comes from the file, and is {path.stem!r}."
+                found.append(Problem(name.place, f"{text} Remove this key, or rename the file."))
             self._documents[path] = (root, found)
         root, found = self._documents[path]
         problems += found

@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from tflite_forge.build.manifest import Artifacts
 from tflite_forge.checks import Record, load_records, overall
+from tflite_forge.errors import did_you_mean
 
 DEFAULT_CHECKS = ("audit", "smoke")
+_KINDS = (*DEFAULT_CHECKS, "parity", "bench", "reproducible")
 
 
 def records_of(artifacts: Artifacts) -> list[Record]:
@@ -26,7 +28,8 @@ def objections(artifacts: Artifacts, required: Sequence[str]) -> Iterator[str]:
         records = [it for it in current if it.kind == kind and device in ("", it.device)]
         if not records:
             stale = any(it.kind == kind for it in load_records(artifacts.folder) if not device)
-            yield f"{wanted} has {'run only on other' if stale else 'not run on these'} bytes"
+            hint = "" if stale or kind in _KINDS else f". {did_you_mean(kind, _KINDS)}"
+            yield f"{wanted} has {'run only on other' if stale else 'not run on these'} bytes{hint}"
         elif (state := overall(record.state for record in records)) != "passed":
             record = next(it for it in records if it.state == state)
             details = (f": {it.name}: {it.detail}" for it in record.checks if it.state == state)

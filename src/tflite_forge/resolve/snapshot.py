@@ -14,6 +14,8 @@ from tflite_forge.errors import InputError
 from tflite_forge.files import file_digest, remove, value_digest, walk, write_json
 
 _IGNORED = frozenset({".git", "__pycache__", ".tf_configure.bazelrc", ".bazelrc.user"})
+# Were these part of a folder that holds the project, each build or lock would change its own input.
+_PROJECT_OUTPUTS = ("artifacts", "bazelrc.d", "locks", "releases", ".venv")
 # A file this fresh could change again without its times changing, so it is read again next time.
 _SETTLED_NS = 2 * 10**9
 
@@ -35,15 +37,24 @@ def snapshot(forge: Forge, folder: Path) -> Iterator[tuple[Path, str]]:
         # Without an index, a copy that is interrupted starts afresh.
         remove(home / "index.json")
         (home / "tree").mkdir(parents=True, exist_ok=True)
-        index = _synchronise(folder, home / "tree", known)
+        index = _synchronise(folder, home / "tree", known, _ignored(forge, folder))
         write_json(home / "index.json", index)
         yield home / "tree", value_digest({name: facts[0] for name, facts in index.items()})
 
 
-def _synchronise(folder: Path, copy: Path, known: dict[str, list[str]]) -> dict[str, list[str]]:
+def _ignored(forge: Forge, folder: Path) -> frozenset[str]:
+    project, folder = forge.catalog.project.resolve(), folder.resolve()
+    if not project.is_relative_to(folder):
+        return _IGNORED
+    return _IGNORED | {f"/{(project / name).relative_to(folder)}" for name in _PROJECT_OUTPUTS}
+
+
+def _synchronise(
+    folder: Path, copy: Path, known: dict[str, list[str]], ignored: frozenset[str]
+) -> dict[str, list[str]]:
     """Maps each path to its identity and to the times and sizes under which that was taken."""
     index: dict[str, list[str]] = {}
-    for name, entry in walk(folder, _IGNORED):
+    for name, entry in walk(folder, ignored):
         target, status = copy / name, entry.stat(follow_symlinks=False)
         if entry.is_dir(follow_symlinks=False):
             if target.is_symlink() or not target.is_dir():
