@@ -51,7 +51,8 @@ def forge(tmp_path):
 
 @pytest.fixture(autouse=True, scope="session")
 def _outside_any_project():
-    for variable in ("FORGE_PROJECT", "GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITLAB_CI"):
+    ci = ("GITHUB_ACTIONS", "GITHUB_STEP_SUMMARY", "GITLAB_CI")
+    for variable in ("FORGE_PROJECT", "ANDROID_SERIAL", *ci):
         os.environ.pop(variable, None)
 
 

@@ -86,6 +86,13 @@ def test_two_phones_need_a_serial(forge, stub):
     assert "2 devices are attached: A, B" in refusal(forge, "adb://", InputError)
 
 
+def test_android_serial_chooses_as_it_does_for_adb(forge, stub, monkeypatch):
+    stub("adb", "printf 'A\\tunauthorized\\nB\\toffline\\n'")
+    monkeypatch.setenv("ANDROID_SERIAL", "B")
+    assert "offline" in refusal(forge, "adb://", EnvironmentFault)
+    assert "unauthorized" in refusal(forge, "adb://A", EnvironmentFault)
+
+
 def test_the_servers_chatter_is_no_device():
     listing = "List of devices attached\n* daemon started successfully *\nA 1\tdevice\n\n"
     assert parse_devices(listing) == {"A 1": "device"}

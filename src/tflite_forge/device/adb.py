@@ -1,5 +1,6 @@
 """A phone, or a board that runs adbd, behind the system's own adb."""
 
+import os
 import re
 import secrets
 from collections.abc import Mapping, Sequence
@@ -45,6 +46,7 @@ class AdbDevice(RemoteDevice):
     def _reach(self) -> None:
         self._adb = [require("adb")]
         serial = self.settings.address[len("adb://") :].removesuffix("/")
+        serial = serial or os.environ.get("ANDROID_SERIAL", "")
         states = parse_devices(self._client("devices"))
         if serial not in states and re.fullmatch(r"[\w\[][\w.:\]-]*:\d+", serial):
             self._client("connect", serial)
