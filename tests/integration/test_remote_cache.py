@@ -1,4 +1,4 @@
-"""Bazel's remote cache, against a real nginx."""
+"""Bazel's remote cache and remote execution, against real servers."""
 
 import base64
 import json
@@ -7,10 +7,12 @@ import threading
 from pathlib import Path
 
 import pytest
-from support.cache_server import PASSWORD, cache_server
+from support.cache_server import PASSWORD, cache_server, grpc_server
 from support.machines import new_machine
 
+from tflite_forge.config.matrix import Cell
 from tflite_forge.files import remove
+from tflite_forge.pipeline.fetch import fetch
 
 TOKEN = base64.b64encode(f"ci:{PASSWORD}".encode())
 
@@ -46,6 +48,23 @@ def test_a_new_machine_compiles_nothing_and_a_read_only_one_writes_nothing(tiny,
         warm, _ = build_elsewhere(tiny, url, FORGE_REMOTE_CACHE_READ_ONLY="true")
     assert "remote cache hit" not in filled
     assert warm == {"remote cache hit": sum(filled.values())}
+
+
+def test_a_grpc_cache_serves_a_new_machine(tiny, tmp_path):
+    with grpc_server(tmp_path / "server") as url:
+        filled, _ = build_elsewhere(tiny, url)
+        warm, _ = build_elsewhere(tiny, url)
+    assert "remote cache hit" not in filled
+    assert warm == {"remote cache hit": sum(filled.values())}
+
+
+def test_a_remote_worker_makes_the_same_bytes(tiny, tmp_path):
+    tiny.build("--skip-checks")
+    local = tiny.artifacts().digests
+    with grpc_server(tmp_path / "server", fetch(tiny.forge, Cell("tiny")).inputs) as url:
+        actions, _ = build_elsewhere(tiny, "", FORGE_REMOTE_EXECUTOR=url)
+    assert list(actions) == ["remote"]
+    assert tiny.artifacts().digests == local
 
 
 def test_a_cache_that_is_down_is_left_out(tiny):

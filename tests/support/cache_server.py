@@ -1,12 +1,14 @@
-"""A real HTTP cache for Bazel on loopback: Debian's nginx, with WebDAV and a password."""
+"""Real services for Bazel on loopback: nginx with WebDAV, and BuildBox for gRPC."""
 
 import socket
 from contextlib import contextmanager, suppress
 
 from support.watch import wait_until
+from support.wheels import buildbox
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.engine.base import Job, Mount
 from tflite_forge.engine.embedded import bubblewrap_command
+from tflite_forge.plan.compilers import SYSROOT
 from tflite_forge.processes import spawned
 from tflite_forge.resolve.rootfs import ensure_rootfs
 
@@ -33,12 +35,24 @@ def answers(port):
     return False
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+@contextmanager
+def serving(command, port):
+    with spawned(command) as server:
+        wait_until(lambda: answers(port) or server.poll() is not None)
+        assert server.poll() is None, server.stdout.read()
+        yield
+
+
 @contextmanager
 def cache_server(forge, folder):
     """Yields the URL, password included. Entries appear in `folder`/store."""
     nginx = ensure_rootfs(forge, Recipe(name="nginx", suite="trixie", packages=("nginx",)))
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     (folder / "store").mkdir(parents=True)
     (folder / "nginx.conf").write_text(CONFIG.format(port=port))
     (folder / "users").write_text(f"ci:{{PLAIN}}{PASSWORD}\n")
@@ -46,7 +60,19 @@ def cache_server(forge, folder):
     job = Job(nginx.path, nginx.digest, command, (Mount(folder, "/work", True),), network=True)
     program, *arguments = bubblewrap_command(job)
     # As root, nginx would look for a user to become, and this root file system has none.
-    with spawned([program, "--uid", "1000", "--gid", "1000", *arguments]) as server:
-        wait_until(lambda: answers(port) or server.poll() is not None)
-        assert server.poll() is None, server.stdout.read()
+    with serving([program, "--uid", "1000", "--gid", "1000", *arguments], port):
         yield f"http://ci:{PASSWORD}@127.0.0.1:{port}"
+
+
+@contextmanager
+def grpc_server(folder, worker=None):
+    """Yields the URL of a cache. Given a build's `Inputs` as `worker`, it executes actions too."""
+    port = free_port()
+    command = [str(buildbox("buildbox-casd")), f"--bind=127.0.0.1:{port}"]
+    if worker:
+        mounts = {f"/{name}": worker.image.path / name for name in ("usr", "bin", "lib", "lib64")}
+        mounts[SYSROOT] = worker.sysroot.path
+        command.append(f"--buildbox-run={buildbox('buildbox-run')}")
+        command += [f"--runner-arg=--bind-mount={path}:{at}" for at, path in mounts.items()]
+    with serving([*command, str(folder)], port):
+        yield f"grpc://127.0.0.1:{port}"

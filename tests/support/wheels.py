@@ -1,4 +1,4 @@
-"""The makers' own libraries, taken from pinned wheels and kept in the cache."""
+"""The makers' own binaries, taken from pinned wheels and kept in the cache."""
 
 import sys
 import zipfile
@@ -8,6 +8,9 @@ from tflite_forge.files import file_digest, staged_folder
 from tflite_forge.processes import run
 
 PINS = {
+    "buildstream-2.6.0-cp311-cp311-manylinux_2_28_x86_64": (
+        "dda01e49b49ddffc998b6955a9be0f221671d6a284aa991f33a407132de9670c"
+    ),
     "deepspeech-0.9.3-cp37-cp37m-linux_armv7l": (
         "9af59b7c16ea711772fa5e1ca23420eb0b84a580de6330da40d3c9587416ebbe"
     ),
@@ -86,3 +89,13 @@ def tflite_runtime(version, platform):
     """Google's Python extension. `platform` is armv7l, aarch64 or x86_64."""
     folder = _pinned("tflite_runtime", version, platform)
     return folder / "tflite_runtime/_pywrap_tensorflow_interpreter_wrapper.so"
+
+
+def buildbox(program):
+    """Debian's stable release lacks BuildBox, so it comes with its sister project BuildStream.
+
+    That of BuildStream 2.8 refuses version 2.0 of the protocol, which is all that Bazel 6 speaks.
+    """
+    path = _pinned("buildstream", "2.6.0", "x86_64") / "buildstream/subprojects/buildbox" / program
+    path.chmod(0o755)
+    return path
