@@ -50,6 +50,7 @@ def test_a_new_machine_compiles_nothing_and_a_read_only_one_writes_nothing(tiny,
     assert warm == {"remote cache hit": sum(filled.values())}
 
 
+@pytest.mark.slow
 def test_a_grpc_cache_serves_a_new_machine(tiny, tmp_path):
     with grpc_server(tmp_path / "server") as url:
         filled, _ = build_elsewhere(tiny, url)
@@ -58,6 +59,7 @@ def test_a_grpc_cache_serves_a_new_machine(tiny, tmp_path):
     assert warm == {"remote cache hit": sum(filled.values())}
 
 
+@pytest.mark.slow
 def test_a_remote_worker_makes_the_same_bytes(tiny, tmp_path):
     tiny.build("--skip-checks")
     local = tiny.artifacts().digests

@@ -135,7 +135,7 @@ def test_any_text_reaches_bazel_as_one_word(tiny):
     ).stdout
     events = [json.loads(line) for line in output.splitlines() if '"optionsParsed":{"' in line]
     parsed = [it for it in events[-1]["optionsParsed"]["cmdLine"] if it.startswith("--define=")]
-    assert parsed == flags
+    assert parsed == ["--define=tflite_with_xnnpack=false", *flags]
 
 
 def test_the_shell_passes_on_input_and_status(tiny, engine_name):

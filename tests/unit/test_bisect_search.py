@@ -167,7 +167,8 @@ def test_mistaken_commits_are_refused(forge, tmp_path):
     for arguments, cause in (
         ((checkout, last, first), "not an earlier commit"),
         ((checkout, "--all"), "has no commit"),
-        ((tmp_path / "none", first), "not a git checkout"),
+        ((tmp_path / "none", first), "not a folder"),
+        ((forge.catalog.project, first), "not a git checkout"),
     ):
         with pytest.raises(InputError, match=cause):
             search(forge, *arguments)
