@@ -1,5 +1,7 @@
 """The `tflite-forge` program: invoke, with forge's exit codes for its own errors too."""
 
+import atexit
+import gc
 import sys
 
 from invoke.exceptions import ParseError
@@ -88,6 +90,9 @@ class ForgeProgram(Program):
 
 
 def main() -> None:
+    # Imports make many objects and little garbage; searching them slows every short command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     ForgeProgram(
         name="tflite-forge",
         namespace=namespace,
