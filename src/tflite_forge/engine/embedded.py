@@ -27,10 +27,10 @@ class EmbeddedEngine(Engine):
 
     def __init__(self) -> None:
         self._program = require("bwrap")
-        trial = run(
-            [self._program, "--unshare-all", "--ro-bind", "/", "/", "--proc", "/proc", "true"]
-        )
-        if trial.returncode:
+        # An empty container, as binding the host's / fails when any mount goes away meanwhile.
+        # It works if bubblewrap gets as far as missing the program.
+        trial = run([self._program, "--unshare-all", "--dev", "/dev", "--proc", "/proc", "/absent"])
+        if "execvp /absent" not in trial.stdout:
             raise EnvironmentFault(
                 f"bubblewrap cannot start a container here: {trial.stdout.strip()}",
                 "Allow user namespaces (on Ubuntu: sudo sysctl "
