@@ -122,16 +122,8 @@ def test_a_compiler_killed_as_if_for_memory(project):
 
 
 def test_a_full_disk(project):
-    full = [
-        "bwrap",
-        "--dev-bind",
-        "/",
-        "/",
-        "--size",
-        "65536",
-        "--tmpfs",
-        project.folder / "artifacts",
-    ]
+    mount = 'mount -t tmpfs -o size=65536 none artifacts && exec "$@"'
+    full = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
     with start(project, "--engine", "embedded", prefix=full) as forge:
         output, errors = forge.communicate()
     assert forge.returncode == 3, errors

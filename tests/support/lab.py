@@ -83,7 +83,10 @@ class Lab:
     def write_adb(self, folder, shell_flags=""):
         """`-x -tt` makes the real adb behave like an old one: no exit codes, and CR LF."""
         # A client that finds no server starts one, which must see no network and no USB either.
-        confined = "bwrap --bind / / --dev /dev --unshare-all --die-with-parent"
+        confined = (
+            "unshare --map-root-user --mount --net --pid --fork --kill-child sh -ec "
+            """'[ ! -d /dev/bus ] || mount -t tmpfs none /dev/bus; "$@"' sh"""
+        )
         adb = f"{confined} {self.client('usr/bin/adb')} -L localfilesystem:{self.folder}/adb.socket"
         write_script(
             folder / "adb",
