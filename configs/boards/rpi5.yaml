@@ -1,5 +1,6 @@
 format: 1
 description: Raspberry Pi 5 (BCM2712)
+family: raspberry-pi
 # Its default kernel uses 16 KB pages.
 page_size: 16384
 arches:
@@ -10,9 +11,18 @@ arches:
     copts: [-march=armv7-a, -mfpu=neon-vfpv4, -mfloat-abi=hard, -mtune=cortex-a76]
     qemu_cpu: max
     qemu_caveat: qemu has no cortex-a76 for 32-bit programs, so they ran on its core "max", which has more instructions
+    # It has only 64-bit kernels.
+    cpuinfo: &cpuinfo
+      cores: 4
+      architecture: 8
+      variant: 0x4
+      part: 0xd0b
+      revision: 1
+      board_revision: d04170
   aarch64:
     core: cortex-a76
     isa: armv8.2-a
     features: [neon, crc, crypto, dotprod, fp16, lse, rdma, rcpc]
     copts: [-march=armv8.2-a, -mtune=cortex-a76]
     qemu_cpu: cortex-a76
+    cpuinfo: *cpuinfo

@@ -38,7 +38,7 @@ SHARED: dict[str, Option | str] = {
     "delegate_library": Option("An external delegate's library on this machine", "libmine.so"),
     "delegate_option": Option("KEY=VALUE for an external delegate", "backends=CpuAcc"),
     "device": Option(
-        "qemu, local, ssh://user@host:port, adb://serial, or a name from the inventory",
+        "qemu, qemu://board, local, ssh://user@host:port, adb://serial, or an inventory's name",
         "ssh://pi@raspberrypi.local",
         "local where this machine can run the build, else qemu",
     ),

@@ -1,8 +1,10 @@
 """Where a product runs: boards and systems."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from tflite_forge.config.fields import Arch, Entry, Line, Model, Name, Os, Version
+from pydantic import AfterValidator, Field
+
+from tflite_forge.config.fields import Arch, Entry, Line, Model, Name, Os, Version, matching
 
 DEBIAN_ARCH = {
     "armv6": "armhf",
@@ -25,6 +27,24 @@ def python_tag(version: str) -> str:
     return f"cp{version.replace('.', '')}"
 
 
+Hex = Annotated[str, AfterValidator(matching(r"0x[0-9a-f]{1,3}", "a number such as 0xd03"))]
+
+
+class CpuInfo(Model):
+    """What the board's /proc/cpuinfo says. XNNPACK and ruy choose their kernels by it."""
+
+    cores: Annotated[int, Field(ge=1, le=256)]
+    # The lines of each core that start with `CPU`.
+    implementer: Hex = "0x41"
+    architecture: Annotated[int, Field(ge=5, le=9)]
+    variant: Hex
+    part: Hex
+    revision: Annotated[int, Field(ge=0, le=15)]
+    # The lines `Hardware` and `Revision` at the end. A 64-bit kernel has no `Hardware`.
+    hardware: Line | None = None
+    board_revision: Line | None = None
+
+
 class Cpu(Model):
     """A board's processor, as programs of one architecture see it."""
 
@@ -37,10 +57,13 @@ class Cpu(Model):
     qemu_cpu: Line | Literal[""] = ""
     # Why `qemu_cpu` is not the real core. Empty when it is.
     qemu_caveat: str = ""
+    cpuinfo: CpuInfo | None = None
 
 
 class Board(Entry):
     os: Os = "linux"
+    # Under qemu, smoke also runs a build as each board of its family that can execute it.
+    family: Name | None = None
     page_size: int = 4096
     arches: dict[Arch, Cpu]
 

@@ -38,12 +38,21 @@ class CountingQemu(QemuDevice):
         # A comma in the cache's path would end qemu's option, so the plugin lies beside the job.
         self.put({"counter.so": self._plugin(tools)})
         self._emulator = _program(tools, f"qemu-{TRIPLE[self.platform.arch].split('-')[0]}")
-        self._choose(_nearest_core(self.platform))
+        self._pose_as_board()
+        self._choose(self.platform.cpu.qemu_cpu if self.cpuinfo else _nearest_core(self.platform))
         self.emulated = True
 
+    @property
+    def core(self) -> str:
+        """Names all that decides a library's kernels. Only counts on one core can be compared."""
+        cpu, cpuinfo = self.fingerprint["cpu"], self.fingerprint.get("cpuinfo")
+        return f"{cpu} ({cpuinfo})" if cpuinfo else cpu
+
     def _choose(self, cpu: str) -> None:
-        self.fingerprint["cpu"] = cpu
-        self._qemu = [*self._emulator, "-cpu", cpu, "-L", str(self._root.path)]
+        self._cpu = cpu
+        if not self.cpuinfo:
+            self.fingerprint["cpu"] = cpu
+        self._qemu = [*self._emulator, "-cpu", cpu, "-L", str(self._prefix)]
         self._qemu += ["-plugin", f"./counter.so,out={_COUNTS}"]
 
     def _plugin(self, tools: RootFs) -> Path:
@@ -68,7 +77,7 @@ class CountingQemu(QemuDevice):
         outcome = super()._run(command, env, timeout)
         self.counts = tuple(map(int, (self.take(_COUNTS) or b"").split()))
         own_cpu = self.platform.cpu.qemu_cpu
-        if outcome.status == 128 + signal.SIGILL and self.fingerprint["cpu"] != own_cpu:
+        if outcome.status == 128 + signal.SIGILL and self._cpu != own_cpu:
             # It was compiled for the board's own core, which is newer than the nearest one.
             self._choose(own_cpu)
             return self._run(command, env, timeout)
@@ -83,7 +92,7 @@ def _program(tools: RootFs, name: str) -> list[str]:
 
 
 def _nearest_core(platform: Platform) -> str:
-    """On `max`, libraries would choose dot-product kernels that the board cannot run."""
+    """For a board without `cpuinfo`. On `max`, libraries might choose kernels that it lacks."""
     cpu = platform.cpu
     if platform.arch == "armv7" and cpu.qemu_cpu == "max" and "dotprod" not in cpu.features:
         return "cortex-a15"

@@ -1,4 +1,4 @@
-"""qemu's user mode, with the board's CPU model and page size and the system's libraries."""
+"""qemu's user mode, with the board's CPU, cpuinfo and page size, and the system's libraries."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -8,13 +8,15 @@ from pathlib import Path
 from tflite_forge.config.platforms import TRIPLE
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.device.base import NoDevice, Outcome
+from tflite_forge.device.boards import cpuinfo_of, write_board_root
 from tflite_forge.device.capture import last_lines
 from tflite_forge.device.same_machine import NAME_A_DEVICE, SameMachineDevice
 from tflite_forge.errors import EnvironmentFault
 
-# Both are static, so they run on any host. qemu 9 lost the option that sets the page size.
+# Both are static, so they run on any host. Only the older one can pose as a board: the newer one
+# cannot set the page size, and answers /proc/cpuinfo itself.
 QEMU = Recipe(name="qemu", suite="trixie", alone=("qemu-user",))
-QEMU_WITH_PAGE_SIZES = Recipe(name="qemu-pages", suite="bookworm", alone=("qemu-user-static",))
+OLDER_QEMU = Recipe(name="qemu-pages", suite="bookworm", alone=("qemu-user-static",))
 _QEMU_PAGE = 4096
 
 
@@ -25,12 +27,13 @@ class QemuDevice(SameMachineDevice):
         root = self._root = self._system_root(cleanup)
         page_size = self.platform.board.page_size
         usual_pages = page_size == os.sysconf("SC_PAGE_SIZE")
-        recipe = QEMU if usual_pages else QEMU_WITH_PAGE_SIZES
-        image = self._sound_root(recipe, cleanup)
-        program = f"qemu-{triple.split('-')[0]}{'' if usual_pages else '-static'}"
-        self._qemu = [str(image.path / "usr/bin" / program), "-cpu", cpu.qemu_cpu]
-        self._qemu += ["-L", str(root.path), *(() if usual_pages else ("-p", str(page_size)))]
         self._make_folder(cleanup)
+        self._pose_as_board()
+        recipe = QEMU if usual_pages and not self.cpuinfo else OLDER_QEMU
+        image = self._sound_root(recipe, cleanup)
+        program = f"qemu-{triple.split('-')[0]}{'' if recipe is QEMU else '-static'}"
+        self._qemu = [str(image.path / "usr/bin" / program), "-cpu", cpu.qemu_cpu]
+        self._qemu += ["-L", str(self._prefix), *(() if usual_pages else ("-p", str(page_size)))]
         # glibc is a program too, and prints its version.
         probe = self.run([str(root.path / "usr/lib" / triple / "libc.so.6")])
         if probe.status:
@@ -45,9 +48,24 @@ class QemuDevice(SameMachineDevice):
         self.fingerprint |= {
             "kind": "qemu",
             "qemu": next(it.version for it in image.packages if it.name in recipe.alone),
-            "cpu": cpu.qemu_cpu,
             "page_size": str(page_size),
         }
+        if not self.cpuinfo and self.platform.arch in ("armv7", "aarch64"):
+            self.notes.append(
+                f"the board {self.platform.board.name} has no `cpuinfo`, so libraries may have "
+                "picked other kernels than they will on it"
+            )
+
+    def _pose_as_board(self) -> None:
+        """qemu looks for every absolute path below its -L folder first."""
+        cpu, self._prefix = self.platform.cpu, self._root.path
+        self.cpuinfo = info = cpuinfo_of(self.platform)
+        self.fingerprint["cpu"] = cpu.qemu_cpu
+        if info:
+            self._prefix = self.folder / ".board"
+            write_board_root(self._prefix, self._root.path, info)
+            revision = f"r{int(info.variant, 16)}p{info.revision}"
+            self.fingerprint |= {"cpu": cpu.core, "cpuinfo": f"{info.part} {revision}"}
 
     def _refuse_the_impossible(self) -> None:
         platform = self.platform

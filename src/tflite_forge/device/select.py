@@ -4,9 +4,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 
 from tflite_forge.config.forge import Forge
-from tflite_forge.config.platforms import Platform
+from tflite_forge.config.platforms import Board, Platform
 from tflite_forge.device.adb import AdbDevice
 from tflite_forge.device.base import Device, NoDevice
+from tflite_forge.device.boards import other_boards
 from tflite_forge.device.counter import CountingQemu
 from tflite_forge.device.inventory import Settings, load_inventory
 from tflite_forge.device.local import LocalDevice, runs_natively
@@ -17,6 +18,7 @@ from tflite_forge.errors import InputError, did_you_mean
 
 _KINDS: dict[str, type[Device]] = {
     "qemu": QemuDevice,
+    "qemu://": QemuDevice,
     "local": LocalDevice,
     "ssh://": SshDevice,
     "adb://": AdbDevice,
@@ -36,6 +38,7 @@ def open_device(
     """Connects, and cleans up afterwards. A named or remote device is locked, even against us.
 
     An empty `spec` is `local` or `qemu`; where neither can serve, it raises NoDevice.
+    `qemu://BOARD` runs the platform's programs as that board.
     `env` and `packages` (Debian's; only qemu and local use them) add to the inventory's.
     """
     name, settings = _look_up(forge, spec.strip() or _default(platform))
@@ -51,10 +54,18 @@ def open_device(
         "timeout": timeout or settings.timeout,
     }
     settings = settings.model_copy(update=changes)
+    if board := _board_in(forge, settings.address):
+        if platform.arch not in board.arches:
+            raise InputError(
+                f"{name}: {board.name} runs {' and '.join(board.arches)} programs, "
+                f"not {platform.arch}.",
+                "Name another board, or leave out --device.",
+            )
+        platform = platform.model_copy(update={"board": board})
     device = kind(forge, name, settings, platform)
     with ExitStack() as cleanup:
         # ssh and adb keep their lock on the device. Plain qemu and local may be shared.
-        if isinstance(device, SameMachineDevice) and name not in _KINDS:
+        if isinstance(device, SameMachineDevice) and name not in (*_KINDS, settings.address):
             cleanup.enter_context(forge.cache.locked(f"the device {name}", forge.reporter))
         device.connect(cleanup)
         yield device
@@ -72,10 +83,33 @@ def open_counter(device: Device) -> Iterator[CountingQemu | None]:
         yield counter
 
 
+@contextmanager
+def open_other_boards(device: Device, flags: Sequence[str]) -> Iterator[list[Device]]:
+    """qemu as each other board of the family that can run a build with these Bazel flags.
+
+    Only plain `qemu` has others: whoever names a board or a real device gets just that one.
+    """
+    forge, is_plain = device.forge, device.settings.address.lower() == "qemu"
+    platforms = other_boards(forge.catalog, device.platform, flags) if is_plain else []
+    others: list[Device] = [
+        QemuDevice(forge, f"qemu://{it.board.name}", device.settings, it) for it in platforms
+    ]
+    with ExitStack() as cleanup:
+        for other in others:
+            other.connect(cleanup)
+        yield others
+
+
 def demand_known(forge: Forge, spec: str) -> None:
-    """Refuses an unknown name or kind of address, without connecting."""
+    """Refuses an unknown name, kind of address or board, without connecting."""
     name, settings = _look_up(forge, spec.strip())
     _kind(name, settings.address)
+    _board_in(forge, settings.address)
+
+
+def _board_in(forge: Forge, address: str) -> Board | None:
+    scheme, separator, name = address.partition("://")
+    return forge.catalog.get(Board, name) if separator and scheme.lower() == "qemu" else None
 
 
 def _kind(name: str, address: str) -> type[Device]:
@@ -83,7 +117,7 @@ def _kind(name: str, address: str) -> type[Device]:
         return kind
     raise InputError(
         f"{name}: {address!r} is not the address of a device.",
-        "Use qemu, local, ssh://user@host:port or adb://serial.",
+        "Use qemu, qemu://board, local, ssh://user@host:port or adb://serial.",
     )
 
 

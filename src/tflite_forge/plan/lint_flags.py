@@ -51,6 +51,12 @@ def _lacking(platform: Platform, word: str, needs: Needs) -> list[str]:
     ]
 
 
+def can_execute(platform: Platform, flags: Sequence[str], needs: Needs) -> bool:
+    """Whether the board has all that these Bazel flags let the compiler use."""
+    words = (found[1] for flag in flags if (found := _COMPILER_OPTION.fullmatch(flag)))
+    return not any(_lacking(platform, word, needs) for word in words)
+
+
 def machine_flags(variant: Variant, flags: Sequence[Flag], needs: Needs) -> Iterator[Finding]:
     platform = variant.platform
     for flag, word in _compiler_flags(flags):

@@ -39,5 +39,5 @@ def counted_run(driver: Driver, setup: Setup, workload: Workload, *, rough: bool
             return run
     pairs = zip_longest(counts[1 + extra], counts[1], fillvalue=0)
     threads = tuple(max(0, round((after - before) / extra)) for after, before in pairs)
-    instructions = Instructions(threads, counter.fingerprint["cpu"])
+    instructions = Instructions(threads, counter.core)
     return replace(run, cost=replace(run.cost, instructions=instructions))

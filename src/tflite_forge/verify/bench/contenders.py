@@ -161,4 +161,4 @@ def count_instructions(device: Device, contenders: Sequence[Contender]) -> None:
                         "unable",
                         "it does not run on the counting qemu",
                     )
-            contender.counted_on = counter.fingerprint["cpu"]
+            contender.counted_on = counter.core
