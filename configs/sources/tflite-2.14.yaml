@@ -26,6 +26,7 @@ trees:
       - tflite-2.14-hexagon-on-android.patch
       - tflite-2.14-nativewindow-on-android.patch
       - tflite-2.14-newer-operators.patch
+      - tflite-2.14-xnnpack-keep-dims.patch
   ruy:
     path: forge/repos/ruy
     version: 3286a34cc8de6149ac6844107dfdffac91531e72
@@ -87,7 +88,9 @@ trees:
         sha256: 90bde2caef0f880f627bab0dc805a86c4b8070cd98e3243db3046ab3f3be1a99
       - git: https://github.com/google/XNNPACK.git
         commit: 4ea82e595b36106653175dcb04b2aa532660d0d8
-    patches: [xnnpack-bfloat16-to-float16.patch]
+    patches:
+      - xnnpack-bfloat16-to-float16.patch
+      - xnnpack-cortex-a7-igemm.patch
   cpuinfo:
     path: forge/repos/cpuinfo/source
     version: 0.0~git20250905.877328f
