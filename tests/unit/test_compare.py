@@ -16,7 +16,7 @@ from tflite_forge.models import tensor_files
 from tflite_forge.models.builder import ModelBuilder
 from tflite_forge.models.causes import causes_in_values
 from tflite_forge.models.compare import EXACT, FP16, FP32, Limits, compare
-from tflite_forge.models.from_files import compare_files
+from tflite_forge.models.from_files import compare_files, why_inconclusive
 from tflite_forge.models.graph import Quantization
 from tflite_forge.models.reader import read_model
 from tflite_forge.models.smoke import smoke_model
@@ -336,3 +336,33 @@ def test_options_say_what_a_file_does_not(tmp_path):
 def test_what_cannot_be_compared_is_refused(tmp_path, one, other, settings, cause):
     with pytest.raises(InputError, match=cause):
         verdict(tmp_path, one, other, **settings)
+
+
+@pytest.mark.parametrize(
+    ("expected", "actual", "doubted"),
+    [
+        (np.uint8([[0, 1], [1, 0]]), np.uint8([[1, 0], [0, 1]]), True),
+        (np.int8([2, 0, 3, 1]), np.int8([0, 3, 1, 2]), True),
+        (np.uint8(range(21)), np.uint8(range(1, 22)), True),
+        (np.int8([-128, -127]), np.int8([-127, -128]), True),
+        (np.int16([4]), np.int16([5]), True),
+        (np.float32([1e6, 1e6 + 1]), np.float32([1e6 + 1, 1e6]), True),
+        (np.uint8([0, 1]), np.uint8([0, 1]), False),
+        (np.uint8([0, 0, 1, 254]), np.uint8([0, 1, 0, 252]), False),
+        (np.int8([100]), np.int8([101]), False),
+        (np.float32([0.5]), np.float32([0.500001]), False),
+    ],
+    ids=range(10),
+)
+def test_a_default_that_is_wider_than_the_signal_is_no_pass(tmp_path, expected, actual, doubted):
+    result = verdict(tmp_path, expected, actual)
+    assert result.passed and bool(why_inconclusive(result)) == doubted
+
+
+def test_an_inverted_mask_is_unable_until_it_has_a_tolerance(tmp_path):
+    np.save(tmp_path / "a", mask := np.uint8([0, 1, 1, 0, 1]))
+    np.save(tmp_path / "b", 1 - mask)
+    files = ("compare", "--expected", tmp_path / "a.npy", "--actual", tmp_path / "b.npy")
+    assert '"state": "unable"' in run_forge(*files, "--json", expect=3).stdout
+    assert "5 of 5 values differ" in run_forge(*files, "--steps", 0, expect=1).stdout
+    run_forge(*files, "--steps", 1, expect=0)

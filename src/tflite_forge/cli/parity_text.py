@@ -32,9 +32,12 @@ def _show_cause(cause: Cause) -> None:
         say(textwrap.fill(f"{label}: {text}", 100, subsequent_indent="  ", break_on_hyphens=False))
 
 
-def show_comparisons(results: Sequence[Comparison], causes: Sequence[Sequence[Cause]]) -> None:
-    for result, found in zip(results, causes, strict=True):
-        table([("passed" if result.passed else "failed", result.name, result.summary())])
+def show_comparisons(
+    results: Sequence[Comparison], causes: Sequence[Sequence[Cause]], doubts: Sequence[str]
+) -> None:
+    for result, found, doubt in zip(results, causes, doubts, strict=True):
+        state = "unable" if doubt else "passed" if result.passed else "failed"
+        table([(state, result.name, doubt or result.summary())])
         _show_places(result, "  ")
         for cause in found:
             _show_cause(cause)

@@ -13,6 +13,9 @@ from tflite_forge.models.strings import is_strings
 from tflite_forge.models.tensor_files import TensorFile, is_raw, read_tensors
 from tflite_forge.models.tolerances import Limits, Precision
 
+# Integers that all lie below this may be a mask or class ids, where one step is another answer.
+_MOST_LABELS = 32
+
 
 def compare_files(
     expected: Path,
@@ -45,6 +48,25 @@ def compare_files(
             "Give --atol or --rtol instead.",
         )
     return results
+
+
+def why_inconclusive(result: Comparison) -> str:
+    """Empty unless the tensors differ, and match only by a default that is too wide for them."""
+    if not result.passed or not result.max_absolute or result.tolerance.given:
+        return ""
+    finite = result.expected[np.isfinite(result.expected)]
+    if finite.dtype.kind == "c":
+        return ""
+    low, high = float(finite.min()), float(finite.max())
+    flat = np.full(finite.shape, (low + high) / 2)
+    hides_all = low < high and compare("", finite, flat, result.tolerance).passed
+    may_be_labels = result.tolerance.step and max(-low, high) < _MOST_LABELS
+    if not hides_all and not may_be_labels:
+        return ""
+    return (
+        f"values differ by up to {result.max_absolute:.3g}, and the tolerance "
+        f"({result.tolerance.name}) is too wide to judge values from {low:.7g} to {high:.7g}"
+    )
 
 
 def _read_both(expected: Path, actual: Path, dtype: str) -> tuple[TensorFile, TensorFile]:

@@ -9,7 +9,7 @@ from tflite_forge.cli.options import REQUIRED, Option
 from tflite_forge.cli.output import write_json
 from tflite_forge.cli.setup_options import keywords_of
 from tflite_forge.cli.task import command, required
-from tflite_forge.errors import CheckFailed, InputError, did_you_mean
+from tflite_forge.errors import CheckFailed, EnvironmentFault, InputError, did_you_mean
 
 
 @command(
@@ -38,7 +38,7 @@ def compare(
     from tflite_forge.api.model_options import JudgedOptions, limits_of, precision_of
     from tflite_forge.cli.parity_text import show_comparisons
     from tflite_forge.models.causes import causes_in_values
-    from tflite_forge.models.from_files import compare_files
+    from tflite_forge.models.from_files import compare_files, why_inconclusive
     from tflite_forge.models.graph import PLAIN_TYPES
     from tflite_forge.models.shape_text import parse_shape
 
@@ -54,13 +54,22 @@ def compare(
     )
     causes = [causes_in_values(result) for result in results]
     wrong = [result for result in results if not result.passed]
+    doubts = [why_inconclusive(result) for result in results]
     if json:
         outputs = [
-            result.evidence() | {"causes": [asdict(cause) for cause in found]}
-            for result, found in zip(results, causes, strict=True)
+            result.evidence()
+            | {"causes": [asdict(cause) for cause in found]}
+            | ({"passed": False, "summary": doubt} if doubt else {})
+            for result, found, doubt in zip(results, causes, doubts, strict=True)
         ]
-        write_json({"format": 1, "state": "failed" if wrong else "passed", "outputs": outputs})
+        state = "failed" if wrong else "unable" if any(doubts) else "passed"
+        write_json({"format": 1, "state": state, "outputs": outputs})
     else:
-        show_comparisons(results, causes)
+        show_comparisons(results, causes, doubts)
     if wrong:
         raise CheckFailed(f"{actual} does not match {expected}.")
+    if any(doubts):
+        raise EnvironmentFault(
+            f"{actual} is not equal to {expected}, and may or may not be right.",
+            "Give the tolerance: --steps 0 for masks and class ids, or --steps, --atol or --rtol.",
+        )
