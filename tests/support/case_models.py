@@ -188,3 +188,13 @@ def blockwise():
         details=schema.BlockwiseQuantizationT(blockSize=16),
     )
     return serialize(whole)
+
+
+def with_appended_weights(content):
+    """As Google's quantizer stores a large model: the weights lie after the FlatBuffer."""
+    whole, start, tail = _unpacked(content), 4096 + len(content) // 16 * 16, b""
+    for buffer in (it for it in whole.buffers if it.data is not None):
+        tail += bytes(-len(tail) % 16)
+        buffer.offset, buffer.size = start + len(tail), buffer.data.size
+        tail, buffer.data = tail + buffer.data.tobytes(), None
+    return serialize(whole).ljust(start, b"\0") + tail

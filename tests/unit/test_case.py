@@ -19,7 +19,7 @@ from tflite_forge.models.network import KINDS
 from tflite_forge.models.reader import read_model
 from tflite_forge.models.smoke import smoke_model
 from tflite_forge.models.strings import pack_strings, string_array, unpack_strings
-from tflite_forge.models.tolerances import ANY_NUMBER, EXACT, FP32, Limits, in_steps
+from tflite_forge.models.tolerances import EXACT, FP32, Limits, in_steps
 
 
 @pytest.fixture
@@ -126,7 +126,7 @@ def test_room_is_made_only_for_what_was_seen():
     assert FP32.with_room_for(0.1) == FP32 and steps.with_room_for(1 / 3.5) == steps
     assert FP32.with_room_for(1).relative == 8 * FP32.relative
     assert steps.with_room_for(2 / 3.5).name == "6 steps"
-    assert FP32.with_room_for(np.inf) == EXACT.with_room_for(1e38) == ANY_NUMBER
+    assert FP32.with_room_for(np.inf, 2).outliers == EXACT.with_room_for(1e38, 2).outliers == 14
 
 
 def test_state_is_carried_through_steps_with_different_inputs(cases):

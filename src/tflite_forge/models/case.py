@@ -28,14 +28,17 @@ from functools import partial
 
 from tflite_forge.errors import InputError
 from tflite_forge.files import file_digest
+from tflite_forge.models.crashes import crashing_operator, describe
 from tflite_forge.models.entry_points import entered_at, signatures
 from tflite_forge.models.expected import expected_digest, with_expected
 from tflite_forge.models.feeds import Feed
 from tflite_forge.models.given import chosen_shapes
 from tflite_forge.models.graph import Array, ModelFile
-from tflite_forge.models.inputs import MAX_ELEMENTS, demand_plain
+from tflite_forge.models.inputs import MAX_ELEMENTS, USUAL, demand_plain
+from tflite_forge.models.mixed_kernels import Faults
 from tflite_forge.models.obstacles import STOCK, Additions, obstacles
 from tflite_forge.models.preparation import Order, Prepared, gives_values, prepare
+from tflite_forge.models.reader import read_model
 from tflite_forge.models.reference import ReferenceCrashed, ReferenceRefused, in_reference_process
 from tflite_forge.models.samples import demand_few_samples, given_inputs, sampling_notes
 from tflite_forge.models.sampling import Sampling
@@ -82,9 +85,19 @@ class Case:
         """Those of the original come first."""
         return [feed for signal in self._prepared.signals for feed in signal.feeds]
 
+    @property
+    def dispute(self) -> str:
+        """Why the right outputs are unknown, if so. Then a mismatch proves no more than a match."""
+        disputes = filter(None, (signal.dispute for signal in self._prepared.signals))
+        return next((f"{it}; give the right outputs to `smoke --expected`" for it in disputes), "")
+
+    @property
+    def reference_faults(self) -> Faults:
+        return {at: it for one in self._prepared.signals for at, it in one.faults.items()}
+
     def why_unable(self, precision: Precision = "fp32") -> str:
         """Why a pass would prove nothing. Empty if the check can fail."""
-        if reason := why_mute(self._prepared.signals, precision):
+        if reason := self.dispute or why_mute(self._prepared.signals, precision):
             return reason
         faulty = zip(self.feeds, self._prepared.faulty_answers, strict=False)
         if self.wrong_weights and all(feed.judge(it, precision).passed for feed, it in faulty):
@@ -186,11 +199,37 @@ def _from_reference(
 
 def _prepare_all(orders: Sequence[Order]) -> list[Prepared]:
     try:
-        return in_reference_process([(it.path, partial(prepare, it)) for it in orders])
+        return _prepare_together(orders) if orders else []
+    except ReferenceCrashed as crash:
+        at = crash.call
+        recovered = _prepare_after_crash(orders[at])
+    return [*_prepare_all(orders[:at]), recovered, *_prepare_all(orders[at + 1 :])]
+
+
+def _prepare_together(orders: Sequence[Order]) -> list[Prepared]:
+    return in_reference_process([(it.path, partial(prepare, it)) for it in orders])
+
+
+def _prepare_after_crash(order: Order) -> Prepared:
+    """Does without the kernels that crash: the optimised ones, or one of the reference kernels."""
+    try:
+        return _prepare_together([replace(order, ask_optimised=False)])[0]
     except ReferenceCrashed:
-        # The optimised kernels only advise, so a crash of theirs is no reason to give up.
-        alone = [replace(it, ask_optimised=False) for it in orders]
-        return in_reference_process([(it.path, partial(prepare, it)) for it in alone])
+        model = entered_at(read_model(order.path), order.signature)
+        samples = list(order.sampling.samples(model).values())
+        samples.append(order.sampling.unlike(model, USUAL, samples[0]))
+        if (guilty := crashing_operator(order.path, order.signature, samples)) is None:
+            raise
+    alike = (it.index for it in model.main.operators if it.name == guilty.name)
+    crashes: Faults = dict.fromkeys(alike, frozenset({"BUILTIN_REF"}))
+    try:
+        return _prepare_together([replace(order, crashes=crashes)])[0]
+    except ReferenceRefused as error:
+        raise ReferenceCrashed(
+            f"{order.path} crashed the reference interpreter at {describe(model.main, guilty)}.",
+            "TFLite's kernels stop on scales or values that they cannot compute with. Check that "
+            "operator's inputs, and if it is quantized, the ranges that it was calibrated with.",
+        ) from error
 
 
 def _demand_reference(model: ModelFile, added: Additions) -> None:

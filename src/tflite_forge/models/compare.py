@@ -161,6 +161,8 @@ def compare(name: str, expected: Array, actual: Array, tolerance: Tolerance) -> 
         facts.append(
             _measure(wanted[piece], got[piece], absolute, tolerance.relative, excess[piece])
         )
+    if tolerance.outliers and np.count_nonzero(excess > 1) <= tolerance.outliers:
+        np.minimum(excess, 1, out=excess, where=np.isfinite(excess))
     errors, ratios, nans, infinities = zip(*facts, strict=True)
     return Comparison(
         name,

@@ -11,8 +11,6 @@ from tflite_forge.models.graph import ModelFile, Operator
 from tflite_forge.models.weights import weights_of, with_negated
 
 _WEIGHTED = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
-# These run other subgraphs, which they know by number.
-_CALLING = ("CALL", "CALL_ONCE", "IF", "REDUCE_WINDOW", "WHILE")
 
 
 def weighted_layers(model: ModelFile) -> list[Operator]:
@@ -52,7 +50,7 @@ def excerpt(
                 setattr(operator, link, [renumbered[it] for it in getattr(operator, link)])
     main.inputs = [renumbered[index] for index in inputs]
     main.outputs = [renumbered[index] for index in outputs]
-    calls = any(it.name in _CALLING or it.name.startswith("STABLEHLO_") for it in operators)
+    calls = any(it.calls_graphs for it in operators)
     graphs = [main, *(map(copy.copy, whole.subgraphs[1:]) if calls else ())]
     return serialize(_with_only_what_is_used(whole, graphs))
 

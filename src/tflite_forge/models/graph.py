@@ -54,6 +54,11 @@ class Tensor:
         return self.type.startswith("float") or bool(self.quantization or self.scheme)
 
     @property
+    def readable(self) -> bool:
+        """Whether an interpreter can hand out its values. Reading a resource crashes LiteRT."""
+        return self.type in PLAIN_TYPES or self.type == "string"
+
+    @property
     def elements(self) -> int:
         return math.prod(self.shape)
 
@@ -84,6 +89,12 @@ class Operator:
     outputs: tuple[int, ...]
     # The schema's options object.
     options: Any = None
+
+    @property
+    def calls_graphs(self) -> bool:
+        """Whether it may run other subgraphs, which it knows by number."""
+        calling = ("CALL", "CALL_ONCE", "IF", "REDUCE_WINDOW", "WHILE")
+        return self.name in calling or self.name.startswith("STABLEHLO_")
 
 
 @dataclass(frozen=True, eq=False)

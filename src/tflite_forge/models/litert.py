@@ -1,5 +1,6 @@
 """Drives LiteRT's interpreter. A bad model can crash it, so only the reference process does."""
 
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
@@ -12,6 +13,7 @@ from tflite_forge.models.strings import is_strings, string_array
 # The reference kernels, the optimised ones, and those with the default delegate.
 Kernels = Literal["BUILTIN_REF", "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "BUILTIN"]
 OPTIMISED: tuple[Kernels, ...] = ("BUILTIN_WITHOUT_DEFAULT_DELEGATES", "BUILTIN")
+ALL_KERNELS: tuple[Kernels, ...] = ("BUILTIN_REF", *OPTIMISED)
 # What LiteRT raises for a model or an input that it refuses.
 REFUSALS = (ValueError, RuntimeError, MemoryError)
 
@@ -23,12 +25,14 @@ class Interpreter:
         from ai_edge_litert import interpreter
 
         source = {"model_path": str(model)} if isinstance(model, Path) else {"model_content": model}
-        self._litert: Any = interpreter.Interpreter(
-            **source,
-            num_threads=1,
-            experimental_op_resolver_type=interpreter.OpResolverType[kernels],
-            experimental_preserve_all_tensors=keep_all,
-        )
+        with warnings.catch_warnings(action="ignore"):
+            self._litert: Any = interpreter.Interpreter(
+                **source,
+                num_threads=1,
+                experimental_op_resolver_type=interpreter.OpResolverType[kernels],
+                # LiteRT can overwrite a tensor that is still needed when it shares their memory.
+                experimental_preserve_all_tensors=keep_all or kernels == "BUILTIN_REF",
+            )
         self._inputs = self._litert.get_input_details()
         self._outputs = [it["index"] for it in self._litert.get_output_details()]
         self._shapes: list[tuple[int, ...]] | None = None
@@ -45,6 +49,11 @@ class Interpreter:
             self._litert.set_tensor(detail["index"], array)
         self._litert.invoke()
         return [self.read(index) for index in self._outputs]
+
+    @property
+    def is_delegated(self) -> bool:
+        """Known after the first invoke."""
+        return any(it["op_name"] == "DELEGATE" for it in self._litert._get_ops_details())
 
     def read(self, index: int) -> Array:
         array = np.asarray(self._litert.get_tensor(index))

@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from tflite_forge.errors import InputError
+from tflite_forge.models.arbitration import Answers, arbitrate, fault_notes
 from tflite_forge.models.builder import serialize
 from tflite_forge.models.compare import compare
 from tflite_forge.models.entry_points import read_entered
@@ -20,6 +21,7 @@ from tflite_forge.models.graph import Graph, ModelFile, Tensor
 from tflite_forge.models.inner_tensors import spread_over, telling_tensors, with_further_outputs
 from tflite_forge.models.inputs import OTHER_RANGES, USUAL, InputRange
 from tflite_forge.models.litert import OPTIMISED, REFUSALS, run_steps
+from tflite_forge.models.mixed_kernels import Faults, run_soundly
 from tflite_forge.models.sampling import Sampling
 from tflite_forge.models.signal_strength import Signal
 from tflite_forge.models.tolerances import PRECISIONS, Limits, Precision
@@ -28,6 +30,8 @@ from tflite_forge.models.weights import all_weights, with_negated
 # With fewer telling values than this, a fault in an early layer can go unseen.
 _ENOUGH_VALUES = 16
 _LAYERS_TRIED = 5
+# A relative tolerance that leaves room for a small fault.
+_WIDE = 0.01
 # Wrong weights have to pass the tolerance by this factor, so that other kernels show them too.
 _CLEARLY = 2
 
@@ -40,6 +44,7 @@ class Order:
     limits: Limits
     wrong_weights: bool
     ask_optimised: bool = True
+    crashes: Faults = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -57,14 +62,19 @@ def prepare(order: Order) -> Prepared:
     models, signals, notes = [model], [signal], []
     if within is not USUAL:
         notes.append(f"inputs {USUAL.name} showed too little, so they lie {within.name}")
+    notes += _remarks(signal, counts)
     few = sum(counts) < _ENOUGH_VALUES * len(signal.feeds)
-    if (few or _mute(signal, counts)) and (inner := telling_tensors(model.main)):
+    says_little = few or _mute(signal, counts)
+    wants_more = says_little or _magnifies_rounding(signal)
+    if wants_more and not signal.dispute and (inner := telling_tensors(model.main)):
         exposed = with_further_outputs(model, inner)
         with suppress(*REFUSALS):
             signals.append(_observe(order, exposed, serialize(exposed.schema), within, inner))
             models.append(exposed)
-            notes.append(f"its outputs say little, so {len(inner)} inner tensor(s) are judged too")
-    prepared = Prepared(signals, notes + _remarks(signal, counts))
+            why = "its outputs say little" if says_little else "it magnifies rounding"
+            notes.append(f"{why}, so {len(inner)} inner tensor(s) are judged too")
+    notes += fault_notes(model, {at: it for one in signals for at, it in one.faults.items()})
+    prepared = Prepared(signals, notes)
     return _with_wrong_weights(prepared, models) if order.wrong_weights else prepared
 
 
@@ -90,6 +100,12 @@ def _best_inputs(
     return USUAL, signal, counts
 
 
+def _magnifies_rounding(signal: Signal) -> bool:
+    """Whether an output needed a wide tolerance. Earlier layers then show more."""
+    tolerances = (output.tolerances["fp32"][0] for output in signal.feeds[0].outputs)
+    return any(it.widened and (it.step or it.outliers or it.relative > _WIDE) for it in tolerances)
+
+
 def _suits(signal: Signal, counts: Sequence[int]) -> bool:
     """Inputs for which a model gives NaN are not those that it was made for."""
     return any(counts) and not any(
@@ -109,36 +125,32 @@ def _observe(
     inner: Sequence[Tensor] = (),
 ) -> Signal:
     samples = order.sampling.samples(model, within)
-    answers = {label: run_steps(sent, steps) for label, steps in samples.items()}
-    observed = [(samples[label], answers[label]) for label in samples]
-    first_steps, first_answer = observed[0]
-    other_steps = order.sampling.unlike(model, within, first_steps)
+    asked = list(samples.values())
+    other_steps = order.sampling.unlike(model, within, asked[0])
+    right = [run_soundly(model, sent, steps, order.crashes) for steps in asked]
     contrast: Steps
     try:
-        contrast = run_steps(sent, other_steps)
+        contrast = run_soundly(model, sent, other_steps, order.crashes)
         # One more look at how far kernels differ, unless it is far from the user's own inputs.
         if not order.sampling.given and not order.sampling.ready:
-            observed.append((other_steps, contrast))
+            asked.append(other_steps)
+            right.append(contrast)
     except REFUSALS:
-        contrast = [[np.zeros_like(array) for array in step] for step in first_answer]
-    pairs = _optimised_answers(sent, observed) if order.ask_optimised else []
+        contrast = [[np.zeros_like(array) for array in step] for step in right[0]]
+    others = OPTIMISED if order.ask_optimised else ()
+    found = arbitrate(model, sent, asked, Answers(right, faults=order.crashes), others)
+    if found.faults != order.crashes:
+        with suppress(*REFUSALS):
+            contrast = run_soundly(model, sent, other_steps, found.faults)
     outputs = tuple(
-        _judged(model.main, at, order.limits, pairs, tensor in inner)
+        _judged(model.main, at, order.limits, found.pairs, tensor in inner)
         for at, tensor in enumerate(model.outputs)
     )
-    feeds = [Feed(label, sent, samples[label], answers[label], outputs) for label in samples]
-    return Signal(feeds, contrast)
-
-
-def _optimised_answers(
-    sent: Path | bytes, observed: Sequence[tuple[Steps, Steps]]
-) -> list[tuple[Steps, Steps]]:
-    """Each reference answer, beside that of other sound kernels."""
-    pairs: list[tuple[Steps, Steps]] = []
-    for kernels in OPTIMISED:
-        with suppress(*REFUSALS):
-            pairs += [(answer, run_steps(sent, steps, kernels)) for steps, answer in observed]
-    return pairs
+    feeds = [
+        Feed(label, sent, steps, answer, outputs)
+        for (label, steps), answer in zip(samples.items(), found.right, strict=False)
+    ]
+    return Signal(feeds, contrast, found.faults, found.dispute)
 
 
 def _judged(
@@ -146,12 +158,15 @@ def _judged(
 ) -> JudgedOutput:
     tensor = graph.outputs[at]
     usual = Limits().for_output(graph, tensor)
-    excesses = [
-        compare(tensor.name, wanted[at], got[at], usual).largest_excess
+    results = [
+        compare(tensor.name, wanted[at], got[at], usual)
         for reference, optimised in pairs
         for wanted, got in zip(reference, optimised, strict=True)
     ]
-    measured = usual.with_room_for(max(excesses, default=0))
+    measured = usual.with_room_for(
+        max((it.largest_excess for it in results), default=0),
+        max((it.mismatches for it in results), default=0),
+    )
     tolerances = {}
     for precision in PRECISIONS:
         chosen = limits.for_output(graph, tensor, precision)
@@ -182,7 +197,7 @@ def _remarks(signal: Signal, counts: Sequence[int]) -> list[str]:
             notes.append(f"the reference itself gives NaN or infinities in {output.name!r}")
         if (tolerance := output.tolerances["fp32"][0]).widened:
             notes.append(
-                f"LiteRT's own kernels differ in {output.name!r}, "
+                f"rounding makes LiteRT's own kernels differ in {output.name!r}, "
                 f"so its tolerance is: {tolerance.name}"
             )
     return notes
@@ -199,13 +214,18 @@ def _with_wrong_weights(prepared: Prepared, models: Sequence[ModelFile]) -> Prep
     candidates = [weights[len(weights) // 2], *reversed(spread_over(weights, _LAYERS_TRIED))]
     best = prepared
     for every, (subgraph, tensor) in product((8, 1), dict.fromkeys(candidates)):
+        changed = [with_negated(model, subgraph, tensor, every) for model in models]
         signals = [
-            _sending(signal, serialize(with_negated(model, subgraph, tensor, every).schema))
-            for signal, model in zip(prepared.signals, models, strict=True)
+            _sending(signal, serialize(model.schema))
+            for signal, model in zip(prepared.signals, changed, strict=True)
         ]
         feeds = [feed for signal in signals for feed in signal.feeds]
         with suppress(*REFUSALS):
-            answers: list[Steps] = [run_steps(feed.model, feed.steps) for feed in feeds]
+            answers = [
+                run_soundly(model, feed.model, feed.steps, signal.faults)
+                for signal, model in zip(signals, changed, strict=True)
+                for feed in signal.feeds
+            ]
             note = f"the weights {tensor.name!r} were made wrong on purpose"
             faulty = Prepared(signals, [*prepared.notes, note], answers)
             if _clearly_wrong(feeds, answers, "fp16"):

@@ -16,8 +16,8 @@ import numpy as np
 from tflite_forge import processes
 from tflite_forge.errors import EnvironmentFault, ForgeError, InputError
 from tflite_forge.models.entry_points import read_entered
-from tflite_forge.models.graph import PLAIN_TYPES, Array
-from tflite_forge.models.litert import Interpreter
+from tflite_forge.models.graph import Array
+from tflite_forge.models.mixed_kernels import Faults, open_interpreter
 
 TIMEOUT_SECONDS = 1800
 
@@ -29,7 +29,8 @@ class ReferenceRefused(InputError):
 
 
 class ReferenceCrashed(ReferenceRefused):
-    pass
+    # The position of the call that crashed.
+    call = 0
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class ReferenceJob:
     earlier: Sequence[Sequence[Array]] = ()
     # Empty for the main graph.
     signature: str = ""
+    faults: Faults = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,7 @@ def run_reference(jobs: Sequence[ReferenceJob]) -> list[ReferenceAnswer]:
 def answer(job: ReferenceJob) -> ReferenceAnswer:
     """To be called in the reference process."""
     model, content = read_entered(job.model, job.signature)
-    interpreter = Interpreter(content, keep_all=job.keep != "nothing")
+    interpreter = open_interpreter(model, content, job.faults)
     for inputs in job.earlier:
         interpreter.invoke(inputs)
     result = ReferenceAnswer(interpreter.invoke(job.inputs))
@@ -73,8 +75,8 @@ def answer(job: ReferenceJob) -> ReferenceAnswer:
         return result
     graph = model.main
     for index in [*(it.index for it in graph.inputs), *graph.producers]:
-        # Reading a resource crashes LiteRT, and it refuses to read an empty tensor.
-        if index >= 0 and graph.tensors[index].type in (*PLAIN_TYPES, "string"):
+        if index >= 0 and graph.tensors[index].readable:
+            # LiteRT refuses to read an empty tensor.
             with suppress(ValueError):
                 values = interpreter.read(index)
                 if values.dtype.kind == "f":
@@ -94,7 +96,7 @@ def in_reference_process(calls: Sequence[tuple[Path, Callable[[], Returned]]]) -
         results = []
         for number, (model, _) in enumerate(calls):
             if not (path := exchange / str(number)).is_file():
-                raise _failure(model, ended.returncode, ended.stdout)
+                raise _failure(model, number, ended.returncode, ended.stdout)
             result = pickle.loads(path.read_bytes())
             if isinstance(result, ForgeError):
                 raise result
@@ -102,7 +104,7 @@ def in_reference_process(calls: Sequence[tuple[Path, Callable[[], Returned]]]) -
         return results
 
 
-def _failure(model: Path, status: int, output: str) -> ForgeError:
+def _failure(model: Path, call: int, status: int, output: str) -> ForgeError:
     last = output.strip().rpartition("\n")[2][:300]
     if status == -signal.SIGKILL:
         return EnvironmentFault(
@@ -110,10 +112,12 @@ def _failure(model: Path, status: int, output: str) -> ForgeError:
             "It probably ran out of memory. Use smaller inputs or a larger machine.",
         )
     if status < 0:
-        return ReferenceCrashed(
+        crash = ReferenceCrashed(
             f"{model} crashed the reference interpreter ({signal.strsignal(-status)}). {last}",
-            "The model is damaged, or an input is outside the range that it expects.",
+            "Check that the inputs lie in the range that the model expects.",
         )
+        crash.call = call
+        return crash
     return EnvironmentFault(
         f"The reference interpreter did not work: {last}",
         "Check that the package ai-edge-litert is installed, and that the disk has room.",

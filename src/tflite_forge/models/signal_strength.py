@@ -1,12 +1,13 @@
 """Could a check have failed? Only if its judge rejects the answer to another input, and zeros."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from tflite_forge.models.feeds import Feed, Steps
 from tflite_forge.models.graph import Array
+from tflite_forge.models.mixed_kernels import Faults
 from tflite_forge.models.strings import is_strings
 from tflite_forge.models.tolerances import Precision
 
@@ -19,6 +20,10 @@ class Signal:
 
     feeds: Sequence[Feed]
     contrast: Steps
+    # What was found wrong in LiteRT's own kernels.
+    faults: Faults = field(default_factory=dict)
+    # Why the expected outputs cannot be trusted, if so.
+    dispute: str = ""
 
     def telling_values(self, precision: Precision = "fp32") -> list[int]:
         """For each output, how many of its values could have shown a fault."""

@@ -14,6 +14,8 @@ PRECISIONS: tuple[Precision, ...] = ("fp32", "fp16")
 # Another CPU's kernels may differ from the reference by this many times what LiteRT's do here.
 # Rounding in fp32 scatters widely, while 8-bit rounding is bounded.
 _FINE_MARGIN, _COARSE_MARGIN, _STEP_MARGIN = 8, 2, 3
+# Near ties fall either way by chance, so a few that were seen say little about their number.
+_OUTLIER_MARGIN, _MORE_OUTLIERS = 3, 8
 
 
 @dataclass(frozen=True)
@@ -34,9 +36,15 @@ class Tolerance:
     # Whether the user set it, and whether it was widened for what sound kernels showed.
     given: bool = False
     widened: bool = False
+    # How many values need only be finite.
+    outliers: int = 0
 
-    def with_room_for(self, excess: float) -> "Tolerance":
-        """Wide enough for other kernels, where sound ones used this multiple of it."""
+    def with_room_for(self, excess: float, mismatches: int = 0) -> "Tolerance":
+        """Wide enough for other kernels, where rounding used this multiple of it.
+
+        Where that would allow any value, as when near ties change places, it instead allows a
+        multiple of the `mismatches` that rounding caused.
+        """
         if self.step:
             seen = round(min(excess * (self.absolute or 0) / self.step, 2**16))
             steps = _STEP_MARGIN * seen
@@ -45,7 +53,9 @@ class Tolerance:
         if factor <= 1:
             return self
         if not self.relative or factor * self.relative >= 1:
-            return ANY_NUMBER
+            outliers = _OUTLIER_MARGIN * mismatches + _MORE_OUTLIERS
+            name = f"{self.name}, but for {outliers:,} values"
+            return replace(self, name=name, outliers=outliers, widened=True)
         factor = math.ceil(factor * 10) / 10
         name = f"{factor:g} x {self.name}"
         return Tolerance(name, self.relative * factor, None, self.floor * factor, widened=True)
@@ -73,8 +83,6 @@ FP16 = Tolerance("fp16", relative=5e-2, floor=1e-3)
 HYBRID = Tolerance("hybrid", relative=1e-1, floor=1e-3)
 # Optimised kernels round once where the reference rounds twice, and layers add that up.
 STEPS = 3
-# For an output on which sound kernels disagree outright, such as the order of near ties.
-ANY_NUMBER = Tolerance("any finite value", absolute=float(np.finfo(np.float32).max), widened=True)
 
 
 def in_steps(steps: int, step: float) -> Tolerance:

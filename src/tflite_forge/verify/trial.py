@@ -123,7 +123,9 @@ class Trial:
         detail = Judgement(self.outputs, steps, len(self.case.feeds[0].steps)).summary()
         # A real fault counts however little the case shows. One made on purpose proves no more.
         is_faulty = self.wrong and not self.case.wrong_weights
-        if not is_faulty and (reason := self.case.why_unable(self.setup.precision)):
+        if self.case.dispute:
+            state, detail = "unable", self.case.dispute
+        elif not is_faulty and (reason := self.case.why_unable(self.setup.precision)):
             state, detail = "unable", f"it could not have failed: {reason}"
         if self.unasked:
             detail = f"it applies {' and '.join(self.unasked)} by itself; {detail}"

@@ -50,4 +50,5 @@ def inside_reference(case: Case, steps: Steps, keep: Literal["peaks", "values"])
         path = case.model.path
         if case.settings.signature:
             (path := Path(folder, path.name)).write_bytes(serialize(case.model.schema))
-        return run_reference([ReferenceJob(path, steps[-1], keep, steps[:-1])])[0]
+        job = ReferenceJob(path, steps[-1], keep, steps[:-1], faults=case.reference_faults)
+        return run_reference([job])[0]
