@@ -13,6 +13,9 @@ from tflite_forge.build.manifest import Artifacts
 from tflite_forge.device.select import open_device
 from tflite_forge.models.network import KINDS, Network
 from tflite_forge.pipeline.checking import run_checks
+from tflite_forge.run.binaries import Binaries
+from tflite_forge.run.products import open_driver
+from tflite_forge.verify.smoke.fast_paths import checking_fast_paths
 
 pytestmark = pytest.mark.slow
 
@@ -63,6 +66,20 @@ def test_a_build_checks_every_claimed_path_even_after_a_pass_on_one_model(shared
     run_forge("smoke", "--profile", folder, "--model", model, "--samples", "1", expect=0)
     _, smoke = run_checks(shared_forge, Artifacts.open(folder))
     assert [it.state for it in smoke.checks if it.name.startswith("fast path")] == ["passed"] * 5
+
+
+@pytest.mark.parametrize(
+    ("profile", "board"),
+    [("rpi3-ruy", f"rpi{it}") for it in "245"] + [("rpi4-arm64", f"rpi{it}") for it in "35"],
+)
+def test_the_limits_hold_on_the_other_pis_kernels(shared_forge, profile, board):
+    build = built(profile)
+    binaries = Binaries.of_build(build, shared_forge.catalog)
+    with open_device(shared_forge, f"qemu://{board}", binaries.platform) as device:
+        driver = open_driver(binaries.install(device), "tflite-c")
+        with checking_fast_paths(build.manifest, driver) as finish:
+            _, *counted = finish([])
+    assert {it.state for it in counted} == {"passed"}
 
 
 def test_right_answers_from_portable_kernels_fail(folder):

@@ -15,7 +15,11 @@ const unsigned char *qemu_plugin_insn_data(void *);
 Size qemu_plugin_insn_size(void *);
 void *fopen(const char *, const char *);
 int fprintf(void *, const char *, ...);
+int fscanf(void *, const char *, ...);
 int fclose(void *);
+int sprintf(char *, const char *, ...);
+int gettid(void);
+int usleep(unsigned);
 int strcmp(const char *, const char *);
 char *strdup(const char *);
 
@@ -24,10 +28,15 @@ int qemu_plugin_version = 1;
 #define MAX_THREADS 4096
 /* A thread that pauses or asks the time again within this many instructions is spinning. */
 #define SPIN_LENGTH 160
+#define SPINS_BETWEEN_NAPS 500
+/* The first thread runs at most STEP instructions ahead of a helper that has not yet done SHARE. */
+#define STEP 4000
+#define SHARE 50000
 
 /* One cache line each. qemu gives a new thread the number of one that has ended. */
 static struct Thread {
-  Count executed, waited, last_poll, padding[5];
+  volatile Count executed, waited;
+  Count last_poll, spins, next_stop, id, padding[2];
 } threads[MAX_THREADS];
 
 static const struct Target {
@@ -43,15 +52,41 @@ static const struct Target {
 
 static const char *output;
 
+/* A thread is runnable from the moment that it is woken, however long it then waits for a core. */
+static int is_runnable(struct Thread *thread) {
+  char path[48], state = 0;
+  sprintf(path, "/proc/self/task/%llu/stat", thread->id);
+  void *file = fopen(path, "r");
+  if (!file) return 0;
+  fscanf(file, "%*[^)]) %c", &state);
+  fclose(file);
+  return state == 'R' || state == 'D';
+}
+
+/* Thread pools steal work, so on a busy machine the first thread would do all of it before a
+ * helper gets a core. With this, a helper that is offered work always gets some. */
+static void wait_for_helpers(void) {
+  for (struct Thread *it = threads + 1; it < threads + MAX_THREADS && it->executed; it++) {
+    Count goal = it->executed + STEP;
+    while (it->executed < goal && it->executed - it->waited < SHARE && is_runnable(it)) usleep(20);
+  }
+  threads->next_stop = threads->executed + STEP;
+}
+
 static void count_block(unsigned thread, void *length) {
   threads[thread % MAX_THREADS].executed += (Size)length;
+  if (!thread && threads->executed > threads->next_stop) wait_for_helpers();
 }
 
 static void note_poll(unsigned number) {
   struct Thread *thread = &threads[number % MAX_THREADS];
   Count since = thread->executed - thread->last_poll;
   /* A lone thread has nobody to wait for. */
-  if (since <= SPIN_LENGTH && threads[1].executed) thread->waited += since;
+  if (since <= SPIN_LENGTH && threads[1].executed) {
+    thread->waited += since;
+    /* The thread that it waits for may need this core. */
+    if (++thread->spins % SPINS_BETWEEN_NAPS == 0) usleep(100);
+  }
   thread->last_poll = thread->executed;
 }
 
@@ -77,6 +112,8 @@ static void on_translation(Id id, void *block) {
 }
 
 static void on_system_call(Id id, unsigned thread, long number, long result) {
+  /* The C library makes a system call as soon as it starts a thread. */
+  if (thread) threads[thread % MAX_THREADS].id = gettid();
   if (number == target->clocks[0] || number == target->clocks[1]) note_poll(thread);
 }
 

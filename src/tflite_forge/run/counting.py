@@ -17,6 +17,18 @@ _LEAST_EXTRA_WORK = 4_000_000
 _MOST_EXTRA_RUNS = 1000
 
 
+def counted_process(
+    driver: Driver, setup: Setup, workload: Workload
+) -> tuple[Run, tuple[int, ...]]:
+    """With all the instructions of each thread, from the start of the process to its end."""
+    counter = driver.device
+    assert isinstance(counter, CountingQemu)
+    run = driver.run(setup, workload)
+    if not run.failure and not counter.counts:
+        raise EnvironmentFault("qemu wrote no instruction counts.", "Check the cache's disk.")
+    return run, counter.counts
+
+
 def counted_run(driver: Driver, setup: Setup, workload: Workload, *, rough: bool = False) -> Run:
     """Unless it fails, its cost has instructions. The driver's device comes from `open_counter`."""
     counter = driver.device
@@ -24,10 +36,7 @@ def counted_run(driver: Driver, setup: Setup, workload: Workload, *, rough: bool
     counts: dict[int, tuple[int, ...]] = {}
 
     def repeated(times: int) -> Run:
-        run = driver.run(setup, replace(workload, repeats=times))
-        if not run.failure and not counter.counts:
-            raise EnvironmentFault("qemu wrote no instruction counts.", "Check the cache's disk.")
-        counts[times] = counter.counts
+        run, counts[times] = counted_process(driver, setup, replace(workload, repeats=times))
         return run
 
     if (run := repeated(1)).failure or (run := repeated(2)).failure:

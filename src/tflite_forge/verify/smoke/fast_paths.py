@@ -1,6 +1,8 @@
 """Does each fast path that a build claims really run? A symbol in the binary does not show that."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, replace
 
 import numpy as np
@@ -9,20 +11,20 @@ from tflite_forge.build.manifest import Manifest
 from tflite_forge.checks import Check, State
 from tflite_forge.device.select import open_counter
 from tflite_forge.models.network import Network, NetworkKind
-from tflite_forge.run.counting import counted_run
+from tflite_forge.run.counting import counted_process, counted_run
 from tflite_forge.run.driver import Driver
 from tflite_forge.run.products import open_driver
-from tflite_forge.run.result import Instructions
 from tflite_forge.run.setups import BUILTIN, DEFAULT, Setup
 from tflite_forge.run.workload import Workload
 from tflite_forge.verify.smoke.tensors import check_plainly
 from tflite_forge.verify.trial import Trial
 from tflite_forge.verify.verdicts import failure_verdict
 
-# For one multiply-add. Vector kernels need about half an instruction, and scalar code over three.
-_LEAST_INSTRUCTIONS, _MOST_INSTRUCTIONS = 0.25, 1.5
-# A helper that is woken for each inference does at least this, even if others take its share.
-_LEAST_HELP = 50
+# For one multiply-add. Vector kernels need under one instruction, and scalar code over three.
+_MOST_INSTRUCTIONS = 1.5
+# Helpers that only start and wait execute a few thousand instructions between them. Those that
+# are offered work get several times this, since the counting qemu makes the caller wait for them.
+_LEAST_HELP = 20_000
 _DEPTH = 256
 _TYPES = {"int8": ("int8", "int32"), "float": ("float32",), "hybrid": ("float32", "int8")}
 
@@ -53,30 +55,27 @@ class _Probe:
         model = net.builder.finish([net.dense("dense", net.input("input", shape), self.units)])
         inputs = [np.ones(shape, np.int8 if self.kind == "int8" else np.float32)]
         workload, work = Workload(model, [inputs]), self.rows * _DEPTH * self.units
-        counts: list[Instructions] = []
-        # Threads that wait for each other on a busy machine add to the count, and one alone cannot.
-        for threads in dict.fromkeys((self.threads, 1)):
-            setup = Setup(delegate=self.delegate, threads=threads)
-            run = counted_run(driver, setup, workload, rough=True)
-            if run.failure:
-                state, detail = failure_verdict(run.failure)
-                return self.check(state, f"a dense layer does not run: {detail}")
-            assert run.cost.instructions
-            counts.append(run.cost.instructions)
-            if _LEAST_INSTRUCTIONS <= counts[-1].total / work <= _MOST_INSTRUCTIONS:
-                break
-        return self._judge(counts[-1].total / work, counts[0])
-
-    def _judge(self, each: float, counted: Instructions) -> Check:
-        working = 1 + sum(count >= _LEAST_HELP for count in counted.threads[1:])
+        # One thread's count is the same in every run.
+        alone = Setup(delegate=self.delegate)
+        run, helpers = counted_run(driver, alone, workload, rough=True), []
+        counted = run.cost.instructions
+        if counted and self.threads > 1:
+            run, counts = counted_process(driver, replace(alone, threads=self.threads), workload)
+            helpers = list(counts[1:])
+        if run.failure:
+            state, detail = failure_verdict(run.failure)
+            return self.check(state, f"a dense layer does not run: {detail}")
+        assert counted
+        each = counted.total / work
         detail = f"{each:.2f} instructions for each multiply-add"
         if is_slow := each > _MOST_INSTRUCTIONS:
             detail += f", where vector kernels need under {_MOST_INSTRUCTIONS}"
-        if self.threads > 1:
-            detail += f"; {working} of {self.threads} threads ran"
-        is_alone = self.threads > 1 and working == 1
-        state: State = "failed" if is_slow or is_alone else "passed"
-        return self.check(state, detail, instructions=counted.evidence())
+        if is_alone := self.threads > 1 and sum(helpers) < _LEAST_HELP:
+            detail += f"; of {self.threads} threads, one did all the work"
+        elif self.threads > 1:
+            detail += f"; {1 + len(helpers)} threads shared the work"
+        state = "failed" if is_slow or is_alone else "passed"
+        return self.check(state, detail, instructions=counted.evidence(), helpers=helpers)
 
 
 def _probes(manifest: Manifest) -> Iterator[_Probe]:
@@ -93,21 +92,35 @@ def _probes(manifest: Manifest) -> Iterator[_Probe]:
         yield probe if probe.fits(manifest) else replace(probe, kind="int8")
 
 
-def check_fast_paths(manifest: Manifest, driver: Driver, trials: Sequence[Trial]) -> list[Check]:
-    """`trials` are those that this driver has been through."""
-    probes = list(_probes(manifest))
-    checks = [_by_default(delegate, driver, trials) for delegate in manifest.default_delegates]
+@contextmanager
+def checking_fast_paths(
+    manifest: Manifest, driver: Driver
+) -> Iterator[Callable[[Sequence[Trial]], list[Check]]]:
+    """Counts in the background, in a session of its own, while the caller checks the models.
+
+    The yielded function takes the trials that this driver went through, and gives the checks.
+    """
+    probes = [probe for probe in _probes(manifest) if probe.fits(manifest)]
     reason = "this build's models have no such dense layer, and so do not reach it"
-    checks += [probe.check("skipped", reason) for probe in probes if not probe.fits(manifest)]
-    if probes := [probe for probe in probes if probe.fits(manifest)]:
-        with open_counter(driver.device) as counter:
-            if counter:
-                counting = open_driver(driver.binaries.install(counter), driver.file.role)
-                checks += [probe.run(counting) for probe in probes]
-            else:
-                reason = "only qemu can count instructions; run `smoke --device qemu`"
-                checks += [probe.check("skipped", reason) for probe in probes]
-    return [it.model_copy(update={"evidence": driver.evidence() | it.evidence}) for it in checks]
+    skipped = [it.check("skipped", reason) for it in _probes(manifest) if it not in probes]
+    counted: list[Future[Check]] = []
+
+    def finish(trials: Sequence[Trial]) -> list[Check]:
+        checks = [_by_default(delegate, driver, trials) for delegate in manifest.default_delegates]
+        checks += [*skipped, *(it.result() for it in counted)]
+        binary = driver.evidence()
+        return [it.model_copy(update={"evidence": binary | it.evidence}) for it in checks]
+
+    with ExitStack() as cleanup:
+        if probes and (counter := cleanup.enter_context(open_counter(driver.device))):
+            counting = open_driver(driver.binaries.install(counter), driver.file.role)
+            background = ThreadPoolExecutor(1)
+            cleanup.callback(background.shutdown, cancel_futures=True)
+            counted += [background.submit(probe.run, counting) for probe in probes]
+        else:
+            reason = "only qemu can count instructions; run `smoke --device qemu`"
+            skipped += [probe.check("skipped", reason) for probe in probes]
+        yield finish
 
 
 def _by_default(delegate: str, driver: Driver, trials: Sequence[Trial]) -> Check:

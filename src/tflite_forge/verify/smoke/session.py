@@ -21,7 +21,7 @@ from tflite_forge.verify.model_settings import shipped_models
 from tflite_forge.verify.setups import why_not_applicable
 from tflite_forge.verify.smoke import cases
 from tflite_forge.verify.smoke.conditions import Hosts
-from tflite_forge.verify.smoke.fast_paths import check_fast_paths
+from tflite_forge.verify.smoke.fast_paths import checking_fast_paths
 from tflite_forge.verify.smoke.request import SmokeRequest
 from tflite_forge.verify.smoke.sdk import check_sdk
 from tflite_forge.verify.smoke.speech import check_speech, prepare_speech
@@ -96,7 +96,7 @@ class _Smoke:
                 installation = binaries.install(device)
                 hosts = install_hosts(device, request.hosts)
                 drivers = [open_driver(installation, role) for role in self.roles]
-                checks = self._check_models(drivers, whole, hosts)
+                checks = self._check_drivers(drivers, whole, hosts)
                 if self.artifacts:
                     checks += check_wheels(self.artifacts, drivers, whole)
                 if self.artifacts and self.is_sdk:
@@ -128,9 +128,19 @@ class _Smoke:
             return cases.shipped(self.artifacts, settings)
         return cases.generated(folder, settings)
 
-    def _check_models(
+    def _check_drivers(
         self, drivers: list[Driver], whole: Mapping[str, Case], hosts: Hosts
     ) -> list[Check]:
+        if not drivers or not self.artifacts or self.request.model or self.request.wrong_weights:
+            return self._check_models(drivers, whole, hosts)[0]
+        with checking_fast_paths(self.artifacts.manifest, drivers[-1]) as fast_path_checks:
+            checks, trials = self._check_models(drivers, whole, hosts)
+            return checks + fast_path_checks(trials)
+
+    def _check_models(
+        self, drivers: list[Driver], whole: Mapping[str, Case], hosts: Hosts
+    ) -> tuple[list[Check], list[Trial]]:
+        """With the trials of the last driver."""
         checks = [
             Check(name=name, state="skipped", detail=f"not checked: {entry.unchecked}")
             for name, entry in self.shipped.items()
@@ -154,9 +164,7 @@ class _Smoke:
                         driver, trial, title, hosts if driver.file.role != "wheel" else {}
                     )
                     checks += found if case is whole[name] else [of_first_step(found[0], trial)]
-        if drivers and self.artifacts and not (self.request.model or self.request.wrong_weights):
-            checks += check_fast_paths(self.artifacts.manifest, drivers[-1], trials)
-        return checks
+        return checks, trials
 
     def _delegates(self, driver: Driver) -> list[str]:
         binaries = self.binaries
