@@ -70,6 +70,34 @@ def test_a_dynamic_tensor_fails_only_a_delegate_that_was_asked_for(shared_forge,
     assert [cause.kind for cause, _ in report.findings()] == ["dynamic_tensor"]
 
 
+def test_bench_measures_a_plain_caller_where_a_dynamic_tensor_bars_the_delegate(tmp_path):
+    flags = ["bench", "--profile", copy_of(built("host"), tmp_path), "--seconds", "0", "--json"]
+    flags += ["--model", save(tmp_path, fault_models.mixed_ports())]
+    result = run_forge(*flags, "--save-baseline", "b.json", cwd=tmp_path, expect=0)
+    found = {it["evidence"]["delegate"]: it["state"] for it in json.loads(result.stdout)["checks"]}
+    assert found == {"builtin": "passed", "xnnpack": "skipped", "default": "passed"}
+    saved = json.loads((tmp_path / "b.json").read_text())["baselines"]
+    assert [it["key"]["delegate"] for it in saved] == ["builtin", "default"]
+    assert "fixed size" in run_forge(*flags, "--delegate", "xnnpack", expect=1).stdout
+
+
+@pytest.mark.parametrize(("wrong_step", "wanted"), [(None, "pp"), (0, "ff"), (2, "pf")])
+def test_expected_outputs_of_several_steps_reach_both_products(
+    shared_forge, tmp_path, wrong_step, wanted
+):
+    inputs = np.random.default_rng(0).normal(size=(3, 1, 16)).astype(np.float32)
+    sums = np.cumsum(abs(inputs @ case_models.WEIGHTS.T), axis=0, dtype=np.float32)
+    if wrong_step is not None:
+        sums[wrong_step] += 1
+    np.save(tmp_path / "in.npy", inputs)
+    np.save(tmp_path / "out.npy", sums)
+    settings = CaseSettings(files=[f"{tmp_path}/in.npy"], expected=[f"{tmp_path}/out.npy"])
+    request = SmokeRequest(save(tmp_path, case_models.running_sum()), settings=settings)
+    found = states(smoke_artifacts(shared_forge, built("host"), "", request))
+    # benchmark_model runs only the first step.
+    assert "".join(state[0] for name, state in found.items() if "builtin" in name) == wanted
+
+
 def test_the_three_commands_take_a_signature_and_input_files(tmp_path):
     np.save(tmp_path / "values.npy", np.linspace(-1, 1, 24, dtype=np.float32))
     flags = ["--profile", copy_of(built("host"), tmp_path), "--signature", "choose"]

@@ -17,13 +17,13 @@ from tflite_forge.run.delegation import Delegation
 from tflite_forge.run.result import Cost, Failure, Run
 
 
-def artifact_folder(folder, files, **fields):
+def artifact_folder(folder, files, platform=("host", "debian-bookworm", "x86_64"), **fields):
     """`files` maps each path that lies in `folder` to its role."""
     manifest = Manifest(
         **{"profile": folder.name, "delegates": ("xnnpack",), "tensorflow": "2.14.1"} | fields,
         forge_version="0",
         input_key="0",
-        platform=Catalog(BUILTIN).platform("host", "debian-bookworm", "x86_64"),
+        platform=Catalog(BUILTIN).platform(*platform),
         source="none",
         toolchain="none",
         engine="none",

@@ -91,7 +91,7 @@ def test_a_delegate_that_shows_no_work_gets_no_figure(bench, tmp_path):
 def test_an_idle_delegate_that_nobody_named_is_skipped_unless_it_once_worked(bench, tmp_path):
     idle = scripted_benchmark(tmp_path / "a", delegation="XNNPACK delegate created.")
     report = bench(idle, save_baseline=tmp_path / "idle.json")
-    assert [it.state for it in report.checks] == ["passed", "skipped"]
+    assert [it.state for it in report.checks] == ["passed", "skipped", "passed"]
     assert bench(idle, baseline=tmp_path / "idle.json").state == "passed"
     bench(scripted_benchmark(tmp_path / "b"), save_baseline=tmp_path / "busy.json")
     assert bench(idle, baseline=tmp_path / "busy.json").state == "failed"

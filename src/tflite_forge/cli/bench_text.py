@@ -23,7 +23,7 @@ def show_bench(report: BenchReport) -> None:
         table([("", "inference", "spread", "init", "memory"), *map(_row, report.timed)], "  ")
     if report.counted:
         cpu = report.counted[0][1].cpu
-        say(f"\nInstructions of one inference on qemu's {cpu}: a count, and not a time")
+        say(f"\nInstructions of one inference on qemu as {cpu}: a count, and not a time")
         counts = [
             (label, f"{it.total:,}", " ".join(f"{count:,}" for count in it.threads))
             for label, it in report.counted

@@ -27,7 +27,8 @@ def with_expected(order: Order, files: Sequence[str]) -> Prepared:
             "Give each input with --input, or under `inputs`.",
         )
     [(label, steps), *_] = sampling.samples(model).items()
-    expected = _read(model, files, len(steps))
+    # Whole samples are the first steps of a case whose files hold the outputs of all its steps.
+    expected = _read(model, files, len(steps), may_hold_more=bool(sampling.ready))
     outputs = tuple(
         JudgedOutput(
             tensor.name,
@@ -47,10 +48,13 @@ def expected_digest(prepared: Prepared) -> str:
     return hashlib.sha256(b"".join(tensor_bytes(it) for step in steps for it in step)).hexdigest()
 
 
-def _read(model: ModelFile, files: Sequence[str], steps: int) -> list[list[Array]]:
+def _read(
+    model: ModelFile, files: Sequence[str], steps: int, *, may_hold_more: bool
+) -> list[list[Array]]:
     given = given_tensors(model, "output", files, {})
     for at, tensor in enumerate(model.outputs):
-        if (count := len(given.get(at, ()))) != steps:
+        count = len(given.get(at, ()))
+        if count < steps or (count > steps and not may_hold_more):
             raise InputError(
                 f"The output {tensor.name!r} is given for {count} of {steps} step(s).",
                 "Give each output with --expected, or under `outputs`.",

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from tflite_forge.checks import Check, State
@@ -14,7 +14,7 @@ from tflite_forge.run.counting import counted_run
 from tflite_forge.run.products import open_driver
 from tflite_forge.run.python_wheel import PythonWheel
 from tflite_forge.run.result import Run
-from tflite_forge.run.setups import Setup
+from tflite_forge.run.setups import DEFAULT, Setup
 from tflite_forge.verify.bench.baselines import AnyBaseline, Baseline, CountedBaseline, Key
 from tflite_forge.verify.bench.request import BenchCase
 from tflite_forge.verify.bench.results import Series
@@ -72,6 +72,10 @@ class Contender:
             "setup": self.tool.binaries.identity(self.setup),
         }
 
+    @property
+    def _names_delegate(self) -> bool:
+        return self.setup.is_delegated and self.setup.delegate != DEFAULT
+
     def warm_up(self) -> None:
         """Profiling slows a run, so it gets its own, which also warms the device's caches."""
         workload = self.case.workload
@@ -95,10 +99,14 @@ class Contender:
 
     def _verdict(self, run: Run) -> tuple[State, str]:
         if run.failure:
+            refused = self._names_delegate and run.failure.stage == "prepare"
+            if refused and (tensor := self.case.dynamic_tensor):
+                reason = f"delegates need tensors of a fixed size, unlike {tensor}"
+                return "failed" if self.demanded else "skipped", reason
             return failure_verdict(run.failure)
         if run.unasked:
             return "unable", f"this binary applies {run.unasked[0]}, whatever it is told"
-        if run.idle:
+        if run.idle and self._names_delegate:
             return with_delegation("passed", "", run.delegation, demanded=self.demanded)
         return "passed", ""
 
@@ -133,6 +141,19 @@ def running(contenders: Sequence[Contender]) -> list[Contender]:
     return [contender for contender in contenders if contender.state == "passed"]
 
 
+def plain_callers(contenders: Sequence[Contender]) -> list[Contender]:
+    """Where a dynamic tensor kept a delegate out, what a caller gets who names no delegate."""
+    plain = {
+        replace(it.setup, delegate=DEFAULT, precision="fp32"): it
+        for it in contenders
+        if it.state == "skipped" and it.case.dynamic_tensor
+    }
+    return [
+        Contender(setup, it.profile, it.tool, it.case, it.effort, demanded=False)
+        for setup, it in plain.items()
+    ]
+
+
 def take_turns(contenders: Sequence[Contender]) -> None:
     """Each round starts one setup later, so that heat and other drift meet all of them alike."""
     rounds = contenders[0].effort.rounds if contenders else 0
@@ -146,7 +167,8 @@ def take_turns(contenders: Sequence[Contender]) -> None:
 
 def count_instructions(device: Device, contenders: Sequence[Contender]) -> None:
     with open_counter(device) as counter:
-        assert counter
+        if not counter:
+            return
         for contender in contenders:
             if contender.state == "passed":
                 counter.forge.reporter.progress(f"counting {contender.setup}", 0, None)

@@ -14,6 +14,7 @@ from tflite_forge.verify.bench.gate import Thresholds, count_check, gate_checks
 
 # A gate that does not pass, or a noisy new baseline, takes up to this many batches of rounds.
 MOST_BATCHES = 3
+_SAVE = "Run the same command on a good build with --save-baseline in place of --baseline"
 
 
 def fail_lost_delegates(contenders: Sequence[Contender], baselines: Sequence[AnyBaseline]) -> None:
@@ -32,10 +33,10 @@ def gate_counts(
     for contender in contenders:
         if not (now := contender.series.instructions):
             continue
-        found = find_baseline(counted, contender.key, contender.profile)
-        if baselines and not counted:
-            reason = "the file holds only times, and emulated times gate nothing"
-            _ungated(contender, "instructions", "skipped", reason)
+        found = _find_count(counted, contender)
+        if not counted:
+            reason = f"the file holds no counts, and emulated times gate nothing. {_SAVE}"
+            _ungated(contender, "instructions", "unable", reason)
         elif contender.setup.threads > 1:
             reason = "only one thread is gated, since several divide their work anew each time"
             _ungated(contender, "instructions", "skipped", reason)
@@ -44,6 +45,17 @@ def gate_counts(
         else:
             name, limit = f"{contender.series.label}: instructions", thresholds.instructions
             contender.gates = [count_check(name, found.instructions, now.total, limit)]
+
+
+def _find_count(counted: Sequence[CountedBaseline], contender: Contender) -> CountedBaseline | str:
+    """Each core has its own kernels, so a count from another says nothing about a change."""
+    key = contender.key
+    alike = [it for it in counted if it.key.model_copy(update={"hardware": key.hardware}) == key]
+    alike = [it for it in alike if it.profile == contender.profile] or alike
+    if alike and all(it.key != key for it in alike):
+        old = " and ".join(sorted({it.key.hardware.get("cpu", "another core") for it in alike}))
+        return f"the baseline was counted on {old}, and this run on {contender.counted_on}. {_SAVE}"
+    return find_baseline(counted, key, contender.profile)
 
 
 def gate_times(

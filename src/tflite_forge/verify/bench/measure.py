@@ -9,6 +9,7 @@ from tflite_forge.build.names import by_name
 from tflite_forge.checks import Record
 from tflite_forge.config.forge import Forge
 from tflite_forge.device.base import Device
+from tflite_forge.device.qemu import QemuDevice
 from tflite_forge.device.same_machine import SameMachineDevice
 from tflite_forge.device.select import open_device
 from tflite_forge.errors import InputError
@@ -16,7 +17,7 @@ from tflite_forge.run.benchmark_flags import Effort
 from tflite_forge.run.benchmark_tool import BenchmarkTool
 from tflite_forge.run.products import demand_product, packages_for
 from tflite_forge.run.python_wheel import PythonWheel
-from tflite_forge.run.setups import BUILTIN
+from tflite_forge.run.setups import BUILTIN, DEFAULT
 from tflite_forge.verify.bench import gating
 from tflite_forge.verify.bench.baselines import (
     MAX_ROUNDS,
@@ -26,7 +27,13 @@ from tflite_forge.verify.bench.baselines import (
     load_baselines,
     save_baselines,
 )
-from tflite_forge.verify.bench.contenders import Contender, count_instructions, running, take_turns
+from tflite_forge.verify.bench.contenders import (
+    Contender,
+    count_instructions,
+    plain_callers,
+    running,
+    take_turns,
+)
 from tflite_forge.verify.bench.gate import MIN_ROUNDS, is_steady
 from tflite_forge.verify.bench.report import BenchReport
 from tflite_forge.verify.bench.request import BenchRequest
@@ -53,7 +60,7 @@ def run_bench(
         _demand_suitable(device, request, builds, baselines or ())
         usual = _EMULATED_EFFORT if device.emulated else Effort()
         effort = replace(usual, **request.effort)  # type: ignore[arg-type]
-        contenders = []
+        contenders: list[Contender] = []
         for number, (name, artifacts) in enumerate(named.items()):
             kind = PythonWheel if choices.wheel else BenchmarkTool
             tool = kind(binaries[name].install(device, f"build{number}/"), files[name])
@@ -100,10 +107,15 @@ def _demand_suitable(
     builds: Sequence[Artifacts],
     baselines: Sequence[AnyBaseline],
 ) -> None:
-    gates_times = (request.baseline or request.save_baseline) and not device.emulated
-    if gates_times and request.effort.get("rounds", MIN_ROUNDS) < MIN_ROUNDS:
+    is_gated = request.baseline or request.save_baseline
+    if is_gated and not device.emulated and request.effort.get("rounds", MIN_ROUNDS) < MIN_ROUNDS:
         raise InputError(
             f"A baseline needs at least {MIN_ROUNDS} rounds to tell noise from change."
+        )
+    if is_gated and device.emulated and not isinstance(device, QemuDevice):
+        raise InputError(
+            f"{device.name} is emulated, so its times gate nothing, and it cannot count.",
+            "Give --device qemu, or a real device.",
         )
     wants_counts = request.save_baseline or any(isinstance(it, CountedBaseline) for it in baselines)
     if device.emulated and wants_counts and 1 not in request.choices.threads:
@@ -116,10 +128,16 @@ def _demand_suitable(
         )
 
 
-def _measure(device: Device, request: BenchRequest, contenders: Sequence[Contender]) -> None:
+def _time(contenders: Sequence[Contender]) -> None:
     for contender in contenders:
         contender.warm_up()
     take_turns(contenders)
+
+
+def _measure(device: Device, request: BenchRequest, contenders: list[Contender]) -> None:
+    _time(contenders)
+    _time(plain := plain_callers(contenders))
+    contenders += plain
     if device.emulated:
         count_instructions(device, contenders)
     elif request.save_baseline:
@@ -130,7 +148,7 @@ def _measure(device: Device, request: BenchRequest, contenders: Sequence[Contend
 def _add_paybacks(contenders: Sequence[Contender]) -> None:
     by_setup = {contender.setup: contender.series for contender in running(contenders)}
     for setup, series in by_setup.items():
-        if setup.is_delegated and (plain := by_setup.get(setup.undelegated)):
+        if setup.delegate not in (BUILTIN, DEFAULT) and (plain := by_setup.get(setup.undelegated)):
             series.payback = payback(series, plain, BUILTIN)
 
 

@@ -8,6 +8,7 @@ from tflite_forge.build.manifest import Artifacts
 from tflite_forge.files import file_digest
 from tflite_forge.models.builder import serialize
 from tflite_forge.models.case import CaseSettings, sampling_for
+from tflite_forge.models.dynamic import first_dynamic_result
 from tflite_forge.models.entry_points import entered_at
 from tflite_forge.models.graph import ModelFile
 from tflite_forge.run.workload import Workload
@@ -27,6 +28,8 @@ class BenchCase:
     inputs: dict[str, object]
     # Whether any input comes from a file.
     is_given: bool
+    # The first tensor whose size is known only at run time, if there is one.
+    dynamic_tensor: str
 
 
 @dataclass(frozen=True)
@@ -60,4 +63,5 @@ class BenchRequest:
             "" if is_main else settings.signature,
             sampling.identity(model),
             bool(sampling.given),
+            first_dynamic_result(model.main),
         )
