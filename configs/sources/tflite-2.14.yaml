@@ -27,6 +27,30 @@ trees:
       - tflite-2.14-nativewindow-on-android.patch
       - tflite-2.14-newer-operators.patch
       - tflite-2.14-xnnpack-keep-dims.patch
+      - tflite-2.14-include-fixes.patch
+      - tflite-2.14-refuse-operands.patch
+      - tflite-2.14-broadcast-any-rank.patch
+      - tflite-2.14-weights-after-flatbuffer.patch
+      - tflite-2.14-in-place-views.patch
+      - tflite-2.14-int16-sums-in-64-bits.patch
+      - tflite-2.14-early-clobbers.patch
+      - tflite-2.14-logistic-accuracy.patch
+      - tflite-2.14-quantized-sum.patch
+      - tflite-2.14-reduction-axes.patch
+      - tflite-2.14-saturate.patch
+      - tflite-2.14-quantized-div.patch
+      - tflite-2.14-quantized-comparisons.patch
+      - tflite-2.14-batch-matmul-adjoint.patch
+      - tflite-2.14-hybrid-convolution-scales.patch
+      - tflite-2.14-reverse-several-axes.patch
+      - tflite-2.14-scatter-zero-point.patch
+      - tflite-2.14-threads-after-fork.patch
+      - tflite-2.14-xnnpack-limits.patch
+      - tflite-2.14-xnnpack-python-indices.patch
+      - tflite-2.14-xnnpack-unpacked-constants.patch
+      - tflite-2.14-hybrid-batch-matmul.patch
+      - tflite-2.14-per-channel-dense-rank.patch
+      - tflite-2.14-unset-quantization.patch
   ruy:
     path: forge/repos/ruy
     version: 3286a34cc8de6149ac6844107dfdffac91531e72
@@ -91,6 +115,7 @@ trees:
     patches:
       - xnnpack-bfloat16-to-float16.patch
       - xnnpack-cortex-a7-igemm.patch
+      - xnnpack-stride-beyond-kernel.patch
   cpuinfo:
     path: forge/repos/cpuinfo/source
     version: 0.0~git20250905.877328f
@@ -101,7 +126,9 @@ trees:
         sha256: 557ca404a3836b9f335a3a06b65ff9fe9dbaaefab7fb5c0185f53d9f33615a10
       - git: https://github.com/pytorch/cpuinfo.git
         commit: 877328f188a3c7d1fa855871a278eb48d530c4c0
-    patches: [cpuinfo-layout-of-debians-ruy.patch]
+    patches:
+      - cpuinfo-layout-of-debians-ruy.patch
+      - cpuinfo-dot-product-without-chipset.patch
   pthreadpool:
     path: forge/repos/pthreadpool/source
     version: 0.0~git20240616.560c60d
@@ -112,6 +139,7 @@ trees:
         sha256: 4cc3cbd933b28131d2a34edc54f76af9fb41bc490af5eae1a5bd3cd07ea90708
       - git: https://github.com/Maratyszcza/pthreadpool.git
         commit: 560c60d342a76076f0557a3946924c6478470044
+    patches: [pthreadpool-threads-after-fork.patch]
   fxdiv:
     path: forge/repos/FXdiv/source
     version: 0.0~git20200417.b408327
@@ -248,6 +276,103 @@ operator_versions:
   PAD: 5
   PADV2: 5
   TRANSPOSE_CONV: 5
+# What the kernels compute rightly. The library refuses the rest at load, and `inspect` and `lint`
+# read the same rows. The random graphs hold them to the kernels: see docs/correctness.md.
+operands:
+  - operators: CEIL COS FLOOR LOG ROUND SIN SQRT SQUARE L2_POOL_2D LOCAL_RESPONSE_NORMALIZATION
+    inputs: [float32]
+  - {operators: LOGICAL_AND LOGICAL_NOT LOGICAL_OR REDUCE_ALL REDUCE_ANY, inputs: [bool]}
+  - {operators: ELU RSQRT, inputs: [float32 qint8]}
+  - {operators: EXP, inputs: [float32 qint8 qint16]}
+  - operators: GELU HARD_SWISH LOG_SOFTMAX PRELU RELU_0_TO_1 RELU_N1_TO_1
+    inputs: [float32 qint8 quint8]
+  - operators: AVERAGE_POOL_2D LEAKY_RELU LOGISTIC MAX_POOL_2D RELU RELU6 TANH
+    inputs: [float32 qint8 quint8 qint16]
+  - {operators: SOFTMAX, inputs: [float32 qint8 quint8]}
+  - {operators: SOFTMAX, inputs: [qint16], rank: 4}
+  - {operators: L2_NORMALIZATION, inputs: [float32 qint8 quint8], rank: 4}
+  - {operators: ABS, inputs: [float32 qint8 qint16 int16 int32]}
+  - {operators: CUMSUM NEG ZEROS_LIKE, inputs: [float32 int32 int64]}
+  - {operators: SIGN, inputs: [float32 float64 int32]}
+  - {operators: ATAN2, inputs: [float32 float64]}
+  - {operators: BUCKETIZE, inputs: [float32 float64 int32 int64]}
+  - operators: >-
+      ADD_N POW SEGMENT_SUM UNSORTED_SEGMENT_MAX UNSORTED_SEGMENT_MIN UNSORTED_SEGMENT_PROD
+      UNSORTED_SEGMENT_SUM
+    inputs: [float32 int32]
+  - {operators: ADD MEAN MUL SUB SUM, inputs: [float32 qint8 quint8 qint16 int32 int64]}
+  - {operators: ADD MUL SUM, inputs: [int16]}
+  - {operators: MUL, inputs: [uint32 complex64]}
+  - {operators: DIV, inputs: [float32 quint8 int32]}
+  - {operators: SQUARED_DIFFERENCE, inputs: [float32 qint8 int32]}
+  - {operators: FLOOR_DIV FLOOR_MOD, inputs: [float32 int8 int16 int32]}
+  - {operators: FLOOR_MOD, inputs: [int64]}
+  - {operators: BITWISE_XOR RIGHT_SHIFT, inputs: [int8 uint8 int16 uint16 int32 uint32]}
+  - operators: EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL NOT_EQUAL
+    inputs: [float32 int8* uint8* int32 int64]
+  - {operators: EQUAL GREATER_EQUAL LESS, inputs: [int16*]}
+  - {operators: EQUAL NOT_EQUAL, inputs: [bool]}
+  - {operators: EQUAL NOT_EQUAL, inputs: [string, string], rank: 4}
+  - {operators: ARG_MAX ARG_MIN, inputs: [float32 int8* uint8* int32 bool]}
+  - {operators: REDUCE_PROD, inputs: [float32 int8* uint8 int16* int32 int64]}
+  - operators: >-
+      BATCH_TO_SPACE_ND CONCATENATION GATHER GATHER_ND MATRIX_SET_DIAG MAXIMUM MINIMUM MIRROR_PAD
+      PACK REDUCE_MAX REDUCE_MIN REVERSE_V2 SPACE_TO_BATCH_ND SPLIT_V TOPK_V2 UNIQUE
+    inputs: [float32 int8* uint8* int16* int32 int64]
+  - {operators: CONCATENATION GATHER GATHER_ND REVERSE_V2, inputs: [bool]}
+  - {operators: MATRIX_DIAG, inputs: [float32 int8 uint8 int16 qint16 int32 int64]}
+  - {operators: CONCATENATION PACK, inputs: [uint32]}
+  - {operators: GATHER, inputs: [string], rank: 1}
+  - {operators: GATHER_ND, inputs: [string]}
+  - {operators: PAD PADV2, inputs: [float32 int8* uint8* int16* int32 int64 bool], rank: 5}
+  - {operators: TRANSPOSE, inputs: [float32 int8* uint8* int16* int32 int64 bool], rank: 6}
+  - operators: SLICE STRIDED_SLICE
+    inputs: [float32 int8* uint8* int16* int32 uint32 int64 bool string]
+    rank: 5
+  - {operators: SELECT SELECT_V2, inputs: [bool, float32 int8* uint8* int16* int32 uint32 int64 bool]}
+  - {operators: UNPACK, inputs: [float32 int8* uint8* int16* int32 bool]}
+  - {operators: SPLIT, inputs: [int32, float32 int8* uint8* int16* int32]}
+  - {operators: TILE, inputs: [float32 int8* uint8* int32 int64 bool string]}
+  - {operators: DEPTH_TO_SPACE SPACE_TO_DEPTH, inputs: [float32 int8* uint8* int32 int64]}
+  - {operators: RESIZE_BILINEAR RESIZE_NEAREST_NEIGHBOR, inputs: [float32 int8* uint8* int16*]}
+  - {operators: REVERSE_SEQUENCE, inputs: [float32 uint8* int16* int32 int64]}
+  - {operators: WHERE, inputs: [float32 int8 uint8 int32 uint32 int64 bool]}
+  - {operators: DYNAMIC_UPDATE_SLICE, inputs: [float32 float16 int8* int16* int32 int64 bool]}
+  - {operators: FILL, result: float32 float16 int8* int16* int32 int64 bool string}
+  - {operators: ONE_HOT SCATTER_ND, result: float32 int8* uint8* int32 int64 bool}
+  - operators: BROADCAST_TO READ_VARIABLE
+    result: float32 float16 float64 int8* uint8* int16* uint16 int32 uint32 int64 uint64 bool complex64
+  - operators: CAST
+    inputs: [&cast float32 float16 float64 int8* uint8* int16* uint16 int32 uint32 int64 bool complex64]
+    result: *cast
+  - {operators: QUANTIZE, inputs: [float32], result: qint8 quint8 qint16 cint8 cuint8 cint16}
+  - {operators: QUANTIZE, inputs: [qint8 quint8], result: qint8 quint8}
+  - {operators: QUANTIZE, inputs: [qint16 int32], result: qint8 qint16}
+  - {operators: QUANTIZE, inputs: [qint16], result: int32}
+  - {operators: DEQUANTIZE, inputs: [float16 qint8 quint8 qint16 cint8 cuint8]}
+  - {operators: DENSIFY, inputs: [float32 float16 int8*]}
+  - {operators: EMBEDDING_LOOKUP, inputs: [int32, float32 int8* uint8 quint8]}
+  # Old converters stored the signed weights of a hybrid layer as uint8.
+  - {operators: CONV_2D FULLY_CONNECTED, inputs: [float32, float32 int8* uint8 quint8]}
+  - {operators: FULLY_CONNECTED, inputs: [float32, int4*]}
+  - {operators: FULLY_CONNECTED, inputs: [qint8, qint4]}
+  - {operators: CONV_2D DEPTHWISE_CONV_2D, inputs: [qint8, qint4 cint4]}
+  - {operators: CONV_2D FULLY_CONNECTED, inputs: [qint8 qint16, qint8 cint8]}
+  - {operators: CONV_2D DEPTHWISE_CONV_2D FULLY_CONNECTED, inputs: [quint8, quint8]}
+  - {operators: DEPTHWISE_CONV_2D, inputs: [float32, float32 qint8 cint8]}
+  - {operators: DEPTHWISE_CONV_2D, inputs: [qint8, qint8 cint8]}
+  - {operators: DEPTHWISE_CONV_2D, inputs: [qint16, qint8 cint8, int64]}
+  - {operators: TRANSPOSE_CONV, inputs: [int32, float32, float32]}
+  - {operators: TRANSPOSE_CONV, inputs: [int32, quint8, quint8]}
+  - {operators: TRANSPOSE_CONV, inputs: [int32, qint8 cint8, qint8 qint16]}
+  - {operators: CONV_3D, inputs: [float32, float32]}
+  - {operators: BATCH_MATMUL, inputs: [float32, float32 int8 qint8], rank: 5}
+  - {operators: BATCH_MATMUL, inputs: [qint8, qint8], rank: 5}
+  - {operators: BATCH_MATMUL, inputs: [qint16, qint16], rank: 5}
+  - operators: >-
+      BIDIRECTIONAL_SEQUENCE_LSTM BIDIRECTIONAL_SEQUENCE_RNN LSTM RNN SVDF
+      UNIDIRECTIONAL_SEQUENCE_LSTM UNIDIRECTIONAL_SEQUENCE_RNN
+    inputs: [float32 int8* uint8*, float32 int8 qint8 uint8 quint8]
 python:
   name: _pywrap_tensorflow_interpreter_wrapper
   versions: {"3.9": bullseye, "3.11": bookworm, "3.13": trixie}

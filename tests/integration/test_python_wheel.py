@@ -1,6 +1,7 @@
 """The real ARMv7 wheel, as its users meet it."""
 
 import base64
+import io
 import json
 import shutil
 import sys
@@ -12,7 +13,7 @@ from threading import Thread
 import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter
-from support import case_models
+from support import case_models, known_faults
 from support.builds import built
 from support.cli import run_forge
 from support.compile import compile_binary
@@ -22,6 +23,7 @@ from support.wheels import published_wheel
 
 from tflite_forge.device.select import open_device
 from tflite_forge.files import file_digest
+from tflite_forge.models.generate.sample import Sample, Value
 from tflite_forge.processes import run
 from tflite_forge.run.python import PYTHON_PACKAGES, DevicePython
 
@@ -179,3 +181,21 @@ def test_pip_installs_on_this_machine_too(shared_forge):
         device.put({alias.name: alias})
         installed = DevicePython(device).install([alias.name], "site")
     assert installed.status == 0, installed.log
+
+
+def test_a_forked_child_runs_on_four_threads_and_the_reference_kernels_are_right(
+    shared_forge, tmp_path
+):
+    names = ("wide_float_layer", "wide_int8_layer", "int8_sum")
+    sample = Sample.side_by_side([known_faults.RIGHT[name] for name in names])
+    np.savez(tmp_path / "inputs.npz", *(it.stored for it in sample.inputs))
+    files = {"user.py": USER.with_name("forking_user.py"), "model.tflite": sample.model}
+    platform = built(PROFILE).manifest.platform
+    with open_device(shared_forge, "qemu", platform, packages=PYTHON_PACKAGES) as device:
+        device.put(files | {it.name: it for it in (runtime(), tmp_path / "inputs.npz")})
+        python = DevicePython(device)
+        assert python.install([runtime().name], ".").status == 0
+        log = python.run("user.py").log
+        assert log.count("child 0 parent True") == 2, log
+        results = np.load(io.BytesIO(device.take("reference.npz"))).values()
+    assert list(map(Value.difference, sample.outputs, results)) == [""] * len(names)

@@ -7,6 +7,7 @@ from typing import Literal
 
 from tflite_forge.config.catalog import Catalog
 from tflite_forge.config.fields import InnerPath, Model, Name
+from tflite_forge.config.operands import OperandRow
 from tflite_forge.config.platforms import Platform, python_tag
 from tflite_forge.config.products import Delegate, Role
 from tflite_forge.config.profile import ModelEntry
@@ -65,6 +66,8 @@ class Manifest(Model):
     tensor_types: tuple[str, ...] = ()
     # Operators that go further than in its TensorFlow version, to their newest version.
     operator_versions: dict[str, int] = {}
+    # The operands that its kernels take. Empty where its source does not say.
+    operands: tuple[OperandRow, ...] = ()
     # The profile's own operators.
     custom_ops: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()

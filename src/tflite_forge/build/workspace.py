@@ -14,6 +14,7 @@ from tflite_forge.build.custom_ops import add_custom_ops
 from tflite_forge.build.pruning import prune
 from tflite_forge.build.untracked import named_by_flags
 from tflite_forge.config.nodes import refusal
+from tflite_forge.config.operands import as_c_rows
 from tflite_forge.config.sources import Merging
 from tflite_forge.files import lay, remove, staged_folder, value_digest, walk, write_atomically
 from tflite_forge.paths import confined
@@ -152,6 +153,8 @@ def _write_settings(
     }
     text = json.dumps(settings, indent=1, ensure_ascii=False)
     write_atomically(confined(workspace, "forge/settings.bzl"), f"SETTINGS = {text}\n")
+    rows = "".join(map(as_c_rows, plan.variant.source.operands))
+    write_atomically(confined(workspace, "forge/fixes/operand_rows.inc"), rows)
     roots = (inputs.image, inputs.sysroot)
     compiling = [root.digest for root in roots if root]
     compiling += named_by_flags(workspace, plan, linking=False)

@@ -18,6 +18,7 @@ from tflite_forge.config.fields import (
     Version,
     matching,
 )
+from tflite_forge.config.operands import OperandRow
 
 Commit = Annotated[str, AfterValidator(matching(r"[0-9a-f]{7,40}", "a commit id"))]
 Tag = Annotated[str, AfterValidator(matching(r"\w[\w./+-]*", "the name of a tag"))]
@@ -189,6 +190,8 @@ class Source(Entry):
     registry_library: Label | None = None
     # Operators that its patches take further than its TensorFlow version, to their newest version.
     operator_versions: dict[Variable, int] = {}
+    # An operator that has rows here runs only on the operands that one of them allows.
+    operands: tuple[OperandRow, ...] = ()
     pruning: Pruning | None = None
     python: PythonModule | None = None
 

@@ -84,6 +84,35 @@ class ModelBuilder:
         index = self.tensor(name, [len(values)], "string")
         return self._fill(index, pack_strings(string_array(values)))
 
+    def int4(self, name: str, values: Array, quantization: Quantization | None) -> int:
+        """A constant with two values in each byte, the first in the low half."""
+        halves = np.append(values.ravel(), [0] * (values.size % 2)).astype(np.uint8) & 15
+        index = self.tensor(name, values.shape, "int4", quantization)
+        return self._fill(index, (halves[::2] | halves[1::2] << 4).tobytes())
+
+    def sparse(self, name: str, values: Array, quantization: Quantization | None) -> int:
+        """A constant that stores, for each row of its last axis, only the values that are not 0."""
+        rows = values.reshape(-1, values.shape[-1])
+        compressed = schema.DimensionMetadataT(
+            format=schema.DimensionType.SPARSE_CSR,
+            arraySegmentsType=schema.SparseIndexVector.Int32Vector,
+            arraySegments=schema.Int32VectorT([0, *np.count_nonzero(rows, axis=1).cumsum()]),
+            arrayIndicesType=schema.SparseIndexVector.Int32Vector,
+            arrayIndices=schema.Int32VectorT(list(rows.nonzero()[1])),
+        )
+        dense = [schema.DimensionMetadataT(denseSize=size) for size in values.shape[:-1]]
+        index = self.tensor(name, values.shape, values.dtype.name, quantization)
+        self._graph.tensors[index].sparsity = schema.SparsityParametersT(
+            traversalOrder=list(range(values.ndim)), dimMetadata=[*dense, compressed]
+        )
+        return self._fill(index, rows[rows.nonzero()].tobytes())
+
+    def variable(self, name: str, shape: Sequence[int]) -> int:
+        """The state of a recurrent layer, which starts as zeros."""
+        index = self.tensor(name, shape)
+        self._graph.tensors[index].isVariable = True
+        return index
+
     def _fill(self, index: int, data: bytes) -> int:
         self._graph.tensors[index].buffer = len(self._buffers)
         self._buffers.append(schema.BufferT(data=np.frombuffer(data, np.uint8)))

@@ -1,6 +1,6 @@
 """What keeps a runtime from running a model, as far as the file alone shows it."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -8,8 +8,10 @@ from pathlib import Path
 import yaml
 
 from tflite_forge.config.fields import Model, version_tuple
+from tflite_forge.config.operands import OperandRow
 from tflite_forge.models.entry_points import reachable_graphs
 from tflite_forge.models.graph import Graph, ModelFile, Operator
+from tflite_forge.models.operands import why_refused
 
 _CONVERT_AGAIN = "Convert the model for that version, or build a newer source."
 _PER_CHANNEL_VERSION = 12
@@ -43,6 +45,7 @@ class Additions:
     # Each operator's newest version.
     versions: Mapping[str, int] = field(default_factory=dict)
     custom: Collection[str] = ()
+    operands: Sequence[OperandRow] = ()
 
 
 STOCK = Additions()
@@ -59,6 +62,9 @@ def obstacles(model: ModelFile, tensorflow: str = "", added: Additions = STOCK) 
     if tensorflow and version_tuple(tensorflow)[:2] <= version_tuple(stock_runtime().tensorflow):
         for graph in model.graphs:
             found += [_too_new(graph, it, f"TFLite {tensorflow}", added) for it in graph.operators]
+    judged = {it.operator for it in found if it}
+    for graph in reachable_graphs(model).values():
+        found += [_refused(graph, it, added) for it in graph.operators if it.name not in judged]
     return list(dict.fromkeys(filter(None, found)))
 
 
@@ -71,6 +77,14 @@ def _unregistered(operator: Operator) -> Obstacle | None:
         reason = "a custom operator, which the application has to register"
     fix = "Name it under the profile's `custom_ops`, or use a model of builtin operators."
     return Obstacle(operator.name, reason, fix)
+
+
+def _refused(graph: Graph, operator: Operator, added: Additions) -> Obstacle | None:
+    inputs = [graph.tensors[index] if index >= 0 else None for index in operator.inputs]
+    outputs = graph.outputs_of(operator)
+    reason = why_refused(added.operands, operator.name, inputs, outputs, operator.options)
+    fix = "Quantize that operator in another way, or leave it in float32."
+    return Obstacle(operator.name, reason, fix) if reason else None
 
 
 def _too_new(graph: Graph, operator: Operator, runtime: str, added: Additions) -> Obstacle | None:

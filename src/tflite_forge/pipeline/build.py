@@ -240,6 +240,7 @@ def _describe(plan: BuildPlan, inputs: Inputs, engine: Engine) -> Manifest:
         ruy_kernels="tflite-forge" if has_own_ruy_kernels(variant, inputs.choices) else "",
         models=shipped_entries(variant.profile),
         operator_versions=variant.source.operator_versions,
+        operands=variant.source.operands,
         custom_ops=tuple(variant.profile.custom_ops),
         flags=tuple(flag.text for flag in plan.flags),
         inputs=inputs.components,

@@ -3,12 +3,13 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
 from tflite_forge.build.manifest import ShippedFile
 from tflite_forge.config.products import Delegate
+from tflite_forge.device.base import Device
 from tflite_forge.models.graph import Array
 from tflite_forge.models.strings import is_strings, tensor_bytes
 from tflite_forge.run.binaries import Installation
@@ -54,6 +55,10 @@ class Driver(ABC):
         """
         runs = self._run_each(setups, workload)
         return [self._completed(run, setup) for run, setup in zip(runs, setups, strict=False)]
+
+    def on(self, device: Device) -> Self:
+        """The same product, installed on another device."""
+        return type(self)(self.binaries.install(device), self.file)
 
     def evidence(self) -> dict[str, object]:
         return {"binary": self.file.path, "sha256": self.file.sha256}

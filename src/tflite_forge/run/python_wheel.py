@@ -1,6 +1,7 @@
 """Drives a wheel through the device's own Python, after pip has installed it."""
 
 import copy
+import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -13,6 +14,8 @@ from tflite_forge.audit.wheel_rules import platform_mismatch, python_mismatch
 from tflite_forge.build.manifest import ShippedFile
 from tflite_forge.config.catalog import COMMAND_LINE
 from tflite_forge.config.products import Delegate
+from tflite_forge.device.base import Device
+from tflite_forge.device.qemu import QemuDevice
 from tflite_forge.run.benchmark_figures import BenchRun, Statistics
 from tflite_forge.run.benchmark_flags import Effort
 from tflite_forge.run.binaries import Installation
@@ -59,6 +62,16 @@ class PythonWheel(Library):
         renamed = copy.copy(self)
         renamed.module = module
         return renamed
+
+    def on(self, device: Device) -> Self:
+        other = super().on(device)
+        # An emulated pip takes longer than the checks, and has been tried here already.
+        here = self.device
+        if isinstance(here, QemuDevice) and isinstance(device, QemuDevice) and not self.refusal:
+            shutil.copytree(here.folder / self._site, device.folder / other._site)
+            device.put({_SCRIPT: here.folder / _SCRIPT})
+            other.refusal = ""
+        return other
 
     def evidence(self) -> dict[str, object]:
         return super().evidence() | {"module": self.module}

@@ -53,7 +53,7 @@ class BuildGaps:
 
 
 def additions_of(manifest: Manifest) -> Additions:
-    return Additions(manifest.operator_versions, manifest.custom_ops)
+    return Additions(manifest.operator_versions, manifest.custom_ops, manifest.operands)
 
 
 def build_gaps(model: ModelFile, name: str, manifest: Manifest) -> BuildGaps:

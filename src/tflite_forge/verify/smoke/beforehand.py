@@ -35,7 +35,7 @@ def uncheckable_models(variant: Variant) -> Iterator[Finding]:
 
 def _why_not(entry: ModelEntry, variant: Variant) -> str:
     settings, source = settings_of(entry), variant.source
-    added = Additions(source.operator_versions, variant.profile.custom_ops)
+    added = Additions(source.operator_versions, variant.profile.custom_ops, source.operands)
     try:
         model = read_model(Path(entry.path))
         demand_runnable(model, settings, source.tensorflow, added)

@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
 
 from tflite_forge.build.manifest import Artifacts
@@ -22,6 +23,7 @@ from tflite_forge.verify.setups import why_not_applicable
 from tflite_forge.verify.smoke import cases
 from tflite_forge.verify.smoke.conditions import Hosts
 from tflite_forge.verify.smoke.fast_paths import checking_fast_paths
+from tflite_forge.verify.smoke.random_graphs import checking_graphs
 from tflite_forge.verify.smoke.request import SmokeRequest
 from tflite_forge.verify.smoke.sdk import check_sdk
 from tflite_forge.verify.smoke.speech import check_speech, prepare_speech
@@ -131,11 +133,17 @@ class _Smoke:
     def _check_drivers(
         self, drivers: list[Driver], whole: Mapping[str, Case], hosts: Hosts
     ) -> list[Check]:
-        if not drivers or not self.artifacts or self.request.model or self.request.wrong_weights:
+        if not drivers or self.request.model or self.request.wrong_weights:
             return self._check_models(drivers, whole, hosts)[0]
-        with checking_fast_paths(self.artifacts.manifest, drivers[-1]) as fast_path_checks:
+        manifest = self.artifacts.manifest if self.artifacts else None
+        # benchmark_model is the last choice: it cannot be fed every type.
+        driver = max(reversed(drivers), key=lambda it: it.takes_steps)
+        with ExitStack() as running:
+            graph_checks = running.enter_context(checking_graphs(manifest, self._portable(driver)))
+            fast = manifest and running.enter_context(checking_fast_paths(manifest, drivers[-1]))
             checks, trials = self._check_models(drivers, whole, hosts)
-            return checks + fast_path_checks(trials)
+            self.forge.reporter.progress("random graphs", len(checks), None)
+            return checks + graph_checks(driver) + (fast(trials) if fast else [])
 
     def _check_models(
         self, drivers: list[Driver], whole: Mapping[str, Case], hosts: Hosts
@@ -166,13 +174,16 @@ class _Smoke:
                     checks += found if case is whole[name] else [of_first_step(found[0], trial)]
         return checks, trials
 
-    def _delegates(self, driver: Driver) -> list[str]:
+    def _portable(self, driver: Driver) -> list[str]:
+        """The built-in kernels, and the delegates that run on any device."""
         binaries = self.binaries
-        portable = [
+        return [BUILTIN] + [
             name
             for name in binaries.built_with
             if binaries.delegate(name).use.portable
             and not why_not_applicable(name, binaries, driver.file.role)
         ]
-        named = [it for it in self.named_delegates if driver.can_apply(binaries.delegate(it))]
-        return list(dict.fromkeys([BUILTIN, *portable, *named]))
+
+    def _delegates(self, driver: Driver) -> list[str]:
+        named = [it for it in self.named_delegates if driver.can_apply(self.binaries.delegate(it))]
+        return list(dict.fromkeys([*self._portable(driver), *named]))

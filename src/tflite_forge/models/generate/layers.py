@@ -1,0 +1,295 @@
+"""Recipes for layers with weights or windows, and for the patterns that networks make of them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tflite_forge.models.builder import options
+from tflite_forge.models.generate.draft import Draft, as_float32, limits, need, snapped
+from tflite_forge.models.generate.elementwise import activation, fixed_range, same
+from tflite_forge.models.generate.oracle import APPROXIMATION, ARITHMETIC, EXACT, PRODUCT
+from tflite_forge.models.generate.recipe import RECIPES, recipe
+from tflite_forge.models.generate.sample import Value
+from tflite_forge.models.graph import Array, Quantization
+
+_SAME, _VALID = 0, 1
+_MOST_MULTIPLY_ADDS = 400_000
+# How the weights of a float layer are stored. Those that are "unpacked" pass through DEQUANTIZE.
+_FLOAT_STORAGE = (
+    *("float",) * 12,
+    *("int8",) * 4,
+    *("int4", "unpacked float16", "unpacked int8", "sparse", "computed"),
+)
+
+
+def symmetric(real: Array, dtype: str, axis: int | None) -> Value:
+    others = None if axis is None else tuple(it for it in range(real.ndim) if it != axis)
+    peaks = np.atleast_1d(abs(real).max(axis=others))
+    scales = tuple(as_float32((it or 1) / limits(dtype)[1]) for it in peaks)
+    quantization = Quantization(scales, (0,) * len(scales), axis if axis and len(scales) > 1 else 0)
+    return Value(snapped(real, dtype, quantization), dtype, quantization, "constant")
+
+
+def weights(draft: Draft, x: Value, shape: Sequence[int], axis: int = 0, way: str = "") -> Value:
+    """Stored in one of the ways that suit `x`. `axis` is that of the output channels."""
+    need(math.prod(shape) <= 70_000)
+    channels = draft.random.uniform(
+        0.3, 1, [size if at == axis else 1 for at, size in enumerate(shape)]
+    )
+    lowest = draft.pick((-1, -1, -1, 0.5))
+    real = draft.random.uniform(lowest, 1, shape) * channels
+    real *= math.sqrt(3 * shape[axis] / real.size)
+    by_channel = axis if draft.chance(0.6) else None
+    if x.kind in ("qint8", "qint16"):
+        return symmetric(real, "int4" if draft.chance(0.06) else "int8", by_channel)
+    way = way or (draft.pick(_FLOAT_STORAGE) if x.type == "float32" and not draft.half else "float")
+    if way in ("int8", "int4"):
+        return symmetric(real, way, by_channel)
+    if way == "sparse":
+        real *= draft.random.random(shape) < 0.2
+        real.flat[0] = 0.5
+        return draft.add("DENSIFY", [draft.tensor(real, x.kind, "sparse")], function=same)
+    if way.startswith("unpacked"):
+        half = draft.tensor(real, "float16", "constant")
+        packed = half if way.endswith("float16") else symmetric(real, "int8", by_channel)
+        return draft.add("DEQUANTIZE", [packed], None, ARITHMETIC, kinds=["float32"], function=same)
+    return draft.tensor(real, x.kind, "computed" if way == "computed" else "constant")
+
+
+def bias(draft: Draft, x: Value, kernel: Value, channels: int) -> Value:
+    real = draft.random.uniform(-0.3, 0.3, channels) * float(abs(x.real).max())
+    if not (x.quantization and kernel.quantization):
+        return draft.tensor(real, x.kind, "constant")
+    scales = tuple(as_float32(x.quantization.scales[0] * it) for it in kernel.quantization.scales)
+    quantization = Quantization(scales, (0,) * len(scales))
+    dtype = "int64" if x.type == "int16" and draft.chance(0.6) else "int32"
+    return Value(snapped(real, "int32", quantization), dtype, quantization, "constant")
+
+
+def _window(draft: Draft, x: Value, dilates: bool = False) -> tuple[list[int], dict[str, Any]]:
+    """A kernel's height and width, and the options that slide it."""
+    spatial = list(x.shape[1:3])
+    if draft.chance(0.2) and math.prod(spatial) <= 100:
+        return spatial, {"padding": _VALID, "strideH": 1, "strideW": 1}
+    kernel = draft.pick(([1, 1], [3, 3], [3, 3], [5, 5], [2, 2], [draft.size(7), draft.size(7)]))
+    strides = draft.pick(([1, 1], [1, 1], [2, 2], [draft.between(1, 3), draft.between(1, 3)]))
+    rates = [draft.between(1, 3) if dilates and draft.chance(0.1) else 1 for _ in spatial]
+    fits = all((k - 1) * r < size for k, r, size in zip(kernel, rates, spatial, strict=True))
+    sliding = {"strideH": strides[0], "strideW": strides[1]}
+    sliding["padding"] = _VALID if fits and draft.chance(0.5) else _SAME
+    if dilates:
+        sliding |= {"dilationHFactor": rates[0], "dilationWFactor": rates[1]}
+    return kernel, sliding
+
+
+def _convolve(
+    draft: Draft, name: str, x: Value, shape: Sequence[int], way: str = "", **sliding: Any
+) -> Value:
+    """`shape` is the kernel's."""
+    need(math.prod(shape) * math.prod(x.shape[:3]) <= _MOST_MULTIPLY_ADDS * 4)
+    is_depthwise = name == "DEPTHWISE_CONV_2D"
+    axis = 3 if is_depthwise else 0
+    sliding = {"strideH": 1, "strideW": 1, "fusedActivationFunction": activation(draft)} | sliding
+    if is_depthwise:
+        sliding["depthMultiplier"] = shape[3] // x.shape[3]
+    kernel = weights(draft, x, shape, axis, way)
+    settings = options("DepthwiseConv2D" if is_depthwise else "Conv2D", **sliding)
+    return draft.add(name, [x, kernel, bias(draft, x, kernel, shape[axis])], settings, PRODUCT)
+
+
+@recipe("CONV_2D", ranks=(4,), weight=12)
+def _convolution(draft: Draft, name: str, x: Value) -> None:
+    kernel, sliding = _window(draft, x, dilates=True)
+    groups = draft.pick([it for it in (1, 1, 1, 1, 1, 1, 2, 3) if x.shape[3] % it == 0])
+    shape = (groups * draft.size(33), *kernel, x.shape[3] // groups)
+    _convolve(draft, name, x, shape, **sliding)
+
+
+@recipe("DEPTHWISE_CONV_2D", ranks=(4,), weight=9)
+def _depthwise(draft: Draft, name: str, x: Value) -> None:
+    kernel, sliding = _window(draft, x, dilates=True)
+    depth = x.shape[3] * draft.pick((1, 1, 1, 1, 1, 2, 3, 8))
+    _convolve(draft, name, x, (1, *kernel, depth), **sliding)
+
+
+@recipe("TRANSPOSE_CONV", ranks=(4,), weight=4)
+def _transposed_convolution(draft: Draft, name: str, x: Value) -> None:
+    window, sliding = _window(draft, x)
+    strides = (sliding["strideH"], sliding["strideW"])
+    sizes = [
+        (size - 1) * stride
+        + (k if sliding["padding"] == _VALID else 1)
+        + draft.between(0, stride - 1)
+        for size, stride, k in zip(x.shape[1:3], strides, window, strict=True)
+    ]
+    channels = draft.size(17)
+    need(x.real.size * math.prod(window) * channels <= _MOST_MULTIPLY_ADDS)
+    kernel = weights(draft, x, (channels, *window, x.shape[3]))
+    inputs = [draft.index([x.shape[0], *sizes, channels]), kernel, x]
+    inputs += [bias(draft, x, kernel, channels)] if draft.chance(0.6) else []
+    settings = options("TransposeConv", fusedActivationFunction=activation(draft), **sliding)
+    draft.add(name, inputs, settings, PRODUCT, like=x)
+
+
+@recipe("CONV_3D", ranks=(5,), weight=0.5)
+def _convolution_3d(draft: Draft, name: str, x: Value) -> None:
+    channels = draft.size(9)
+    shape = (*(draft.between(1, 3) for _ in range(3)), x.shape[4], channels)
+    kernel = weights(draft, x, shape, 4, "float")
+    strides = {f"stride{it}": draft.between(1, 2) for it in "DHW"}
+    settings = options("Conv3D", fusedActivationFunction=activation(draft), **strides)
+    draft.add(name, [x, kernel, bias(draft, x, kernel, channels)], settings, PRODUCT)
+
+
+@recipe("FULLY_CONNECTED", ranks=(1, 2, 2, 2, 3, 4), weight=12)
+def _dense(draft: Draft, name: str, x: Value) -> None:
+    keeps_rank = draft.chance(0.5)
+    depth = x.shape[-1] if keeps_rank or draft.chance(0.5) else math.prod(x.shape[1:] or x.shape)
+    units = draft.size()
+    need(x.real.size * units <= _MOST_MULTIPLY_ADDS)
+    kernel = weights(draft, x, (units, depth))
+    settings = options(
+        "FullyConnected",
+        fusedActivationFunction=activation(draft),
+        keepNumDims=keeps_rank,
+        asymmetricQuantizeInputs=draft.chance(0.5),
+    )
+    offsets = bias(draft, x, kernel, units) if draft.chance(0.7) else None
+    draft.add(name, [x, kernel, offsets], settings, PRODUCT)
+
+
+@recipe("BATCH_MATMUL", ranks=(2, 3, 3, 4, 5), weight=3)
+def _matrix_product(draft: Draft, name: str, x: Value) -> None:
+    flips = {"adjX": draft.chance(0.3), "adjY": draft.chance(0.5)}
+    matrix = [x.shape[-2 if flips["adjX"] else -1], draft.size(33)]
+    batches = [draft.pick((it, it, 1)) for it in x.shape[draft.between(0, len(x.shape) - 2) : -2]]
+    shape = [*batches, *(reversed(matrix) if flips["adjY"] else matrix)]
+    if x.type == "float32" and not draft.half and draft.chance(0.25):
+        other = symmetric(draft.random.uniform(-1, 1, shape), "int8", None)
+    else:
+        other = draft.partner(x, shape)
+    settings = options("BatchMatMul", asymmetricQuantizeInputs=draft.chance(0.5), **flips)
+    draft.add(name, [x, other], settings, PRODUCT)
+
+
+@recipe("AVERAGE_POOL_2D MAX_POOL_2D", ranks=(4,), weight=4)
+@recipe("L2_POOL_2D", ranks=(4,), weight=0.5)
+def _pool(draft: Draft, name: str, x: Value) -> None:
+    (height, width), sliding = _window(draft, x)
+    sliding["fusedActivationFunction"] = activation(draft)
+    settings = options("Pool2D", filterHeight=height, filterWidth=width, **sliding)
+    rounding = replace(PRODUCT, mixes=name == "L2_POOL_2D")
+    if name == "MAX_POOL_2D" and not (x.quantization and settings.fusedActivationFunction):
+        rounding = EXACT
+    draft.add(name, [x], settings, rounding, quantization=x.quantization)
+
+
+def _state(*shape: int) -> Value:
+    return Value(np.zeros(shape, np.float32), "float32", storage="variable")
+
+
+@recipe("RNN SVDF", ranks=(2,), weight=2)
+@recipe("UNIDIRECTIONAL_SEQUENCE_RNN UNIDIRECTIONAL_SEQUENCE_LSTM", ranks=(3,), weight=3)
+def _recurrent(draft: Draft, name: str, x: Value) -> None:
+    need(draft.dynamic and x.type == "float32" and x.real.size <= 500 and abs(x.real).max() < 10)
+    units, way = draft.size(17), draft.pick(("float", "int8"))
+
+    def matrix(columns: int) -> Value:
+        real = draft.random.uniform(-1, 1, (units, columns)) / math.sqrt(columns)
+        return (
+            symmetric(real, way, None) if way == "int8" else draft.tensor(real, x.kind, "constant")
+        )
+
+    def offsets() -> Value:
+        return draft.tensor(draft.random.uniform(-0.3, 0.3, units), x.kind, "constant")
+
+    fields = {"fusedActivationFunction": 4, "asymmetricQuantizeInputs": draft.chance(0.5)}
+    if len(x.shape) == 3:
+        fields["timeMajor"] = draft.chance(0.5)
+    batch, depth = x.shape[1 if fields.get("timeMajor") else 0], x.shape[-1]
+    inputs: list[Value | None]
+    if name == "SVDF":
+        inputs = [matrix(depth), matrix(4), offsets(), _state(batch, 4 * units)]
+        settings = options(name, rank=1, **fields | {"fusedActivationFunction": 1})
+    elif name.endswith("RNN"):
+        inputs = [matrix(depth), matrix(units), offsets(), _state(batch, units)]
+        settings = options("RNN" if name == "RNN" else "SequenceRNN", **fields)
+    else:
+        inputs = [matrix(columns) for columns in (depth, units) for _ in range(4)]
+        inputs += [None] * 3 + [offsets() for _ in range(4)] + [None] * 2
+        inputs += [_state(batch, units), _state(batch, units), None, None, None, None]
+        settings = options("UnidirectionalSequenceLSTM", **fields)
+    # The state is rounded too, and no trial can move it.
+    draft.add(name, [x, *inputs], settings, replace(PRODUCT, floor=1500 if way == "int8" else 1))
+
+
+@recipe("squeeze-and-excite", ranks=(4,), weight=3)
+def _squeeze_excite(draft: Draft, _: str, x: Value) -> None:
+    keep = options("Reducer", keepDims=True)
+    pooled = draft.add(
+        draft.pick(("MEAN", "MEAN", "SUM")), [x, draft.index([1, 2])], keep, ARITHMETIC
+    )
+    if draft.chance(0.5):
+        mixed = _convolve(draft, "CONV_2D", pooled, (x.shape[3], 1, 1, x.shape[3]))
+        gate = fixed_range(x, signed=False)
+        pooled = draft.add("LOGISTIC", [mixed], None, APPROXIMATION, quantization=gate)
+    draft.add("MUL", [x, pooled], options("Mul"), ARITHMETIC)
+
+
+def _padded(draft: Draft, x: Value, width: int) -> Value:
+    return draft.add("PAD", [x, draft.index([(0, 0), (width, width), (width, width), (0, 0)])])
+
+
+@recipe("padded-convolution", ranks=(4,), weight=2)
+def _padded_convolution(draft: Draft, _: str, x: Value) -> None:
+    """XNNPACK joins the three into one."""
+    name = draft.pick(("CONV_2D", "DEPTHWISE_CONV_2D"))
+    shape = (draft.size(17) if name == "CONV_2D" else 1, 3, 3, x.shape[3])
+    result = _convolve(draft, name, _padded(draft, x, 1), shape, padding=_VALID)
+    clamp = draft.pick(("RELU", "RELU6", "RELU_N1_TO_1"))
+    RECIPES[clamp].draw(draft, clamp, result)
+
+
+@recipe("two-views", weight=2)
+def _two_views(draft: Draft, _: str, x: Value) -> None:
+    """An operator that may work in place, on memory that another reader still needs."""
+    source = draft.add("ADD", [x, x], options("Add", potScaleInt16=False), ARITHMETIC)
+    view = draft.add("RESHAPE", [source, draft.index([-1])])
+    for name in (draft.pick(("MUL", "ADD", "SOFTMAX")), "SUB", "MAXIMUM"):
+        last = draft.add("RESHAPE", [view, draft.index([1, -1])])
+        RECIPES[name].draw(draft, name, last)
+        last = draft.nodes[-1].outputs[0]
+        draft.add("MAXIMUM", [last, last])
+        if draft.chance(0.5) and name == "SUB":
+            break
+
+
+@recipe("deep-dense-layer", ranks=(2,), weight=2)
+def _deep_dense(draft: Draft, _: str, x: Value) -> None:
+    """Sums long enough to overflow, in the batches that the widest kernels want."""
+    need(not draft.nodes)
+    shape = (draft.pick((1, 2, 4, 4, 5, 8)), draft.pick((64, 256, 1000, 2048)))
+    _dense(draft, "FULLY_CONNECTED", draft.fresh(shape, x.kind))
+
+
+@recipe("sparse-network", ranks=(4,), weight=1.5)
+def _sparse_network(draft: Draft, _: str, x: Value) -> None:
+    """The one pattern that XNNPACK runs with channels first, on kernels of their own."""
+    need(not draft.nodes and x.type == "float32")
+    x = draft.fresh((draft.between(1, 2), draft.between(4, 13), draft.between(4, 13), 3), x.kind)
+    stem = {"padding": _VALID, "strideH": 2, "strideW": 2}
+    x = _convolve(draft, "CONV_2D", _padded(draft, x, 1), (8, 3, 3, 3), "float", **stem)
+    channels = draft.pick((4, 6, 7, 8, 12, 16))
+    x = _convolve(draft, "CONV_2D", x, (channels, 1, 1, 8), "sparse", padding=_VALID)
+    side, stride = draft.pick((3, 5)), draft.between(1, 2)
+    sliding = {"padding": _VALID, "strideH": stride, "strideW": stride}
+    kernel = (1, side, side, channels)
+    x = _convolve(
+        draft, "DEPTHWISE_CONV_2D", _padded(draft, x, side // 2), kernel, "float", **sliding
+    )
+    for name in (draft.pick(("RESIZE_BILINEAR", "HARD_SWISH", "ADD")), "MEAN"):
+        RECIPES[name].draw(draft, name, x)
+        x = draft.nodes[-1].outputs[0]

@@ -1,0 +1,175 @@
+"""A generated graph. It knows the value of every tensor, so any part of it is a graph too."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+
+from tflite_forge.models.builder import ModelBuilder, options
+from tflite_forge.models.graph import Array, Quantization
+from tflite_forge.models.operands import kind_of
+from tflite_forge.models.strings import string_array, tensor_bytes
+
+Storage = Literal["computed", "constant", "sparse", "variable"]
+# TFLite registers no version 1 of these.
+_FIRST_VERSIONS = {"BROADCAST_TO": 2}
+
+
+@dataclass(eq=False)
+class Value:
+    """A tensor, with what it holds when the graph has run rightly."""
+
+    # The numbers that it stands for. Data is float32 or bool in every type; an index is an integer.
+    real: Array
+    type: str
+    quantization: Quantization | None = None
+    storage: Storage = "computed"
+    # How far from `real` rounding may take each element. None where it is exact.
+    error: Array | None = None
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.real.shape)
+
+    @property
+    def kind(self) -> str:
+        return kind_of(self)
+
+    @property
+    def constant(self) -> bool:
+        return self.storage in ("constant", "sparse")
+
+    @cached_property
+    def stored(self) -> Array:
+        """As the tensor holds it."""
+        if self.type == "string":
+            return string_array((f"{it:g}" if it else "" for it in self.real.flat), self.shape)
+        values = self.real
+        if self.quantization:
+            scales, zero_points = along_axis(self.quantization, values.ndim)
+            values = np.rint(values / scales) + zero_points
+        return np.asarray(values).astype("int8" if self.type == "int4" else self.type)
+
+    def difference(self, actual: Array) -> str:
+        """Says how `actual` is wrong. Empty if it is right."""
+        if self.type == "string":
+            return "" if actual.tobytes() == tensor_bytes(self.stored) else "has other strings"
+        expected = self.stored
+        if (actual.dtype, actual.shape) != (expected.dtype, expected.shape):
+            return f"is {actual.dtype}{list(actual.shape)}, not {self.type}{list(self.shape)}"
+        step = self.quantization.scales[0] if self.quantization else 1
+        allowed = np.broadcast_to(0 if self.error is None else self.error / step, self.shape)
+        wrong = ~(np.abs(actual.astype(complex) - expected.astype(complex)) <= allowed)
+        if not wrong.any():
+            return ""
+        at = int(wrong.argmax())
+        return (
+            f"has {wrong.sum()} of {wrong.size} values wrong, the first {actual.flat[at]!s} "
+            f"for {expected.flat[at]!s} within {allowed.flat[at]:.2g}"
+        )
+
+
+def along_axis(quantization: Quantization, rank: int) -> tuple[Array, Array]:
+    """The scales and zero points, shaped to broadcast over the tensor."""
+    by_channel = len(quantization.scales) > 1
+    shape = [-1, *[1] * (rank - quantization.axis - 1)] if by_channel else []
+    return np.reshape(quantization.scales, shape), np.reshape(quantization.zero_points, shape)
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    name: str
+    # None stands for an optional input that is left out.
+    inputs: tuple[Value | None, ...]
+    outputs: tuple[Value, ...]
+    options: Any = field(default=None, repr=False)
+
+    def __str__(self) -> str:
+        operands = (f"{it.kind}{list(it.shape)}" for it in self.inputs if it)
+        return f"{self.name}({', '.join(operands)})"
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    nodes: tuple[Node, ...]
+    # Outputs that a node also reads. Any result that no node reads is an output.
+    exposed: frozenset[Value] = frozenset()
+
+    @classmethod
+    def side_by_side(cls, samples: Sequence["Sample"]) -> "Sample":
+        """One model of many graphs, which saves starting a process for each."""
+        nodes = tuple(node for sample in samples for node in sample.nodes)
+        return cls(nodes, frozenset(value for sample in samples for value in sample.exposed))
+
+    def part(self, nodes: Iterable[Node]) -> "Sample":
+        """What the other nodes computed for these becomes an input."""
+        return Sample(tuple(nodes), self.exposed)
+
+    def leading_to(self, result: Value) -> list[Node]:
+        """The nodes that it depends on, in their order."""
+        wanted: set[Value | None] = {result}
+        found = []
+        for node in reversed(self.nodes):
+            if wanted.intersection(node.outputs):
+                found.append(node)
+                wanted.update(node.inputs)
+        return found[::-1]
+
+    @cached_property
+    def _read(self) -> dict[Value, None]:
+        return dict.fromkeys(value for node in self.nodes for value in node.inputs if value)
+
+    @cached_property
+    def inputs(self) -> list[Value]:
+        written = {value for node in self.nodes for value in node.outputs}
+        return [it for it in self._read if it.storage == "computed" and it not in written]
+
+    @cached_property
+    def outputs(self) -> list[Value]:
+        written = (value for node in self.nodes for value in node.outputs)
+        return [it for it in written if it in self.exposed or it not in self._read]
+
+    @property
+    def stateful(self) -> bool:
+        return any(it.storage == "variable" for it in self._read)
+
+    @cached_property
+    def model(self) -> bytes:
+        builder = ModelBuilder("tflite-forge random graph")
+        index: dict[Value | None, int] = {None: -1}
+        for at, value in enumerate(self.inputs):
+            index[value] = builder.input(f"in{at}", value.shape, value.type, value.quantization)
+        for node in self.nodes:
+            for operand in (*node.inputs, *node.outputs):
+                if operand and operand not in index:
+                    index[operand] = _declare(builder, f"t{len(index)}", operand)
+            inputs, outputs = ([index[it] for it in side] for side in (node.inputs, node.outputs))
+            if node.name == "READ_VARIABLE":
+                inputs = [_assigned_variable(builder, f"v{len(index)}", inputs[0])]
+            version = _FIRST_VERSIONS.get(node.name, 1)
+            builder.operator(node.name, inputs, outputs, node.options, version)
+        return builder.finish([index[it] for it in self.outputs])
+
+    def __str__(self) -> str:
+        return ", ".join(map(str, self.nodes))
+
+
+def _declare(builder: ModelBuilder, name: str, value: Value) -> int:
+    if value.storage == "computed":
+        return builder.tensor(name, value.shape, value.type, value.quantization)
+    if value.storage == "variable":
+        return builder.variable(name, value.shape)
+    if value.storage == "sparse":
+        return builder.sparse(name, value.stored, value.quantization)
+    write = builder.int4 if value.type == "int4" else builder.constant
+    return write(name, value.stored, value.quantization)
+
+
+def _assigned_variable(builder: ModelBuilder, name: str, content: int) -> int:
+    """A resource cannot be an input, so the three operators of a variable count as one node."""
+    handle = builder.tensor(name, [], "resource")
+    builder.operator("VAR_HANDLE", [], [handle], options("VarHandle", sharedName=name))
+    builder.operator("ASSIGN_VARIABLE", [handle, content], [])
+    return handle

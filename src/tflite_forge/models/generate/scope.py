@@ -1,0 +1,65 @@
+"""Which nodes a library is expected to run, and so which the graphs may have."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+
+from tflite_forge.config.operands import OperandRow
+from tflite_forge.models.generate.sample import Node
+from tflite_forge.models.operands import why_refused
+
+# READ_VARIABLE stands for three operators.
+_VARIABLES = {"ASSIGN_VARIABLE", "VAR_HANDLE"}
+
+
+@dataclass(frozen=True)
+class Scope:
+    rows: Sequence[OperandRow] = ()
+    # None stands for all.
+    operators: Collection[str] | None = None
+    types: Collection[str] | None = None
+    # Leaves out ranks above 4, and scales that no converter would choose.
+    tame: bool = False
+
+    def within(self, operators: Collection[str] | None, types: Collection[str] | None) -> "Scope":
+        """For a selective build, which kept only these."""
+        return replace(
+            self, operators=_common(self.operators, operators), types=_common(self.types, types)
+        )
+
+    def has_operator(self, name: str) -> bool:
+        names = {name, *(_VARIABLES if name == "READ_VARIABLE" else ())}
+        return self.operators is None or names.issubset(self.operators)
+
+    def has_type(self, name: str) -> bool:
+        return self.types is None or name in self.types
+
+    def allows(self, node: Node) -> bool:
+        operands = [it for it in (*node.inputs, *node.outputs) if it]
+        return (
+            self.has_operator(node.name)
+            and all(self.has_type(it.type) for it in operands)
+            and not (self.tame and any(len(it.shape) > 4 for it in operands))
+            and not why_refused(self.rows, node.name, node.inputs, node.outputs, node.options)
+        )
+
+
+def _common(ours: Collection[str] | None, theirs: Collection[str] | None) -> Collection[str] | None:
+    if ours is None or theirs is None:
+        return theirs if ours is None else ours
+    return set(ours) & set(theirs)
+
+
+_PRODUCTS = "CONV_2D DEPTHWISE_CONV_2D FULLY_CONNECTED"
+_OTHERS = "ADD AVERAGE_POOL_2D CONCATENATION LOGISTIC MAX_POOL_2D MEAN MUL PAD RELU RELU6 SOFTMAX"
+# For a library that has no table of operands: the layers of an image network, in float and int8.
+COMMON = Scope(
+    rows=(
+        OperandRow(operators=_PRODUCTS, inputs=("float32", "float32")),
+        OperandRow(operators=_PRODUCTS, inputs=("qint8", "qint8")),
+        OperandRow(operators="CONV_2D DEPTHWISE_CONV_2D", inputs=("qint8", "cint8")),
+        OperandRow(operators=_OTHERS, inputs=("float32 qint8",)),
+    ),
+    operators=frozenset(f"{_PRODUCTS} {_OTHERS}".split()),
+    types=frozenset({"float32", "int8", "int32"}),
+    tame=True,
+)

@@ -1,0 +1,287 @@
+"""For each patch to the kernels, the smallest graphs that go wrong without it."""
+
+import numpy as np
+
+from tflite_forge.models.builder import options
+from tflite_forge.models.generate.draft import Draft, as_float32, snapped
+from tflite_forge.models.generate.elementwise import same
+from tflite_forge.models.generate.layers import bias, symmetric
+from tflite_forge.models.generate.oracle import ARITHMETIC, JUMPS, PRODUCT, Rounding
+from tflite_forge.models.generate.sample import Sample, Value
+from tflite_forge.models.generate.scope import Scope
+from tflite_forge.models.graph import Quantization
+
+VALID = {"padding": 1, "strideH": 1, "strideW": 1}
+RIGHT, REFUSED = {}, {}
+
+
+def _case(table, variants):
+    def register(draw):
+        for variant in variants:
+            draft = Draft(0, Scope(), dynamic=False, half=False)
+            exposed = draw(draft, *variant) or ()
+            name = " ".join([draw.__name__, *map(str, variant)])
+            table[name] = Sample(tuple(draft.nodes), frozenset(exposed))
+
+    return register
+
+
+def right(*variants):
+    return _case(RIGHT, variants or [()])
+
+
+def refused(*variants):
+    return _case(REFUSED, variants or [()])
+
+
+def arithmetic(name):
+    """The kernels of these need their options."""
+    return options(name.title()) if name in ("ADD", "DIV", "MUL", "SUB") else None
+
+
+def uniform(draft, kind, *shape, low=-1, high=1, storage="computed"):
+    return draft.tensor(draft.random.uniform(low, high, shape), kind, storage)
+
+
+def scale(step, zero_point=0):
+    return Quantization.per_tensor(as_float32(step), zero_point)
+
+
+def quantized(values, dtype, step, zero_point=0):
+    how = scale(step, zero_point)
+    return Value(snapped(np.asarray(values), dtype, how), dtype, how)
+
+
+def layer(draft, name, x, kernel, offsets=True, quantization=None, **settings):
+    channels = kernel.shape[3 if name == "DEPTHWISE_CONV_2D" else 0]
+    inputs = [x, kernel, bias(draft, x, kernel, channels) if offsets is True else offsets]
+    table = {"CONV_2D": "Conv2D", "DEPTHWISE_CONV_2D": "DepthwiseConv2D"}.get(name)
+    if name == "TRANSPOSE_CONV":
+        sizes = [a + b - 1 for a, b in zip(x.shape[1:3], kernel.shape[1:3], strict=True)]
+        inputs, table = [draft.index([1, *sizes, channels]), kernel, x], "TransposeConv"
+    how = options(table, **VALID | settings) if table else options("FullyConnected", **settings)
+    draft.add(name, inputs, how, PRODUCT, like=x, quantization=quantization)
+
+
+def int8_weights(draft, *shape, axis=0, low=-1, dtype="int8"):
+    return symmetric(draft.random.uniform(low, 1, shape), dtype, axis)
+
+
+@right(*[(name, axes) for name in ("MEAN", "SUM") for axes in ([1, 2], [2])])
+def kept_axes(draft, name, axes):
+    x = uniform(draft, "float32", 2, 3, 5, 4)
+    reduced = draft.add(name, [x, draft.index(axes)], options("Reducer", keepDims=True), ARITHMETIC)
+    draft.add("SUB", [x, reduced], options("Sub"), ARITHMETIC)
+
+
+@right(("CONV_2D", 3), ("TRANSPOSE_CONV", 1))
+def one_pixel(draft, name, side):
+    x, kernel = uniform(draft, "qint8", 1, side, side, 8), (16, side, side, 8)
+    layer(draft, name, x, int8_weights(draft, *kernel, axis=0 if side > 1 else None))
+
+
+@right((4,), (8,))
+def hybrid_batch(draft, batch):
+    x = uniform(draft, "float32", batch, 64)
+    layer(draft, "FULLY_CONNECTED", x, int8_weights(draft, 32, 64), asymmetricQuantizeInputs=True)
+
+
+@right(("FULLY_CONNECTED",), ("CONV_2D",), ("TRANSPOSE_CONV",))
+def long_int16_sum(draft, name):
+    middle = () if name == "FULLY_CONNECTED" else (1, 1)
+    x = uniform(draft, "qint16", 1, *middle, 2048, low=0.8)
+    kernel = int8_weights(draft, 4, *middle, 2048, low=0.8)
+    narrow = Value(np.zeros(4, np.float32), "int32", kernel.quantization, "constant")
+    layer(draft, name, x, kernel, narrow if name == "CONV_2D" else None)
+
+
+@right()
+def int16_dense_of_rank_3(draft):
+    x = uniform(draft, "qint16", 2, 3, 8)
+    layer(draft, "FULLY_CONNECTED", x, int8_weights(draft, 5, 8), keepNumDims=True)
+
+
+@right()
+def view_of_a_view(draft):
+    x = uniform(draft, "float32", 8, 8)
+    view = draft.add("RESHAPE", [draft.add("NEG", [x]), draft.index([64])])
+    inner = draft.add("RESHAPE", [view, draft.index([4, 16])])
+    draft.add(
+        "NEG",
+        [
+            draft.add(
+                "MUL", [inner, uniform(draft, "float32", 4, 16)], arithmetic("MUL"), ARITHMETIC
+            )
+        ],
+    )
+    draft.add("ABS", [view])
+
+
+@right()
+def requantized_by_300(draft):
+    x = quantized(np.eye(4, 8) - np.eye(4, 8, 2), "int8", 1)
+    kernel = Value(np.eye(3, 8, dtype=np.float32), "int8", scale(1), "constant")
+    layer(draft, "FULLY_CONNECTED", x, kernel, None, scale(1 / 300))
+
+
+@right()
+def small_logistic(draft):
+    draft.add("LOGISTIC", [uniform(draft, "float32", 64, low=-15, high=-8)], None, Rounding())
+
+
+@right(
+    ("MUL", "qint8"), ("MAXIMUM", "float32"), ("SQUARED_DIFFERENCE", "int32"), ("POW", "float32")
+)
+def broadcast_of_rank_6(draft, name, kind):
+    x = uniform(draft, kind, 2, 1, 3, 2, 1, 4, low=0.5)
+    other = uniform(draft, kind, 2, 1, 2, 3, 1, low=0.5)
+    draft.add(name, [x, other], arithmetic(name), ARITHMETIC)
+
+
+@right(("ADD", "int8"), ("ADD", "uint8"), ("MUL", "int8"), ("MUL", "uint8"))
+def far_out_of_range(draft, name, dtype):
+    x, other = uniform(draft, f"q{dtype}", 64, low=0), uniform(draft, f"q{dtype}", 1, low=0.5)
+    draft.add(name, [x, other], arithmetic(name), ARITHMETIC, quantization=scale(5e-6, 100))
+
+
+@right()
+def small_quotient(draft):
+    x, divisor = quantized(np.arange(8), "uint8", 1), quantized(np.full(8, 250), "uint8", 1)
+    draft.add("DIV", [x, divisor], arithmetic("DIV"), ARITHMETIC, quantization=scale(4))
+
+
+@right((1e-4,), (1,), (16,))
+def quantized_comparison(draft, step):
+    x, other = (quantized(step * np.arange(8)[::it], "int8", step) for it in (1, -1))
+    draft.add("LESS", [x, other], None, JUMPS, kinds=["bool"])
+
+
+@right()
+def int16_sum(draft):
+    x = uniform(draft, "qint16", 3, 8, low=0)
+    draft.add("SUM", [x, draft.index([1])], options("Reducer"), ARITHMETIC)
+
+
+@right(("MEAN", [0, 1, 2, 3, 4, 5]), ("REDUCE_PROD", [1]))
+def unusual_axes(draft, name, axes):
+    x = uniform(draft, "qint8", 2, 1, 3, 2, 2, 4, low=0)
+    draft.add(name, [x, draft.index(axes)], options("Reducer"), ARITHMETIC)
+
+
+@right()
+def transposed_left_operand(draft):
+    x, other = uniform(draft, "float32", 3, 4, 5), uniform(draft, "float32", 1, 4, 2)
+    draft.add("BATCH_MATMUL", [x, other], options("BatchMatMul", adjX=True), PRODUCT)
+
+
+@right()
+def hybrid_matrices_in_two_batch_axes(draft):
+    x = draft.tensor(draft.random.uniform(0, 1, (2, 3, 4, 8)) * [[[[1]]], [[[0.1]]]], "float32")
+    other = int8_weights(draft, 2, 3, 8, 5, axis=None)
+    draft.add("BATCH_MATMUL", [x, other], options("BatchMatMul"), PRODUCT)
+
+
+@right(("CONV_2D", (6, 1, 1, 4)), ("DEPTHWISE_CONV_2D", (1, 3, 3, 8)))
+def hybrid_with_one_scale(draft, name, kernel):
+    settings = {"depthMultiplier": 1} if name == "DEPTHWISE_CONV_2D" else {}
+    x = uniform(draft, "float32", 1, 4, 4, 8)
+    layer(draft, name, x, int8_weights(draft, *kernel, axis=None), **settings)
+
+
+@right()
+def hybrid_with_equal_scales(draft):
+    kernel = symmetric(np.sign(draft.random.uniform(-1, 1, (6, 1, 1, 8))), "int8", 0)
+    layer(draft, "CONV_2D", uniform(draft, "float32", 1, 4, 4, 8), kernel)
+
+
+@right()
+def reversed_twice(draft):
+    draft.add("REVERSE_V2", [uniform(draft, "float32", 2, 3, 4), draft.index([1, 2])])
+
+
+@right()
+def quantized_scatter(draft):
+    x = uniform(draft, "qint8", 2, 4, low=0)
+    draft.add("SCATTER_ND", [draft.index([[0], [3]]), x, draft.index([5, 4])], like=x)
+
+
+@right(("int32", [1, 0]), ("qint16", [1, 0]), ("float32", [-1, 0]))
+def transposed(draft, kind, order):
+    draft.add("TRANSPOSE", [uniform(draft, kind, 3, 4), draft.index(order)])
+
+
+@right()
+def slice_beyond_its_tensor(draft):
+    ends = map(draft.index, ([-9, 1], [9, (1 << 31) - 1], [1, 1]))
+    draft.add("STRIDED_SLICE", [uniform(draft, "float32", 3, 4), *ends], options("StridedSlice"))
+
+
+@right()
+def stride_beyond_the_kernel(draft):
+    x, kernel = (uniform(draft, "float32", *it) for it in ((1, 8, 8, 4), (6, 3, 1, 4)))
+    kernel.storage = "constant"
+    layer(draft, "CONV_2D", x, kernel, padding=0, strideH=2, strideW=2)
+
+
+def _unpacked(draft, packed):
+    return draft.add("DEQUANTIZE", [packed], None, ARITHMETIC, kinds=["float32"], function=same)
+
+
+@right()
+def unpacked_constant_as_output(draft):
+    constant = _unpacked(draft, uniform(draft, "float16", 8, storage="constant"))
+    draft.add("ADD", [uniform(draft, "float32", 8), constant], arithmetic("ADD"), ARITHMETIC)
+    return [constant]
+
+
+@right()
+def sparse_constant_for_a_built_in_kernel(draft):
+    dense = draft.add("DENSIFY", [uniform(draft, "float16", 2, 8, storage="sparse")], function=same)
+    draft.add("SIN", [_unpacked(draft, dense)], None, Rounding(floor=1))
+
+
+@refused(("CONV_2D",), ("TRANSPOSE_CONV",))
+def hybrid_int4(draft, name):
+    kernel = int8_weights(draft, 4, 1, 1, 8, dtype="int4")
+    layer(draft, name, uniform(draft, "float32", 1, 4, 4, 8), kernel)
+
+
+@refused()
+def hybrid_transposed_convolution(draft):
+    kernel = int8_weights(draft, 4, 2, 2, 8)
+    layer(draft, "TRANSPOSE_CONV", uniform(draft, "float32", 1, 4, 4, 8), kernel)
+
+
+@refused()
+def per_channel_matrices(draft):
+    operands = [uniform(draft, "float32", 2, 8), int8_weights(draft, 8, 5, axis=1)]
+    draft.add("BATCH_MATMUL", operands, options("BatchMatMul"), PRODUCT)
+
+
+@refused(("ADD", 1e-6), ("SUB", 1e-6), ("SQUARED_DIFFERENCE", 1e-4), ("HARD_SWISH", 1e-3))
+def tiny_result_scale(draft, name, step):
+    operands = [quantized([it], "int8", 1) for it in ((5,) if name == "HARD_SWISH" else (5, 2))]
+    draft.add(name, operands, arithmetic(name), ARITHMETIC, quantization=scale(step))
+
+
+@refused()
+def tiny_softmax_input(draft):
+    x, settings = quantized([0, 1e-8], "int8", 1e-9), options("Softmax", beta=1)
+    draft.add("SOFTMAX", [x], settings, ARITHMETIC, quantization=scale(1 / 256, -128))
+
+
+@right()
+def wide_int8_layer(draft):
+    layer(draft, "CONV_2D", uniform(draft, "qint8", 1, 8, 8, 64), int8_weights(draft, 64, 1, 1, 64))
+
+
+@right()
+def wide_float_layer(draft):
+    kernel = uniform(draft, "float32", 32, 3, 3, 16, storage="constant")
+    layer(draft, "CONV_2D", uniform(draft, "float32", 1, 18, 18, 16), kernel)
+
+
+@right()
+def int8_sum(draft):
+    x = uniform(draft, "qint8", 3, 8)
+    draft.add("SUM", [x, draft.index([1])], options("Reducer"), ARITHMETIC)

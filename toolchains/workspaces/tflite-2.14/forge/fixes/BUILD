@@ -1,0 +1,10 @@
+# What the patches call. Each header is a library, so that an edit recompiles only its callers.
+[
+    cc_library(
+        name = header[:-len(".h")],
+        hdrs = [header],
+        textual_hdrs = ["operand_rows.inc"] if header == "operands.h" else [],
+        visibility = ["//visibility:public"],
+    )
+    for header in glob(["*.h"])
+]

@@ -1,0 +1,138 @@
+// Refuses, when a graph is prepared, the operands that a kernel would fail on later or compute
+// wrongly. The rows come from `operands` in the source's file, and models/operands.py is the twin
+// of this file that `inspect` and `lint` use.
+#ifndef FORGE_FIXES_OPERANDS_H_
+#define FORGE_FIXES_OPERANDS_H_
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdio>
+#include <string>
+
+#include "tensorflow/lite/core/c/builtin_op_data.h"
+#include "tensorflow/lite/core/c/common.h"
+#include "tensorflow/lite/schema/schema_generated.h"
+
+namespace tflite::forge {
+
+constexpr int kListedInputs = 3;
+
+// Each mask has a bit for every kind that is allowed. Zero allows any kind, or any rank.
+struct OperandRow {
+  int16_t builtin_code;
+  int16_t rank;
+  uint32_t inputs[kListedInputs];
+  uint32_t result;
+};
+
+// In the order of KINDS in config/operands.py. Each of the first four types is three kinds.
+constexpr TfLiteType kQuantizedTypes[] = {kTfLiteInt4, kTfLiteInt8, kTfLiteUInt8, kTfLiteInt16};
+constexpr TfLiteType kOtherTypes[] = {
+    kTfLiteFloat32, kTfLiteFloat16, kTfLiteFloat64, kTfLiteUInt16,    kTfLiteInt32, kTfLiteUInt32,
+    kTfLiteInt64,   kTfLiteUInt64,  kTfLiteBool,    kTfLiteComplex64, kTfLiteString};
+
+inline int ScaleCount(const TfLiteTensor& tensor) {
+  const auto* affine = static_cast<const TfLiteAffineQuantization*>(tensor.quantization.params);
+  const bool quantized = tensor.quantization.type == kTfLiteAffineQuantization && affine;
+  return quantized && affine->scale ? affine->scale->size : 0;
+}
+
+inline bool IsAmong(const TfLiteTensor* tensor, uint32_t kinds) {
+  if (!tensor || !kinds) return true;
+  for (TfLiteType type : kQuantizedTypes) {
+    if (tensor->type == type) return kinds >> std::min(ScaleCount(*tensor), 2) & 1;
+    kinds >>= 3;
+  }
+  for (TfLiteType type : kOtherTypes) {
+    if (tensor->type == type) return kinds & 1;
+    kinds >>= 1;
+  }
+  return true;
+}
+
+inline const TfLiteTensor* TensorAt(const TfLiteContext& context, const TfLiteIntArray& list,
+                                    int at) {
+  return at < list.size && list.data[at] >= 0 ? &context.tensors[list.data[at]] : nullptr;
+}
+
+inline bool Allows(const OperandRow& row, const TfLiteContext& context, const TfLiteNode& node) {
+  for (int at = 0; at < kListedInputs && row.inputs[at]; ++at) {
+    const TfLiteTensor* input = TensorAt(context, *node.inputs, at);
+    if (!IsAmong(input, row.inputs[at])) return false;
+    if (row.rank && input && input->dims && input->dims->size > row.rank) return false;
+  }
+  return IsAmong(TensorAt(context, *node.outputs, 0), row.result);
+}
+
+inline bool HasKernel(const TfLiteContext& context, const TfLiteNode& node, int builtin_code) {
+  static constexpr OperandRow kRows[] = {
+#include "forge/fixes/operand_rows.inc"
+      {-1, 0, {}, 0}};
+  bool listed = false;
+  for (const OperandRow& row : kRows) {
+    if (row.builtin_code != builtin_code) continue;
+    if (Allows(row, context, node)) return true;
+    listed = true;
+  }
+  return !listed;
+}
+
+// These kernels hold the ratio of their scales in a fixed-point number, and abort if it does not fit.
+inline bool ScalesFit(const TfLiteContext& context, const TfLiteNode& node, int builtin_code) {
+  const TfLiteTensor* output = TensorAt(context, *node.outputs, 0);
+  if (!output || !ScaleCount(*output) || output->type == kTfLiteFloat32 ||
+      output->type == kTfLiteInt32 || output->type == kTfLiteInt64) {
+    return true;
+  }
+  double widest = 0;
+  for (int at : {0, 1}) {
+    const TfLiteTensor* input = TensorAt(context, *node.inputs, at);
+    if (input) widest = std::max<double>(widest, input->params.scale);
+  }
+  const double result = output->params.scale;
+  const bool is_16_bit = output->type == kTfLiteInt16;
+  switch (builtin_code) {
+    case BuiltinOperator_ADD:
+    case BuiltinOperator_SUB:
+      return 2 * widest < result * (1 << (is_16_bit ? 15 : 20));
+    case BuiltinOperator_SQUARED_DIFFERENCE:
+      return 4 * widest * widest < result * (1 << 14);
+    case BuiltinOperator_SOFTMAX:
+      if (node.builtin_data) widest *= static_cast<TfLiteSoftmaxParams*>(node.builtin_data)->beta;
+      [[fallthrough]];
+    case BuiltinOperator_LOG_SOFTMAX:
+      return is_16_bit || widest * (1 << 26) > 2;
+    default:
+      return true;
+  }
+}
+
+inline std::string Describe(const TfLiteContext& context, const TfLiteIntArray& list) {
+  std::string text;
+  for (int at = 0; at < list.size; ++at) {
+    const TfLiteTensor* tensor = TensorAt(context, list, at);
+    if (!tensor) continue;
+    char scale[32] = "";
+    if (ScaleCount(*tensor) == 1) snprintf(scale, sizeof scale, ", scale %g", tensor->params.scale);
+    text += std::string(text.empty() ? "" : " and ") + TfLiteTypeGetName(tensor->type) + " (rank " +
+            std::to_string(tensor->dims ? tensor->dims->size : 0) +
+            (ScaleCount(*tensor) > 1 ? ", per-channel" : scale) + ")";
+  }
+  return text;
+}
+
+inline TfLiteStatus CheckOperands(TfLiteContext* context, const TfLiteNode& node,
+                                  int builtin_code) {
+  if (HasKernel(*context, node, builtin_code) && ScalesFit(*context, node, builtin_code)) {
+    return kTfLiteOk;
+  }
+  context->ReportError(context, "%s has no kernel from %s to %s.",
+                       EnumNameBuiltinOperator(static_cast<BuiltinOperator>(builtin_code)),
+                       Describe(*context, *node.inputs).c_str(),
+                       Describe(*context, *node.outputs).c_str());
+  return kTfLiteError;
+}
+
+}  // namespace tflite::forge
+
+#endif  // FORGE_FIXES_OPERANDS_H_
