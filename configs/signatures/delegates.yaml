@@ -144,13 +144,17 @@ signatures:
     text: is disallowed when graph is immutable
     cause: A delegate has fixed the graph, and it was then resized or given another.
     fix: Resize the inputs first, and apply one delegate, once.
+  xnnpack-runtime:
+    text:
+      - failed to create XNNPACK runtime
+      - failed to setup XNNPACK runtime
+      - failed to invoke XNNPACK runtime
+    cause: XNNPACK took a part of the graph and then could not run it. The message does not say why, and the fault may be the library's.
+    fix: Run `parity --reduce` on the model to find the operator. Until then, turn the default delegate off.
   xnnpack-shape:
     text:
       - failed to reshape runtime
-      - failed to create XNNPACK runtime
       - XNNPack delegate failed to reshape
-      - failed to setup XNNPACK runtime
-      - failed to invoke XNNPACK runtime
       - failed to reshape XNNPACK
       - failed to define
       - failed to delegate

@@ -14,9 +14,9 @@ signatures:
     cause: Two dependencies hold the same classes, as org.tensorflow's and LiteRT's packages do.
     fix: Keep one family, and exclude the other where a library brings it in.
   shared-namespace:
-    text: "Namespace 'org.tensorflow.lite"
+    text: ["Namespace 'org.tensorflow.lite", "Namespace 'com.google.ai.edge"]
     cause: Several TFLite archives share one namespace, which newer Android Gradle plugins refuse.
-    fix: Move to the LiteRT packages, or set android.uniquePackageNames=false in gradle.properties.
+    fix: Keep one of the archives that the log names, take a release in which their namespaces differ, or set android.uniquePackageNames=false in gradle.properties.
   duplicate-native-library:
     text: ["files found with path 'lib/", "More than one file was found with OS independent path 'lib/"]
     cause: Two dependencies ship a native library of one name.

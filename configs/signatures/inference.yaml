@@ -280,8 +280,8 @@ signatures:
   input-unset:
     text: lacks data
     pattern: '[Tt]ensor \d+ lacks'
-    cause: An input or a variable of the model was given no data.
-    fix: Allocate the tensors and set every input before each invocation.
+    cause: An operator reads a tensor that has no data. The message does not say whether that is an input, a variable or a weight of the model.
+    fix: Run `parity` on the model. If it fails too, the library or the file is at fault, as when a runtime misses weights that lie after the FlatBuffer. If it passes, check that the program allocates the tensors before it invokes.
   flex-kernel:
     text:
       - Op type not registered

@@ -48,6 +48,9 @@ announcements:
   # A compiler that wraps its lines puts the message on the next.
   - text: [": error:", ": Error:"]
     pattern: ':\d+: [Ee]rror: *$'
+  # So does Android's manifest merger, after the file and perhaps a range in it.
+  - text: " Error:"
+    pattern: '\.xml(?::[\d:-]+)? Error: *$'
 headings:
   - text:
       - Traceback (most recent call last)

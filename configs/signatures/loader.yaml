@@ -219,13 +219,17 @@ signatures:
     fix: Run `audit` (a 16 KB-page kernel crashes 4 KB libraries) and `inspect` on the model.
     general: true
     symptom: true
+  x86-glibc-on-musl:
+    text: [Error loading shared library ld-linux-x86-64.so, Error loading shared library ld-linux.so.2]
+    cause: The binary was built for the x86 architecture and glibc. This system has musl, as Alpine does, and on a Pi or another ARM machine the architecture is wrong too.
+    fix: If `uname -m` shows another architecture, first take a build for that. Then use a system with glibc, or build for musl.
   musl-system:
     text:
       - 'Error relocating '
       - Error loading shared library ld-linux
     pattern: ld-linux|symbol not found
     cause: The binary was built for glibc, and this system has musl, as Alpine does.
-    fix: Use a system with glibc, or build for musl.
+    fix: Use a system with glibc, or build for musl. Check the architecture too, with `file` on the binary and `uname -m`.
   macos-too-old:
     text:
       - which was built for Mac OS X

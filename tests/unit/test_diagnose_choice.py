@@ -233,3 +233,9 @@ def test_the_last_line_of_apt_does_not_hide_the_unmet_dependency(read):
     assert read(unmet, "E: Unable to correct problems, you have held broken packages.").id == (
         "apt-unmet"
     )
+
+
+@pytest.mark.parametrize("line", ["failed to setup XNNPACK runtime", "Input tensor 8 lacks data"])
+def test_a_message_with_several_causes_blames_none(read, line):
+    found = read(f"ERROR: {line}", "ERROR: Node number 5 (TfLiteXNNPackDelegate) failed to invoke.")
+    assert "does not say" in found.cause and "`parity" in found.fix
