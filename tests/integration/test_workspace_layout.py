@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from pathlib import Path
 
 from support.tiny import FILES, write_files
 
@@ -91,3 +92,22 @@ def test_a_build_holds_all_that_it_reads(tiny):
         for path in (cache.root / "actions", *(it.path for it in inputs.entries), unused):
             with cache.if_idle(path) as idle:
                 assert idle == (path == unused)
+
+
+def test_only_the_release_that_the_units_were_made_for_is_merged(tiny, tmp_path):
+    def units(*overrides, **checkouts):
+        prepare_workspace(tmp_path / "w", *resolved(tiny, *overrides, **checkouts), None)
+        text = (tmp_path / "w/root/forge/settings.bzl").read_text()
+        merged = json.loads(text.partition("=")[2])["merged"]
+        assert all(merged["unit_options"][name] == ["-O1"] for name in merged["units"])
+        return {Path(it).stem for it in merged["units"]["all"]}
+
+    tiny.source["merging"]["options"] = {"all": ["-O1"]}
+    tiny.pin_tree("tiny", ".", FILES | {"tiny/tiny.h": '#include "tiny/inner.h"\n'})
+    assert units() == {"api", "forty", "main", "two"}
+    assert units(tiny=write_files(tmp_path / "checkout", FILES)) == set()
+    overlay = write_files(tmp_path / "overlay", {"inner.h": ""})
+    assert units(f"overlays.tiny={overlay}") == {"forty", "two"}
+    tiny.source["trees"]["tiny"]["origins"][0]["version"] = "another"
+    tiny.save_source()
+    assert units() == set()

@@ -3,9 +3,10 @@
 import json
 import os
 import posixpath
+import re
 import shlex
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -22,9 +23,12 @@ from tflite_forge.plan.compilers import compiler_settings
 from tflite_forge.plan.plan import BuildPlan
 from tflite_forge.resolve.inputs import Inputs
 from tflite_forge.resolve.store import Stored
+from tflite_forge.resolve.trees import ResolvedTree
 
 _REPOSITORIES = "forge/repos"
 _EDITED = "edited"
+_HEADERS = (".h", ".hh", ".hpp", ".inc", ".inl")
+_INCLUDED_NAME = re.compile(rb'^\s*#\s*include\s*["<](?:[^">]*/)?([^">/]+)', re.MULTILINE)
 
 
 def prepare_workspace(
@@ -137,6 +141,7 @@ def _write_settings(
         path = confined(workspace, f"{_REPOSITORIES}/{repository.name}/WORKSPACE")
         write_atomically(path, f"workspace(name = {json.dumps(repository.name)})\n")
     merging = plan.variant.source.merging or Merging()
+    units, options = _units(workspace, merging, plan, inputs)
     settings = {
         "repositories": [repository.name for repository in repositories],
         "compilers": compiler_settings(plan.variant),
@@ -147,8 +152,8 @@ def _write_settings(
             "guests": [output.file for output in plan.outputs if output.python],
             "left_out": left_out,
             "shared_macros": merging.shared_macros,
-            "unit_options": merging.options,
-            "units": _units(workspace, merging, plan, inputs) if plan.merges else {},
+            "unit_options": options,
+            "units": units,
         },
     }
     text = json.dumps(settings, indent=1, ensure_ascii=False)
@@ -167,15 +172,23 @@ def _write_settings(
 
 def _units(
     workspace: Path, merging: Merging, plan: BuildPlan, inputs: Inputs
-) -> dict[str, list[str]]:
-    """Expands the patterns to paths as Bazel spells them.
+) -> tuple[dict[str, list[str]], dict[str, tuple[str, ...]]]:
+    """Each unit's paths, as Bazel spells them, and its options.
 
-    Files that a scoped macro is aimed at stay alone, and so does the user's own code, which
-    nobody has checked for clashing names.
+    Files that a scoped macro is aimed at stay alone. So does all code but the release that the
+    units were made for: in one unit, a file may silently call another's private overload.
     """
-    alone = {path for paths in plan.choices.macro_readers.values() for path in paths}
-    for overlay in inputs.overlays:
-        alone |= {posixpath.normpath(f"{overlay.path}/{name}") for name, _ in walk(overlay.folder)}
+    options = dict(merging.options)
+    if not plan.merges:
+        return {}, options
+    own = _files_of(inputs.overlays)
+    alone = own | {path for paths in plan.choices.macro_readers.values() for path in paths}
+    trees = plan.variant.source.trees
+    unchecked = _includers(workspace, own) | _files_of(
+        tree
+        for tree in inputs.trees
+        if (it := tree.component).origin == "checkout" or it.version != trees[it.name].version
+    )
     units: dict[str, list[str]] = {name: [] for name in merging.units}
     patterns = [(pattern, name) for name, listed in merging.units.items() for pattern in listed]
     patterns.sort(key=lambda pair: -len(pair[0]))
@@ -183,9 +196,32 @@ def _units(
         if not path.endswith(".cc") or path.endswith("_test.cc") or path in alone:
             continue
         name = next((unit for pattern, unit in patterns if fnmatchcase(path, pattern)), None)
-        if name and not any(fnmatchcase(path, pattern) for pattern in merging.alone):
-            units[name].append(path.replace(f"{_REPOSITORIES}/", "external/", 1))
-    return units
+        if not name or any(fnmatchcase(path, pattern) for pattern in merging.alone):
+            continue
+        if path in unchecked:
+            # A unit of one file, which keeps the options that it would have had.
+            name, options[path] = path, merging.options.get(name, ())
+        units.setdefault(name, []).append(path.replace(f"{_REPOSITORIES}/", "external/", 1))
+    return units, options
+
+
+def _files_of(trees: Iterable[ResolvedTree]) -> set[str]:
+    return {posixpath.normpath(f"{it.path}/{name}") for it in trees for name, _ in walk(it.folder)}
+
+
+def _includers(workspace: Path, paths: set[str]) -> set[str]:
+    """The files that include a header among these, directly or not. Only base names count."""
+    waiting = {posixpath.basename(path) for path in paths if path.endswith(_HEADERS)}
+    readers: dict[str, list[str]] = {}
+    for path, entry in walk(workspace) if waiting else ():
+        if path.endswith((".cc", *_HEADERS)) and entry.is_file():
+            for name in _INCLUDED_NAME.findall(Path(entry.path).read_bytes()):
+                readers.setdefault(os.fsdecode(name), []).append(path)
+    found: set[str] = set()
+    while waiting:
+        found.update(including := readers.pop(waiting.pop(), []))
+        waiting.update(map(posixpath.basename, including))
+    return found
 
 
 def _write_status(root: Path, plan: BuildPlan, inputs: Inputs) -> None:
