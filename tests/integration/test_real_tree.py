@@ -4,14 +4,18 @@ import shutil
 
 import pytest
 from support.cli import run_forge
-from support.tiny import write_files
+from support.tiny import git, write_files
 
 from tflite_forge.build.selective import keep_only
 from tflite_forge.config.catalog import BUILTIN
+from tflite_forge.config.sources import Origin
 from tflite_forge.config.variant import load_variant
 from tflite_forge.errors import InputError
-from tflite_forge.files import lay
+from tflite_forge.files import lay, tree_digest
+from tflite_forge.resolve.download import fetch_file
 from tflite_forge.resolve.inputs import ResolveOptions, resolve_inputs
+from tflite_forge.resolve.trees import ensure_tree
+from tflite_forge.resolve.unpack import unpack
 
 pytestmark = pytest.mark.slow
 
@@ -90,3 +94,20 @@ def test_a_selective_build_keeps_what_its_operators_need(shared_forge, inputs, t
     assert not {"lstm.cc", "lstm_eval.cc", "internal/mfcc_dct.cc"} & left_out("LSTM", "Mfcc")
     with pytest.raises(InputError, match="FlexErf"):
         left_out("FlexErf")
+
+
+@pytest.mark.parametrize("name", ["cpuinfo", "fxdiv", "pthreadpool", "xnnpack"])
+def test_a_git_origin_gives_the_files_of_debians_archive(shared_forge, forge, tmp_path, name):
+    """The whole archive, with upstream's own BUILD files, stands in for the repository."""
+    tree = load_variant(shared_forge.catalog, "rpi3").source.trees[name]
+    debian, commit = tree.origins
+    patches = [BUILTIN / "toolchains/patches" / it for it in tree.patches]
+    unpack(fetch_file(shared_forge, name, [debian])[0], name, repository := tmp_path / "upstream")
+    assert commit.git and (repository / "BUILD.bazel").exists()
+    git(repository, "init", "--quiet")
+    git(repository, "add", "--force", ".")
+    git(repository, "commit", "--quiet", "-m", "Upstream")
+    stand_in = Origin(git=str(repository), commit=git(repository, "rev-parse", "HEAD"))
+    second = ensure_tree(forge, name, tree.model_copy(update={"origins": (stand_in,)}), patches)
+    first = ensure_tree(shared_forge, name, tree, patches)
+    assert tree_digest(second.folder) == tree_digest(first.folder)

@@ -7,6 +7,7 @@ import random
 import pytest
 from support.engines import on_every_engine
 from support.tiny import FILES, PROFILE, write_files
+from support.upstream import commit_all
 
 from tflite_forge.checks import load_records
 from tflite_forge.config.variant import load_variant
@@ -185,3 +186,31 @@ class TestRuy:
     def test_a_source_that_does_not_build_points_at_the_prebuilt_one(self, tiny):
         tiny.pin_tree("ruy", "forge/repos/ruy", {"BUILD": "", "ruy/BUILD": "no_such_rule()"})
         assert "--set ruy_from=prebuilt" in tiny.build(expect=4)["fix"]
+
+
+OVERLOADS = {
+    "tiny/forty.cc": "static int pick(int) { return 10; }\nint forty() { return pick(0) * 4; }\n",
+    "tiny/two.cc": "static int pick(long) { return 2; }\nint two() { return pick(0); }\n",
+}
+
+
+def test_a_private_overload_in_a_checkout_or_overlay_takes_no_other_files_calls(tiny):
+    checkout = write_files(tiny.folder / "checkout", FILES | OVERLOADS)
+    overlay = write_files(tiny.folder / "overlay", OVERLOADS)
+    for option in (("--source", f"tiny={checkout}"), ("--set", f'overlays={{".": "{overlay}"}}')):
+        assert tiny.answer(tiny.build(*option, "--skip-checks")) == 42
+
+
+def test_a_git_origin_with_upstreams_own_build_file_builds(tiny):
+    """That file would make a subpackage, from which the workspace could take no source."""
+    upstream = {"src/two.cc": FILES["tiny/two.cc"], "BUILD.bazel": "# Upstream's own.\n"}
+    repository = tiny.folder / "upstream"
+    build = FILES["tiny/BUILD"].replace('"two.cc"', '"library/src/two.cc"')
+    tiny.pin_tree("tiny", ".", FILES | {"tiny/BUILD": build})
+    tiny.pin_tree("library", "tiny/library", upstream)
+    (tiny.folder / "archives/library.tar").unlink()
+    tree = tiny.source["trees"]["library"]
+    tree["origins"].append({"git": str(repository), "commit": commit_all(repository, upstream)})
+    tree["keep"] = ["src"]
+    tiny.save_source()
+    assert tiny.answer(tiny.build("--skip-checks")) == 42

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import pytest
 from support.tiny import git, tar_of, write_files
+from support.upstream import commit_all
 
 from tflite_forge.config.site import Site
 from tflite_forge.config.sources import Origin, Source, Tree
+from tflite_forge.errors import InputError
 from tflite_forge.files import remove
 from tflite_forge.resolve.download import Unavailable
 from tflite_forge.resolve.lock import component_changes
@@ -63,6 +65,28 @@ def test_a_commit_serves_in_place_of_an_archive(forge, after_the_upload, tmp_pat
     commit = Origin(git=str(repository), commit=git(repository, "rev-parse", "HEAD"))
     tree, locked = after_the_upload(commit)
     assert locked_tree(forge, tree, [], locked).component.digest == commit.pin
+
+
+def test_a_commit_is_cut_to_the_kept_paths_as_an_archive_is(forge, archive, tmp_path):
+    files = {
+        "LICENSE": "",
+        "src/a.c": "int a;",
+        "src/b.c": "",
+        "include/a.h": "",
+        "BUILD.bazel": "",
+    }
+    repository = tmp_path / "repository"
+    commit = Origin(git=str(repository), commit=commit_all(repository, files | {"docs/a": ""}))
+
+    def content(origin, *keep):
+        tree = Tree(path=".", origins=(origin,), keep=keep)
+        return with_content(forge, tree, ensure_tree(forge, "lib", tree, [])).component.content
+
+    kept, packed = ("LICENSE", "include", "src/a.c"), archive("lib.tar", files)
+    assert content(commit, *kept) == content(packed, *kept)
+    assert content(commit) != content(packed)
+    with pytest.raises(InputError, match="holds no lib"):
+        content(commit, "lib")
 
 
 def test_an_origin_of_another_release_is_listed_with_its_own_version(forge, archive, tmp_path):

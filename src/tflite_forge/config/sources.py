@@ -73,7 +73,7 @@ class Tree(Model):
     origins: tuple[Origin, ...]
     # File names in toolchains/patches.
     patches: tuple[InnerPath, ...] = ()
-    # When given, only these paths of the archive are used.
+    # When given, only these paths of the archive or commit are used.
     keep: tuple[InnerPath, ...] = ()
     # Paths that no build reads. Origins that differ only in these have the same content.
     unread: tuple[InnerPath, ...] = ()

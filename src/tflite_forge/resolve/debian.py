@@ -4,17 +4,23 @@ import functools
 import os
 import re
 from pathlib import Path
+from urllib.parse import urlsplit
 
+from tflite_forge.config.forge import Forge
 from tflite_forge.config.site import Site
 from tflite_forge.credentials import split_login
 from tflite_forge.errors import EnvironmentFault
 from tflite_forge.processes import require, run
 from tflite_forge.resolve.host import debian_keyring
+from tflite_forge.resolve.transfer import Refused, ask_for
 
 APT_KEYS = Path("/etc/apt/trusted.gpg.d")
 # No package's script runs, so this mode is safe for root too, whom mmdebstrap 1.4.1 on refuses.
 CHROOTLESS = ("--mode=chrootless", "--skip=check/chrootless,check/qemu")
+# Debian moves a release's keys here some years after the release has gone to the archive.
+_RETIRED_KEYS = "debian-archive-removed-keys.*"
 _PAST_END_OF_LIFE = ("buster", "bullseye")
+_GONE = ("HTTP 404", "HTTP 410")
 
 
 def debian_mirror(site: Site, suite: str = "") -> str:
@@ -22,20 +28,50 @@ def debian_mirror(site: Site, suite: str = "") -> str:
     return (chosen or _mmdebstrap_default()).rstrip("/")
 
 
+def suite_mirror(forge: Forge, suite: str) -> str:
+    """The usual mirror, or an archive of old releases if the suite has left that mirror."""
+    mirror = debian_mirror(forge.site, suite)
+    if suite in forge.site.debian_mirrors or _refusal(forge, mirror, suite) not in _GONE:
+        return mirror
+    if forge.site.debian_mirror:
+        # A mirror that also carries the archive has it beside its own folder.
+        archive = f"{mirror}-archive/debian"
+    else:
+        # Debian keeps it under the same path, on another host of the same domain.
+        parts = urlsplit(mirror)
+        archive = parts._replace(netloc=f"archive.{parts.netloc.partition('.')[2]}").geturl()
+    return mirror if _refusal(forge, archive, suite) else archive
+
+
+def _refusal(forge: Forge, mirror: str, suite: str) -> str:
+    try:
+        ask_for(forge, f"{mirror}/dists/{suite}/InRelease")
+    except Refused as refusal:
+        return str(refusal)
+    return ""
+
+
 def suite_advice(suite: str) -> str:
     if suite not in _PAST_END_OF_LIFE:
         return "FORGE_DEBIAN_MIRROR chooses another mirror."
     return (
-        f"Debian {suite} is past its end of life, and leaves the mirrors for Debian's archive of "
-        f"old releases. FORGE_DEBIAN_MIRRORS={suite}=URL names a mirror for that suite alone."
+        f"Debian {suite} is past its end of life, so it is on the mirrors or in Debian's archive "
+        f"of old releases. FORGE_DEBIAN_MIRRORS={suite}=URL names a mirror for that suite alone."
     )
 
 
-def apt_source(site: Site, suite: str) -> str:
-    """Ubuntu installs Debian's keys without trusting them, so there the line must name them."""
-    keyring = None if any(APT_KEYS.glob("debian-archive-*")) else debian_keyring()
-    signed = f" [signed-by={keyring}]" if keyring else ""
-    return f"deb{signed} {split_login(debian_mirror(site, suite))[0]} {suite} main"
+def apt_source(site: Site, suite: str, mirror: str = "") -> str:
+    """`mirror` is from `suite_mirror`, and by default the usual one."""
+    usual, keyring, options = debian_mirror(site, suite), debian_keyring(), []
+    if keyring and mirror not in ("", usual):
+        keys = ",".join(map(str, [keyring, *sorted(keyring.parent.glob(_RETIRED_KEYS))[:1]]))
+        # Nobody signs an archived index again when it expires.
+        options = [f"signed-by={keys}", "check-valid-until=no"]
+    elif keyring and not any(APT_KEYS.glob("debian-archive-*")):
+        # Ubuntu installs Debian's keys without trusting them.
+        options = [f"signed-by={keyring}"]
+    start = f"deb [{' '.join(options)}]" if options else "deb"
+    return f"{start} {split_login(mirror or usual)[0]} {suite} main"
 
 
 @functools.cache

@@ -15,7 +15,7 @@ from tflite_forge.files import file_digest, remove, value_digest, walk, write_js
 from tflite_forge.paths import confined
 from tflite_forge.processes import require, run
 from tflite_forge.resolve.components import Package
-from tflite_forge.resolve.debian import CHROOTLESS, apt_source, debian_mirror, suite_advice
+from tflite_forge.resolve.debian import CHROOTLESS, apt_source, suite_advice, suite_mirror
 from tflite_forge.resolve.mirror_logins import apt_logins
 from tflite_forge.resolve.store import SEAL, Stored, stored
 
@@ -82,6 +82,7 @@ def _bootstrap(forge: Forge, recipe: Recipe, folder: Path) -> None:
             ' && for deb in *.deb; do dpkg-deb --fsys-tarfile "$deb"'
             ' | tar -x --keep-directory-symlink -C "$1" || exit 1; done'
         )
+    mirrors = {it: suite_mirror(forge, it) for it in (recipe.suite, *recipe.borrowed)}
     command = [
         *("mmdebstrap", *CHROOTLESS),
         *("--variant=extract", f"--architectures={recipe.architecture}"),
@@ -90,11 +91,10 @@ def _bootstrap(forge: Forge, recipe: Recipe, folder: Path) -> None:
         f'--aptopt=APT::Default-Release "{recipe.suite}"',
         f"--extract-hook={hook}",
         *(recipe.suite, str(root)),
-        *(apt_source(forge.site, it) for it in (recipe.suite, *recipe.borrowed)),
+        *(apt_source(forge.site, suite, mirror) for suite, mirror in mirrors.items()),
     ]
     env = os.environ | {"FORGE_DEBS": str(debs), "LC_ALL": "C.UTF-8"}
-    mirrors = [debian_mirror(forge.site, it) for it in (recipe.suite, *recipe.borrowed)]
-    with apt_logins(mirrors) as logins:
+    with apt_logins(mirrors.values()) as logins:
         result = run([command[0], *logins, *command[1:]], env=env)
     if result.returncode:
         lines = blanked(result.stdout, forge.site.secrets).splitlines()

@@ -9,7 +9,7 @@ from tflite_forge.config.forge import Forge
 from tflite_forge.config.sources import Origin, Tree
 from tflite_forge.credentials import without_secrets
 from tflite_forge.errors import InputError
-from tflite_forge.files import file_digest, lay, value_digest
+from tflite_forge.files import file_digest, lay, remove, value_digest
 from tflite_forge.processes import require, run
 from tflite_forge.resolve.components import Component, Kind
 from tflite_forge.resolve.download import Unavailable, fetch_file
@@ -32,6 +32,9 @@ class ResolvedTree:
 
 def _entry_name(name: str, origin: Origin, keep: Sequence[str], patches: Sequence[Path]) -> str:
     shape = [keep, [file_digest(patch) for patch in patches]]
+    if origin.git and keep:
+        # Older releases cached the whole commit under the name that this would otherwise have.
+        shape.append(["kept"])
     return f"{name}-{value_digest([origin.pin, origin.submodules, shape])[:16]}"
 
 
@@ -67,9 +70,15 @@ def ensure_tree(forge: Forge, name: str, tree: Tree, patches: Sequence[Path]) ->
         return ResolvedTree(tree.path, entry, component)
 
     def from_git(origin: Origin) -> ResolvedTree:
-        from tflite_forge.resolve.git import check_out
+        def fill(folder: Path) -> None:
+            from tflite_forge.resolve.git import check_out
+            from tflite_forge.resolve.unpack import move_kept
 
-        return resolved(origin, lambda folder: check_out(forge, origin, folder))
+            check_out(forge, origin, clone := folder.with_name("clone"))
+            move_kept(clone, without_secrets(origin.address), folder, tree.keep)
+            remove(clone)
+
+        return resolved(origin, fill)
 
     def from_archive(origin: Origin) -> ResolvedTree:
         def fill(folder: Path) -> None:

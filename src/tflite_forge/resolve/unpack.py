@@ -47,12 +47,17 @@ def unpack(
         raise InputError(f"{name} uses one path for a file and for a folder.") from error
     tops = list(scratch.iterdir())
     root = tops[0] if len(tops) == 1 and tops[0].is_dir() and not tops[0].is_symlink() else scratch
+    move_kept(root, name, folder, keep)
+    shutil.rmtree(scratch, ignore_errors=True)
+
+
+def move_kept(root: Path, name: str, folder: Path, keep: Sequence[str]) -> None:
+    """Makes `folder` from these paths of `root`, or from all of it if there are none."""
     for path in keep or (".",):
         if not (root / path).exists() or not (root / path).resolve().is_relative_to(root.resolve()):
             raise InputError(f"{name} holds no {path}.", "Correct `keep` in the source's file.")
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).rename(folder / path)
-    shutil.rmtree(scratch, ignore_errors=True)
 
 
 def _members(archive: Path) -> Iterator[_Member]:
