@@ -221,3 +221,28 @@ def test_a_signature_can_be_chosen(tmp_path):
     found = inspected(tmp_path, case_models.two_signatures(), probe=Probe(), signature="choose")
     assert found.signatures == ["negate", "choose"] and found.fp16_samples
     assert [it.name for it in found.inputs] == ["flag", "values"]
+
+
+def test_work_follows_the_shapes_at_run_time(tmp_path):
+    model = case_models.frames()
+    found = inspected(tmp_path, model, probe=Probe(shapes=["1,80"]))
+    assert (found.multiply_adds, found.work) == (5 * 16 * 24, 5 * 16 * 24 + 80)
+    stored = inspected(tmp_path, model)
+    assert stored.multiply_adds == 16 * 24
+    assert ["stored shapes" in "".join(it.notes) for it in (found, stored)] == [False, True]
+
+
+def test_a_profile_is_judged_before_it_is_built(tmp_path):
+    dense = save(tmp_path, case_models.dense(), "dense.tflite")
+    other = save(tmp_path, fault_models.single_operator("ABS"), "abs.tflite")
+    custom = save(tmp_path, fault_models.single_operator("Mine", custom=True), "custom.tflite")
+
+    def inspect(model, *options, expect):
+        arguments = ("inspect", "--static", "--model", model, "--profile", "rpi3-ruy", *options)
+        return run_forge(*arguments, env={"FORGE_PROJECT": tmp_path}, expect=expect).stderr
+
+    (tmp_path / "configs/profiles").mkdir(parents=True)
+    inspect(other, expect=0)
+    assert "rpi3-ruy cannot run" in inspect(custom, expect=1)
+    assert "ABS: this selective build" in inspect(other, "--set", f"models=[{dense}]", expect=1)
+    assert not (tmp_path / "artifacts").exists()

@@ -33,7 +33,8 @@ def _port_row(side: str, port: Port) -> tuple[object, ...]:
 
 def show_inspection(found: Inspection) -> None:
     count = sum(use.count for use in found.operators)
-    say(f"{found.model}: {size_text(found.size)}, {count} operators, {found.work:,} multiply-adds")
+    size = size_text(found.size)
+    say(f"{found.model}: {size}, {count} operators, {found.multiply_adds:,} multiply-adds")
     say(f"quantization: {found.quantization}")
     if found.signatures:
         say(f"signatures: {_some(found.signatures)}")

@@ -53,6 +53,8 @@ class ReferenceAnswer:
     # By tensor index: the largest finite magnitude of each float tensor, and all values.
     peaks: dict[int, float] = field(default_factory=dict)
     values: dict[int, Array] = field(default_factory=dict)
+    # By tensor index, unless nothing is kept.
+    shapes: dict[int, tuple[int, ...]] = field(default_factory=dict)
 
 
 def reference_outputs(model: Path, inputs: Sequence[Array]) -> list[Array]:
@@ -79,6 +81,7 @@ def answer(job: ReferenceJob) -> ReferenceAnswer:
             # LiteRT refuses to read an empty tensor.
             with suppress(ValueError):
                 values = interpreter.read(index)
+                result.shapes[index] = values.shape
                 if values.dtype.kind == "f":
                     result.peaks[index] = float(np.abs(values[np.isfinite(values)]).max(initial=0))
                 if job.keep == "values":

@@ -1,4 +1,4 @@
-"""Estimates an operator's work, in multiply-adds, from the shapes stored in the model."""
+"""Estimates an operator's work from the shapes of its tensors."""
 
 import math
 
@@ -9,7 +9,8 @@ _CHANNEL_AXIS = {"CONV_2D": 0, "CONV_3D": -1, "DEPTHWISE_CONV_2D": -1, "FULLY_CO
 _RECURRENT = ("LSTM", "RNN", "SVDF")
 
 
-def work_of(graph: Graph, operator: Operator) -> int:
+def multiply_adds(graph: Graph, operator: Operator) -> int:
+    """Of a convolution, or a dense, recurrent or matrix operator. Any other has none."""
     inputs, name = graph.inputs_of(operator), operator.name
     produced = sum(tensor.elements for tensor in graph.outputs_of(operator))
     if len(inputs) > 1 and inputs[0].shape and inputs[1].shape:
@@ -23,6 +24,15 @@ def work_of(graph: Graph, operator: Operator) -> int:
         if name.endswith(_RECURRENT):
             steps = math.prod(data.shape[:-1])
             return steps * sum(it.elements for it in inputs if it.index in graph.fixed)
+    return 0
+
+
+def work_of(graph: Graph, operator: Operator) -> int:
+    """Its multiply-adds, or else the elements that it goes through."""
+    if products := multiply_adds(graph, operator):
+        return products
+    inputs, name = graph.inputs_of(operator), operator.name
+    produced = sum(tensor.elements for tensor in graph.outputs_of(operator))
     read = sum(it.elements for it in inputs if it.index not in graph.fixed)
     if name in ("AudioSpectrogram", "RFFT2D"):
         return read * max(1, read.bit_length())

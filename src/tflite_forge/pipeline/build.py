@@ -7,26 +7,23 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tflite_forge import __version__, check_files
+from tflite_forge import check_files
 from tflite_forge.build.container import Container, work_folder
 from tflite_forge.build.manifest import MANIFEST, Artifacts, Manifest
-from tflite_forge.build.model_files import shipped_entries
 from tflite_forge.checks import Record
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.variant import Variant, load_variant
-from tflite_forge.config.waivers import of_audit
 from tflite_forge.engine.base import Engine
 from tflite_forge.engine.select import engine_name, open_engine
 from tflite_forge.files import remove, staged_folder, write_atomically
 from tflite_forge.pipeline.changes import what_changed
 from tflite_forge.pipeline.checking import demand_known_device, run_checks
+from tflite_forge.pipeline.declared import declared_manifest, model_operators, model_tensor_types
 from tflite_forge.pipeline.housekeeping import enforce_limit
 from tflite_forge.pipeline.locate import artifact_folder
 from tflite_forge.pipeline.prepare import (
     demand_checkable,
     in_use,
-    model_operators,
-    model_tensor_types,
     prepare_inputs,
     repaired,
 )
@@ -173,7 +170,7 @@ def _compile(
     with forge.reporter.stage("workspace"):
         inputs = repaired(forge, variant, request.resolving, inputs)
         _hold_to_lock(request, variant, inputs)
-        operators, types = model_operators(inputs), model_tensor_types(variant, inputs)
+        operators, types = model_operators(variant), model_tensor_types(variant)
     plan = make_plan(variant, inputs.choices)
     work = work_folder(forge, plan)
     container = Container(forge, plan, inputs, work, uses_caches=not request.from_scratch)
@@ -197,8 +194,6 @@ def _compile(
     manifest = _describe(plan, inputs, engine).model_copy(
         update={
             "files": files,
-            "operators": operators,
-            "tensor_types": types,
             "actions": actions,
             "timings": stopwatch.seconds,
         }
@@ -219,33 +214,13 @@ def _preflight(container: Container, engine: Engine, log: Path, *, checks: bool)
 
 def _describe(plan: BuildPlan, inputs: Inputs, engine: Engine) -> Manifest:
     variant = plan.variant
-    return Manifest(
-        forge_version=__version__,
-        profile=variant.name,
-        overrides=variant.overrides,
-        input_key=plan.input_key(inputs.components),
-        platform=variant.platform,
-        source=variant.source.name,
-        source_family=variant.source.family,
-        tensorflow=variant.source.tensorflow,
-        toolchain=variant.toolchain.name,
-        engine=engine.name,
-        delegates=tuple(delegate.name for delegate in variant.delegates),
-        delegate_files=variant.delegates,
-        default_delegates=tuple(
-            it.name for it in variant.delegates if it.name in variant.source.default_delegates
-        ),
-        features=variant.profile.features.model_dump(),
-        ruy_from=inputs.choices.ruy_from,
-        ruy_kernels="tflite-forge" if has_own_ruy_kernels(variant, inputs.choices) else "",
-        models=shipped_entries(variant.profile),
-        operator_versions=variant.source.operator_versions,
-        operands=variant.source.operands,
-        custom_ops=tuple(variant.profile.custom_ops),
-        flags=tuple(flag.text for flag in plan.flags),
-        inputs=inputs.components,
-        substitutions=inputs.substitutions,
-        waivers=of_audit(variant.profile.waive),
-        rehearsal=variant.source.rehearsal,
-        files=(),
-    )
+    resolved = {
+        "input_key": plan.input_key(inputs.components),
+        "engine": engine.name,
+        "ruy_from": inputs.choices.ruy_from,
+        "ruy_kernels": "tflite-forge" if has_own_ruy_kernels(variant, inputs.choices) else "",
+        "flags": tuple(flag.text for flag in plan.flags),
+        "inputs": inputs.components,
+        "substitutions": inputs.substitutions,
+    }
+    return declared_manifest(variant).model_copy(update=resolved)

@@ -9,6 +9,7 @@ from tflite_forge.config.variant import Variant, load_variant
 from tflite_forge.errors import InputError
 from tflite_forge.files import value_digest
 from tflite_forge.hints import profile_command
+from tflite_forge.pipeline.declared import declared_manifest
 
 
 class NotBuilt(InputError):
@@ -36,3 +37,12 @@ def find_artifacts(forge: Forge, profile: str, overrides: Sequence[str] = ()) ->
         command = profile_command("build", profile, overrides)
         raise NotBuilt(f"{profile} has not been built.", f"Run `{command}`.")
     return Artifacts.open(folder)
+
+
+def built_or_declared(forge: Forge, profile: str, overrides: Sequence[str] = ()) -> Artifacts:
+    """For a profile that has not been built, the folder and manifest that its build would have."""
+    try:
+        return find_artifacts(forge, profile, overrides)
+    except NotBuilt:
+        variant = load_variant(forge.catalog, profile, overrides)
+        return Artifacts(artifact_folder(forge, variant), declared_manifest(variant))

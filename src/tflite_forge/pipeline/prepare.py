@@ -94,21 +94,3 @@ def repaired(forge: Forge, variant: Variant, how: ResolveOptions, inputs: Inputs
         forge.reporter.note(f"{entry.path} is damaged, and is made again")
         entry.discard()
     return resolve_inputs(forge, variant, how) if damaged else inputs
-
-
-def model_operators(inputs: Inputs) -> tuple[str, ...] | None:
-    if not inputs.models:
-        return None
-    from tflite_forge.models.reader import operator_names
-
-    return tuple(sorted({name for model in inputs.models for name in operator_names(model)}))
-
-
-def model_tensor_types(variant: Variant, inputs: Inputs) -> tuple[str, ...]:
-    """Nothing where the build keeps all types."""
-    if not (inputs.models and variant.source.pruning):
-        return ()
-    from tflite_forge.models.reader import read_model
-
-    graphs = (graph for model in inputs.models for graph in read_model(model).graphs)
-    return tuple(sorted({tensor.type for graph in graphs for tensor in graph.tensors}))

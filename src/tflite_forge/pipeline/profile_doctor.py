@@ -14,13 +14,12 @@ from tflite_forge.engine.select import open_engine
 from tflite_forge.errors import BuildFailed, CheckFailed, EnvironmentFault
 from tflite_forge.paths import user_path
 from tflite_forge.pipeline.build import BuildRequest
+from tflite_forge.pipeline.declared import model_operators, model_tensor_types
 from tflite_forge.pipeline.preflight import room_in_memory, room_on_disk
 from tflite_forge.pipeline.prepare import (
     demand_lint,
     demand_linux_toolchain,
     in_use,
-    model_operators,
-    model_tensor_types,
     prepare_inputs,
     repaired,
 )
@@ -29,7 +28,7 @@ from tflite_forge.plan.plan import make_plan
 from tflite_forge.resolve import declared
 from tflite_forge.resolve.availability import Download, ask_origins, needed_downloads, refusal_of
 from tflite_forge.resolve.bazel import is_installed
-from tflite_forge.resolve.debian import debian_mirror, suite_advice
+from tflite_forge.resolve.debian import suite_advice, suite_mirror
 from tflite_forge.resolve.host import Requirement
 from tflite_forge.resolve.rootfs import is_bootstrapped
 
@@ -72,7 +71,7 @@ def _packages(forge: Forge, variant: Variant) -> Iterator[Requirement]:
         declared.sysroot_recipe(variant),
     ]
     for suite in dict.fromkeys(it.suite for it in recipes if it and not is_bootstrapped(forge, it)):
-        mirror = "" if forge.offline else debian_mirror(forge.site, suite)
+        mirror = "" if forge.offline else suite_mirror(forge, suite)
         yield _host(
             forge, f"Debian {suite}", f"{mirror}/dists/{suite}/Release", suite_advice(suite)
         )
@@ -108,7 +107,7 @@ def _trial(forge: Forge, variant: Variant, request: BuildRequest, engine: Engine
         work = work_folder(forge, plan)
         with in_use(forge, inputs), forge.cache.locked(work, forge.reporter):
             inputs = repaired(forge, variant, how, inputs)
-            operators, types = model_operators(inputs), model_tensor_types(variant, inputs)
+            operators, types = model_operators(variant), model_tensor_types(variant)
             prepare_workspace(work / "workspace", plan, inputs, operators, tensor_types=types)
             log = forge.artifacts / f"{variant.name}.trial.log"
             try_toolchain(Container(forge, plan, inputs, work), engine, log, again=True)

@@ -9,10 +9,9 @@ from tflite_forge.config.forge import Forge
 from tflite_forge.config.variant import load_variant
 from tflite_forge.engine.select import open_engine
 from tflite_forge.pipeline.build import BuildRequest
+from tflite_forge.pipeline.declared import model_operators, model_tensor_types
 from tflite_forge.pipeline.prepare import (
     in_use,
-    model_operators,
-    model_tensor_types,
     prepare_inputs,
     repaired,
 )
@@ -34,9 +33,9 @@ def open_shell(forge: Forge, request: BuildRequest, command: str = "") -> int:
             work / "workspace",
             plan,
             inputs,
-            model_operators(inputs),
+            model_operators(variant),
             for_shell=True,
-            tensor_types=model_tensor_types(variant, inputs),
+            tensor_types=model_tensor_types(variant),
         )
         container.write_rc(engine)
         if job := configure_job(container):

@@ -15,7 +15,7 @@ from tflite_forge.errors import CheckFailed, InputError
 @command(
     "--model model.tflite --profile rpi3-ruy",
     "--model model.tflite --delegate gpu --static",
-    profile=Option("Also list the operators that this build lacks", "rpi3-ruy"),
+    profile=Option("Also list the operators that this profile lacks", "rpi3-ruy"),
     delegate=Option("Predict only for this delegate", "gpu", "all that are known"),
     static="Do not run the model; the fp16 check then covers only constants",
 )
@@ -35,17 +35,22 @@ def inspect(
     """Say what in a model will hurt on a device."""
     from dataclasses import asdict
 
-    from tflite_forge.api.arguments import builds_of
+    from tflite_forge.api.arguments import profile_names
     from tflite_forge.cli.inspect_text import show_inspection
     from tflite_forge.models.inspection.run import Probe, inspect_model
     from tflite_forge.models.reader import read_model
+    from tflite_forge.pipeline.locate import built_or_declared
 
     if static and (input_ or shape or seed):
         raise InputError("--static runs nothing, so it takes no --input, --shape or --seed.")
+    names = profile_names(profile or ()) or ([""] if set_ else [])
+    builds = [
+        built_or_declared(open_forge(), required(it, "--profile"), set_ or ()) for it in names
+    ]
     found = inspect_model(
         read_model(Path(required(model, "--model"))),
         listed(delegate),
-        builds_of(open_forge(), profile or (), set_ or ()) if profile or set_ else (),
+        builds,
         None if static else Probe(input_ or (), shape or (), whole_number(seed or "0", "--seed")),
         signature,
     )

@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tflite_forge.build.manifest import Artifacts
 from tflite_forge.build.names import by_name
 from tflite_forge.errors import InputError, did_you_mean
 from tflite_forge.models.case import CaseSettings, sampling_for, why_not_runnable
+from tflite_forge.models.dynamic import first_dynamic_result
 from tflite_forge.models.entry_points import entered_at, signatures
 from tflite_forge.models.graph import Graph, ModelFile, Tensor
 from tflite_forge.models.inspection.branches import Branch, find_branches
@@ -16,9 +17,11 @@ from tflite_forge.models.inspection.fp16 import Risk, fp16_risks
 from tflite_forge.models.inspection.support import BuildGaps, build_gaps, support
 from tflite_forge.models.obstacles import obstacles
 from tflite_forge.models.reader import read_model
-from tflite_forge.models.reference import ReferenceJob, run_reference
+from tflite_forge.models.reference import ReferenceAnswer, ReferenceJob, run_reference
 from tflite_forge.models.samples import sampling_notes
-from tflite_forge.models.work import work_of
+from tflite_forge.models.work import multiply_adds, work_of
+
+_UNSEEN = ReferenceAnswer([])
 
 
 @dataclass(frozen=True)
@@ -48,7 +51,7 @@ class Inspection:
     size: int
     subgraphs: int
     quantization: str
-    # Multiply-adds of the main graph.
+    # Of the main graph: its multiply-adds, and the elements of its other operators.
     work: int
     inputs: list[Port]
     outputs: list[Port]
@@ -62,6 +65,7 @@ class Inspection:
     notes: list[str]
     signatures: list[str] = field(default_factory=list)
     stateful: bool = False
+    multiply_adds: int = 0
 
 
 @dataclass(frozen=True)
@@ -86,8 +90,11 @@ def inspect_model(
         raise InputError(f"inspect has no table for {stray[0]!r}.", did_you_mean(stray[0], known))
     model = entered_at(model, signature)
     graph = model.main
-    work = {operator.index: work_of(graph, operator) for operator in graph.operators}
-    peaks, samples, notes = _observe(model, probe, signature) if probe else ({}, [], [])
+    seen, samples, notes = _observe(model, probe, signature) if probe else (_UNSEEN, [], [])
+    sized = _with_shapes(graph, seen.shapes)
+    work = {operator.index: work_of(sized, operator) for operator in graph.operators}
+    if not seen.shapes and (any(it.dynamic for it in graph.tensors) or first_dynamic_result(graph)):
+        notes.append("work is estimated from stored shapes, with 1 for each dynamic dimension")
     gaps = [build_gaps(model, name, it.manifest) for name, it in by_name(builds).items()]
     predictions = [
         predict(graph, name, work)
@@ -108,18 +115,19 @@ def inspect_model(
         _operator_uses(model, work),
         predictions,
         find_branches(graph, work),
-        fp16_risks(graph, peaks),
+        fp16_risks(sized, seen.peaks),
         samples,
         gaps,
         [*(text for it in predictions for text in it.cautions), *_warnings(model), *notes],
         list(signatures(model)),
         model.stateful,
+        sum(multiply_adds(sized, operator) for operator in graph.operators),
     )
 
 
 def _observe(
     model: ModelFile, probe: Probe, signature: str
-) -> tuple[dict[int, float], list[str], list[str]]:
+) -> tuple[ReferenceAnswer, list[str], list[str]]:
     settings = CaseSettings(probe.shapes, probe.files, probe.seed, probe.count, signature=signature)
     try:
         sampling = sampling_for(model, settings)
@@ -134,11 +142,18 @@ def _observe(
         if probe.files or probe.shapes:
             raise
         cause = why_not_runnable(read_model(model.path), settings) or error.message
-        return {}, [], [f"only constants were checked against fp16's range. {cause}"]
+        return _UNSEEN, [], [f"only constants were checked against fp16's range. {cause}"]
     peaks: dict[int, float] = {}
     for index, peak in (item for answer in answers for item in answer.peaks.items()):
         peaks[index] = max(peak, peaks.get(index, 0))
-    return peaks, list(samples), sampling_notes(model, sampling)
+    seen = ReferenceAnswer([], peaks, shapes=answers[0].shapes)
+    return seen, list(samples), sampling_notes(model, sampling)
+
+
+def _with_shapes(graph: Graph, shapes: Mapping[int, tuple[int, ...]]) -> Graph:
+    """A file stores 1 for each size that is worked out while the model runs."""
+    tensors = (replace(it, shape=shapes.get(it.index, it.shape)) for it in graph.tensors)
+    return replace(graph, tensors=tuple(tensors))
 
 
 def _port(tensor: Tensor) -> Port:
@@ -191,8 +206,6 @@ def _warnings(model: ModelFile) -> list[str]:
     used = graph.ancestors(*(tensor.index for tensor in model.outputs))
     if (unused := len(graph.operators) - len(used)) and not model.stateful:
         notes.append(f"{unused} operator(s) feed no output, and every Invoke runs them")
-    if any(tensor.dynamic for tensor in model.inputs):
-        notes.append("work is estimated with 1 for each dynamic dimension")
     if len(model.graphs) > 1:
         notes.append("work, partitions, branches and fp16 risks cover only the main subgraph")
     return notes
