@@ -17,11 +17,11 @@ from tflite_forge.models.case import CaseSettings, prepare_case, prepare_cases
 from tflite_forge.models.compare import compare
 from tflite_forge.models.editing import excerpt
 from tflite_forge.models.graph import Quantization
-from tflite_forge.models.litert import OPTIMISED, Interpreter, run_steps
+from tflite_forge.models.litert import ALL_KERNELS, OPTIMISED, Interpreter, run_steps
 from tflite_forge.models.network import Network
 from tflite_forge.models.reader import read_model
 from tflite_forge.models.reference import ReferenceJob, run_reference
-from tflite_forge.models.tolerances import EXACT, Limits
+from tflite_forge.models.tolerances import EXACT, HYBRID, Limits
 from tflite_forge.run.setups import Setup
 from tflite_forge.verify.trial import Trial
 
@@ -116,6 +116,8 @@ def test_an_overflow_in_the_optimised_kernels_widens_no_tolerance(prepare):
         ("int8", [REFERENCE, BUILT_IN]),
         ("int8", OPTIMISED),
         ("hybrid", [XNNPACK]),
+        ("int8", ALL_KERNELS),
+        ("hybrid", ALL_KERNELS),
     ],
 )
 def test_the_kernel_that_is_wrong_is_found(prepare, break_dense_layers, stored, broken):
@@ -147,6 +149,56 @@ def test_a_disagreement_that_nothing_settles_is_unable(prepare, break_dense_laye
     assert trial.state == "unable" and "operator 0 (FULLY_CONNECTED)" in trial.detail
 
 
+def test_a_bug_that_all_kernels_share_is_found_in_float(prepare):
+    """LiteRT's int8 NEG takes no notice of a zero point."""
+    builder = ModelBuilder()
+    source = builder.input("x", [64], "int8", scale(0.5, 20))
+    result = builder.tensor("y", [64], "int8", scale(0.5, 20))
+    builder.operator("NEG", [source], [result])
+    [feed] = prepare(builder.finish([result])).feeds
+    assert (feed.expected[0][0] == (40 - feed.steps[0][0].astype(int)).clip(-128, 127)).all()
+
+
+def test_an_output_that_xnnpack_leaves_unwritten_widens_no_tolerance(prepare):
+    builder = ModelBuilder()
+    weights, result = builder.tensor("weights", WEIGHTS.shape), builder.tensor("y", WEIGHTS.shape)
+    builder.operator("DEQUANTIZE", [builder.constant("half", np.float16(WEIGHTS))], [weights])
+    builder.operator("ADD", [builder.input("x", [16]), weights], [result], options("Add"))
+    case = prepare(builder.finish([result, weights]))
+    assert tolerances(case) == ["fp32", "fp32"] and verdict(case, BUILT_IN) == "passed"
+
+
+def test_an_infinite_mask_is_no_disagreement(prepare):
+    builder = ModelBuilder()
+    mask = builder.constant("mask", np.float32([0, -np.inf] * 16))
+    result = builder.tensor("y", [32])
+    builder.operator("ADD", [builder.input("x", [32]), mask], [result], options("Add"))
+    case = prepare(builder.finish([result]))
+    assert tolerances(case) == ["fp32"] and verdict(case) == verdict(case, BUILT_IN) == "passed"
+    assert not case.feeds[0].judge([[-case.feeds[0].expected[0][0]]]).passed
+
+
+def test_steps_far_finer_than_the_inputs_overrule_no_kernel(prepare):
+    """A quantizer gives such steps to the mean of a tensor that was centred."""
+    builder, values = ModelBuilder(), np.int16([[3001, -1000, -2001, 5, -5] * 25])
+    inputs = [builder.input("x", [1, 125], "int16", scale(3e-5))]
+    inputs.append(builder.constant("axis", np.int32([1])))
+    result = builder.tensor("y", [1], "int16", scale(1e-13))
+    builder.operator("MEAN", inputs, [result], options("Reducer"), version=3)
+    assert not prepare(builder.finish([result]), values).reference_faults
+
+
+def test_a_quantized_variable_has_no_float_form(prepare):
+    builder = ModelBuilder()
+    variable = builder.tensor("variable", [], "resource")
+    builder.operator("VAR_HANDLE", [], [variable], options("VarHandle", sharedName="last"))
+    builder.operator("ASSIGN_VARIABLE", [variable, builder.input("x", [32], "int8", scale(1))], [])
+    builder.operator(
+        "READ_VARIABLE", [variable], [it := builder.tensor("y", [32], "int8", scale(1))]
+    )
+    assert verdict(prepare(builder.finish([it])), BUILT_IN) == "passed"
+
+
 def test_magnified_rounding_is_no_fault_and_adds_inner_tensors(prepare):
     net = Network("int8")
     features = net.input("x", [1, 8, 8, 16])
@@ -158,10 +210,32 @@ def test_magnified_rounding_is_no_fault_and_adds_inner_tensors(prepare):
 
 
 def test_near_ties_excuse_only_a_few_values():
-    labels, tolerance = np.arange(100), EXACT.with_room_for(1e38, mismatches=2)
+    labels, tolerance = np.arange(100), EXACT.with_room_for(1e38 * (np.arange(100) < 2))
     assert compare("", labels, labels + (labels < 14), tolerance).passed
     assert compare("", labels, labels + (labels < 15), tolerance).mismatches == 15
     assert not compare("", labels, np.where(labels, labels, np.nan), tolerance).passed
+
+
+def test_the_tail_of_much_noise_does_not_set_the_tolerance():
+    right, noise, more_noise = np.random.RandomState(0).normal(size=(3, 4096))
+    tolerance = HYBRID.with_room_for(compare("", right, right + noise / 7, HYBRID).excess)
+    assert compare("", right, right + more_noise / 7, tolerance).passed
+    assert not compare("", right, right + more_noise / 2, tolerance).passed
+
+
+def test_a_model_whose_rounding_drowns_its_outputs_is_unable(prepare):
+    def remainders(gain):
+        builder = ModelBuilder()
+        weights = np.random.RandomState(0).uniform(-gain, gain, (64, 256)).astype(np.float32)
+        inputs = [builder.input("x", [1, 256]), builder.constant("weights", weights), -1]
+        sums, rest, result = (builder.tensor(it, [1, 64]) for it in ("sums", "rest", "y"))
+        builder.operator("FULLY_CONNECTED", inputs, [sums], options("FullyConnected"))
+        builder.operator("FLOOR_MOD", [sums, builder.constant("period", np.float32([7]))], [rest])
+        builder.operator("NEG", [rest], [result])
+        return builder.finish([result])
+
+    assert "rounding changes its outputs" in prepare(remainders(1e8)).why_unable()
+    assert verdict(prepare(remainders(1))) == "passed"
 
 
 def test_a_reference_kernel_that_crashes_is_replaced(prepare):

@@ -126,7 +126,7 @@ def test_room_is_made_only_for_what_was_seen():
     assert FP32.with_room_for(0.1) == FP32 and steps.with_room_for(1 / 3.5) == steps
     assert FP32.with_room_for(1).relative == 8 * FP32.relative
     assert steps.with_room_for(2 / 3.5).name == "6 steps"
-    assert FP32.with_room_for(np.inf, 2).outliers == EXACT.with_room_for(1e38, 2).outliers == 14
+    assert FP32.with_room_for(np.inf).outliers == EXACT.with_room_for(1e38).outliers == 11
 
 
 def test_state_is_carried_through_steps_with_different_inputs(cases):

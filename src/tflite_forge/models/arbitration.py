@@ -2,7 +2,8 @@
 
 A model can magnify rounding, and LiteRT has bugs. The outputs alone cannot tell the two apart, so
 a run that is out of tolerance is checked one operator at a time, on that run's own tensors. Only a
-run in which every operator is right may widen a tolerance.
+run in which every operator is right may widen a tolerance. The three sets share some bugs, so each
+quantized operator is also held against its float kernel.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,10 +16,11 @@ import numpy as np
 from tflite_forge.models.compare import compare
 from tflite_forge.models.feeds import Steps
 from tflite_forge.models.graph import Array, ModelFile, Operator, Tensor
-from tflite_forge.models.in_float import outputs_in_float
+from tflite_forge.models.in_float import has_float_form
 from tflite_forge.models.litert import REFUSALS, Interpreter, Kernels, run_steps
 from tflite_forge.models.mixed_kernels import (
     Faults,
+    InFloat,
     Part,
     computing_operators,
     open_interpreter,
@@ -36,6 +38,9 @@ _NAMES: dict[Kernels, str] = {
 _APPROXIMATED, _APPROXIMATION_STEPS = ("LOGISTIC", "TANH"), 32
 # An error is rounding if noise of this size in the operator's inputs changes its result as much.
 _FP32_NOISE, _8_BIT_NOISE, _NOISE_TRIALS, _NOISE_MARGIN = 1e-5, 1 / 64, 8, 4
+# Quantized kernels approximate, so the float kernel overrules all of them only for an error of this
+# share of the result's range.
+_GROSS = 1 / 16
 
 
 @dataclass(frozen=True)
@@ -66,11 +71,11 @@ def arbitrate(
         if crashes:
             _confirm_substitutes(model, sent, asked[0], crashes)
         while True:
-            runs = list(_other_runs(model, sent, asked, faults, others))
-            for kernels, number in _worst_runs(model, right, runs):
-                if found := _faults_in_run(model, sent, asked[number], faults, kernels):
-                    break
-            else:
+            if not (found := _shared_faults(model, sent, asked[0], faults)):
+                runs = list(_other_runs(model, sent, asked, faults, others))
+                for kernels, number in _worst_runs(model, right, runs):
+                    found = found or _faults_in_run(model, sent, asked[number], faults, kernels)
+            if not found:
                 return Answers(right, [(right[number], got) for _, number, got in runs], faults)
             faults |= found
             try:
@@ -86,7 +91,9 @@ def fault_notes(model: ModelFile, faults: Faults) -> list[str]:
     for index, wrong in sorted(faults.items()):
         names = " and ".join(name for kernels, name in _NAMES.items() if kernels in wrong)
         where = f"operator {index} ({model.main.operators[index].name})"
-        notes.append(f"LiteRT's own {names} kernels fail at {where}, so they were not used there")
+        is_shared = len(wrong) == len(_NAMES)
+        instead = "it was computed in float" if is_shared else "they were not used there"
+        notes.append(f"LiteRT's own {names} kernels fail at {where}, so {instead}")
     return notes
 
 
@@ -115,7 +122,8 @@ def _worst_runs(
             for kernels, number, got in runs
             for wanted, step in zip(right[number], got, strict=True)
         ]
-        if wrong := [it for it in results if not it[0].passed]:
+        wrong = [it for it in results if not it[0].passed]
+        if wrong and tensor.index not in model.main.fixed:
             worst.append(max(wrong, key=lambda it: it[0].largest_excess)[1:])
             worst.append(max(wrong, key=lambda it: it[0].mismatches)[1:])
     return list(dict.fromkeys(worst))
@@ -131,6 +139,7 @@ def _faults_in_run(
         _OperatorCheck(model, operator, faults)
         for operator in computing_operators(graph)
         if (model.stateful or operator in needed)
+        and not graph.fixed.issuperset(operator.outputs)
         and kernels in sound_kernels(operator, faults)[1:]
         and all(it.readable or it.constant for it in graph.inputs_of(operator))
         and any(it.readable for it in graph.outputs_of(operator))
@@ -151,6 +160,32 @@ def _faults_in_run(
         if found:
             return found
     return {}
+
+
+def _shared_faults(model: ModelFile, sent: Path | bytes, steps: Steps, faults: Faults) -> Faults:
+    """Where the answer so far is far from a quantized operator's float kernel, at the last step."""
+    graph, found = model.main, {}
+    quantized = [
+        it
+        for it in computing_operators(graph)
+        if sound_kernels(it, faults)
+        and has_float_form(graph, it)
+        and all(tensor.real_valued for tensor in graph.outputs_of(it))
+    ]
+    if not quantized:
+        return {}
+    run = open_interpreter(model, sent, faults)
+    for inputs in steps:
+        run.invoke(inputs)
+    for operator in quantized:
+        check = _OperatorCheck(model, operator, faults)
+        with suppress(*REFUSALS):
+            sides = (check.part.inputs, check.part.outputs)
+            if wrong := check.far_from_float(
+                *([run.read(it.index) for it in side] for side in sides)
+            ):
+                found[operator.index] = wrong | faults.get(operator.index, frozenset())
+    return found
 
 
 def _confirm_substitutes(
@@ -199,10 +234,9 @@ class _OperatorCheck:
         room = self._noise(self._kernels[0], kernels)
         if self._agree(expected, got, room):
             return frozenset()
-        alone = {}
-        for other in self._kernels:
-            with suppress(*REFUSALS):
-                alone[other] = self._run(other, self._steps)
+        if wrong_in_float := self.far_from_float(inputs, expected):
+            return wrong_in_float
+        alone = self._alone()
         right = self._in_float() or self._confirmed_answer(alone, room)
         if right is not None:
             wrong = {it for it in alone if not self._agree(right, alone[it], room)}
@@ -210,10 +244,25 @@ class _OperatorCheck:
             if sound := [it for it in alone if it not in wrong]:
                 # Kernels that refuse the operator cannot stand in either.
                 return frozenset(wrong and set(self._kernels) - set(sound))
+        # Kernels are free in what they make of a NaN.
+        if any(it.dtype.kind == "f" and np.isnan(it).any() for it in inputs):
+            return frozenset()
         raise _Unsettled(
             f"LiteRT's {_NAMES[self._kernels[0]]} and {_NAMES[kernels]} kernels differ by more "
             f"than rounding at {self}, and nothing shows which is right"
         )
+
+    def far_from_float(self, inputs: Sequence[Array], got: Sequence[Array]) -> frozenset[Kernels]:
+        """The kernels that are wrong, if `got` is further off than any approximation."""
+        self._steps = self._steps or [inputs]
+        if (right := self._in_float()) is None or not any(
+            map(self._is_gross, self.part.outputs, right, got)
+        ):
+            return frozenset()
+        if self._agree(right, got, room := self._noise(self._kernels[0])):
+            return frozenset()
+        sound = [it for it, answer in self._alone().items() if self._agree(right, answer, room)]
+        return frozenset(self._kernels) - frozenset(sound)
 
     def is_right_in_float(self, inputs: Sequence[Array]) -> bool:
         self._steps = [inputs]
@@ -227,8 +276,17 @@ class _OperatorCheck:
         return run_steps(self.part.content, steps, kernels)[-1]
 
     def _in_float(self) -> Sequence[Array] | None:
-        values = {it.index: a for it, a in zip(self.part.inputs, self._steps[-1], strict=True)}
-        return outputs_in_float(self._graph, self.operator, values)
+        if has_float_form(self._graph, self.operator):
+            with suppress(*REFUSALS):
+                return InFloat(self._graph, self.operator, self.part).invoke(self._steps[-1])
+        return None
+
+    def _alone(self) -> dict[Kernels, Sequence[Array]]:
+        answers = {}
+        for kernels in self._kernels:
+            with suppress(*REFUSALS):
+                answers[kernels] = self._run(kernels, self._steps)
+        return answers
 
     def _confirmed_answer(
         self, alone: dict[Kernels, Sequence[Array]], room: Sequence[Array]
@@ -250,6 +308,15 @@ class _OperatorCheck:
         if tensor.type == "int16" and self.operator.name in _APPROXIMATED:
             return in_steps(_APPROXIMATION_STEPS, 1)
         return in_steps(STEPS, 1) if tensor.quantization else EXACT
+
+    def _is_gross(self, tensor: Tensor, right: Array, got: Array) -> bool:
+        """Less than a step of an input is never gross, however fine the result's steps are."""
+        if right.shape != got.shape or not right.size:
+            return False
+        span = 256**right.itemsize if right.dtype.kind in "iu" else 2 * np.abs(right).max()
+        steps = [max(it.quantization.scales) for it in self.part.inputs if it.quantization]
+        unit = max(tensor.quantization.scales) if tensor.quantization else 1
+        return bool(_distance(right, got).max() > max([_GROSS * span, *np.divide(steps, unit)]))
 
     def _agree(self, right: Sequence[Array], got: Sequence[Array], room: Sequence[Array]) -> bool:
         for at, tensor in enumerate(self.part.outputs):

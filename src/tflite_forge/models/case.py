@@ -99,6 +99,8 @@ class Case:
         """Why a pass would prove nothing. Empty if the check can fail."""
         if reason := self.dispute or why_mute(self._prepared.signals, precision):
             return reason
+        if self._prepared.drowned:
+            return "rounding changes its outputs as much as another input does; give real inputs"
         faulty = zip(self.feeds, self._prepared.faulty_answers, strict=False)
         if self.wrong_weights and all(feed.judge(it, precision).passed for feed, it in faulty):
             return "wrong weights change no value by more than the tolerance"

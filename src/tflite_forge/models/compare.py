@@ -144,7 +144,7 @@ class Comparison:
 
 
 def compare(name: str, expected: Array, actual: Array, tolerance: Tolerance) -> Comparison:
-    """NaN matches NaN, and an infinity matches the same infinity."""
+    """NaN matches NaN, and an infinity matches the same infinity or float32's largest number."""
     if is_strings(expected) and actual.dtype == np.uint8:
         unpacked = unpack_strings(actual.tobytes(), expected.shape)
         actual = actual if unpacked is None else unpacked
@@ -197,6 +197,9 @@ def _measure(
         wanted, got = expected.astype(wide), actual.astype(wide)
         magnitudes, finite = np.abs(wanted), np.isfinite(wanted) & np.isfinite(got)
         same = (wanted == got) | (np.isnan(wanted) & np.isnan(got))
+        if expected.dtype == actual.dtype == np.float32:
+            # Built-in kernels clamp an infinity to the largest number, and XNNPACK does not.
+            same |= np.nan_to_num(expected, nan=np.nan) == np.nan_to_num(actual, nan=np.nan)
         errors = np.where(finite, np.abs(got - wanted), 0)
         multiples = np.fmin(errors / (absolute + relative * magnitudes), np.finfo(np.float32).max)
         excess[:] = np.where(same, 0, np.where(finite, multiples, np.inf))

@@ -57,6 +57,8 @@ class Interpreter:
 
     def read(self, index: int) -> Array:
         array = np.asarray(self._litert.get_tensor(index))
+        if array.dtype == object and any(it is None for it in array.flat):
+            raise ValueError(f"the strings of tensor {index} were not written")
         return string_array(array.flat, array.shape) if is_strings(array) else array
 
 

@@ -1,12 +1,14 @@
 """Runs a model on one set of LiteRT's kernels, except at the operators where that set is wrong."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
 from tflite_forge.models.editing import excerpt
 from tflite_forge.models.feeds import Steps
 from tflite_forge.models.graph import Array, Graph, ModelFile, Operator, Tensor
+from tflite_forge.models.in_float import outputs_in_float
 from tflite_forge.models.litert import ALL_KERNELS, Interpreter, Kernels
 
 # By the index of an operator of the main graph: the kernels that get it wrong or crash on it.
@@ -14,13 +16,14 @@ Faults = Mapping[int, frozenset[Kernels]]
 
 
 def sound_kernels(operator: Operator, faults: Faults) -> list[Kernels]:
-    """The reference kernels come first."""
+    """The reference kernels come first. With none, the operator is computed in float."""
     return [it for it in ALL_KERNELS if it not in faults.get(operator.index, ())]
 
 
 def computing_operators(graph: Graph) -> list[Operator]:
     """Without those that only unpack weights."""
-    return [it for it in graph.operators if not (it.outputs and graph.fixed.issuperset(it.outputs))]
+    weights = graph.fixed - {it.index for it in graph.outputs}
+    return [it for it in graph.operators if not (it.outputs and weights.issuperset(it.outputs))]
 
 
 class Part:
@@ -37,20 +40,40 @@ class Part:
             if it not in written and it.index not in graph.fixed and not it.variable
         ]
         self.outputs: list[Tensor] = [it for it in written if it.readable]
+        self._model, self._operators = model, list(dict.fromkeys([*unpacking, *operators]))
+
+    @cached_property
+    def content(self) -> bytes:
         inputs, outputs = ([it.index for it in side] for side in (self.inputs, self.outputs))
-        self.content = excerpt(model, [*unpacking, *operators], inputs, outputs, {})
+        return excerpt(self._model, self._operators, inputs, outputs, {})
+
+
+class InFloat:
+    """Stands in for an interpreter of one quantized operator."""
+
+    def __init__(self, graph: Graph, operator: Operator, part: Part) -> None:
+        self._graph, self._operator, self._inputs = graph, operator, part.inputs
+
+    def invoke(self, inputs: Sequence[Array]) -> list[Array]:
+        values = {it.index: array for it, array in zip(self._inputs, inputs, strict=True)}
+        return outputs_in_float(self._graph, self._operator, values)
 
 
 class MixedInterpreter:
     """One interpreter for each stretch of operators that share their kernels."""
 
-    def __init__(self, model: ModelFile, chosen: Mapping[Operator, Kernels]) -> None:
+    def __init__(self, model: ModelFile, chosen: Mapping[Operator, Kernels | None]) -> None:
         self._graph = model.main
         self._values: dict[int, Array] = {}
-        self._parts: list[tuple[Part, Interpreter]] = []
+        self._parts: list[tuple[Part, Interpreter | InFloat]] = []
         for kernels, operators in groupby(chosen, chosen.__getitem__):
-            part = Part(model, list(operators))
-            self._parts.append((part, Interpreter(part.content, kernels, keep_all=True)))
+            if kernels:
+                part = Part(model, list(operators))
+                self._parts.append((part, Interpreter(part.content, kernels, keep_all=True)))
+                continue
+            for operator in operators:
+                part = Part(model, [operator])
+                self._parts.append((part, InFloat(model.main, operator, part)))
 
     def invoke(self, inputs: Sequence[Array]) -> list[Array]:
         self._values = {it.index: a for it, a in zip(self._graph.inputs, inputs, strict=True)}
@@ -74,7 +97,9 @@ def open_interpreter(
         return Interpreter(sent, kernels, keep_all=True)
     if all(tensor.type != "resource" for tensor in model.main.tensors):
         sound = {it: sound_kernels(it, faults) for it in computing_operators(model.main)}
-        chosen = {it: kernels if kernels in left else left[0] for it, left in sound.items()}
+        chosen = {
+            it: kernels if kernels in left else next(iter(left), None) for it, left in sound.items()
+        }
         return MixedInterpreter(model, chosen)
     # Interpreters cannot share a resource variable, so one set has to run the whole model.
     for other in ALL_KERNELS:

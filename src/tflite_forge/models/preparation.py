@@ -32,6 +32,8 @@ _ENOUGH_VALUES = 16
 _LAYERS_TRIED = 5
 # A relative tolerance that leaves room for a small fault.
 _WIDE = 0.01
+# So many steps can hide any fault.
+_WIDE_STEPS = 32
 # Wrong weights have to pass the tolerance by this factor, so that other kernels show them too.
 _CLEARLY = 2
 
@@ -54,6 +56,8 @@ class Prepared:
     notes: list[str]
     # With wrong weights: the reference's own answer to each feed. Empty if no fault was noticed.
     faulty_answers: list[Steps] = field(default_factory=list)
+    # Whether rounding is as large as the signal in all outputs, and in what they are made from.
+    drowned: bool = False
 
 
 def prepare(order: Order) -> Prepared:
@@ -74,7 +78,7 @@ def prepare(order: Order) -> Prepared:
             why = "its outputs say little" if says_little else "it magnifies rounding"
             notes.append(f"{why}, so {len(inner)} inner tensor(s) are judged too")
     notes += fault_notes(model, {at: it for one in signals for at, it in one.faults.items()})
-    prepared = Prepared(signals, notes)
+    prepared = Prepared(signals, notes, drowned=_is_drowned(model.main, signals))
     return _with_wrong_weights(prepared, models) if order.wrong_weights else prepared
 
 
@@ -104,6 +108,23 @@ def _magnifies_rounding(signal: Signal) -> bool:
     """Whether an output needed a wide tolerance. Earlier layers then show more."""
     tolerances = (output.tolerances["fp32"][0] for output in signal.feeds[0].outputs)
     return any(it.widened and (it.step or it.outliers or it.relative > _WIDE) for it in tolerances)
+
+
+def _is_drowned(graph: Graph, signals: Sequence[Signal]) -> bool:
+    """An early layer that still shows something proves nothing of the later ones."""
+    tolerances = (output.tolerances["fp32"][0] for output in signals[0].feeds[0].outputs)
+    if not any(
+        it.widened and (it.outliers or (it.step and (it.absolute or 0) > _WIDE_STEPS * it.step))
+        for it in tolerances
+    ):
+        return False
+    last = {it.index for it in graph.outputs}
+    last |= {at for it in last & graph.producers.keys() for at in graph.producers[it].inputs}
+    return not any(
+        count and output.tensor in last
+        for signal in signals
+        for output, count in zip(signal.feeds[0].outputs, signal.telling_values(), strict=True)
+    )
 
 
 def _suits(signal: Signal, counts: Sequence[int]) -> bool:
@@ -158,15 +179,14 @@ def _judged(
 ) -> JudgedOutput:
     tensor = graph.outputs[at]
     usual = Limits().for_output(graph, tensor)
-    results = [
-        compare(tensor.name, wanted[at], got[at], usual)
+    excesses = [
+        compare(tensor.name, wanted[at], got[at], usual).excess
         for reference, optimised in pairs
         for wanted, got in zip(reference, optimised, strict=True)
+        # XNNPACK can leave an output unwritten that comes from constants alone.
+        if tensor.index not in graph.fixed
     ]
-    measured = usual.with_room_for(
-        max((it.largest_excess for it in results), default=0),
-        max((it.mismatches for it in results), default=0),
-    )
+    measured = usual.with_room_for(*excesses)
     tolerances = {}
     for precision in PRECISIONS:
         chosen = limits.for_output(graph, tensor, precision)
@@ -227,7 +247,7 @@ def _with_wrong_weights(prepared: Prepared, models: Sequence[ModelFile]) -> Prep
                 for feed in signal.feeds
             ]
             note = f"the weights {tensor.name!r} were made wrong on purpose"
-            faulty = Prepared(signals, [*prepared.notes, note], answers)
+            faulty = Prepared(signals, [*prepared.notes, note], answers, prepared.drowned)
             if _clearly_wrong(feeds, answers, "fp16"):
                 return faulty
             if best is prepared and _clearly_wrong(feeds, answers, "fp32"):

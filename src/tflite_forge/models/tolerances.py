@@ -16,6 +16,8 @@ PRECISIONS: tuple[Precision, ...] = ("fp32", "fp16")
 _FINE_MARGIN, _COARSE_MARGIN, _STEP_MARGIN = 8, 2, 3
 # Near ties fall either way by chance, so a few that were seen say little about their number.
 _OUTLIER_MARGIN, _MORE_OUTLIERS = 3, 8
+# The share of values that sets a tolerance with outliers, and a tensor size at which that pays.
+_MOST_VALUES, _MANY_VALUES = 0.95, 256
 
 
 @dataclass(frozen=True)
@@ -39,23 +41,32 @@ class Tolerance:
     # How many values need only be finite.
     outliers: int = 0
 
-    def with_room_for(self, excess: float, mismatches: int = 0) -> "Tolerance":
-        """Wide enough for other kernels, where rounding used this multiple of it.
+    def with_room_for(self, *excesses: Array | float) -> "Tolerance":
+        """Wide enough for other kernels. Each argument is one run's errors, in multiples of this.
 
-        Where that would allow any value, as when near ties change places, it instead allows a
-        multiple of the `mismatches` that rounding caused.
+        Where the largest error would let almost any value pass, as when near ties change places,
+        most values get a narrower tolerance and a counted few are excused.
         """
+        runs = [np.ravel(it) for it in excesses if np.size(it)]
+        largest = max((float(it.max()) for it in runs), default=0)
         if self.step:
-            seen = round(min(excess * (self.absolute or 0) / self.step, 2**16))
+            seen = round(min(largest * (self.absolute or 0) / self.step, 2**16))
             steps = _STEP_MARGIN * seen
             return replace(in_steps(steps, self.step), widened=True) if steps > STEPS else self
-        factor = excess * (_FINE_MARGIN if self.relative <= FP32.relative else _COARSE_MARGIN)
+        margin = _FINE_MARGIN if self.relative <= FP32.relative else _COARSE_MARGIN
+        widest = 0.5 if any(it.size >= _MANY_VALUES for it in runs) else 1
+        if largest * margin <= 1 or 0 < largest * margin * self.relative < widest:
+            return self._times(largest * margin)
+        factor = margin * max(float(np.quantile(it, _MOST_VALUES, method="lower")) for it in runs)
+        factor = max(factor, 1) if 0 < factor * self.relative < 1 else 1
+        beyond = max(int(np.count_nonzero(it > factor)) for it in runs)
+        most, outliers = self._times(factor), _OUTLIER_MARGIN * beyond + _MORE_OUTLIERS
+        name = f"{most.name}, but for {outliers:,} values"
+        return replace(most, name=name, outliers=outliers, widened=True)
+
+    def _times(self, factor: float) -> "Tolerance":
         if factor <= 1:
             return self
-        if not self.relative or factor * self.relative >= 1:
-            outliers = _OUTLIER_MARGIN * mismatches + _MORE_OUTLIERS
-            name = f"{self.name}, but for {outliers:,} values"
-            return replace(self, name=name, outliers=outliers, widened=True)
         factor = math.ceil(factor * 10) / 10
         name = f"{factor:g} x {self.name}"
         return Tolerance(name, self.relative * factor, None, self.floor * factor, widened=True)
