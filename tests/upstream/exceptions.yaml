@@ -1,0 +1,26 @@
+# Every test of TensorFlow's that scripts/upstream_tests.py leaves out or expects to fail.
+# docs/correctness.md describes the keys.
+- reason: The operator is in TensorFlow's `custom_ops` library, which no product contains.
+  not_built:
+    - kernels/atan2_custom_test.cc
+    - kernels/irfft2d_test.cc
+    - kernels/multinomial_test.cc
+    - kernels/pooling3d_test.cc
+    - kernels/random_standard_normal_custom_test.cc
+    - kernels/random_uniform_custom_test.cc
+    - kernels/roll_test.cc
+    - kernels/sign_custom_test.cc
+    - kernels/table_test.cc
+    - kernels/unidirectional_sequence_gru_test.cc
+- reason: A library with ruy has no Eigen thread pool.
+  not_built: [kernels/eigen_support_test.cc]
+- reason: It tests the options of TensorFlow's test harness, and runs no code of the library.
+  not_built:
+    - kernels/acceleration_test_util_internal_test.cc
+    - kernels/test_delegate_providers_test.cc
+- reason: TensorFlow disables it.
+  not_run: ["*.DISABLED_*", "*/DISABLED_*"]
+- reason: >-
+    Together these build 885,000 models, which takes hours under qemu. Each runs a hundredth of its
+    shapes.
+  sampled: ["*/add_test/*MultiDimBroadcastSubshard?"]
