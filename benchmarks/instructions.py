@@ -1,12 +1,11 @@
-"""Reproduces the table of instruction counts: .venv/bin/python benchmarks/instructions.py
+"""Reproduces the tables of instruction counts: .venv/bin/python benchmarks/instructions.py
 
 Counts do not depend on the machine's load. Profiles that are out of date are built first.
 """
 
-import argparse
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -33,7 +32,9 @@ from tflite_forge.run.result import Instructions
 from tflite_forge.run.setups import BUILTIN, DEFAULT, Setup
 from tflite_forge.run.workload import Workload
 
-ARMV7 = ("rpi3-ruy", "rpi3-ruy-bookworm", "rpi3-ruy-bullseye")
+PIS = {"armv7": ("rpi2", "rpi3", "rpi4", "rpi5"), "aarch64": ("rpi3", "rpi4", "rpi5")}
+# By the row's name: the other library's count, and ours.
+Column = dict[str, tuple[int, int]]
 TRAINED = (
     *("pymicro_wakeword/alexa", "pymicro_wakeword/okay_nabu"),
     *("openwakeword/alexa_v0.1", "openwakeword/embedding_model"),
@@ -53,9 +54,9 @@ PYTHON_RUNS = 10
 
 
 @contextmanager
-def counting(forge: Forge, platform: Platform, *packages: str) -> Iterator[CountingQemu]:
+def counting(forge: Forge, pi: str, platform: Platform, *packages: str) -> Iterator[CountingQemu]:
     with (
-        open_device(forge, "qemu", platform, packages=packages) as device,
+        open_device(forge, f"qemu://{pi}", platform, packages=packages) as device,
         open_counter(device) as counter,
     ):
         yield counter
@@ -90,69 +91,66 @@ def count_googles_python(counter: CountingQemu, path: Path) -> int:
     return (totals[1] - totals[0]) // PYTHON_RUNS
 
 
-def row(case: str, theirs: int, ours: Sequence[int]) -> None:
-    cells = [f"{it / 1e6:.3f} ({it / theirs:.2f}x)" for it in ours]
-    print(f"| {case} | {theirs / 1e6:.3f} | {' | '.join(cells)} |", flush=True)
+def table(columns: dict[str, Column]) -> None:
+    titles = [f"Pi {pi.removeprefix('rpi')}" for pi in columns]
+    print(f"\n| Millions of instructions | {' | '.join(titles)} |\n|---|{'---|' * len(titles)}")
+    for case in next(iter(columns.values())):
+        pairs = [column[case] for column in columns.values()]
+        cells = [f"{own / 1e6:.3f} / {other / 1e6:.3f} = {own / other:.2f}" for other, own in pairs]
+        print(f"| {case} | {' | '.join(cells)} |", flush=True)
 
 
-def heading(*columns: str) -> None:
-    print(f"\n| Millions of instructions | {' | '.join(columns)} |\n|---|{'---|' * len(columns)}")
+def generated_models(folder: Path) -> dict[str, Path]:
+    contents = {"Hybrid dense stack": realistic_model("hybrid")}
+    contents |= {f"{it} MobileNet": mobilenet(it, width=0.25, size=96) for it in ("int8", "float")}
+    models = {name: folder / f"{number}.tflite" for number, name in enumerate(contents)}
+    for name, content in contents.items():
+        models[name].write_bytes(content)
+    return models
 
 
-def armv7(forge: Forge, profiles: Sequence[str], models: dict[str, Path]) -> None:
-    builds = [Binaries.of_build(built(profile), forge.catalog) for profile in profiles]
-    yardstick = ForeignLibrary.open(forge, yardstick_library(), "rpi3")
-    heading("Downloaded", *(f"`{profile}`" for profile in profiles))
-    with counting(forge, yardstick.platform) as counter:
-        theirs = c_library(counter, yardstick.binaries(forge.catalog))
-        ours = [c_library(counter, it, f"{at}/") for at, it in enumerate(builds)]
-
-        def compare(case: str, path: Path, delegate: str = DEFAULT) -> None:
-            counts = [count(library, path, delegate).total for library in ours]
-            row(case, count(theirs, path, BUILTIN).total, counts)
-
-        compare("Hybrid dense stack", models["hybrid"])
-        for kind in ("int8", "float"):
-            compare(f"{kind} MobileNet, built-in kernels", models[kind], BUILTIN)
-            compare(f"{kind} MobileNet", models[kind])
-        for name in TRAINED:
-            compare(f"`{name}`", trained_models()[name])
-        shares = [
-            count(it, models["hybrid"], delegate, 4).busiest
-            / count(it, models["hybrid"], delegate).total
-            for it, delegate in ((theirs, BUILTIN), *((it, DEFAULT) for it in ours))
-        ]
-        cells = " | ".join(f"{share:.0%}" for share in shares)
-        print(f"| Hybrid stack: the busiest of 4 threads, against one | {cells} |")
+def armv7(forge: Forge, pi: str, models: dict[str, Path]) -> Column:
+    build = Binaries.of_build(built("rpi3-ruy"), forge.catalog)
+    yardstick = ForeignLibrary.open(forge, yardstick_library(), pi).binaries(forge.catalog)
+    trained = {f"`{name}`": trained_models()[name] for name in TRAINED}
+    column: Column = {}
+    with counting(forge, pi, build.platform) as counter:
+        theirs, ours = c_library(counter, yardstick), c_library(counter, build, "ours/")
+        for name, path in (models | trained).items():
+            other = count(theirs, path, BUILTIN).total
+            if "MobileNet" in name:
+                column[f"{name}, built-in kernels"] = other, count(ours, path, BUILTIN).total
+            column[name] = other, count(ours, path).total
+        stack = models["Hybrid dense stack"]
+        column["Hybrid stack, the busiest of 4 threads"] = (
+            count(theirs, stack, BUILTIN, 4).busiest,
+            count(ours, stack, DEFAULT, 4).busiest,
+        )
+    return column
 
 
-def aarch64(forge: Forge, models: dict[str, Path]) -> None:
-    binaries = Binaries.of_build(built("rpi4-arm64"), forge.catalog)
+def aarch64(forge: Forge, pi: str, models: dict[str, Path]) -> Column:
+    build = Binaries.of_build(built("rpi4-arm64"), forge.catalog)
     # Google's wheel needs Python 3.11 and NumPy 1, which are bookworm's.
-    bookworm = forge.catalog.platform("rpi4", "raspios-bookworm", "aarch64")
-    heading("tflite-runtime 2.14.0", "`rpi4-arm64`")
+    bookworm = forge.catalog.platform(pi, "raspios-bookworm", "aarch64")
     with (
-        counting(forge, binaries.platform) as counter,
-        counting(forge, bookworm, "python3-numpy") as python,
+        counting(forge, pi, build.platform) as counter,
+        counting(forge, pi, bookworm, "python3-numpy") as python,
     ):
-        ours = c_library(counter, binaries)
-        for kind in ("int8", "float"):
-            google = count_googles_python(python, models[kind])
-            row(f"{kind} MobileNet", google, [count(ours, models[kind]).total])
+        ours = c_library(counter, build)
+        return {
+            name: (count_googles_python(python, path), count(ours, path).total)
+            for name, path in models.items()
+            if "MobileNet" in name
+        }
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__.partition(":")[0])
-    parser.add_argument("profiles", nargs="*", default=ARMV7, help="the ARMv7 builds to count")
-    profiles, forge = parser.parse_args().profiles, Forge.open()
+    forge = Forge.open()
     with tempfile.TemporaryDirectory() as folder:
-        contents = {kind: mobilenet(kind, width=0.25, size=96) for kind in ("int8", "float")}
-        contents["hybrid"] = realistic_model("hybrid")
-        models = {kind: Path(folder, f"{kind}.tflite") for kind in contents}
-        for kind, content in contents.items():
-            models[kind].write_bytes(content)
-        armv7(forge, profiles, models)
-        aarch64(forge, models)
+        models = generated_models(Path(folder))
+        table({pi: armv7(forge, pi, models) for pi in PIS["armv7"]})
+        table({pi: aarch64(forge, pi, models) for pi in PIS["aarch64"]})
 
 
 if __name__ == "__main__":

@@ -12,14 +12,13 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 sys.path.insert(0, str(Path(__file__).resolve().parent / "speed"))
 
-from instructions import count, counting, heading, row
+from instructions import PIS, Column, count, counting, generated_models, table
 from measure import FORGE, measure
 from support.builds import built
 from support.machines import new_machine
 from support.wheels import published_wheel
 
 from tflite_forge.config.forge import Forge
-from tflite_forge.models.realistic import mobilenet, realistic_model
 from tflite_forge.run.binaries import Binaries
 from tflite_forge.run.foreign import ForeignLibrary
 from tflite_forge.run.products import open_driver
@@ -27,14 +26,15 @@ from tflite_forge.run.python import PYTHON_PACKAGES
 from tflite_forge.run.setups import BUILTIN, DEFAULT
 
 GOOGLE = "tflite_runtime-2.14.0-cp311-cp311-manylinux_2_34_armv7l"
-# The first has the Python and the NumPy that Google's wheel needs.
-PROFILES = ("rpi3-python-bookworm", "rpi3-python")
 
 
-def counts(forge: Forge, binaries: Binaries, models: list[Path], delegate: str) -> list[int]:
-    with counting(forge, binaries.platform, *PYTHON_PACKAGES) as counter:
+def counts(
+    forge: Forge, pi: str, binaries: Binaries, models: dict[str, Path], delegate: str
+) -> list[int]:
+    """Each wheel runs on the system that has its Python."""
+    with counting(forge, pi, binaries.platform, *PYTHON_PACKAGES) as counter:
         python = open_driver(binaries.install(counter), "wheel")
-        return [count(python, path, delegate).total for path in models]
+        return [count(python, path, delegate).total for path in models.values()]
 
 
 def module_size(binaries: Binaries) -> int:
@@ -58,19 +58,17 @@ def main() -> None:
     is_timed, forge = parser.parse_args().time, Forge.open()
     google = ForeignLibrary.open(forge, published_wheel(GOOGLE), "rpi3", "raspios-bookworm")
     theirs = google.binaries(forge.catalog)
-    ours = [Binaries.of_build(built(profile), forge.catalog) for profile in PROFILES]
-    contents = {f"{it} MobileNet": mobilenet(it, width=0.25, size=96) for it in ("int8", "float")}
-    contents["Hybrid dense stack"] = realistic_model("hybrid")
+    ours = Binaries.of_build(built("rpi3-python"), forge.catalog)
     with tempfile.TemporaryDirectory() as folder:
-        models = [Path(folder, f"{number}.tflite") for number in range(len(contents))]
-        for path, content in zip(models, contents.values(), strict=True):
-            path.write_bytes(content)
-        heading("tflite-runtime 2.14.0", *(f"`{profile}`" for profile in PROFILES))
-        columns = [counts(forge, theirs, models, BUILTIN)]
-        columns += [counts(forge, it, models, DEFAULT) for it in ours]
-        for case, first, *others in zip(contents, *columns, strict=True):
-            row(case, first, others)
-        row("The module, in MB", module_size(theirs), [module_size(it) for it in ours])
+        models = generated_models(Path(folder))
+        columns: dict[str, Column] = {}
+        for pi in PIS["armv7"]:
+            other = counts(forge, pi, theirs, models, BUILTIN)
+            own = counts(forge, pi, ours, models, DEFAULT)
+            columns[pi] = dict(zip(models, zip(other, own, strict=True), strict=True))
+        table(columns)
+        sizes = [f"{module_size(it) / 1e6:.2f} MB" for it in (ours, theirs)]
+        print(f"\nThe module has {sizes[0]}, and Google's {sizes[1]}")
         if is_timed:
             build_times(Path(folder))
 
