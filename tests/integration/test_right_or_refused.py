@@ -1,14 +1,13 @@
 """The real library computes a graph rightly, or refuses it at load by the operator's name."""
 
 import re
-from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
 from support import case_models, known_faults
-from support.builds import built
+from support.builds import built, c_library
 from support.cli import run_forge
 from support.fault_models import save
 
@@ -38,13 +37,6 @@ MACHINES = [
 OPERATORS = [name for name in RECIPES if name.isupper()]
 
 
-@contextmanager
-def library(forge, profile="host", device="local"):
-    binaries = Binaries.of_build(built(profile), forge.catalog)
-    with open_device(forge, device, binaries.platform) as session:
-        yield open_driver(binaries.install(session), "tflite-c")
-
-
 def faults(driver, samples):
     return [
         f"{key}: {fault}"
@@ -67,7 +59,7 @@ def differences(sample, result):
 
 @pytest.mark.parametrize(("profile", "device"), MACHINES)
 def test_every_known_fault_is_cured(shared_forge, profile, device):
-    with library(shared_forge, profile, device) as driver:
+    with c_library(shared_forge, profile, device) as driver:
         assert faults(driver, known_faults.RIGHT) == []
 
 
@@ -75,7 +67,7 @@ def test_every_known_fault_is_cured(shared_forge, profile, device):
 def test_graphs_that_smoke_does_not_have_are_right(shared_forge, profile, device):
     first = 1000 * (1 + MACHINES.index((profile, device)))
     scope = scope_of(built(profile).manifest)
-    with library(shared_forge, profile, device) as driver:
+    with c_library(shared_forge, profile, device) as driver:
         assert faults(driver, draw(range(first, first + 50), "static", scope)) == []
         assert faults(driver, draw(range(first + 50, first + 65), "dynamic", scope)) == []
 
@@ -93,7 +85,7 @@ def refusal(driver, sample, folder):
 
 @pytest.mark.parametrize("name", known_faults.REFUSED)
 def test_the_library_and_inspect_refuse_the_same(shared_forge, tmp_path, name):
-    with library(shared_forge) as driver:
+    with c_library(shared_forge) as driver:
         reason = refusal(driver, known_faults.REFUSED[name], tmp_path)
     assert re.search("scales 1|no kernel from .*int[48]", reason)
 
@@ -140,7 +132,7 @@ def test_the_table_of_operands_is_true_of_the_library(shared_forge, tmp_path):
     }
     assert {name for name, _ in approved} == set(OPERATORS)
     random, refusals = np.random.default_rng(0), 0
-    with library(shared_forge) as driver:
+    with c_library(shared_forge) as driver:
         assert faults(driver, approved) == []
         for sample in {name: it for (name, _), it in reversed(approved.items())}.values():
             others = (retyped(sample, kind) for kind in random.permutation(KINDS))
@@ -152,7 +144,7 @@ def test_the_table_of_operands_is_true_of_the_library(shared_forge, tmp_path):
 def test_a_node_that_xnnpack_will_not_take_leaves_it_the_others(shared_forge):
     names = ("requantized_by_300", "transposed int32 [1, 0]", "hybrid_batch 4", "small_logistic")
     sample = Sample.side_by_side([known_faults.RIGHT[name] for name in names])
-    with library(shared_forge) as driver:
+    with c_library(shared_forge) as driver:
         for delegate in (DEFAULT, "xnnpack"):
             result = run(driver, sample, delegate=delegate)
             assert differences(sample, result) == [] and result.delegation.nodes == 1
@@ -160,7 +152,7 @@ def test_a_node_that_xnnpack_will_not_take_leaves_it_the_others(shared_forge):
 
 def test_weights_after_the_flatbuffer_reach_the_c_api(shared_forge):
     sample = known_faults.RIGHT["hybrid_batch 4"]
-    with library(shared_forge, "rpi3-ruy", "qemu") as driver:
+    with c_library(shared_forge, "rpi3-ruy", "qemu") as driver:
         result = run(driver, sample, case_models.with_appended_weights(sample.model))
     assert differences(sample, result) == []
 
@@ -171,7 +163,7 @@ def test_each_subgraph_keeps_its_unpacked_constants(shared_forge):
     next(it for it in other.subgraphs[0].tensors if it.buffer).buffer = len(whole.buffers)
     whole.buffers.append(schema.BufferT(data=np.full(8, 99, np.float16).view(np.uint8)))
     whole.subgraphs += other.subgraphs
-    with library(shared_forge) as driver:
+    with c_library(shared_forge) as driver:
         assert differences(sample, run(driver, sample, serialize(whole))) == []
 
 
@@ -195,7 +187,7 @@ def test_a_wrong_node_is_found_and_shrunk(shared_forge):
     culprit = sample.nodes[-1]
     # From now on, the right answer is held to be another.
     culprit.outputs[0].stored = (culprit.outputs[0].stored + 50).astype(culprit.outputs[0].type)
-    with library(shared_forge) as driver:
+    with c_library(shared_forge) as driver:
         [(found, fault)] = faults_in(driver, [Setup()], samples)
         assert (found, fault.sample.nodes) == (seed, (culprit,))
         assert not find_fault(driver, [Setup()], sample.part(sample.nodes[:-1]))

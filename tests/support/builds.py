@@ -1,11 +1,15 @@
 """Real TensorFlow Lite builds, for the tests that are marked slow."""
 
 import functools
+from contextlib import contextmanager
 
 from tflite_forge.cache import Cache
 from tflite_forge.config.catalog import BUILTIN, Catalog
 from tflite_forge.config.forge import Forge
+from tflite_forge.device.select import open_device
 from tflite_forge.pipeline.build import BuildRequest, build
+from tflite_forge.run.binaries import Binaries
+from tflite_forge.run.products import open_driver
 
 
 @functools.cache
@@ -15,3 +19,11 @@ def built(profile):
     # One at a time, since profiles that share objects would otherwise both compile them.
     with forge.cache.locked(forge.cache.area("test-inputs") / "real-builds"):
         return build(forge, BuildRequest(profile, checks=False)).artifacts
+
+
+@contextmanager
+def c_library(forge, profile="host", device="local"):
+    """The driver of that build's C library."""
+    binaries = Binaries.of_build(built(profile), forge.catalog)
+    with open_device(forge, device, binaries.platform) as session:
+        yield open_driver(binaries.install(session), "tflite-c")
