@@ -1,4 +1,4 @@
-"""XNNPACK takes three custom operators that have no built-in kernel, and so no reference."""
+"""XNNPACK takes three custom operators, once their names are registered. They have no reference."""
 
 import struct
 
@@ -8,12 +8,37 @@ from ai_edge_litert import schema_py_generated as schema
 from support.builds import c_library
 
 from tflite_forge.models.builder import ModelBuilder, options, serialize
+from tflite_forge.run.python import PYTHON_PACKAGES, DevicePython
 from tflite_forge.run.setups import DEFAULT, Setup
 from tflite_forge.run.workload import Workload
 
 pytestmark = pytest.mark.slow
 
 SAME, VALID = 1, 2
+# Runs on the device. Each name is registered with no code at all, so only XNNPACK can compute it.
+CALLER = """
+import sys
+from ctypes import CDLL, c_size_t, c_void_p, create_string_buffer
+library, count = CDLL(sys.argv[1]), int(sys.argv[2])
+def call(name, *arguments):
+    function = getattr(library, "TfLite" + name)
+    function.restype = c_void_p
+    return c_void_p(function(*arguments))
+options, nothing = call("InterpreterOptionsCreate"), create_string_buffer(256)
+names = b"MaxPoolingWithArgmax2D MaxUnpooling2D Convolution2DTransposeBias".split()
+for name in names:
+    call("InterpreterOptionsAddCustomOp", options, name, nothing, 1, 1)
+for at in range(count):
+    interpreter = call("InterpreterCreate", call("ModelCreateFromFile", b"%d.tflite" % at), options)
+    call("InterpreterAllocateTensors", interpreter)
+    x, data = call("InterpreterGetInputTensor", interpreter, 0), open(f"{at}.x", "rb").read()
+    call("TensorCopyFromBuffer", x, data, c_size_t(len(data)))
+    call("InterpreterInvoke", interpreter)
+    y = call("InterpreterGetOutputTensor", interpreter, 0)
+    result = create_string_buffer(call("TensorByteSize", y).value)
+    call("TensorCopyToBuffer", y, result, c_size_t(len(result)))
+    open(f"{at}.y", "wb").write(result.raw)
+"""
 
 
 def with_structs(model, structs):
@@ -61,11 +86,22 @@ def graph(random):
 @pytest.mark.parametrize(
     ("profile", "device"), [("host", "local"), ("rpi3-ruy", "qemu"), ("rpi4-arm64", "qemu")]
 )
-def test_they_compute_rightly_for_a_plain_caller(shared_forge, profile, device):
+def test_they_compute_rightly_once_they_are_registered(shared_forge, profile, device):
     random = np.random.default_rng(0)
-    with c_library(shared_forge, profile, device) as driver:
-        for _ in range(12):
-            model, x, expected = graph(random)
-            run = driver.run(Setup(delegate=DEFAULT), Workload(model, [[x]]))
-            assert not run.failure, run.log
-            np.testing.assert_allclose(run.outputs[0][0], expected, atol=1e-4)
+    graphs = [graph(random) for _ in range(12)]
+    with c_library(shared_forge, profile, device, PYTHON_PACKAGES) as driver:
+        for at, (model, x, _) in enumerate(graphs):
+            driver.device.put({f"{at}.tflite": model, f"{at}.x": x.tobytes()})
+        library = driver.installation.place(driver.file.path)
+        outcome = DevicePython(driver.device).run("-c", CALLER, library, str(len(graphs)))
+        assert outcome.status == 0, outcome.log
+        for at, (_, _, expected) in enumerate(graphs):
+            actual = np.frombuffer(driver.device.take(f"{at}.y"), np.float32)
+            np.testing.assert_allclose(actual, expected.ravel(), atol=1e-4, err_msg=outcome.log)
+
+
+def test_without_that_they_are_refused_by_name(shared_forge):
+    model, x, _ = graph(np.random.default_rng(0))
+    with c_library(shared_forge) as driver:
+        failure = driver.run(Setup(delegate=DEFAULT), Workload(model, [[x]])).failure
+    assert failure.stage == "prepare" and "MaxPoolingWithArgmax2D" in failure.text

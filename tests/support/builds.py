@@ -22,8 +22,8 @@ def built(profile):
 
 
 @contextmanager
-def c_library(forge, profile="host", device="local"):
+def c_library(forge, profile="host", device="local", packages=()):
     """The driver of that build's C library."""
     binaries = Binaries.of_build(built(profile), forge.catalog)
-    with open_device(forge, device, binaries.platform) as session:
+    with open_device(forge, device, binaries.platform, packages=packages) as session:
         yield open_driver(binaries.install(session), "tflite-c")
