@@ -51,6 +51,8 @@ trees:
       - tflite-2.14-hybrid-batch-matmul.patch
       - tflite-2.14-per-channel-dense-rank.patch
       - tflite-2.14-unset-quantization.patch
+      - tflite-2.14-lowest-int8-pairs.patch
+      - tflite-2.14-far-activation-limits.patch
   ruy:
     path: forge/repos/ruy
     version: 3286a34cc8de6149ac6844107dfdffac91531e72
@@ -116,6 +118,7 @@ trees:
       - xnnpack-bfloat16-to-float16.patch
       - xnnpack-cortex-a7-igemm.patch
       - xnnpack-stride-beyond-kernel.patch
+      - xnnpack-stride-beyond-output.patch
   cpuinfo:
     path: forge/repos/cpuinfo/source
     version: 0.0~git20250905.877328f

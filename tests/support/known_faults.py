@@ -240,6 +240,47 @@ def sparse_constant_for_a_built_in_kernel(draft):
     draft.add("SIN", [_unpacked(draft, dense)], None, Rounding(floor=1))
 
 
+@right(*[(kind, depth) for kind in ("qint8", "quint8") for depth in (3, 32)])
+def lowest_values_on_both_sides(draft, kind, depth):
+    x, other = (
+        draft.tensor(np.maximum(draft.random.uniform(-2, 1, (rows, depth)), 0), kind)
+        for rows in (5, 6)
+    )
+    if kind == "qint8":
+        draft.add("BATCH_MATMUL", [x, other], options("BatchMatMul", adjY=True), PRODUCT)
+    else:
+        other.storage = "constant"
+        layer(draft, "FULLY_CONNECTED", x, other)
+
+
+@right(
+    ("FULLY_CONNECTED", "float32", (1, 64), (8, 64)),
+    ("FULLY_CONNECTED", "qint8", (3, 64), (8, 64)),
+    ("CONV_2D", "qint8", (1, 4, 4, 32), (8, 3, 3, 32)),
+    ("DEPTHWISE_CONV_2D", "qint8", (1, 6, 6, 16), (1, 3, 3, 16)),
+)
+def weights_of_minus_128(draft, name, kind, shape, kernel):
+    x = draft.tensor(np.maximum(draft.random.uniform(-1, 1, shape), 0), kind)
+    axis, settings = (3, {"depthMultiplier": 1}) if name.startswith("DEPTH") else (0, {})
+    settings |= {"asymmetricQuantizeInputs": True} if kind == "float32" else {}
+    weights = symmetric(draft.random.uniform(-1, 1, kernel), "int8", axis, clipped=True)
+    layer(draft, name, x, weights, **settings)
+
+
+@right()
+def stride_beyond_the_output(draft):
+    x, kernel = (uniform(draft, "float32", *it) for it in ((1, 1, 1, 6), (4, 5, 5, 6)))
+    kernel.storage = "constant"
+    settings = options("TransposeConv", padding=0, strideH=3, strideW=3)
+    draft.add("TRANSPOSE_CONV", [draft.index([1, 1, 1, 4]), kernel, x], settings, PRODUCT, like=x)
+
+
+@right()
+def relu6_far_beyond_the_range(draft):
+    x = uniform(draft, "qint16", 8, low=0, high=1e-3)
+    draft.add("MUL", [x, x], options("Mul", fusedActivationFunction=3), ARITHMETIC)
+
+
 @refused(("CONV_2D",), ("TRANSPOSE_CONV",))
 def hybrid_int4(draft, name):
     kernel = int8_weights(draft, 4, 1, 1, 8, dtype="int4")

@@ -25,9 +25,10 @@ _FLOAT_STORAGE = (
 )
 
 
-def symmetric(real: Array, dtype: str, axis: int | None) -> Value:
+def symmetric(real: Array, dtype: str, axis: int | None, clipped: bool = False) -> Value:
+    """`clipped` weights reach the lowest integer, as those of some quantizers do."""
     others = None if axis is None else tuple(it for it in range(real.ndim) if it != axis)
-    peaks = np.atleast_1d(abs(real).max(axis=others))
+    peaks = np.atleast_1d(abs(real).max(axis=others)) / (4 if clipped else 1)
     scales = tuple(as_float32((it or 1) / limits(dtype)[1]) for it in peaks)
     quantization = Quantization(scales, (0,) * len(scales), axis if axis and len(scales) > 1 else 0)
     return Value(snapped(real, dtype, quantization), dtype, quantization, "constant")
@@ -43,11 +44,12 @@ def weights(draft: Draft, x: Value, shape: Sequence[int], axis: int = 0, way: st
     real = draft.random.uniform(lowest, 1, shape) * channels
     real *= math.sqrt(3 * shape[axis] / real.size)
     by_channel = axis if draft.chance(0.6) else None
+    clipped = not draft.scope.tame and draft.chance(0.06)
     if x.kind in ("qint8", "qint16"):
-        return symmetric(real, "int4" if draft.chance(0.06) else "int8", by_channel)
+        return symmetric(real, "int4" if draft.chance(0.06) else "int8", by_channel, clipped)
     way = way or (draft.pick(_FLOAT_STORAGE) if x.type == "float32" and not draft.half else "float")
     if way in ("int8", "int4"):
-        return symmetric(real, way, by_channel)
+        return symmetric(real, way, by_channel, clipped)
     if way == "sparse":
         real *= draft.random.random(shape) < 0.2
         real.flat[0] = 0.5

@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <unordered_set>
+#include <vector>
 
 #include "tensorflow/lite/core/c/common.h"
 #include "tensorflow/lite/schema/schema_generated.h"
@@ -41,6 +43,26 @@ inline bool XnnpackRequantizes(const TfLiteTensor& input, const TfLiteTensor& fi
   return true;
 }
 
+// Its NEON kernels add two int8 products in 16 bits, and rely on weights that stop at -127.
+inline bool XnnpackMayOverflow(const TfLiteTensor& filter, bool channels_last) {
+#ifdef __ARM_NEON
+  if (filter.type != kTfLiteInt8 || filter.allocation_type != kTfLiteMmapRo ||
+      !filter.dims->size) {
+    return false;
+  }
+  std::vector<bool> seen(filter.dims->data[channels_last ? filter.dims->size - 1 : 0]);
+  const char *start = filter.data.raw, *end = start + filter.bytes;
+  for (const char* hit = start; hit < end; ++hit) {
+    if (!(hit = static_cast<const char*>(std::memchr(hit, INT8_MIN, end - hit)))) break;
+    const size_t at = hit - start;
+    const size_t channel = channels_last ? at % seen.size() : at / (filter.bytes / seen.size());
+    if (seen[channel]) return true;
+    seen[channel] = true;
+  }
+#endif
+  return false;
+}
+
 inline bool XnnpackTakes(const TfLiteContext& context, const TfLiteNode& node, int builtin_code) {
   if (!node.inputs->size || !node.outputs->size) return true;
   for (const TfLiteIntArray* list : {node.inputs, node.outputs}) {
@@ -59,9 +81,11 @@ inline bool XnnpackTakes(const TfLiteContext& context, const TfLiteNode& node, i
     case BuiltinOperator_CONV_2D:
     case BuiltinOperator_DEPTHWISE_CONV_2D:
     case BuiltinOperator_FULLY_CONNECTED:
-      return input(0) && input(1) && XnnpackRequantizes(*input(0), *input(1), input(2), output);
+      return input(0) && input(1) && XnnpackRequantizes(*input(0), *input(1), input(2), output) &&
+             !XnnpackMayOverflow(*input(1), builtin_code == BuiltinOperator_DEPTHWISE_CONV_2D);
     case BuiltinOperator_TRANSPOSE_CONV:
-      return input(1) && input(2) && XnnpackRequantizes(*input(2), *input(1), input(3), output);
+      return input(1) && input(2) && XnnpackRequantizes(*input(2), *input(1), input(3), output) &&
+             !XnnpackMayOverflow(*input(1), false);
     case BuiltinOperator_TRANSPOSE:
       return output.type == kTfLiteFloat32 ||
              ((output.type == kTfLiteInt8 || output.type == kTfLiteUInt8) &&
