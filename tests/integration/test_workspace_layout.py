@@ -108,6 +108,7 @@ def test_only_the_release_that_the_units_were_made_for_is_merged(tiny, tmp_path)
     assert units(tiny=write_files(tmp_path / "checkout", FILES)) == set()
     overlay = write_files(tmp_path / "overlay", {"inner.h": ""})
     assert units(f"overlays.tiny={overlay}") == {"forty", "two"}
+    assert units(f"overlays.mine={overlay}") == {"api", "forty", "main", "two"}
     tiny.source["trees"]["tiny"]["origins"][0]["version"] = "another"
     tiny.save_source()
     assert units() == set()

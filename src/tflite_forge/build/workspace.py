@@ -28,7 +28,7 @@ from tflite_forge.resolve.trees import ResolvedTree
 _REPOSITORIES = "forge/repos"
 _EDITED = "edited"
 _HEADERS = (".h", ".hh", ".hpp", ".inc", ".inl")
-_INCLUDED_NAME = re.compile(rb'^\s*#\s*include\s*["<](?:[^">]*/)?([^">/]+)', re.MULTILINE)
+_INCLUDED_NAME = re.compile(rb'^\s*#\s*include\s*["<]([^">]+)', re.MULTILINE)
 
 
 def prepare_workspace(
@@ -210,17 +210,21 @@ def _files_of(trees: Iterable[ResolvedTree]) -> set[str]:
 
 
 def _includers(workspace: Path, paths: set[str]) -> set[str]:
-    """The files that include a header among these, directly or not. Only base names count."""
-    waiting = {posixpath.basename(path) for path in paths if path.endswith(_HEADERS)}
+    """The files that include a header among these, directly or not."""
+    waiting = {path for path in paths if path.endswith(_HEADERS)}
     readers: dict[str, list[str]] = {}
     for path, entry in walk(workspace) if waiting else ():
         if path.endswith((".cc", *_HEADERS)) and entry.is_file():
-            for name in _INCLUDED_NAME.findall(Path(entry.path).read_bytes()):
-                readers.setdefault(os.fsdecode(name), []).append(path)
+            for name in map(os.fsdecode, _INCLUDED_NAME.findall(Path(entry.path).read_bytes())):
+                for place in (name, posixpath.normpath(f"{path}/../{name}")):
+                    readers.setdefault(place, []).append(path)
     found: set[str] = set()
     while waiting:
-        found.update(including := readers.pop(waiting.pop(), []))
-        waiting.update(map(posixpath.basename, including))
+        # Any folder may be on the include path. But <math.h> is not the release's own math.h.
+        parts = (header := waiting.pop()).split("/")
+        for start in range(len(parts) if header in paths else max(len(parts) - 1, 1)):
+            found.update(including := readers.pop("/".join(parts[start:]), []))
+            waiting.update(including)
     return found
 
 
