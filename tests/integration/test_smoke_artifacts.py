@@ -75,6 +75,8 @@ def test_a_selective_build_runs_its_own_models_and_keeps_a_record(selective):
     assert [check.name for check in record.checks[::2]] == [
         "C API, identity.tflite, builtin",
         "C API, second.tflite, builtin",
+        "C API, random graphs, builtin",
+        "C API, random graphs as rpi4, builtin",
     ]
 
 
