@@ -371,6 +371,7 @@ operands:
   - {operators: CONV_3D, inputs: [float32, float32]}
   - {operators: BATCH_MATMUL, inputs: [float32, float32 int8 qint8], rank: 5}
   - {operators: BATCH_MATMUL, inputs: [qint8, qint8], rank: 5}
+  - {operators: BATCH_MATMUL, inputs: [int8, int8], result: int32, rank: 5}
   - {operators: BATCH_MATMUL, inputs: [qint16, qint16], rank: 5}
   - operators: >-
       BIDIRECTIONAL_SEQUENCE_LSTM BIDIRECTIONAL_SEQUENCE_RNN LSTM RNN SVDF

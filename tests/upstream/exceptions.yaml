@@ -19,8 +19,19 @@
     - kernels/acceleration_test_util_internal_test.cc
     - kernels/test_delegate_providers_test.cc
 - reason: TensorFlow disables it.
-  not_run: ["*.DISABLED_*", "*/DISABLED_*"]
+  not_run: ["*.DISABLED_*"]
 - reason: >-
     Together these build 885,000 models, which takes hours under qemu. Each runs a hundredth of its
     shapes.
   sampled: ["*/add_test/*MultiDimBroadcastSubshard?"]
+- reason: The node is refused as the test expects, but with the operand table's message.
+  failed:
+    - "*/pad_test/Pad*OpTest.Int*PaddingToo*Dimensions"
+    - "*/strided_slice_test/*.UnsupportedInputSize"
+    - "*/transpose_test/TransposeTest.Test7DInputTensor"
+- reason: It expects an error at the first inference, and the node is refused at load.
+  failed: ["*/zeros_like_test/ZerosLikeOpModel.InvalidTypeTest"]
+- reason: Strings of over four axes are refused at load, since the kernel aborts if they broadcast.
+  failed: ["*/comparisons_test/ComparisonsTest.*EqualString"]
+- reason: It expects an error for a RELU6 whose limit lies far outside the type. That limit is now clamped.
+  failed: ["*/kernel_util_test/QuantizationParamsTest.ActivationRangeQuantizedOverflow"]

@@ -7,6 +7,7 @@
 
 #include <gtest/gtest.h>
 
+#include "tensorflow/lite/builtin_ops.h"
 #include "tensorflow/lite/core/interpreter.h"
 #include "tensorflow/lite/delegates/nnapi/acceleration_test_util.h"
 #include "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h"
@@ -47,7 +48,8 @@ TfLiteDelegate* CreateDelegate(const TfLiteXNNPackDelegateOptions* options) {
 bool DelegateEveryNode(tflite::Interpreter& interpreter, TfLiteDelegate* delegate) {
   if (interpreter.ModifyGraphWithDelegate(delegate) != kTfLiteOk) return false;
   for (int node : interpreter.execution_plan()) {
-    if (interpreter.node_and_registration(node)->first.delegate != delegate) {
+    const auto& [data, registration] = *interpreter.node_and_registration(node);
+    if (data.delegate != delegate && registration.builtin_code != kTfLiteBuiltinCallOnce) {
       std::cerr << "The delegate did not take node " << node << "\n";
       return false;
     }

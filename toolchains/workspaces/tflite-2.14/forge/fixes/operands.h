@@ -31,6 +31,13 @@ constexpr TfLiteType kOtherTypes[] = {
     kTfLiteFloat32, kTfLiteFloat16, kTfLiteFloat64, kTfLiteUInt16,    kTfLiteInt32, kTfLiteUInt32,
     kTfLiteInt64,   kTfLiteUInt64,  kTfLiteBool,    kTfLiteComplex64, kTfLiteString};
 
+// A caller's own kernel counts as custom. One that was added without a resolver has no version, and
+// its code is left at zero, which is ADD's.
+inline int KernelCode(const TfLiteRegistration& registration) {
+  const bool is_own = !registration.version || registration.registration_external;
+  return is_own ? BuiltinOperator_CUSTOM : registration.builtin_code;
+}
+
 inline int ScaleCount(const TfLiteTensor& tensor) {
   const auto* affine = static_cast<const TfLiteAffineQuantization*>(tensor.quantization.params);
   const bool quantized = tensor.quantization.type == kTfLiteAffineQuantization && affine;

@@ -23,9 +23,12 @@ struct LogLine {
 #define LOG(severity) ::hooks::LogLine{::hooks::severity}.stream() << __FILE__ ":" << __LINE__ << ": "
 #define CHECK(condition) \
   while (!(condition)) LOG(FATAL) << "Check failed: " #condition " "
-#define CHECK_EQ(a, b) CHECK((a) == (b))
-#define CHECK_NE(a, b) CHECK((a) != (b))
-#define CHECK_LT(a, b) CHECK((a) < (b))
-#define CHECK_LE(a, b) CHECK((a) <= (b))
-#define CHECK_GT(a, b) CHECK((a) > (b))
-#define CHECK_GE(a, b) CHECK((a) >= (b))
+// Death tests match this text.
+#define CHECK_OP(a, op, b) \
+  while (!((a) op (b))) LOG(FATAL) << "Check failed: " #a " " #op " " #b " "
+#define CHECK_EQ(a, b) CHECK_OP(a, ==, b)
+#define CHECK_NE(a, b) CHECK_OP(a, !=, b)
+#define CHECK_LT(a, b) CHECK_OP(a, <, b)
+#define CHECK_LE(a, b) CHECK_OP(a, <=, b)
+#define CHECK_GT(a, b) CHECK_OP(a, >, b)
+#define CHECK_GE(a, b) CHECK_OP(a, >=, b)
