@@ -2,5 +2,5 @@ format: 1
 extends: host
 description: x86-64 Linux with AddressSanitizer and UBSan, for finding faults
 products: {replace: [libtensorflowlite_c]}
-copts: [-fsanitize=address, -fsanitize=undefined, -fno-omit-frame-pointer]
+copts: [-O1, -fsanitize=address, -fsanitize=undefined, -fno-omit-frame-pointer]
 linkopts: [-fsanitize=address, -fsanitize=undefined]
