@@ -53,6 +53,7 @@ trees:
       - tflite-2.14-unset-quantization.patch
       - tflite-2.14-lowest-int8-pairs.patch
       - tflite-2.14-far-activation-limits.patch
+      - tflite-2.14-dequantize-zero.patch
   ruy:
     path: forge/repos/ruy
     version: 3286a34cc8de6149ac6844107dfdffac91531e72
@@ -119,6 +120,7 @@ trees:
       - xnnpack-cortex-a7-igemm.patch
       - xnnpack-stride-beyond-kernel.patch
       - xnnpack-stride-beyond-output.patch
+      - xnnpack-sparse-layout.patch
   cpuinfo:
     path: forge/repos/cpuinfo/source
     version: 0.0~git20250905.877328f

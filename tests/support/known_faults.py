@@ -278,7 +278,38 @@ def stride_beyond_the_output(draft):
 @right()
 def relu6_far_beyond_the_range(draft):
     x = uniform(draft, "qint16", 8, low=0, high=1e-3)
-    draft.add("MUL", [x, x], options("Mul", fusedActivationFunction=3), ARITHMETIC)
+    squared = draft.add("MUL", [x, x], options("Mul", fusedActivationFunction=3), ARITHMETIC)
+    draft.add("RELU6", [squared], None, ARITHMETIC)
+
+
+@right(("uint8", 113), ("int8", -113))
+def dequantized_zero(draft, dtype, zero_point):
+    x = quantized(np.arange(16) % 2, dtype, 0.0123, zero_point)
+    draft.add("DEQUANTIZE", [x], None, ARITHMETIC, kinds=["float32"], function=same)
+
+
+@right(("pooled",), ("over_width",), ("never_pooled",), ("constant_image",))
+def channels_first(draft, ending):
+    def convolve(x, kernel, **settings):
+        layer(draft, "CONV_2D", x, kernel, **settings)
+        return draft.nodes[-1].outputs[0]
+
+    def mean(x, axes):
+        return draft.add("MEAN", [x, draft.index(axes)], options("Reducer", keepDims=True), PRODUCT)
+
+    border = draft.index([(0, 0), (1, 1), (1, 1), (0, 0)])
+    x = draft.add("PAD", [uniform(draft, "float32", 1, 6, 10, 3), border])
+    x = convolve(x, uniform(draft, "float32", 8, 3, 3, 3, storage="constant"), strideH=2, strideW=2)
+    pruned = draft.tensor(np.eye(12, 8).reshape(12, 1, 1, 8), "float32", "sparse")
+    x = convolve(x, draft.add("DENSIFY", [pruned], function=same))
+    if ending == "never_pooled":
+        x = draft.add("ABS", [uniform(draft, "float32", 1, 3, 3, 4)])
+    elif ending == "constant_image":
+        image = uniform(draft, "float32", *x.shape, storage="constant")
+        x = draft.add("MUL", [mean(x, [1, 2]), image], options("Mul"), ARITHMETIC)
+        x = draft.add("MUL", [x, x], options("Mul"), ARITHMETIC)
+    x = mean(x, [2] if ending == "over_width" else [1, 2])
+    draft.add("SUB", [x, uniform(draft, "float32", *x.shape)], options("Sub"), ARITHMETIC)
 
 
 @refused(("CONV_2D",), ("TRANSPOSE_CONV",))

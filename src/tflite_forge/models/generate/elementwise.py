@@ -78,7 +78,9 @@ def _curve(draft: Draft, name: str, x: Value) -> None:
         "GELU": options("Gelu", approximate=draft.chance(0.5)),
         "LEAKY_RELU": options("LeakyRelu", alpha=draft.pick((0.01, 0.2, 0.5, 1.5, -0.3))),
     }
-    draft.add(name, [x], settings.get(name), APPROXIMATION)
+    # GELU multiplies by 1 + tanh, so far below zero it is off by a few roundings of its input.
+    floor = max(APPROXIMATION.floor, -0.02 * float(x.real.min()) if name == "GELU" else 0)
+    draft.add(name, [x], settings.get(name), replace(APPROXIMATION, floor=floor))
 
 
 @recipe("LOGISTIC TANH", weight=2)

@@ -272,7 +272,7 @@ def _two_views(draft: Draft, _: str, x: Value) -> None:
 @recipe("deep-dense-layer", ranks=(2,), weight=2)
 def _deep_dense(draft: Draft, _: str, x: Value) -> None:
     """Sums long enough to overflow, in the batches that the widest kernels want."""
-    need(not draft.nodes)
+    need(not draft.nodes and not draft.half)
     shape = (draft.pick((1, 2, 4, 4, 5, 8)), draft.pick((64, 256, 1000, 2048)))
     _dense(draft, "FULLY_CONNECTED", draft.fresh(shape, x.kind))
 
@@ -292,6 +292,14 @@ def _sparse_network(draft: Draft, _: str, x: Value) -> None:
     x = _convolve(
         draft, "DEPTHWISE_CONV_2D", _padded(draft, x, side // 2), kernel, "float", **sliding
     )
-    for name in (draft.pick(("RESIZE_BILINEAR", "HARD_SWISH", "ADD")), "MEAN"):
-        RECIPES[name].draw(draft, name, x)
-        x = draft.nodes[-1].outputs[0]
+    middle = draft.pick(("RESIZE_BILINEAR", "HARD_SWISH", "ADD", "MUL"))
+    RECIPES[middle].draw(draft, middle, x)
+    x = draft.nodes[-1].outputs[0]
+    # Only these two put the channels last again, the first over height and width.
+    last = draft.pick(("MEAN", "MEAN", "MEAN", "DEPTH_TO_SPACE"))
+    if last == "MEAN" and len(x.shape) == 4 and draft.chance(0.8):
+        settings = options("Reducer", keepDims=draft.chance(0.6))
+        draft.add(last, [x, draft.index([1, 2])], settings, ARITHMETIC)
+    else:
+        need(len(x.shape) == 4)
+        RECIPES[last].draw(draft, last, x)
