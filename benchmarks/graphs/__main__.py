@@ -66,8 +66,6 @@ def main():
     binaries, scope = Binaries.of_build(artifacts, forge.catalog), scope_of(artifacts.manifest)
     role = "tflite-c" if "tflite-c" in binaries.by_role else "wheel"
     packages = PYTHON_PACKAGES if options.microkernels or role == "wheel" else ()
-    if any("-fsanitize" in flag for flag in artifacts.manifest.flags):
-        packages += ("libasan8", "libubsan1")
     coverage = Coverage(artifacts, binaries.by_role[role]) if options.microkernels else None
     seed, failures, operators = options.seed, 0, Counter()
     for spec in options.device or [""]:

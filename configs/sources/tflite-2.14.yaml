@@ -54,6 +54,9 @@ trees:
       - tflite-2.14-lowest-int8-pairs.patch
       - tflite-2.14-far-activation-limits.patch
       - tflite-2.14-dequantize-zero.patch
+      - tflite-2.14-batch-matmul-scratch.patch
+      - tflite-2.14-sse-lowest-weights.patch
+      - tflite-2.14-undefined-behaviour.patch
   ruy:
     path: forge/repos/ruy
     version: 3286a34cc8de6149ac6844107dfdffac91531e72

@@ -278,8 +278,22 @@ def stride_beyond_the_output(draft):
 @right()
 def relu6_far_beyond_the_range(draft):
     x = uniform(draft, "qint16", 8, low=0, high=1e-3)
-    squared = draft.add("MUL", [x, x], options("Mul", fusedActivationFunction=3), ARITHMETIC)
-    draft.add("RELU6", [squared], None, ARITHMETIC)
+    draft.add("MUL", [x, x], options("Mul", fusedActivationFunction=3), ARITHMETIC)
+    tiny = quantized(np.arange(8) * 1e-6, "int16", 1e-9)
+    draft.add("RELU6", [tiny], None, ARITHMETIC, quantization=tiny.quantization)
+
+
+@right()
+def hybrid_product_with_shared_weights(draft):
+    shared = symmetric(draft.random.uniform(-1, 1, (1, 33, 16)), "int8", None)
+    operands = [uniform(draft, "float32", 6, 8, 33), shared]
+    draft.add("BATCH_MATMUL", operands, options("BatchMatMul"), PRODUCT)
+
+
+@right()
+def negative_inputs_on_minus_128(draft):
+    weights = symmetric(draft.random.uniform(-1, 1, (3, 64)), "int8", None, clipped=True)
+    layer(draft, "FULLY_CONNECTED", uniform(draft, "float32", 1, 64, high=0), weights)
 
 
 @right(("uint8", 113), ("int8", -113))
