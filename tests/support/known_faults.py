@@ -296,6 +296,18 @@ def negative_inputs_on_minus_128(draft):
     layer(draft, "FULLY_CONNECTED", uniform(draft, "float32", 1, 64, high=0), weights)
 
 
+@right((3, 56, False), (1, 50, False), (4, 48, False), (2, 64, True))
+def int4_dense_layer(draft, batch, depth, clipped):
+    weights = symmetric(draft.random.uniform(-1, 1, (12, depth)), "int4", 0, clipped)
+    layer(draft, "FULLY_CONNECTED", uniform(draft, "float32", batch, depth), weights)
+
+
+@right()
+def small_gelu(draft):
+    x = draft.tensor(-np.geomspace(1, 100, 64), "float32")
+    draft.add("GELU", [x], options("Gelu", approximate=True), Rounding(floor=0.2))
+
+
 @right(("uint8", 113), ("int8", -113))
 def dequantized_zero(draft, dtype, zero_point):
     x = quantized(np.arange(16) % 2, dtype, 0.0123, zero_point)

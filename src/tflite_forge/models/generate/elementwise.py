@@ -67,7 +67,9 @@ def _step(draft: Draft, name: str, x: Value) -> None:
 def _power(draft: Draft, name: str, x: Value) -> None:
     # Near zero, a table cannot follow a root.
     need(not (x.quantization and "SQRT" in name) or x.real.min() > x.real.max() / 30)
-    draft.add(name, [x], None, replace(APPROXIMATION, floor=0))
+    # A table for 16 bits has a knot every 128 steps, and cuts the corner where the result clips.
+    corner = 128 * x.quantization.scales[0] / 3 if x.quantization and name == "EXP" else 0
+    draft.add(name, [x], None, replace(APPROXIMATION, floor=0, table=APPROXIMATION.table + corner))
 
 
 @recipe("SIN COS ELU GELU LEAKY_RELU")
@@ -78,9 +80,7 @@ def _curve(draft: Draft, name: str, x: Value) -> None:
         "GELU": options("Gelu", approximate=draft.chance(0.5)),
         "LEAKY_RELU": options("LeakyRelu", alpha=draft.pick((0.01, 0.2, 0.5, 1.5, -0.3))),
     }
-    # GELU multiplies by 1 + tanh, so far below zero it is off by a few roundings of its input.
-    floor = max(APPROXIMATION.floor, -0.02 * float(x.real.min()) if name == "GELU" else 0)
-    draft.add(name, [x], settings.get(name), replace(APPROXIMATION, floor=floor))
+    draft.add(name, [x], settings.get(name), APPROXIMATION)
 
 
 @recipe("LOGISTIC TANH", weight=2)

@@ -26,6 +26,12 @@ inline std::vector<float> ChannelScales(const TfLiteTensor* filter, int channels
   return {scales, scales + channels};
 }
 
+inline bool PacksAsInt4(const TfLiteTensor* filter) {
+  const auto holds_minus_8 = [](uint8_t pair) { return pair >> 4 == 8 || (pair & 15) == 8; };
+  return filter->dims->data[1] % 32 <= 16 &&
+         std::none_of(filter->data.uint8, filter->data.uint8 + filter->bytes, holds_minus_8);
+}
+
 inline void ReverseInPlace(TfLiteTensor* tensor, int axis) {
   if (!tensor->bytes) return;
   size_t block = tensor->bytes;
