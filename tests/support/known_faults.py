@@ -303,6 +303,12 @@ def int4_dense_layer(draft, batch, depth, clipped):
 
 
 @right()
+def product_far_beyond_the_range(draft):
+    inputs = [quantized([[-9, 0, 3, 20]], "int8", 0.16), draft.index([0])]
+    draft.add("REDUCE_PROD", inputs, options("Reducer"), ARITHMETIC, quantization=scale(7e-8))
+
+
+@right()
 def small_gelu(draft):
     x = draft.tensor(-np.geomspace(1, 100, 64), "float32")
     draft.add("GELU", [x], options("Gelu", approximate=True), Rounding(floor=0.2))

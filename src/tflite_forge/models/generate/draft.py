@@ -107,7 +107,8 @@ class Draft:
             real = np.rint(real * self.pick((3, 9, 100)) / (abs(real).max() or 1))
             real = abs(real) if dtype.startswith("u") else real
         elif self.half or dtype == "float16":
-            real = real.astype(np.float16)
+            # XNNPACK flushes a subnormal half to zero.
+            real = np.where(abs(real) < np.finfo(np.float16).tiny, 0, real).astype(np.float16)
         plain = np.asarray(real, bool if dtype == "bool" else np.float32)
         return Value(plain, dtype, quantization, storage)
 
