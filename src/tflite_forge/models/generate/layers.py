@@ -51,8 +51,10 @@ def weights(draft: Draft, x: Value, shape: Sequence[int], axis: int = 0, way: st
     if way in ("int8", "int4"):
         return symmetric(real, way, by_channel, clipped)
     if way == "sparse":
-        real *= draft.random.random(shape) < 0.2
-        real.flat[0] = 0.5
+        # Output channels that are pruned in twos or fours have kernels of their own.
+        kept = draft.random.random(shape) < 0.2
+        kept.flat[0] = True
+        real *= kept[np.arange(shape[0]) // (block := draft.pick((1, 2, 4))) * block]
         return draft.add("DENSIFY", [draft.tensor(real, x.kind, "sparse")], function=same)
     if way.startswith("unpacked"):
         half = draft.tensor(real, "float16", "constant")
@@ -277,7 +279,7 @@ def _deep_dense(draft: Draft, _: str, x: Value) -> None:
     _dense(draft, "FULLY_CONNECTED", draft.fresh(shape, x.kind))
 
 
-@recipe("sparse-network", ranks=(4,), weight=1.5)
+@recipe("sparse-network", ranks=(4,), weight=5)
 def _sparse_network(draft: Draft, _: str, x: Value) -> None:
     """The one pattern that XNNPACK runs with channels first, on kernels of their own."""
     need(not draft.nodes and x.type == "float32")
