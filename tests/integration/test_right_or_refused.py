@@ -157,6 +157,15 @@ def test_weights_after_the_flatbuffer_reach_the_c_api(shared_forge):
     assert differences(sample, result) == []
 
 
+@pytest.mark.parametrize("name", ["FULLY_CONNECTED", "BATCH_MATMUL"])
+def test_weights_that_change_are_not_taken_from_a_cache(shared_forge, name):
+    first, second = (known_faults.RIGHT[f"computed_weights {name} {it}"] for it in (1, 2))
+    steps = [[it.stored for it in sample.inputs] for sample in (first, second)]
+    with c_library(shared_forge, "rpi3-ruy", "qemu") as driver:
+        result = driver.run(Setup(delegate=DEFAULT), Workload(first.model, steps))
+    assert not second.outputs[0].difference(result.outputs[1][0])
+
+
 def test_each_subgraph_keeps_its_unpacked_constants(shared_forge):
     sample = Sample(known_faults.RIGHT["unpacked_constant_as_output"].nodes)
     whole, other = (schema.ModelT.InitFromPackedBuf(sample.model) for _ in range(2))

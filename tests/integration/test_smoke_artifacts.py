@@ -119,7 +119,7 @@ def test_requests_that_cannot_be_honoured_exit_2(selective, tmp_path, flags, com
 def test_a_real_build_passes_with_evidence(shared_forge):
     artifacts = built("rpi3-ruy")
     record = smoke_artifacts(shared_forge, artifacts)
-    assert [check.state for check in record.checks] == ["passed"] * 23
+    assert [check.state for check in record.checks] == ["passed"] * 32
     assert all(check.question for check in record.checks)
     for check in record.checks[:18]:
         assert check.evidence["sha256"] == artifacts.digests[check.evidence["binary"]]
@@ -149,7 +149,7 @@ def test_a_real_library_passes_without_its_manifest():
     artifacts = built("rpi3-ruy")
     library = artifacts.folder / artifacts.with_role("tflite-c").path
     result = run_forge("smoke", "--library", library, "--board=rpi3", "--host=python", expect=0)
-    assert "passed (18 of 18" in result.stdout
+    assert "passed (20 of 20" in result.stdout
 
 
 @pytest.mark.slow

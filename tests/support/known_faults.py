@@ -308,6 +308,21 @@ def product_far_beyond_the_range(draft):
     draft.add("REDUCE_PROD", inputs, options("Reducer"), ARITHMETIC, quantization=scale(7e-8))
 
 
+@right(("float32",), ("qint8",))
+def int4_layers_of_one_shape(draft, kind):
+    for _ in range(3):
+        weights = int8_weights(draft, 16, 24, axis=None, dtype="int4")
+        layer(draft, "FULLY_CONNECTED", uniform(draft, kind, 1, 24), weights)
+
+
+@right(*[(name, seed) for name in ("FULLY_CONNECTED", "BATCH_MATMUL") for seed in (1, 2)])
+def computed_weights(draft, name, seed):
+    """The two seeds give one model, and other weights."""
+    x, real = uniform(draft, "float32", 1, 32), np.random.default_rng(seed).uniform(-1, 1, (32, 32))
+    table = name.title().replace("_", "").replace("mul", "Mul")
+    draft.add(name, [x, quantized(real, "int8", 1 / 127)], options(table), PRODUCT)
+
+
 @right()
 def small_gelu(draft):
     x = draft.tensor(-np.geomspace(1, 100, 64), "float32")
