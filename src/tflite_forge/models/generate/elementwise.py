@@ -113,6 +113,9 @@ def _arithmetic(draft: Draft, name: str, x: Value) -> None:
         settings.fusedActivationFunction = 0
     if name in ("ADD", "SUB"):
         settings.potScaleInt16 = False
+    if name == "MUL" and _is_integer(x):
+        # A product that wraps would be hidden by the activation.
+        need(abs(operands[0].real * operands[1].real).max() <= np.iinfo(x.type).max)
     draft.add(name, operands, settings, ARITHMETIC, integral=_is_integer(x))
 
 

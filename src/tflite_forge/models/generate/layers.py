@@ -37,6 +37,8 @@ def symmetric(real: Array, dtype: str, axis: int | None, clipped: bool = False) 
 def weights(draft: Draft, x: Value, shape: Sequence[int], axis: int = 0, way: str = "") -> Value:
     """Stored in one of the ways that suit `x`. `axis` is that of the output channels."""
     need(math.prod(shape) <= 70_000)
+    # In half precision a long sum drifts, since each addition is rounded.
+    need(not draft.half or math.prod(shape) // shape[axis] <= 150)
     channels = draft.random.uniform(
         0.3, 1, [size if at == axis else 1 for at, size in enumerate(shape)]
     )
@@ -274,7 +276,7 @@ def _two_views(draft: Draft, _: str, x: Value) -> None:
 @recipe("deep-dense-layer", ranks=(2,), weight=2)
 def _deep_dense(draft: Draft, _: str, x: Value) -> None:
     """Sums long enough to overflow, in the batches that the widest kernels want."""
-    need(not draft.nodes and not draft.half)
+    need(not draft.nodes)
     shape = (draft.pick((1, 2, 4, 4, 5, 8)), draft.pick((64, 256, 1000, 2048)))
     _dense(draft, "FULLY_CONNECTED", draft.fresh(shape, x.kind))
 
