@@ -6,6 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
+from support import known_faults
 from support.builds import built
 from support.cli import run_forge
 from support.compile import compile_binary
@@ -21,6 +22,10 @@ from tflite_forge.models.inputs import seeded_inputs
 from tflite_forge.models.network import KINDS
 from tflite_forge.models.reader import read_model
 from tflite_forge.models.smoke import smoke_model
+from tflite_forge.run.binaries import Binaries
+from tflite_forge.run.products import open_driver
+from tflite_forge.run.setups import Setup
+from tflite_forge.verify.graphs import find_fault
 from tflite_forge.verify.inference import Backend, TfliteLibrary
 from tflite_forge.verify.smoke import smoke_artifacts
 
@@ -84,6 +89,20 @@ def test_a_failure_is_recorded_too(selective):
     artifacts = selective("values[0] = 9")
     run_forge("smoke", "--profile", artifacts.folder, expect=1)
     assert [record.state for record in load_records(artifacts.folder)] == ["failed"]
+
+
+def test_an_output_at_a_wild_address_fails_the_library_and_not_the_device(selective):
+    result = run_forge("smoke", "--profile", selective("data = (int *)8").folder, expect=1)
+    assert "an address that is not mapped" in result.stdout
+
+
+def test_a_graph_whose_inputs_no_longer_fit_fails_the_library(shared_forge, selective):
+    binaries = Binaries.of_build(selective(), shared_forge.catalog)
+    with open_device(shared_forge, "qemu", binaries.platform) as device:
+        driver = open_driver(binaries.install(device), "tflite-c")
+        # Whatever the model, this library shows one input of 16 bytes.
+        fault = find_fault(driver, [Setup()], known_faults.RIGHT["small_gelu"])
+    assert (fault.stage, fault.text) == ("crash", "the library damaged the runner's memory")
 
 
 def test_without_a_device_nothing_passes(shared_forge, selective):

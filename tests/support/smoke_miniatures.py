@@ -24,12 +24,12 @@ char *DS_SpeechToText(void) { return hear(0); }
 """
 # Its one tensor is both the input and the output.
 _C_API = """
-static int values[4], threads;
+static int values[4], threads, *data = values;
 void TfLiteInterpreterOptionsSetNumThreads(void *options, int count) { threads = count; }
 int TfLiteInterpreterInvoke(void) { BODY; return 0; }
 __attribute__((weak)) void apply_delegate(void);
 void TfLiteInterpreterOptionsAddDelegate(void) { apply_delegate(); }
-void *TfLiteTensorData(void) { return values; }
+void *TfLiteTensorData(void) { return data; }
 """
 _CONSTANTS = {
     0: "InterpreterAllocateTensors InterpreterResizeInputTensor ModelDelete "

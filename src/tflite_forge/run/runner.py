@@ -27,6 +27,10 @@ _RESULTS = "results"
 _STAGES: tuple[Stage, ...] = ("load", "delegate", "prepare", "invoke", "registers")
 
 
+class JobRefused(InputError):
+    """The inputs do not fit the tensors that the library shows."""
+
+
 @dataclass(frozen=True)
 class Call:
     """The runner's subcommand and options for one job."""
@@ -76,6 +80,11 @@ class Library(Driver):
             blame_device(self.device, outcome.log)
             failure = Failure("load", f"the runner does not start: {ending(outcome)}")
             return [Run(failure=failure, log=outcome.log)]
+        if "cannot write the results: Bad address" in outcome.log:
+            failure = Failure(
+                "crash", "the library gave an output at an address that is not mapped"
+            )
+            return [Run(failure=failure, log=outcome.log)]
         loading, *sections = self._parse(data, outcome)
         *whole, last = sections[: len(setups)] or [loading]
         finished = not outcome.status and len(sections) >= len(setups) and last.complete
@@ -122,7 +131,7 @@ class Library(Driver):
                 "Check the free space and memory on the device.",
             )
         if said == "usage":
-            raise InputError(f"The runner refuses the job: {text}.", "Check the model and inputs.")
+            raise JobRefused(f"The runner refuses the job: {text}.", "Check the model and inputs.")
         if said == "load":
             blame_device(self.device, text)
         if (stage := next((it for it in _STAGES if it == said), None)) is None:

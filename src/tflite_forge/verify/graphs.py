@@ -13,6 +13,7 @@ from tflite_forge.models.generate.scope import Scope
 from tflite_forge.models.reference import ReferenceCrashed, in_reference_process
 from tflite_forge.run.driver import Driver
 from tflite_forge.run.result import Run, Stage
+from tflite_forge.run.runner import JobRefused
 from tflite_forge.run.setups import Setup
 from tflite_forge.run.workload import Workload
 from tflite_forge.verify.minimize import minimize
@@ -81,7 +82,11 @@ def find_fault(driver: Driver, setups: Sequence[Setup], sample: Sample) -> Fault
     like = [value.stored for value in sample.outputs]
     # The second inference uses what the first one cached, and finds what it overwrote.
     repeats = 2 if driver.takes_steps and not sample.stateful else 1
-    runs = driver.run_each(setups, Workload(sample.model, [inputs], repeats, like))
+    try:
+        runs = driver.run_each(setups, Workload(sample.model, [inputs], repeats, like))
+    except JobRefused:
+        # These inputs do fit.
+        return Fault(sample, setups[0], "the library damaged the runner's memory", stage="crash")
     faults = (_fault(sample, setup, run) for setup, run in zip(setups, runs, strict=False))
     return next(filter(None, faults), None)
 

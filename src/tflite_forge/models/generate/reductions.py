@@ -7,7 +7,7 @@ import numpy as np
 from tflite_forge.models.builder import options
 from tflite_forge.models.generate.draft import Draft, need
 from tflite_forge.models.generate.elementwise import fixed_range
-from tflite_forge.models.generate.oracle import ARITHMETIC, EXACT, JUMPS, NORMALISATION
+from tflite_forge.models.generate.oracle import ARITHMETIC, EXACT, JUMPS, NORMALISATION, PRODUCT
 from tflite_forge.models.generate.recipe import recipe
 from tflite_forge.models.generate.sample import Value
 from tflite_forge.models.graph import Array, Quantization
@@ -25,6 +25,9 @@ def _axes(draft: Draft, x: Value) -> list[int]:
 @recipe("REDUCE_MAX REDUCE_MIN REDUCE_PROD REDUCE_ANY REDUCE_ALL", ranks=_RANKS)
 def _reduce(draft: Draft, name: str, x: Value) -> None:
     rounding = ARITHMETIC if name in ("MEAN", "SUM", "REDUCE_PROD") else EXACT
+    if name == "REDUCE_PROD" and x.type == "float32":
+        # Its factors have both signs, so errors that all point one way would cancel.
+        rounding = PRODUCT
     # A quantized product rounds after each factor, to an accuracy that nothing specifies.
     axes = _axes(draft, x)
     need(not (x.quantization and name == "REDUCE_PROD") or all(x.shape[it] == 1 for it in axes))
