@@ -161,7 +161,7 @@ def test_bench_reads_the_real_tool_and_emulated_times_gate_nothing(on):
     )
     assert len(checks["builtin, 1 thread"]["evidence"]["operators"]) == 12
     emulated = on("rpi3-ruy", "bench", model, f"{quick} --delegate cpu --baseline b.json", expect=3)
-    assert [it["state"] for it in emulated.values()] == ["passed", "skipped", "skipped"]
+    assert [it["state"] for it in emulated.values()] == ["passed", "unable"]
 
 
 @pytest.mark.slow
