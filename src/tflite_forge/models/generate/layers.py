@@ -281,7 +281,7 @@ def _deep_dense(draft: Draft, _: str, x: Value) -> None:
     _dense(draft, "FULLY_CONNECTED", draft.fresh(shape, x.kind))
 
 
-@recipe("sparse-network", ranks=(4,), weight=5)
+@recipe("sparse-network", ranks=(4,), weight=6)
 def _sparse_network(draft: Draft, _: str, x: Value) -> None:
     """The one pattern that XNNPACK runs with channels first, on kernels of their own."""
     need(not draft.nodes and x.type == "float32")
