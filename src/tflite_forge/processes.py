@@ -11,6 +11,9 @@ from pathlib import Path
 from tflite_forge.errors import EnvironmentFault
 from tflite_forge.hints import install_command
 
+# Python misses a signal that comes just before a blocking call, until that call returns. This one
+# ends the call, and does nothing else.
+WAKE_UP = signal.SIGURG
 _PACKAGES = {"bwrap": "bubblewrap", "ssh": "openssh-client"}
 # Runs beside the command and reads a pipe that only we hold open. When we die, even by
 # SIGKILL, the pipe closes and the whole process group is killed.

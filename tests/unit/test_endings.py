@@ -13,6 +13,7 @@ from support.cli import PROGRAM, run_forge
 
 from tflite_forge.cli.output import size_text
 from tflite_forge.errors import EnvironmentFault
+from tflite_forge.processes import WAKE_UP, spawned
 from tflite_forge.system_faults import as_forge_errors
 from tflite_forge.verify.durations import duration_text
 
@@ -69,6 +70,20 @@ def test_an_interrupt_is_answered_from_the_start(module, name):
     done = on_import(module, f"os.kill(os.getpid(), signal.{name})", "lint", "--json")
     assert done.returncode == json.loads(done.stdout)["exit_code"] == 130
     assert done.stderr == "Interrupted. Run the command again to continue.\n"
+
+
+def test_an_interrupt_that_a_blocking_call_missed_is_answered_on_waking():
+    script = """
+import _thread, os, threading
+from tflite_forge.cli.endings import orderly_ending
+with orderly_ending(as_json=False):
+    threading.Timer(0.5, lambda: (_thread.interrupt_main(), os.write(1, b"missed\\n"))).start()
+    os.read(os.pipe()[0], 1)
+"""
+    with spawned([sys.executable, "-c", script]) as program:
+        program.stdout.readline()
+        program.send_signal(WAKE_UP)
+        assert program.wait(60) == 130
 
 
 def test_a_fault_of_our_own_is_not_taken_for_a_failed_check():

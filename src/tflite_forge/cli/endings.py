@@ -11,6 +11,7 @@ from typing import NoReturn, TextIO
 
 from tflite_forge.cli import output
 from tflite_forge.errors import INTERRUPTED, EnvironmentFault, ForgeError
+from tflite_forge.processes import WAKE_UP
 from tflite_forge.system_faults import as_forge_errors
 
 _INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -23,6 +24,7 @@ def orderly_ending(*, as_json: bool) -> Iterator[None]:
     for name in _INTERRUPTS:
         if signal.getsignal(name) == signal.SIG_DFL:
             signal.signal(name, signal.default_int_handler)
+    signal.signal(WAKE_UP, lambda *_: None)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

@@ -24,7 +24,7 @@ from tflite_forge.engine.select import open_engine
 from tflite_forge.errors import INTERRUPTED, BuildFailed, CheckFailed, EnvironmentFault, InputError
 from tflite_forge.files import write_atomically
 from tflite_forge.hints import command_line
-from tflite_forge.processes import spawned
+from tflite_forge.processes import WAKE_UP, spawned
 
 # A build with fewer cores than this gains more from them than a second build would.
 CORES_PER_BUILD = 4
@@ -186,8 +186,11 @@ def _stop(builds: Sequence[_Running]) -> None:
             cleanup.push(build.cleanup)
             build.process.terminate()
         for build in builds:
-            with suppress(subprocess.TimeoutExpired):
-                build.process.wait(_GRACE_SECONDS)
+            for _ in range(_GRACE_SECONDS):
+                with suppress(subprocess.TimeoutExpired):
+                    build.process.wait(1)
+                    break
+                build.process.send_signal(WAKE_UP)
 
 
 def _finish(forge: Forge, build: _Running) -> CellResult:
