@@ -7,7 +7,14 @@ import numpy as np
 from tflite_forge.models.builder import options
 from tflite_forge.models.generate.draft import Draft, need
 from tflite_forge.models.generate.elementwise import fixed_range
-from tflite_forge.models.generate.oracle import ARITHMETIC, EXACT, JUMPS, NORMALISATION, PRODUCT
+from tflite_forge.models.generate.oracle import (
+    ARITHMETIC,
+    EXACT,
+    JUMPS,
+    NORMALISATION,
+    PRODUCT,
+    Rounding,
+)
 from tflite_forge.models.generate.recipe import recipe
 from tflite_forge.models.generate.sample import Value
 from tflite_forge.models.graph import Array, Quantization
@@ -21,13 +28,15 @@ def _axes(draft: Draft, x: Value) -> list[int]:
     return [draft.axis(x) for _ in range(draft.between(1, len(x.shape)))]
 
 
+def _combining(name: str, x: Value) -> Rounding:
+    # Factors have both signs, so errors that all point one way would cancel in their product.
+    return PRODUCT if name.endswith("_PROD") and x.type == "float32" else ARITHMETIC
+
+
 @recipe("MEAN SUM", ranks=(*_RANKS, 4, 4, 4), weight=4)
 @recipe("REDUCE_MAX REDUCE_MIN REDUCE_PROD REDUCE_ANY REDUCE_ALL", ranks=_RANKS)
 def _reduce(draft: Draft, name: str, x: Value) -> None:
-    rounding = ARITHMETIC if name in ("MEAN", "SUM", "REDUCE_PROD") else EXACT
-    if name == "REDUCE_PROD" and x.type == "float32":
-        # Its factors have both signs, so errors that all point one way would cancel.
-        rounding = PRODUCT
+    rounding = _combining(name, x) if name in ("MEAN", "SUM", "REDUCE_PROD") else EXACT
     # A quantized product rounds after each factor, to an accuracy that nothing specifies.
     axes = _axes(draft, x)
     need(not (x.quantization and name == "REDUCE_PROD") or all(x.shape[it] == 1 for it in axes))
@@ -102,4 +111,4 @@ def _unsorted_segments(draft: Draft, name: str, x: Value) -> None:
     count = draft.between(1, x.shape[0])
     segments = draft.index(draft.random.permutation(x.shape[0]) % count)
     need(draft.dynamic)
-    draft.add(name, [x, segments, draft.index([count])], None, ARITHMETIC)
+    draft.add(name, [x, segments, draft.index([count])], None, _combining(name, x))
