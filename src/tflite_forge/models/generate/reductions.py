@@ -42,6 +42,10 @@ def _reduce(draft: Draft, name: str, x: Value) -> None:
     need(not (x.quantization and name == "REDUCE_PROD") or all(x.shape[it] == 1 for it in axes))
     settings = options("Reducer", keepDims=draft.chance(0.6))
     integral = "int" in x.type and not x.quantization
+    if integral and name == "REDUCE_PROD":
+        # The reference has 32 bits, in which a product of many even factors wraps to 0.
+        across = tuple({it % len(x.shape) for it in axes})
+        need(abs(x.real.prod(across, np.float64)).max() < 1 << 31)
     draft.add(name, [x, draft.index(axes)], settings, rounding, integral=integral)
 
 
