@@ -61,6 +61,7 @@ trees:
       - tflite-2.14-gelu-accuracy.patch
       - tflite-2.14-large-multipliers.patch
       - tflite-2.14-cached-weights.patch
+      - tflite-2.14-close-squared-difference.patch
   ruy:
     path: forge/repos/ruy
     version: 3286a34cc8de6149ac6844107dfdffac91531e72

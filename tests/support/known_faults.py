@@ -150,6 +150,15 @@ def small_quotient(draft):
     draft.add("DIV", [x, divisor], arithmetic("DIV"), ARITHMETIC, quantization=scale(4))
 
 
+@right((0.3,), (0.05,), (0.03,))
+def close_squared_difference(draft, fineness):
+    """`fineness` is the kernel's own rounding step, over the root of the result's."""
+    values = np.linspace(-120, 120, 999)
+    x, other = quantized(values, "int8", 1), quantized(values, "int8", 0.983)
+    step = scale((1 / 64 / fineness) ** 2, -128)
+    draft.add("SQUARED_DIFFERENCE", [x, other], None, ARITHMETIC, quantization=step)
+
+
 @right((1e-4,), (1,), (16,))
 def quantized_comparison(draft, step):
     x, other = (quantized(step * np.arange(8)[::it], "int8", step) for it in (1, -1))
