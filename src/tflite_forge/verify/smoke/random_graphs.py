@@ -38,12 +38,16 @@ def checking_graphs(
     styles: list[Style] = ["static"] if scope.tame else ["static", "dynamic"]
     if manifest and manifest.default_delegates:
         delegates = [DEFAULT, *(it for it in delegates if it not in manifest.default_delegates)]
-    with ThreadPoolExecutor(2) as pool:
+    with ThreadPoolExecutor() as pool:
         drawn = pool.submit(lambda: {it: draw(SEEDS[it], it, scope) for it in styles})
 
         def run(driver: Driver) -> list[Check]:
             graphs = drawn.result()
-            checks = [_check(driver, "", graphs["static"], it, (1, 4)) for it in delegates]
+            # XNNPACK's idle threads spin, so four take five times as long on a host with two cores.
+            checks = [
+                _check(driver, "", graphs["static"], it, (1, 4 if it == BUILTIN else 2))
+                for it in delegates
+            ]
             if graphs.get("dynamic") and driver.takes_steps:
                 checks.append(_check(driver, " of dynamic size", graphs["dynamic"], BUILTIN, (4,)))
             # What fails on every board would hide what fails on one.
