@@ -17,9 +17,9 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support.cli import run_forge
 from support.stand_ins import copy_of
 
+from tflite_forge.base.processes import spawned
 from tflite_forge.config.forge import Forge
 from tflite_forge.pipeline.locate import find_artifacts
-from tflite_forge.processes import spawned
 
 
 def main() -> None:

@@ -19,7 +19,7 @@ from support.preloading import preloading_copy
 from support.stand_ins import copy_of
 
 from tflite_forge.config.forge import Forge
-from tflite_forge.models.smoke import smoke_model
+from tflite_forge.models.generate.networks import smoke_model
 from tflite_forge.pipeline.locate import find_artifacts
 
 # benchmark_model reads the clock around each inference. A 32-bit system has two names for that.

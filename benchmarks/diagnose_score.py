@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from tflite_forge.config.catalog import Catalog
-from tflite_forge.diagnose.run import diagnose
+from tflite_forge.diagnose.diagnosis import diagnose
 from tflite_forge.diagnose.signatures import load_knowledge
 
 SETS = sorted((Path(__file__).parent / "failures").glob("*.yaml"))

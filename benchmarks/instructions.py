@@ -20,17 +20,16 @@ from tflite_forge.config.forge import Forge
 from tflite_forge.config.platforms import Platform
 from tflite_forge.device.counter import CountingQemu
 from tflite_forge.device.select import open_counter, open_device
-from tflite_forge.models.inputs import seeded_inputs
-from tflite_forge.models.reader import read_model
-from tflite_forge.models.realistic import mobilenet, realistic_model
+from tflite_forge.models.cases.inputs import seeded_inputs
+from tflite_forge.models.format.reader import read_model
+from tflite_forge.models.generate.networks import mobilenet, realistic_model
 from tflite_forge.run.binaries import Binaries
 from tflite_forge.run.counting import counted_run
-from tflite_forge.run.driver import Driver
+from tflite_forge.run.drivers.base import Driver
+from tflite_forge.run.drivers.products import open_driver
 from tflite_forge.run.foreign import ForeignLibrary
-from tflite_forge.run.products import open_driver
 from tflite_forge.run.result import Instructions
-from tflite_forge.run.setups import BUILTIN, DEFAULT, Setup
-from tflite_forge.run.workload import Workload
+from tflite_forge.run.setups import BUILTIN, DEFAULT, Setup, Workload
 
 PIS = {"armv7": ("rpi2", "rpi3", "rpi4", "rpi5"), "aarch64": ("rpi3", "rpi4", "rpi5")}
 # By the row's name: the other library's count, and ours.

@@ -20,8 +20,8 @@ from support.wheels import published_wheel
 
 from tflite_forge.config.forge import Forge
 from tflite_forge.run.binaries import Binaries
+from tflite_forge.run.drivers.products import open_driver
 from tflite_forge.run.foreign import ForeignLibrary
-from tflite_forge.run.products import open_driver
 from tflite_forge.run.python import PYTHON_PACKAGES
 from tflite_forge.run.setups import BUILTIN, DEFAULT
 

@@ -3,13 +3,13 @@
 import json
 import lzma
 
-from tflite_forge.audit.elf import read_elf
-from tflite_forge.audit.system_symbols import INDEX, NEW_SUITE, OLD_SUITE
+from tflite_forge.audit.elf.file import read_elf
+from tflite_forge.audit.rules.linking import INDEX, NEW_SUITE, OLD_SUITE
+from tflite_forge.base.files import write_atomically
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.platforms import DEBIAN_ARCH, TRIPLE, System
 from tflite_forge.config.toolchains import Recipe
-from tflite_forge.files import write_atomically
-from tflite_forge.resolve.rootfs import ensure_rootfs
+from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 
 def describe(library):

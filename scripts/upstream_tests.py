@@ -19,6 +19,8 @@ from pathlib import Path
 import yaml
 
 from tflite_forge import api
+from tflite_forge.base.errors import CheckFailed, ForgeError, InputError
+from tflite_forge.base.files import remove, write_atomically
 from tflite_forge.cli.console import open_forge
 from tflite_forge.config.fields import Model
 from tflite_forge.config.forge import Forge
@@ -28,11 +30,9 @@ from tflite_forge.config.variant import Variant, load_variant
 from tflite_forge.device.base import Outcome
 from tflite_forge.device.capture import last_lines
 from tflite_forge.device.select import open_device
-from tflite_forge.errors import CheckFailed, ForgeError, InputError
-from tflite_forge.files import remove, write_atomically
 from tflite_forge.pipeline.prepare import prepare_inputs
 from tflite_forge.resolve.inputs import ResolveOptions
-from tflite_forge.resolve.rootfs import ensure_rootfs
+from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 OVERLAY = Path(__file__).resolve().parents[1] / "tests/upstream"
 EXCEPTIONS = OVERLAY / "exceptions.yaml"

@@ -10,7 +10,7 @@ from pydantic.fields import FieldInfo
 
 from tflite_forge.cli import namespace
 from tflite_forge.cli.task import commands_of
-from tflite_forge.config.catalog import BUILTIN
+from tflite_forge.config.catalog import BUILTIN_ROOT
 from tflite_forge.config.profile import Profile
 from tflite_forge.config.schema import profile_schema
 
@@ -141,4 +141,4 @@ def files() -> dict[str, str]:
 
 if __name__ == "__main__":
     for path, text in files().items():
-        (BUILTIN / path).write_text(text)
+        (BUILTIN_ROOT / path).write_text(text)

@@ -9,13 +9,12 @@ from hypothesis import settings
 from support.tiny import TinyProject
 from support.watch import wait_until
 
-from tflite_forge.cache import Cache
+from tflite_forge.base.cache import Cache
+from tflite_forge.base.errors import EnvironmentFault
+from tflite_forge.base.processes import spawned
 from tflite_forge.config.catalog import Catalog
 from tflite_forge.config.forge import Forge
-from tflite_forge.engine.daemons import daemon_addresses
-from tflite_forge.engine.select import open_engine
-from tflite_forge.errors import EnvironmentFault
-from tflite_forge.processes import spawned
+from tflite_forge.engine.select import daemon_addresses, open_engine
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -18,7 +18,7 @@ from tflite_forge.build.manifest import Artifacts
 from tflite_forge.config.forge import Forge
 from tflite_forge.device.select import open_device
 from tflite_forge.run.binaries import Binaries
-from tflite_forge.run.products import open_driver
+from tflite_forge.run.drivers.products import open_driver
 from tflite_forge.run.python import PYTHON_PACKAGES
 from tflite_forge.run.setups import BUILTIN, DEFAULT, Setup
 from tflite_forge.verify.graphs import draw, faults_in

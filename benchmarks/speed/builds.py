@@ -13,19 +13,18 @@ from support.cache_server import cache_server
 from support.machines import new_machine
 from support.wheels import trained_models
 
+from tflite_forge.base.files import file_digest, remove
+from tflite_forge.base.processes import run
 from tflite_forge.build.manifest import Artifacts
-from tflite_forge.config.catalog import BUILTIN
+from tflite_forge.config.catalog import BUILTIN_ROOT
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.variant import load_variant
 from tflite_forge.device.select import open_device
-from tflite_forge.files import file_digest, remove
-from tflite_forge.models.inputs import seeded_inputs
-from tflite_forge.models.network import KINDS
-from tflite_forge.models.reader import read_model
-from tflite_forge.models.smoke import smoke_model
+from tflite_forge.models.cases.inputs import seeded_inputs
+from tflite_forge.models.format.reader import read_model
+from tflite_forge.models.generate.networks import KINDS, smoke_model
 from tflite_forge.plan.plan import STATE, make_plan
-from tflite_forge.processes import run
-from tflite_forge.resolve.bazel import launcher
+from tflite_forge.resolve.tools.bazel import launcher
 from tflite_forge.verify.inference import Backend, TfliteLibrary
 
 PROFILE = "rpi3-ruy"
@@ -83,7 +82,7 @@ def equal_tensors(forge: Forge, tuned: Artifacts, plain: Path, models: list[Path
 
 def first_release_cold(folder: Path) -> float:
     """It compiled neither XNNPACK nor NEON kernels, and its smoke counted nothing."""
-    run(["git", "clone", "-q", "--no-checkout", BUILTIN, folder]).check_returncode()
+    run(["git", "clone", "-q", "--no-checkout", BUILTIN_ROOT, folder]).check_returncode()
     run(["git", "checkout", "-q", FIRST_RELEASE], cwd=folder).check_returncode()
     options = ["--profile", PROFILE, "--engine", "embedded", "--set", "ruy_from=prebuilt"]
     # It cannot read today's cache entries.

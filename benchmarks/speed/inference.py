@@ -12,10 +12,9 @@ from measure import Row
 
 from tflite_forge.config.forge import Forge
 from tflite_forge.device.select import open_device
-from tflite_forge.models.inputs import seeded_inputs
-from tflite_forge.models.network import KINDS
-from tflite_forge.models.reader import read_model
-from tflite_forge.models.realistic import realistic_model
+from tflite_forge.models.cases.inputs import seeded_inputs
+from tflite_forge.models.format.reader import read_model
+from tflite_forge.models.generate.networks import KINDS, realistic_model
 from tflite_forge.pipeline.build import BuildRequest, build
 from tflite_forge.verify.inference import Backend, TfliteLibrary
 

@@ -1,9 +1,3 @@
-"""Cross-compiles TensorFlow Lite from YAML profiles, and proves the result."""
+"""Cross-compiles TensorFlow Lite from YAML profiles, and checks the result."""
 
-import sys
-
-from tflite_forge import moved
-
-__version__ = "0.1.0"
-
-sys.meta_path.insert(0, moved.Finder())
+__version__ = "0.2.0"

@@ -10,15 +10,15 @@ from support.cli import run_forge
 from support.prefab import prefab_modules
 from support.tiny import write_files
 
-from tflite_forge.audit.app_manifest import read_manifest
-from tflite_forge.audit.apps import audit_apps
+from tflite_forge.audit.packages.app_archive import read_manifest
+from tflite_forge.audit.packages.apps import audit_apps
+from tflite_forge.base.errors import CheckFailed, InputError
 from tflite_forge.config.matrix import Cell
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.engine.base import Job, Mount
 from tflite_forge.engine.embedded import EmbeddedEngine
-from tflite_forge.errors import CheckFailed, InputError
-from tflite_forge.pipeline.release import ReleaseRequest, release
-from tflite_forge.resolve.rootfs import ensure_rootfs
+from tflite_forge.release.run import ReleaseRequest, release
+from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 C_API = {"liblite_c.so": ["tflite-c"]}
 MANIFEST = """<manifest xmlns:android="http://schemas.android.com/apk/res/android" package="a.b">

@@ -10,10 +10,10 @@ from support.builds import built
 from support.releases import built_project
 from support.stand_ins import copy_of
 
-from tflite_forge.config.catalog import BUILTIN
-from tflite_forge.models.realistic import mobilenet
+from tflite_forge.config.catalog import BUILTIN_ROOT
+from tflite_forge.models.generate.networks import mobilenet
 
-EXAMPLE = BUILTIN / "examples/own_tasks"
+EXAMPLE = BUILTIN_ROOT / "examples/own_tasks"
 
 
 def run(folder, module, *arguments, **env):

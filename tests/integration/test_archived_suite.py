@@ -10,11 +10,12 @@ from dataclasses import replace
 import pytest
 from support.tiny import write_files
 
+from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.config.site import Site
 from tflite_forge.config.toolchains import Recipe
-from tflite_forge.errors import EnvironmentFault
-from tflite_forge.resolve import debian, host
-from tflite_forge.resolve.rootfs import ensure_rootfs
+from tflite_forge.resolve import host
+from tflite_forge.resolve.network import debian
+from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 USUAL, ARCHIVE = "http://deb.debian.invalid/debian", "http://archive.debian.invalid/debian"
 COMPANY = "http://company.invalid/debian"

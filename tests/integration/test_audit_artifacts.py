@@ -9,10 +9,10 @@ from support.cli import run_forge
 from support.compile import compile_binary, run_in_image, tool
 
 from tflite_forge.audit.run import audit_artifacts
+from tflite_forge.base.errors import CheckFailed
+from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import MANIFEST, Artifacts, Manifest, ShippedFile
-from tflite_forge.checks import load_records
-from tflite_forge.errors import CheckFailed
-from tflite_forge.files import file_digest
+from tflite_forge.records.results import load_records
 
 ARMV8_FPU = ("-march=armv7-a", "-mfpu=neon-fp-armv8", "-funsafe-math-optimizations")
 KERNEL = (

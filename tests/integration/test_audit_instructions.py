@@ -6,9 +6,9 @@ from support.audits import assert_clean, assert_only_fault, check, faults, libra
 from support.compile import compile_binary
 from support.wheels import tflite_runtime
 
-from tflite_forge.audit.decoding import CodeMap
-from tflite_forge.audit.elf import read_elf
-from tflite_forge.audit.encodings import AARCH64, ARM32
+from tflite_forge.audit.elf.file import read_elf
+from tflite_forge.audit.isa.decoding import CodeMap
+from tflite_forge.audit.isa.encodings import AARCH64, ARM32
 
 # Each group with instructions that the assembler encodes for us. `none` are their near misses.
 ARM32_SAMPLES = {

@@ -7,12 +7,12 @@ from support import wheels
 from support.audits import assert_clean, audit, check
 from support.cli import run_forge
 
-from tflite_forge.audit.elf import read_elf
-from tflite_forge.audit.system_symbols import system_symbols
-from tflite_forge.audit.versions import offers
+from tflite_forge.audit.elf.file import read_elf
+from tflite_forge.audit.rules.linking import system_symbols
+from tflite_forge.audit.rules.versions import offers
 from tflite_forge.config.platforms import System
 from tflite_forge.config.toolchains import Recipe
-from tflite_forge.resolve.rootfs import ensure_rootfs
+from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 
 def command(path, board, system, *more, expect):

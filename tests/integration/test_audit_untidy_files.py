@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from support.audits import audit, check, library
 from support.compile import compile_binary, run_in_image, tool
 
-from tflite_forge.audit.elf import MAX_BYTES, read_elf
-from tflite_forge.errors import InputError
+from tflite_forge.audit.elf.file import MAX_BYTES, read_elf
+from tflite_forge.base.errors import InputError
 
 SOURCE = '#include <string.h>\nvoid f(char *a) { strlcpy(a, "b", 9); }'
 

@@ -8,7 +8,7 @@ import pytest
 from support.cli import PROGRAM
 from support.tiny import FILES, TinyProject, git, write_files
 
-from tflite_forge.files import tree_digest
+from tflite_forge.base.files import tree_digest
 
 # The profile is for this machine, so the program's answer can be read without an emulator.
 HOST = (

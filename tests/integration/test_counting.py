@@ -12,16 +12,16 @@ from support.compile import compile_binary
 from support.smoke_miniatures import c_api_source
 from support.stand_ins import artifact_folder
 
+from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import Artifacts
-from tflite_forge.config.catalog import BUILTIN, Catalog
+from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.device.select import open_device
-from tflite_forge.files import file_digest
 from tflite_forge.run.binaries import Binaries
-from tflite_forge.run.products import open_driver
+from tflite_forge.run.drivers.products import open_driver
 from tflite_forge.verify.smoke.fast_paths import checking_fast_paths
 
 PI3 = ("rpi3", "raspios-trixie", "armv7")
-RELEASED = BUILTIN / "tests/data/released"
+RELEASED = BUILTIN_ROOT / "tests/data/released"
 # A pool like XNNPACK's: the caller works too, and takes whatever no helper has started.
 POOL = """
 #define _GNU_SOURCE

@@ -9,7 +9,7 @@ import pytest
 from support.builds import built
 from support.cli import run_forge
 
-from tflite_forge.config.catalog import BUILTIN
+from tflite_forge.config.catalog import BUILTIN_ROOT
 
 pytestmark = pytest.mark.slow
 
@@ -20,7 +20,7 @@ MODEL = ("--model", "scale.tflite", "--input", "values.txt")
 def project(tmp_path_factory):
     built("rpi3-python")
     folder = shutil.copytree(
-        BUILTIN / "examples/custom_operator", tmp_path_factory.mktemp("scale") / "project"
+        BUILTIN_ROOT / "examples/custom_operator", tmp_path_factory.mktemp("scale") / "project"
     )
     with chdir(folder):
         runpy.run_path("make_model.py")

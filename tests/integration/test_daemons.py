@@ -7,9 +7,8 @@ import subprocess
 import pytest
 from support.cli import PROGRAM, run_forge
 
-from tflite_forge.engine.daemons import daemon_addresses
-from tflite_forge.engine.select import open_engine
-from tflite_forge.errors import EnvironmentFault
+from tflite_forge.base.errors import EnvironmentFault
+from tflite_forge.engine.select import daemon_addresses, open_engine
 
 CHOOSE = """
 from tflite_forge.cli.console import open_forge

@@ -5,10 +5,9 @@ import pytest
 from support.smoke_miniatures import c_api_miniature, identity_model
 
 from tflite_forge.device.select import open_device
+from tflite_forge.run.drivers.products import open_driver
 from tflite_forge.run.foreign import ForeignLibrary
-from tflite_forge.run.products import open_driver
-from tflite_forge.run.setups import Setup
-from tflite_forge.run.workload import Workload
+from tflite_forge.run.setups import Setup, Workload
 
 # Each says what it was given, and then refuses to be created.
 DELEGATES = r"""

@@ -15,9 +15,9 @@ from support.lab import ADB_SERIAL, ARM_LAUNCHER, running_lab, wait_until, write
 from support.smoke_miniatures import c_api_miniature, identity_model
 from support.wheels import mozilla_armv7_library
 
+from tflite_forge.base.errors import EnvironmentFault
+from tflite_forge.base.reporter import Reporter
 from tflite_forge.device.select import open_device
-from tflite_forge.errors import EnvironmentFault
-from tflite_forge.reporter import Reporter
 
 RUNNER = "./compiled/forge_runner"
 KINDS = ["ssh", "adb"]

@@ -8,9 +8,9 @@ from filelock import FileLock, Timeout
 from support.compile import compile_binary
 from support.lab import write_script
 
+from tflite_forge.base.errors import InputError
 from tflite_forge.config.catalog import Catalog
 from tflite_forge.device.select import open_device
-from tflite_forge.errors import InputError
 from tflite_forge.pipeline.housekeeping import clean
 
 REPORT = """

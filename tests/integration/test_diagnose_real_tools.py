@@ -3,7 +3,7 @@
 import pytest
 from support.compile import run_in_image
 
-from tflite_forge.diagnose.run import diagnose
+from tflite_forge.diagnose.diagnosis import diagnose
 
 ARM, A64 = "arm-linux-gnueabihf-gcc-14", "aarch64-linux-gnu-gcc-14"
 MAIN = "int main(void) { return 0; }"

@@ -11,7 +11,7 @@ from support.watch import marker, running, wait_until
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.engine.base import Job, Mount
 from tflite_forge.engine.select import open_engine
-from tflite_forge.resolve.rootfs import ensure_rootfs
+from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 pytestmark = on_every_engine
 

@@ -7,9 +7,9 @@ import pytest
 from support.releases import EMBEDDED, built_project, sdk_project
 from support.tiny import git, write_files
 
-from tflite_forge.config.catalog import BUILTIN, Catalog
+from tflite_forge.base.errors import InputError
+from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.config.variant import load_every_variant
-from tflite_forge.errors import InputError
 from tflite_forge.pipeline.evidence import (
     Evidence,
     describe_evidence,
@@ -92,7 +92,7 @@ def test_one_bad_file_and_nothing_is_imported(forge, tmp_path, text):
 
 
 def test_the_records_that_ship_load(forge):
-    variants = load_every_variant(Catalog(BUILTIN))
+    variants = load_every_variant(Catalog(BUILTIN_ROOT))
     assert "damaged" not in {describe_evidence(forge, it) for it in variants}
     write_files(forge.catalog.project, {f"configs/evidence/{variants[0].name}.json": "{"})
     assert describe_evidence(forge, variants[0]) == "damaged"

@@ -8,7 +8,7 @@ from support.cli import run_forge
 from support.compile import compile_binary
 
 from tflite_forge.build.manifest import Artifacts
-from tflite_forge.config.catalog import BUILTIN
+from tflite_forge.config.catalog import BUILTIN_ROOT
 from tflite_forge.device.select import open_device
 from tflite_forge.models.builder import ModelBuilder, options
 
@@ -24,7 +24,7 @@ int main(int count, char** words) {
 
 @pytest.mark.slow
 def test_the_classifier_builds_and_picks_the_largest_output(shared_forge, tmp_path):
-    example = BUILTIN / "examples/classifier"
+    example = BUILTIN_ROOT / "examples/classifier"
     project = shutil.copytree(example, tmp_path / "example", ignore=lambda *_: ["artifacts"])
     try:
         result = run_forge("build", "--profile", "classifier", "--json", cwd=project, expect=0)

@@ -7,7 +7,7 @@ import pytest
 from support.tiny import write_files
 from support.upstream import folder_with_bazel_2
 
-from tflite_forge.config.catalog import BUILTIN, Catalog
+from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.config.site import Site
 from tflite_forge.config.sources import Bazel, Source
 from tflite_forge.config.toolchains import Recipe
@@ -16,10 +16,10 @@ from tflite_forge.engine.base import Job, Mount
 from tflite_forge.engine.select import open_engine
 from tflite_forge.plan.plan import make_plan
 from tflite_forge.plan.rcfile import config_name
-from tflite_forge.resolve.bazel import MOUNT, ensure_bazel, launcher, launcher_env
-from tflite_forge.resolve.rootfs import ensure_rootfs
+from tflite_forge.resolve.tools.bazel import MOUNT, ensure_bazel, launcher, launcher_env
+from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
-CATALOG = Catalog(BUILTIN)
+CATALOG = Catalog(BUILTIN_ROOT)
 BAZEL_5 = Bazel(
     version="5.4.1", conda_sha256="72705075e482f4038d629cab5d202dce38c54dfbff1689ed948bc389aaf6de7f"
 )

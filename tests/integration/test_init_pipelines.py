@@ -12,9 +12,9 @@ from support.cli import run_forge
 from support.releases import actionlint_folder, sdk_project
 from support.tiny import git, write_files
 
-from tflite_forge.cache import Cache
-from tflite_forge.config.catalog import BUILTIN
-from tflite_forge.pipeline.project import start_project
+from tflite_forge.base.cache import Cache
+from tflite_forge.config.catalog import BUILTIN_ROOT
+from tflite_forge.project.init import start_project
 
 # The real apt-get resolves the names, and changes nothing on the machine that runs the tests.
 APT = '#!/bin/sh\n[ "$1" = update ] || exec /usr/bin/apt-get --simulate "$@"\n'
@@ -91,7 +91,7 @@ def test_the_github_workflow_releases_a_tag(runner, tmp_path):
 @pytest.mark.nightly
 @pytest.mark.parametrize("runner", ["gitlab"], indirect=True)
 def test_the_gitlab_job_releases_a_tag_on_the_lowest_versions_that_we_admit(runner, tmp_path):
-    lowest = subprocess.check_output([sys.executable, BUILTIN / "scripts/lowest_versions.py"])
+    lowest = subprocess.check_output([sys.executable, BUILTIN_ROOT / "scripts/lowest_versions.py"])
     (tmp_path / "lowest.txt").write_bytes(lowest)
     job = yaml.safe_load((runner.checkout / ".gitlab-ci.yml").read_text())["forge"]
     for name, value in job["variables"].items():

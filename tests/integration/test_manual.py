@@ -8,9 +8,9 @@ from support.cli import run_forge
 from support.profiles import load
 
 from tflite_forge.cli import namespace
-from tflite_forge.config.catalog import BUILTIN
+from tflite_forge.config.catalog import BUILTIN_ROOT
 
-PAGES = [BUILTIN / "README.md", *sorted((BUILTIN / "docs").glob("*.md"))]
+PAGES = [BUILTIN_ROOT / "README.md", *sorted((BUILTIN_ROOT / "docs").glob("*.md"))]
 
 
 def blocks(language):
@@ -30,7 +30,7 @@ def needs_no_build(command):
 
 @pytest.mark.parametrize("command", [it for it in commands(blocks("sh")) if needs_no_build(it)])
 def test_a_command_that_needs_no_build_runs(command, forge):
-    (forge.catalog.project / "examples").symlink_to(BUILTIN / "examples")
+    (forge.catalog.project / "examples").symlink_to(BUILTIN_ROOT / "examples")
     run_forge(*shlex.split(command), cwd=forge.catalog.project, expect=0)
 
 

@@ -9,8 +9,7 @@ from support.builds import c_library
 
 from tflite_forge.models.builder import ModelBuilder, options, serialize
 from tflite_forge.run.python import PYTHON_PACKAGES, DevicePython
-from tflite_forge.run.setups import DEFAULT, Setup
-from tflite_forge.run.workload import Workload
+from tflite_forge.run.setups import DEFAULT, Setup, Workload
 
 pytestmark = pytest.mark.slow
 

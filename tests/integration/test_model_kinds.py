@@ -11,8 +11,8 @@ from support.fault_models import save
 from support.stand_ins import copy_of, with_first_runner, without_role
 
 from tflite_forge.build.manifest import Artifacts
-from tflite_forge.models.case import CaseSettings
-from tflite_forge.models.reader import read_model
+from tflite_forge.models.cases.case import CaseSettings
+from tflite_forge.models.format.reader import read_model
 from tflite_forge.verify.parity.report import ParityRequest
 from tflite_forge.verify.parity.run import run_parity
 from tflite_forge.verify.setups import Choices

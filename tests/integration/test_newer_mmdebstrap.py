@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tflite_forge.config.toolchains import Recipe
-from tflite_forge.resolve.rootfs import ensure_rootfs
+from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 ASK = """
 import sys

@@ -7,13 +7,12 @@ from support.cli import run_forge
 from support.fault_models import save
 
 from tflite_forge.device.select import open_counter, open_device
-from tflite_forge.models.inputs import seeded_inputs
-from tflite_forge.models.reader import read_model
+from tflite_forge.models.cases.inputs import seeded_inputs
+from tflite_forge.models.format.reader import read_model
 from tflite_forge.run.binaries import Binaries
 from tflite_forge.run.counting import counted_run
-from tflite_forge.run.products import open_driver
-from tflite_forge.run.setups import DEFAULT, Setup
-from tflite_forge.run.workload import Workload
+from tflite_forge.run.drivers.products import open_driver
+from tflite_forge.run.setups import DEFAULT, Setup, Workload
 from tflite_forge.verify.parity.report import ParityRequest
 from tflite_forge.verify.parity.run import run_parity
 from tflite_forge.verify.setups import Choices

@@ -16,7 +16,7 @@ from support.fault_models import HOSTILE, save
 from support.smoke_miniatures import c_api_miniature, identity_model
 from support.stand_ins import artifact_folder, copy_of
 
-from tflite_forge.models.smoke import smoke_model
+from tflite_forge.models.generate.networks import smoke_model
 
 DEVICES = """\
 format: 1

@@ -21,10 +21,10 @@ from support.fault_models import save
 from support.stand_ins import copy_of
 from support.wheels import published_wheel
 
+from tflite_forge.base.files import file_digest
+from tflite_forge.base.processes import run
 from tflite_forge.device.select import open_device
-from tflite_forge.files import file_digest
 from tflite_forge.models.generate.sample import Sample, Value
-from tflite_forge.processes import run
 from tflite_forge.run.python import PYTHON_PACKAGES, DevicePython
 
 pytestmark = pytest.mark.slow

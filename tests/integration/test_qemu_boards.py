@@ -5,14 +5,14 @@ import shutil
 
 import pytest
 
-from tflite_forge.config.catalog import BUILTIN, Catalog
-from tflite_forge.config.nodes import ConfigError
+from tflite_forge.base.errors import InputError
+from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.config.variant import load_variant
+from tflite_forge.config.yaml_files import ConfigError
 from tflite_forge.device.select import open_counter, open_device, open_other_boards
-from tflite_forge.errors import InputError
 from tflite_forge.plan.plan import make_plan
 
-RELEASED_PI3 = BUILTIN / "tests/data/released/configs/boards/rpi3.yaml"
+RELEASED_PI3 = BUILTIN_ROOT / "tests/data/released/configs/boards/rpi3.yaml"
 ZYNQ = "arches: {armv7: {core: cortex-a9, isa: armv7-a, features: [neon], qemu_cpu: cortex-a9}}"
 
 

@@ -7,8 +7,8 @@ from support.fault_models import save
 from support.smoke_miniatures import c_api_miniature, identity_model
 from support.stand_ins import artifact_folder, scripted_benchmark
 
-from tflite_forge.checks import load_records
-from tflite_forge.standing import failures
+from tflite_forge.records.results import load_records
+from tflite_forge.records.standing import failures
 
 
 def standing(folder):

@@ -6,15 +6,15 @@ import pytest
 from support.cli import run_forge
 from support.tiny import git, write_files
 
+from tflite_forge.base.errors import InputError
+from tflite_forge.base.files import lay, tree_digest
 from tflite_forge.build.selective import keep_only
-from tflite_forge.config.catalog import BUILTIN
+from tflite_forge.config.catalog import BUILTIN_ROOT
 from tflite_forge.config.sources import Origin
 from tflite_forge.config.variant import load_variant
-from tflite_forge.errors import InputError
-from tflite_forge.files import lay, tree_digest
-from tflite_forge.resolve.download import fetch_file
 from tflite_forge.resolve.inputs import ResolveOptions, resolve_inputs
-from tflite_forge.resolve.trees import ensure_tree
+from tflite_forge.resolve.network.download import fetch_file
+from tflite_forge.resolve.sources.trees import ensure_tree
 from tflite_forge.resolve.unpack import unpack
 
 pytestmark = pytest.mark.slow
@@ -64,7 +64,7 @@ def test_a_miniature_with_ruys_labels_fits_the_workspace(tmp_path):
     script += " && bazel build --config=forge-rpi3-ruy @ruy//ruy"
     options = ["--profile", "rpi3-ruy", "--source", f"ruy={write_files(tmp_path / 'ruy', RUY)}"]
     options += ["--set", "ruy_from=source"]
-    result = run_forge("shell", *options, "--run", script, cwd=BUILTIN, expect=0)
+    result = run_forge("shell", *options, "--run", script, cwd=BUILTIN_ROOT, expect=0)
     assert "libruy.a" in result.stdout + result.stderr
 
 
@@ -101,7 +101,7 @@ def test_a_git_origin_gives_the_files_of_debians_archive(shared_forge, forge, tm
     """The whole archive, with upstream's own BUILD files, stands in for the repository."""
     tree = load_variant(shared_forge.catalog, "rpi3").source.trees[name]
     debian, commit = tree.origins
-    patches = [BUILTIN / "toolchains/patches" / it for it in tree.patches]
+    patches = [BUILTIN_ROOT / "toolchains/patches" / it for it in tree.patches]
     unpack(fetch_file(shared_forge, name, [debian])[0], name, repository := tmp_path / "upstream")
     assert commit.git and (repository / "BUILD.bazel").exists()
     git(repository, "init", "--quiet")

@@ -17,13 +17,13 @@ from support.releases import EMBEDDED, built_project, run_against_sdk
 from support.smoke_miniatures import identity_model
 from support.tiny import write_files
 
-from tflite_forge.checks import Check, Record
+from tflite_forge.base.errors import ForgeError
+from tflite_forge.base.files import file_digest
+from tflite_forge.base.reporter import Reporter
 from tflite_forge.config.matrix import Cell
-from tflite_forge.errors import ForgeError
-from tflite_forge.files import file_digest
 from tflite_forge.models.builder import ModelBuilder, options
-from tflite_forge.pipeline.release import ReleaseRequest, release
-from tflite_forge.reporter import Reporter
+from tflite_forge.records.results import Check, Record
+from tflite_forge.release.run import ReleaseRequest, release
 
 RELEASE = ("release", "--profile", "sdk", "--tag", "v1")
 

@@ -11,8 +11,8 @@ from support.releases import EMBEDDED, built_project
 from support.tiny import FILES, tar_of, write_files
 from support.upstream import ONLY_LOOPBACK, SOURCE, SpeechProject, builtin, serving
 
+from tflite_forge.base.files import remove
 from tflite_forge.build.manifest import Artifacts
-from tflite_forge.files import remove
 
 LOCK = ("lock", "--profile", "tiny")
 

@@ -12,7 +12,7 @@ from support.cli import PROGRAM, run_forge
 from support.releases import EMBEDDED, actionlint_folder, built_project
 from support.tiny import write_files
 
-from tflite_forge.config.catalog import BUILTIN
+from tflite_forge.config.catalog import BUILTIN_ROOT
 
 MATRIX = """\
 axes: {profile: [away, misspelt, sdk, tiny]}
@@ -112,7 +112,7 @@ def test_an_interrupt_stops_the_running_build_and_starts_no_other(project):
 
 
 def test_the_workflows_pass_actionlint(tmp_path):
-    shutil.copytree(BUILTIN / ".github", tmp_path / ".github")
+    shutil.copytree(BUILTIN_ROOT / ".github", tmp_path / ".github")
     (tmp_path / ".git").mkdir()
     tools = actionlint_folder()
 

@@ -12,8 +12,8 @@ from support.cli import run_forge
 from support.releases import EMBEDDED
 from support.tiny import git, write_files
 
-from tflite_forge.config.catalog import BUILTIN
-from tflite_forge.files import tree_digest
+from tflite_forge.base.files import tree_digest
+from tflite_forge.config.catalog import BUILTIN_ROOT
 
 PIP = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
 SCRIPTS = Path(sysconfig.get_path("scripts"))
@@ -30,9 +30,11 @@ def repository(tmp_path_factory):
     """The working tree as a commit, so that what is not committed yet is tested too."""
     folder = tmp_path_factory.mktemp("repository")
     for name in ("src", "configs", "toolchains"):
-        shutil.copytree(BUILTIN / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copytree(
+            BUILTIN_ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__")
+        )
     for name in ("pyproject.toml", "README.md", ".gitignore"):
-        shutil.copy(BUILTIN / name, folder)
+        shutil.copy(BUILTIN_ROOT / name, folder)
     git(folder, "init", "--quiet")
     git(folder, "add", ".")
     git(folder, "commit", "--quiet", "-m", "all")

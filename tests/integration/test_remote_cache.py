@@ -13,15 +13,15 @@ from support.cache_server import PASSWORD, behind_company_tls, cache_server, grp
 from support.cli import PROGRAM
 from support.machines import new_machine
 
-from tflite_forge.build.private import private_proxies
+from tflite_forge.base.files import remove
+from tflite_forge.build.driver import private_proxies
 from tflite_forge.config.matrix import Cell
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.engine.base import Job, Mount
 from tflite_forge.engine.select import open_engine
-from tflite_forge.files import remove
 from tflite_forge.pipeline.fetch import fetch
 from tflite_forge.plan.plan import RUN
-from tflite_forge.resolve.rootfs import ensure_rootfs
+from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 TOKEN = base64.b64encode(f"ci:{PASSWORD}".encode())
 

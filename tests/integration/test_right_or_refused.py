@@ -13,17 +13,16 @@ from support.fault_models import save
 
 from tflite_forge.device.select import open_counter, open_device
 from tflite_forge.models.builder import serialize
+from tflite_forge.models.format.graph import Quantization
+from tflite_forge.models.format.reader import read_model
+from tflite_forge.models.generate.draft import RECIPES
 from tflite_forge.models.generate.generator import KINDS, one_operator
-from tflite_forge.models.generate.recipe import RECIPES
 from tflite_forge.models.generate.sample import Sample, Value
-from tflite_forge.models.graph import Quantization
-from tflite_forge.models.inspection.support import build_gaps
-from tflite_forge.models.reader import read_model
+from tflite_forge.models.inspect.support import build_gaps
 from tflite_forge.run.binaries import Binaries
 from tflite_forge.run.counting import counted_run
-from tflite_forge.run.products import open_driver
-from tflite_forge.run.setups import BUILTIN, DEFAULT, Setup
-from tflite_forge.run.workload import Workload
+from tflite_forge.run.drivers.products import open_driver
+from tflite_forge.run.setups import BUILTIN, DEFAULT, Setup, Workload
 from tflite_forge.verify.graphs import draw, faults_in, find_fault
 from tflite_forge.verify.smoke.random_graphs import scope_of
 

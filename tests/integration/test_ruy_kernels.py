@@ -7,15 +7,15 @@ from pathlib import Path
 import pytest
 from support.compile import compiler_image, run_in_image, tool
 
-from tflite_forge.config.catalog import BUILTIN
+from tflite_forge.config.catalog import BUILTIN_ROOT
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.config.variant import load_variant
 from tflite_forge.device.select import open_device
 from tflite_forge.engine.base import Job, Mount
 from tflite_forge.engine.embedded import EmbeddedEngine
-from tflite_forge.resolve.rootfs import ensure_rootfs
+from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
-WORKSPACES = BUILTIN / "toolchains/workspaces"
+WORKSPACES = BUILTIN_ROOT / "toolchains/workspaces"
 RUY = Recipe(name="ruy", suite="trixie", architecture="armhf", alone=("libruy-dev", "libcpuinfo0"))
 COMPILE = """
 libraries=/forge/sysroot/usr/lib/arm-linux-gnueabihf

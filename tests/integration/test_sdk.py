@@ -11,10 +11,10 @@ from support.cli import run_forge
 from support.releases import compile_against_sdk
 from support.stand_ins import copy_of
 
+from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import MANIFEST
-from tflite_forge.config.catalog import BUILTIN
+from tflite_forge.config.catalog import BUILTIN_ROOT
 from tflite_forge.device.select import open_device
-from tflite_forge.files import file_digest
 
 pytestmark = [pytest.mark.slow, pytest.mark.nightly]
 
@@ -45,7 +45,7 @@ def test_a_custom_operator_builds_and_runs_in_all_four_ways(shared_forge, tmp_pa
     run_forge("release", "--profile", folder, "--tag", "v1", cwd=tmp_path, expect=0)
     [archive] = tmp_path.glob("releases/v1/*-v1.tar.xz")
 
-    work = shutil.copytree(BUILTIN / "examples/custom_operator", tmp_path / "work")
+    work = shutil.copytree(BUILTIN_ROOT / "examples/custom_operator", tmp_path / "work")
     with chdir(work):
         runpy.run_path("make_model.py")
     compile_against_sdk(shared_forge, archive, work, COMMANDS)

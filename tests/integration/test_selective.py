@@ -10,7 +10,7 @@ from support.cli import run_forge
 from support.tiny import write_files
 from support.wheels import trained_models
 
-from tflite_forge.models.network import Network
+from tflite_forge.models.generate.networks import Network
 
 pytestmark = pytest.mark.slow
 

@@ -13,17 +13,16 @@ from support.compile import compile_binary
 from support.fault_models import save, single_operator
 from support.smoke_miniatures import c_api_miniature, identity_model
 
+from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import Artifacts, Manifest, ShippedFile
-from tflite_forge.checks import load_records
 from tflite_forge.device.select import open_device
-from tflite_forge.files import file_digest
 from tflite_forge.models.builder import ModelBuilder, options
-from tflite_forge.models.inputs import seeded_inputs
-from tflite_forge.models.network import KINDS
-from tflite_forge.models.reader import read_model
-from tflite_forge.models.smoke import smoke_model
+from tflite_forge.models.cases.inputs import seeded_inputs
+from tflite_forge.models.format.reader import read_model
+from tflite_forge.models.generate.networks import KINDS, smoke_model
+from tflite_forge.records.results import load_records
 from tflite_forge.run.binaries import Binaries
-from tflite_forge.run.products import open_driver
+from tflite_forge.run.drivers.products import open_driver
 from tflite_forge.run.setups import Setup
 from tflite_forge.verify.graphs import find_fault
 from tflite_forge.verify.inference import Backend, TfliteLibrary

@@ -9,7 +9,7 @@ from support.cli import run_forge
 from support.smoke_miniatures import speech_miniature
 from support.wheels import coqui_x86_library, mozilla_armv7_library, mozilla_x86_library
 
-from tflite_forge.files import file_digest
+from tflite_forge.base.files import file_digest
 from tflite_forge.models.speech.generated import PHRASE, generate_speech_model, generated_audio
 
 # `vmov.i32 q7, #0` at the start of ruy's 8-bit kernel, and two Thumb no-ops.

@@ -7,9 +7,9 @@ import pytest
 from support.machines import new_machine
 from support.tiny import FILES, PROFILE, write_files
 
-from tflite_forge.files import remove
-from tflite_forge.resolve.macros import Searched, macro_readers
-from tflite_forge.resolve.snapshot import snapshot
+from tflite_forge.base.files import remove
+from tflite_forge.resolve.sources.macros import Searched, macro_readers
+from tflite_forge.resolve.sources.snapshot import snapshot
 
 MACRO = "TFLITE_WITH_RUY_GEMV"
 READER = f"#ifdef {MACRO}\n#define VALUE 1\n#else\n#define VALUE 0\n#endif\n"

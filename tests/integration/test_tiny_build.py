@@ -9,10 +9,10 @@ from support.engines import on_every_engine
 from support.tiny import FILES, PROFILE, write_files
 from support.upstream import commit_all
 
-from tflite_forge.checks import load_records
 from tflite_forge.config.variant import load_variant
-from tflite_forge.pipeline.changes import what_changed
+from tflite_forge.pipeline.build import what_changed
 from tflite_forge.plan.plan import make_plan
+from tflite_forge.records.results import load_records
 from tflite_forge.resolve.inputs import ResolveOptions, resolve_inputs
 
 NO_ENGINE = {"DOCKER_HOST": "unix:///nonexistent", "FORGE_ENGINE": "docker"}

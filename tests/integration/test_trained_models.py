@@ -8,10 +8,10 @@ import pytest
 from support.litert_device import verdict
 from support.wheels import CUSTOM_OPERATORS, NEEDED_SHAPES, trained_models
 
-from tflite_forge.models.case import CaseSettings, prepare_cases, why_not_runnable
-from tflite_forge.models.dynamic import first_dynamic_result
-from tflite_forge.models.inspection.run import Probe, inspect_model
-from tflite_forge.models.reader import read_model
+from tflite_forge.models.cases.case import CaseSettings, prepare_cases, why_not_runnable
+from tflite_forge.models.format.reader import read_model
+from tflite_forge.models.inspect.dynamic import first_dynamic_result
+from tflite_forge.models.inspect.run import Probe, inspect_model
 
 pytestmark = pytest.mark.slow
 

@@ -4,10 +4,10 @@ import pytest
 from support.builds import built
 from support.wheels import CUSTOM_OPERATORS, NEEDED_SHAPES, trained_models
 
-from tflite_forge.errors import InputError
-from tflite_forge.models.case import CaseSettings
-from tflite_forge.models.inspection.run import inspect_model
-from tflite_forge.models.reader import read_model
+from tflite_forge.base.errors import InputError
+from tflite_forge.models.cases.case import CaseSettings
+from tflite_forge.models.format.reader import read_model
+from tflite_forge.models.inspect.run import inspect_model
 from tflite_forge.verify.parity.report import ParityRequest
 from tflite_forge.verify.parity.run import run_parity
 from tflite_forge.verify.setups import Choices

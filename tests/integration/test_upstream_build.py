@@ -17,6 +17,7 @@ from support.upstream import (
     stand_in_ndk,
 )
 
+from tflite_forge.base.errors import EnvironmentFault, InputError
 from tflite_forge.build.collect import collect
 from tflite_forge.build.configure import configure_job
 from tflite_forge.build.container import Container
@@ -26,11 +27,10 @@ from tflite_forge.config.variant import load_variant
 from tflite_forge.device.select import open_device
 from tflite_forge.engine.base import Job
 from tflite_forge.engine.select import open_engine
-from tflite_forge.errors import EnvironmentFault, InputError
 from tflite_forge.pipeline.build import BuildRequest, build
 from tflite_forge.plan.plan import make_plan
 from tflite_forge.resolve.inputs import ResolveOptions, resolve_inputs
-from tflite_forge.resolve.rootfs import ensure_rootfs
+from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 RELEASE = {
     "STABLE_DS_GIT_VERSION": "v0.9.3-0-gf2e9c85",

@@ -9,14 +9,14 @@ from support.audits import audit, check, faults, library
 from support.compile import run_in_image, tool
 
 from tflite_forge.audit.run import audit_files
-from tflite_forge.config.catalog import BUILTIN, Catalog
+from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.config.sources import Source
 from tflite_forge.config.variant import load_variant
 from tflite_forge.plan.plan import make_plan
 from tflite_forge.run.foreign import ForeignLibrary
 from tflite_forge.verify.smoke import smoke_library
 
-CATALOG = Catalog(BUILTIN)
+CATALOG = Catalog(BUILTIN_ROOT)
 
 
 def options_for(profile, path):

@@ -11,13 +11,13 @@ from support.cli import run_forge
 from support.tiny import git
 from support.upstream import DEAD, add_submodule, commit_all, stand_in_ndk
 
+from tflite_forge.base.errors import InputError
 from tflite_forge.config.site import Site
 from tflite_forge.config.sources import Origin
 from tflite_forge.config.toolchains import Toolchain
-from tflite_forge.errors import InputError
-from tflite_forge.resolve.download import Unavailable
-from tflite_forge.resolve.git import check_out
-from tflite_forge.resolve.ndk import ensure_ndk
+from tflite_forge.resolve.network.download import Unavailable
+from tflite_forge.resolve.sources.trees import check_out
+from tflite_forge.resolve.tools.ndk import ensure_ndk
 
 
 @pytest.fixture(autouse=True)

@@ -9,17 +9,17 @@ from support.upstream import builtin, hide_builtin, open_forge, stand_in_ndk
 from tflite_forge.build.configure import configure_job, finish_configure
 from tflite_forge.build.container import Container
 from tflite_forge.build.workspace import prepare_workspace
-from tflite_forge.config.catalog import BUILTIN, Catalog
+from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.config.sources import Source
 from tflite_forge.config.toolchains import Toolchain
 from tflite_forge.config.variant import load_every_variant, load_variant
 from tflite_forge.engine.select import open_engine
 from tflite_forge.plan.plan import make_plan
 from tflite_forge.resolve.inputs import ResolveOptions, resolve_inputs
-from tflite_forge.resolve.trees import ensure_tree
+from tflite_forge.resolve.sources.trees import ensure_tree
 
 pytestmark = pytest.mark.slow
-CATALOG = Catalog(BUILTIN)
+CATALOG = Catalog(BUILTIN_ROOT)
 UPSTREAM = "tflite-2.14-upstream"
 
 
@@ -28,7 +28,7 @@ def tree(shared_forge):
     """As the lean profiles have cached it. Their patches touch nothing that is tested here."""
     pinned = CATALOG.get(Source, "tflite-2.14").trees["tensorflow"]
     pinned = pinned.model_copy(update={"origins": [it for it in pinned.origins if it.debian]})
-    patches = [BUILTIN / "toolchains/patches" / name for name in pinned.patches]
+    patches = [BUILTIN_ROOT / "toolchains/patches" / name for name in pinned.patches]
     return ensure_tree(shared_forge, "tensorflow", pinned, patches).folder
 
 

@@ -6,9 +6,9 @@ import tarfile
 from support.audits import PLAIN, library
 from support.tiny import write_files
 from tflite_forge.audit.run import audit_artifacts
+from tflite_forge.base.cache import Cache
+from tflite_forge.base.files import file_digest, staged_folder
 from tflite_forge.build.manifest import MANIFEST, Artifacts, Manifest, ShippedFile
-from tflite_forge.cache import Cache
-from tflite_forge.files import file_digest, staged_folder
 from tflite_forge.resolve.components import Component
 
 SMALL_PAGES, LARGE_PAGES = (f"-Wl,-z,max-page-size={it}" for it in (4096, 16384))

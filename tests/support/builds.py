@@ -3,19 +3,19 @@
 import functools
 from contextlib import contextmanager
 
-from tflite_forge.cache import Cache
-from tflite_forge.config.catalog import BUILTIN, Catalog
+from tflite_forge.base.cache import Cache
+from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.config.forge import Forge
 from tflite_forge.device.select import open_device
 from tflite_forge.pipeline.build import BuildRequest, build
 from tflite_forge.run.binaries import Binaries
-from tflite_forge.run.products import open_driver
+from tflite_forge.run.drivers.products import open_driver
 
 
 @functools.cache
 def built(profile):
     """The artifacts of a built-in profile, in the checkout's artifacts folder."""
-    forge = Forge(Catalog(BUILTIN), Cache.from_environment())
+    forge = Forge(Catalog(BUILTIN_ROOT), Cache.from_environment())
     # One at a time, since profiles that share objects would otherwise both compile them.
     with forge.cache.locked(forge.cache.area("test-inputs") / "real-builds"):
         return build(forge, BuildRequest(profile, checks=False)).artifacts

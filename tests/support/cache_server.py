@@ -9,12 +9,12 @@ from urllib.parse import urlsplit
 from support.upstream import company_tls
 from support.watch import wait_until
 from support.wheels import buildbox
+from tflite_forge.base.processes import spawned
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.engine.base import Job, Mount
 from tflite_forge.engine.embedded import bubblewrap_command
 from tflite_forge.plan.compilers import SYSROOT
-from tflite_forge.processes import spawned
-from tflite_forge.resolve.rootfs import ensure_rootfs
+from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 PASSWORD = "s3cret-w0rd"
 CONFIG = """

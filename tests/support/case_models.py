@@ -4,7 +4,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from tflite_forge.models.builder import ModelBuilder, options, serialize
-from tflite_forge.models.graph import Quantization
+from tflite_forge.models.format.graph import Quantization
 
 WEIGHTS = np.random.RandomState(1).uniform(-1, 1, (24, 16)).astype(np.float32)
 

@@ -3,19 +3,19 @@
 import functools
 from pathlib import Path
 
-from tflite_forge.cache import Cache
-from tflite_forge.config.catalog import BUILTIN, Catalog
+from tflite_forge.base.cache import Cache
+from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.platforms import TRIPLE
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.engine.base import Job, Mount
 from tflite_forge.engine.embedded import EmbeddedEngine
-from tflite_forge.resolve.rootfs import ensure_rootfs
+from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 
 @functools.cache
 def compiler_image():
-    forge = Forge(Catalog(BUILTIN), Cache.from_environment())
+    forge = Forge(Catalog(BUILTIN_ROOT), Cache.from_environment())
     return ensure_rootfs(forge, forge.catalog.get(Recipe, "debian-gcc14"))
 
 

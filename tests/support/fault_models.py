@@ -4,8 +4,8 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from tflite_forge.models.builder import ModelBuilder, options, serialize
-from tflite_forge.models.graph import Quantization
-from tflite_forge.models.network import Network
+from tflite_forge.models.format.graph import Quantization
+from tflite_forge.models.generate.networks import Network
 
 # Markup, shell syntax, list separators and a terminal escape.
 HOSTILE = "<script>alert(1)</script>'\"$(touch ran),a:b=c\x1b[2J"

@@ -3,13 +3,13 @@
 import numpy as np
 
 from tflite_forge.models.builder import options
+from tflite_forge.models.format.graph import Quantization
 from tflite_forge.models.generate.draft import Draft, as_float32, snapped
 from tflite_forge.models.generate.elementwise import same
 from tflite_forge.models.generate.layers import bias, symmetric
 from tflite_forge.models.generate.oracle import ARITHMETIC, JUMPS, PRODUCT, Rounding
 from tflite_forge.models.generate.sample import Sample, Value
 from tflite_forge.models.generate.scope import Scope
-from tflite_forge.models.graph import Quantization
 
 VALID = {"padding": 1, "strideH": 1, "strideW": 1}
 RIGHT, REFUSED = {}, {}

@@ -18,7 +18,7 @@ from pathlib import Path
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.device.qemu import QEMU
 from tflite_forge.device.select import open_device
-from tflite_forge.resolve.rootfs import ensure_rootfs
+from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 ADB_SERIAL = "127.0.0.1:7556"
 ADDRESSES = {"ssh": "ssh://pi@board", "adb": f"adb://{ADB_SERIAL}"}

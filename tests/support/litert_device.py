@@ -1,6 +1,6 @@
 """LiteRT's optimised kernels in this process, as a device that is known to be sound."""
 
-from tflite_forge.models.litert import run_steps
+from tflite_forge.models.reference.litert import run_steps
 
 
 def judgements(case, kernels="BUILTIN"):

@@ -4,8 +4,8 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from tflite_forge.cache import Cache
-from tflite_forge.files import remove
+from tflite_forge.base.cache import Cache
+from tflite_forge.base.files import remove
 
 SHARED = ("bazel", "choices", "downloads", "locks", "rootfs", "test-inputs", "trees")
 

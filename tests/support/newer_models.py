@@ -3,7 +3,7 @@
 import numpy as np
 
 from tflite_forge.models.builder import ModelBuilder, options
-from tflite_forge.models.graph import Quantization
+from tflite_forge.models.format.graph import Quantization
 
 _FIXED = Quantization((1 / 4096,), (0,))
 

@@ -4,8 +4,8 @@ import json
 import shutil
 
 from support.compile import compile_binary
+from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import MANIFEST, ShippedFile
-from tflite_forge.files import file_digest
 
 
 def preloading_copy(original, folder, source, device):

@@ -3,8 +3,8 @@
 import pytest
 
 from tflite_forge.config.catalog import Catalog
-from tflite_forge.config.nodes import ConfigError
 from tflite_forge.config.variant import load_variant
+from tflite_forge.config.yaml_files import ConfigError
 
 
 def load(forge, content, *overrides, **others):

@@ -24,6 +24,7 @@ from support.upstream import (
     serving,
 )
 from support.wheels import mozilla_armv7_library
+from tflite_forge.base.files import file_digest, remove, staged_folder, tree_digest
 from tflite_forge.build.container import work_name
 from tflite_forge.config.sources import Source
 from tflite_forge.config.toolchains import Recipe
@@ -31,9 +32,8 @@ from tflite_forge.config.variant import load_variant
 from tflite_forge.device.select import open_device
 from tflite_forge.engine.base import Job, Mount
 from tflite_forge.engine.embedded import EmbeddedEngine
-from tflite_forge.files import file_digest, remove, staged_folder, tree_digest
-from tflite_forge.resolve.bazel import ensure_bazel
-from tflite_forge.resolve.rootfs import ensure_rootfs
+from tflite_forge.resolve.tools.bazel import ensure_bazel
+from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 MINIATURES = Path(__file__).parents[1] / "rehearsal"
 # The oldest and the newest Bazel that can be had, and the sources that pin them.

@@ -12,14 +12,14 @@ import rattler
 from support.compile import compiler_image
 from support.tiny import TinyProject, write_files
 from support.wheels import mozilla_armv7_library
-from tflite_forge.cache import Cache
+from tflite_forge.base.cache import Cache
+from tflite_forge.base.files import staged_folder
 from tflite_forge.config.platforms import TRIPLE
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.device.select import open_device
 from tflite_forge.engine.base import Job, Mount
 from tflite_forge.engine.embedded import EmbeddedEngine
-from tflite_forge.files import staged_folder
-from tflite_forge.resolve.rootfs import ensure_rootfs
+from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 _LINTERS = {
     "actionlint==1.7.12": "1fff5ee0d83045ef90104ca83f52b4c44feb4ab2036fc7903fe9733f50721209",

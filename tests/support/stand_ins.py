@@ -7,13 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
+from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import MANIFEST, Artifacts, Manifest, ShippedFile
-from tflite_forge.config.catalog import BUILTIN, Catalog
-from tflite_forge.files import file_digest
-from tflite_forge.models.litert import OPTIMISED, run_steps
-from tflite_forge.models.strings import is_strings, tensor_bytes
-from tflite_forge.run.c_library import CLibrary
+from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
+from tflite_forge.models.format.strings import is_strings, tensor_bytes
+from tflite_forge.models.reference.litert import OPTIMISED, run_steps
 from tflite_forge.run.delegation import Delegation
+from tflite_forge.run.drivers.c_library import CLibrary
 from tflite_forge.run.result import Cost, Failure, Run
 
 
@@ -23,7 +23,7 @@ def artifact_folder(folder, files, platform=("host", "debian-bookworm", "x86_64"
         **{"profile": folder.name, "delegates": ("xnnpack",), "tensorflow": "2.14.1"} | fields,
         forge_version="0",
         input_key="0",
-        platform=Catalog(BUILTIN).platform(*platform),
+        platform=Catalog(BUILTIN_ROOT).platform(*platform),
         source="none",
         toolchain="none",
         engine="none",

@@ -12,19 +12,19 @@ from pathlib import Path
 import yaml
 
 from support.cli import run_forge
+from tflite_forge.base.cache import Cache
+from tflite_forge.base.errors import InputError
+from tflite_forge.base.files import remove
 from tflite_forge.build.container import work_folder
 from tflite_forge.build.manifest import Artifacts
-from tflite_forge.cache import Cache
-from tflite_forge.config.catalog import BUILTIN, Catalog
+from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.site import Site
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.config.variant import load_variant
-from tflite_forge.errors import InputError
-from tflite_forge.files import remove
 from tflite_forge.plan.plan import make_plan
 from tflite_forge.resolve.declared import sysroot_recipe
-from tflite_forge.resolve.rootfs import ensure_rootfs
+from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 # `tiny` prints 42, and 43 when TFLITE_WITH_RUY_GEMV is defined for gemv.cc.
 FILES = {
@@ -105,7 +105,7 @@ class TinyProject:
     def create(cls, folder, files=None):
         project = cls(write_files(folder, {"configs/profiles/tiny.yaml": PROFILE}))
         write_files(folder, {"site.yaml": json.dumps({"archives": [str(folder / "archives")]})})
-        real = yaml.safe_load((BUILTIN / "configs/sources/tflite-2.14.yaml").read_text())
+        real = yaml.safe_load((BUILTIN_ROOT / "configs/sources/tflite-2.14.yaml").read_text())
         project.source = {
             "mode": "lean",
             "tensorflow": real["tensorflow"],

@@ -19,11 +19,11 @@ from pathlib import Path
 import yaml
 
 from support.tiny import git, tar_of, write_files
-from tflite_forge.cache import Cache
-from tflite_forge.config.catalog import BUILTIN, Catalog
+from tflite_forge.base.cache import Cache
+from tflite_forge.base.files import file_digest, staged_folder
+from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.site import load_site
-from tflite_forge.files import file_digest, staged_folder
 
 # A closed port.
 DEAD = "http://127.0.0.1:1"
@@ -189,7 +189,7 @@ cc_binary(name = "client", srcs = ["client.cc"], linkopts = ["-ldl"])
 
 
 def builtin(relative):
-    return yaml.safe_load((BUILTIN / f"{relative}.yaml").read_text())
+    return yaml.safe_load((BUILTIN_ROOT / f"{relative}.yaml").read_text())
 
 
 def hide_builtin(project, relative, **changes):

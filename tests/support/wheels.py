@@ -3,9 +3,9 @@
 import sys
 import zipfile
 
-from tflite_forge.cache import Cache
-from tflite_forge.files import file_digest, staged_folder
-from tflite_forge.processes import run
+from tflite_forge.base.cache import Cache
+from tflite_forge.base.files import file_digest, staged_folder
+from tflite_forge.base.processes import run
 
 PINS = {
     "vosk-0.3.45-py3-none-linux_armv7l": (

@@ -10,18 +10,18 @@ from support.case_models import WEIGHTS
 from support.fault_models import save
 from support.litert_device import verdict
 
-from tflite_forge.errors import InputError
-from tflite_forge.models import case as cases
+from tflite_forge.base.errors import InputError
 from tflite_forge.models.builder import ModelBuilder, options, serialize
-from tflite_forge.models.case import CaseSettings, prepare_case, prepare_cases
-from tflite_forge.models.compare import compare
-from tflite_forge.models.editing import excerpt
-from tflite_forge.models.graph import Quantization
-from tflite_forge.models.litert import ALL_KERNELS, OPTIMISED, Interpreter, run_steps
-from tflite_forge.models.network import Network
-from tflite_forge.models.reader import read_model
-from tflite_forge.models.reference import ReferenceJob, run_reference
-from tflite_forge.models.tolerances import EXACT, HYBRID, Limits
+from tflite_forge.models.cases import case as cases
+from tflite_forge.models.cases.case import CaseSettings, prepare_case, prepare_cases
+from tflite_forge.models.format.editing import excerpt
+from tflite_forge.models.format.graph import Quantization
+from tflite_forge.models.format.reader import read_model
+from tflite_forge.models.generate.networks import Network
+from tflite_forge.models.reference.litert import ALL_KERNELS, OPTIMISED, Interpreter, run_steps
+from tflite_forge.models.reference.process import ReferenceJob, run_reference
+from tflite_forge.models.tensors.compare import compare
+from tflite_forge.models.tensors.tolerances import EXACT, HYBRID, Limits
 from tflite_forge.run.setups import Setup
 from tflite_forge.verify.trial import Trial
 

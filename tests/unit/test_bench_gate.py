@@ -9,16 +9,16 @@ from support.cli import run_forge
 from support.fault_models import HOSTILE, save
 from support.stand_ins import FLAGS, scripted_benchmark
 
+from tflite_forge.base.errors import InputError
 from tflite_forge.build.manifest import Artifacts
-from tflite_forge.errors import InputError
-from tflite_forge.models.inputs import seeded_inputs
-from tflite_forge.models.reader import read_model
-from tflite_forge.run.benchmark_figures import BenchRun, Statistics
-from tflite_forge.run.benchmark_flags import input_flags, why_not_fed
-from tflite_forge.verify.bench.gate import Thresholds, gate_checks, shift
+from tflite_forge.models.cases.inputs import seeded_inputs
+from tflite_forge.models.format.reader import read_model
+from tflite_forge.run.benchmark_log import BenchRun, Statistics
+from tflite_forge.run.drivers.benchmark_model import input_flags, why_not_fed
 from tflite_forge.verify.bench.measure import run_bench
 from tflite_forge.verify.bench.request import BenchRequest
 from tflite_forge.verify.bench.results import Series
+from tflite_forge.verify.bench.significance import Thresholds, gate_checks, shift
 from tflite_forge.verify.setups import Choices
 
 CPU = Choices(("builtin",))

@@ -10,10 +10,10 @@ from support import bench_logs as logs
 from support.cli import run_forge
 from support.fault_models import HOSTILE, save
 
-from tflite_forge.errors import InputError
+from tflite_forge.base.errors import InputError
 from tflite_forge.run.benchmark_log import parse_log
 from tflite_forge.verify.bench.from_logs import read_logs
-from tflite_forge.verify.bench.page import write_bench_page
+from tflite_forge.verify.bench.report import write_bench_page
 
 FORMATS = {
     "TF_1_13": (31021, 4385333, 116375),

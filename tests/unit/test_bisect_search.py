@@ -10,15 +10,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.tiny import TinyProject, git, write_files
 
-from tflite_forge.cache import Cache
+from tflite_forge.base.cache import Cache
+from tflite_forge.base.errors import EnvironmentFault, InputError
+from tflite_forge.base.files import tree_digest
 from tflite_forge.config.catalog import Catalog
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.variant import load_every_variant, load_variant
-from tflite_forge.errors import EnvironmentFault, InputError
-from tflite_forge.files import tree_digest
 from tflite_forge.pipeline.bisect.commits import bisect_commits
-from tflite_forge.pipeline.bisect.differences import Differences
-from tflite_forge.pipeline.bisect.flags import bisect_flags
+from tflite_forge.pipeline.bisect.flags import Differences, bisect_flags
 from tflite_forge.pipeline.bisect.judge import Judge
 from tflite_forge.verify.minimize import minimize
 

@@ -9,9 +9,9 @@ import pytest
 from support.cli import run_forge
 from support.tiny import tar_of
 
-from tflite_forge.cache import Cache
-from tflite_forge.errors import InputError
-from tflite_forge.files import tree_digest
+from tflite_forge.base.cache import Cache
+from tflite_forge.base.errors import InputError
+from tflite_forge.base.files import tree_digest
 from tflite_forge.resolve.bundle import INDEX, load_bundle, write_bundle
 from tflite_forge.resolve.store import SEAL, Stored, stored
 

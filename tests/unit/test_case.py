@@ -12,14 +12,18 @@ from support.case_models import VOCABULARY, WEIGHTS, dense, dense_then
 from support.fault_models import save, single_operator
 from support.litert_device import judgements, verdict
 
-from tflite_forge.errors import InputError
-from tflite_forge.models.case import CaseSettings, prepare_case, prepare_cases, why_not_runnable
-from tflite_forge.models.litert import run_steps
-from tflite_forge.models.network import KINDS
-from tflite_forge.models.reader import read_model
-from tflite_forge.models.smoke import smoke_model
-from tflite_forge.models.strings import pack_strings, string_array, unpack_strings
-from tflite_forge.models.tolerances import EXACT, FP32, Limits, in_steps
+from tflite_forge.base.errors import InputError
+from tflite_forge.models.cases.case import (
+    CaseSettings,
+    prepare_case,
+    prepare_cases,
+    why_not_runnable,
+)
+from tflite_forge.models.format.reader import read_model
+from tflite_forge.models.format.strings import pack_strings, string_array, unpack_strings
+from tflite_forge.models.generate.networks import KINDS, smoke_model
+from tflite_forge.models.reference.litert import run_steps
+from tflite_forge.models.tensors.tolerances import EXACT, FP32, Limits, in_steps
 
 
 @pytest.fixture

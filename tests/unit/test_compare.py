@@ -11,16 +11,16 @@ from hypothesis.extra import numpy as arrays
 from support.cli import run_forge
 from support.fault_models import save
 
-from tflite_forge.errors import InputError
-from tflite_forge.models import tensor_files
+from tflite_forge.base.errors import InputError
 from tflite_forge.models.builder import ModelBuilder
-from tflite_forge.models.causes import causes_in_values
-from tflite_forge.models.compare import EXACT, FP16, FP32, Limits, compare
-from tflite_forge.models.from_files import compare_files, why_inconclusive
-from tflite_forge.models.graph import Quantization
-from tflite_forge.models.reader import read_model
-from tflite_forge.models.smoke import smoke_model
-from tflite_forge.models.tensor_files import read_tensors
+from tflite_forge.models.format.graph import Quantization
+from tflite_forge.models.format.reader import read_model
+from tflite_forge.models.generate.networks import smoke_model
+from tflite_forge.models.tensors import files as tensor_files
+from tflite_forge.models.tensors.causes import causes_in_values
+from tflite_forge.models.tensors.compare import EXACT, FP16, FP32, Limits, compare
+from tflite_forge.models.tensors.files import read_tensors
+from tflite_forge.models.tensors.from_files import compare_files, why_inconclusive
 
 VALUES = np.random.RandomState(0).normal(size=(1, 4, 4, 8)).astype(np.float32)
 # The first values that a phone's GPU and its CPU gave for one chain of dense layers.

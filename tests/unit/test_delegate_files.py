@@ -6,11 +6,11 @@ import pytest
 from support.stand_ins import artifact_folder
 from support.tiny import write_files
 
+from tflite_forge.base.errors import InputError
 from tflite_forge.build.manifest import Artifacts
 from tflite_forge.config.catalog import PACKAGE, builtin_delegates
-from tflite_forge.config.nodes import ConfigError
 from tflite_forge.config.products import Delegate
-from tflite_forge.errors import InputError
+from tflite_forge.config.yaml_files import ConfigError
 from tflite_forge.run.delegation import logged_delegations
 from tflite_forge.verify.setups import Choices
 

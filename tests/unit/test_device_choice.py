@@ -5,13 +5,13 @@ import sys
 import pytest
 from support.lab import write_script
 
+from tflite_forge.base.errors import EnvironmentFault, InputError
 from tflite_forge.device.adb import parse_devices
 from tflite_forge.device.base import NoDevice
 from tflite_forge.device.capture import capture
 from tflite_forge.device.inventory import load_inventory
-from tflite_forge.device.probe import parse_probe, unfitness
+from tflite_forge.device.remote import parse_probe, unfitness
 from tflite_forge.device.select import open_device
-from tflite_forge.errors import EnvironmentFault, InputError
 
 PI = ("rpi3", "raspios-trixie", "armv7")
 

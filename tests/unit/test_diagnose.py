@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from support.cli import run_forge
 from support.log_samples import NOISE, SAMPLES
 
-from tflite_forge.config.nodes import ConfigError
-from tflite_forge.diagnose.run import PATIENCE, diagnose
+from tflite_forge.config.yaml_files import ConfigError
+from tflite_forge.diagnose.diagnosis import PATIENCE, diagnose
 from tflite_forge.diagnose.signatures import load_knowledge
 
 ACTION = "ERROR: /w/BUILD:1:1: Compiling a.cc failed: (Exit 1): gcc failed: error executing command"

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tflite_forge.diagnose.run import diagnose
+from tflite_forge.diagnose.diagnosis import diagnose
 from tflite_forge.diagnose.signatures import TERMS, load_knowledge
 
 TRACE = 'Traceback (most recent call last):\n  File "a.py", line 1, in <module>\n    main()\n'

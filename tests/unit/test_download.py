@@ -17,9 +17,9 @@ import pytest
 from tflite_forge.config.site import Site
 from tflite_forge.config.sources import Origin
 from tflite_forge.config.variant import load_variant
-from tflite_forge.resolve import download
-from tflite_forge.resolve.download import Unavailable, fetch_file
-from tflite_forge.resolve.ruy import MEMORY_SECONDS, failure_memory, ruy_or_fallback
+from tflite_forge.resolve.network import download
+from tflite_forge.resolve.network.download import Unavailable, fetch_file
+from tflite_forge.resolve.sources.ruy import MEMORY_SECONDS, failure_memory, ruy_or_fallback
 
 DATA = bytes(range(256)) * 1024
 SHA = hashlib.sha256(DATA).hexdigest()

@@ -11,11 +11,11 @@ import numpy as np
 import pytest
 from support.cli import PROGRAM, run_forge
 
+from tflite_forge.base.durations import duration_text
+from tflite_forge.base.errors import EnvironmentFault
+from tflite_forge.base.processes import WAKE_UP, spawned
+from tflite_forge.base.system_errors import as_forge_errors
 from tflite_forge.cli.output import size_text
-from tflite_forge.errors import EnvironmentFault
-from tflite_forge.processes import WAKE_UP, spawned
-from tflite_forge.system_faults import as_forge_errors
-from tflite_forge.verify.durations import duration_text
 
 # Runs the program, and does something at the moment that it imports a module.
 ON_IMPORT = """
@@ -103,7 +103,7 @@ def test_a_lack_of_memory_is_the_machines_fault(tmp_path, command):
     big = tmp_path / "big.npy"
     np.lib.format.open_memmap(big, "w+", np.float32, (100_000_000,))
     arguments = ["--expected", big, "--actual", big]
-    module = "tflite_forge.models.from_files"
+    module = "tflite_forge.models.tensors.from_files"
     if command == "audit":
         with big.open("r+b") as stream:
             stream.write(b"\x7fELF")

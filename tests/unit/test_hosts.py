@@ -12,9 +12,9 @@ import pytest
 from support.cli import PROGRAM, run_forge
 from support.tiny import write_files
 
-from tflite_forge.config.catalog import BUILTIN
-from tflite_forge.errors import EnvironmentFault
-from tflite_forge.models.realistic import mobilenet
+from tflite_forge.base.errors import EnvironmentFault
+from tflite_forge.config.catalog import BUILTIN_ROOT
+from tflite_forge.models.generate.networks import mobilenet
 from tflite_forge.resolve import host
 
 # It notes what the launcher asks of it, which a real Python would take a minute to do.
@@ -31,8 +31,8 @@ TOOLS = "cat cksum cp dirname flock grep ls mkdir readlink sed sh tee tr uname"
 @pytest.fixture
 def launch(tmp_path):
     """Runs a copy of ./forge as a user, with only the named programs besides the base system's."""
-    shutil.copy(BUILTIN / "forge", tmp_path)
-    shutil.copy(BUILTIN / "pyproject.toml", tmp_path)
+    shutil.copy(BUILTIN_ROOT / "forge", tmp_path)
+    shutil.copy(BUILTIN_ROOT / "pyproject.toml", tmp_path)
 
     def launch(*arguments, **programs):
         scripts = {"id": "#!/bin/sh\necho 1000"} | programs

@@ -10,12 +10,15 @@ from support.cli import run_forge
 from support.tiny import git, write_files
 from wheel.wheelfile import WheelFile
 
-from tflite_forge.config.catalog import BUILTIN, Catalog
+from tflite_forge.base.errors import InputError
+from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.config.matrix import load_matrix
-from tflite_forge.errors import InputError
-from tflite_forge.pipeline.installation import given_installation
-from tflite_forge.pipeline.project import start_project
-from tflite_forge.pipeline.project_ci import REQUIREMENTS, pipeline_advice
+from tflite_forge.project.init import (
+    REQUIREMENTS,
+    given_installation,
+    pipeline_advice,
+    start_project,
+)
 
 URL = "git+https://git.example.invalid/forge@v1"
 
@@ -76,8 +79,8 @@ def test_a_checkout_gives_the_project_a_whole_wheel_of_itself(tmp_path):
     with WheelFile(tmp_path / line) as wheel:
         packed = {name: wheel.read(name) for name in wheel.namelist()}
     for path in ("configs/profiles/rpi3.yaml", "toolchains/callers/caller.c"):
-        assert packed[f"tflite_forge/builtin/{path}"] == (BUILTIN / path).read_bytes()
-    assert "tflite_forge/pipeline/templates/github.yml" in packed
+        assert packed[f"tflite_forge/builtin/{path}"] == (BUILTIN_ROOT / path).read_bytes()
+    assert "tflite_forge/project/templates/github.yml" in packed
     assert not [name for name in packed if name.endswith(".pyc")]
 
 

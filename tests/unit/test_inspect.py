@@ -11,11 +11,11 @@ from support.stand_ins import artifact_folder
 
 from tflite_forge.build.manifest import Artifacts
 from tflite_forge.models.builder import ModelBuilder, options
-from tflite_forge.models.inspection.rules import GRAPH_RULES, OPERATOR_RULES
-from tflite_forge.models.inspection.run import Probe, inspect_model
-from tflite_forge.models.inspection.support import support
-from tflite_forge.models.reader import BUILTIN_NAMES, read_model
-from tflite_forge.models.smoke import smoke_model
+from tflite_forge.models.format.reader import BUILTIN_NAMES, read_model
+from tflite_forge.models.generate.networks import smoke_model
+from tflite_forge.models.inspect.delegation import GRAPH_RULES, OPERATOR_RULES
+from tflite_forge.models.inspect.run import Probe, inspect_model
+from tflite_forge.models.inspect.support import support
 from tflite_forge.models.speech.generated import generate_speech_model
 
 

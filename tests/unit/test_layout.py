@@ -5,20 +5,23 @@ import ast
 from tflite_forge.config.catalog import PACKAGE
 
 ORDER = [
+    "base",
     "config",
     "engine",
     "resolve",
     "plan",
     "diagnose",
     "build",
+    "records",
     "device",
     "audit",
     "wheels",
     "models",
     "run",
     "verify",
-    "release",
     "pipeline",
+    "release",
+    "project",
     "api",
     "cli",
 ]

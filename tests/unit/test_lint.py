@@ -4,9 +4,9 @@ import pytest
 from support.cli import run_forge
 from support.profiles import load
 
-from tflite_forge.config.catalog import BUILTIN
+from tflite_forge.config.catalog import BUILTIN_ROOT
 from tflite_forge.config.knowledge import Knowledge
-from tflite_forge.plan.lint import lint
+from tflite_forge.plan.lint.rules import lint
 from tflite_forge.plan.plan import make_plan
 
 OLD = "source=tflite-2.2 toolchain=bundled-gcc6 delegates.replace="
@@ -79,7 +79,7 @@ def test_a_rule_fires_and_stays_quiet(forge, rule, parent, bad, good):
 
 @pytest.mark.parametrize(("version", "fires"), [("6.1.0", False), ("5.3.0", True), ("7.4.1", True)])
 def test_bazel_against_tensorflow(forge, version, fires):
-    text = (BUILTIN / "configs/sources/tflite-2.14.yaml").read_text()
+    text = (BUILTIN_ROOT / "configs/sources/tflite-2.14.yaml").read_text()
     (forge.catalog.project / "configs/sources").mkdir()
     (forge.catalog.project / "configs/sources/tflite-2.14.yaml").write_text(
         text.replace("6.6.0", version)
@@ -88,7 +88,7 @@ def test_bazel_against_tensorflow(forge, version, fires):
 
 
 def test_the_built_in_profiles_have_no_errors():
-    assert json.loads(run_forge("lint", "--json", cwd=BUILTIN, expect=0).stdout)["errors"] == 0
+    assert json.loads(run_forge("lint", "--json", cwd=BUILTIN_ROOT, expect=0).stdout)["errors"] == 0
 
 
 def test_an_error_stops_a_build_before_any_download_unless_it_is_waived(forge):

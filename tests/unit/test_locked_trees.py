@@ -7,14 +7,14 @@ import pytest
 from support.tiny import git, tar_of, write_files
 from support.upstream import commit_all
 
+from tflite_forge.base.errors import InputError
+from tflite_forge.base.files import remove
 from tflite_forge.config.site import Site
 from tflite_forge.config.sources import Origin, Source, Tree
-from tflite_forge.errors import InputError
-from tflite_forge.files import remove
-from tflite_forge.resolve.download import Unavailable
 from tflite_forge.resolve.lock import component_changes
-from tflite_forge.resolve.locked_trees import locked_tree, with_content
-from tflite_forge.resolve.trees import ensure_tree
+from tflite_forge.resolve.network.download import Unavailable
+from tflite_forge.resolve.sources.locked_trees import locked_tree, with_content
+from tflite_forge.resolve.sources.trees import ensure_tree
 
 FILES = {"a.c": "int a;", "pictures/one.png": "1"}
 

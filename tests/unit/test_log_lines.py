@@ -6,10 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tflite_forge.diagnose import log_lines
-from tflite_forge.diagnose.log_lines import read_lines, without_prefix
-from tflite_forge.diagnose.log_search import Search
-from tflite_forge.errors import InputError
+from tflite_forge.base.errors import InputError
+from tflite_forge.diagnose import logs
+from tflite_forge.diagnose.logs import Search, read_lines, without_prefix
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 
@@ -36,7 +35,7 @@ def test_encodings_line_ends_and_block_sizes_give_the_same_lines(
 ):
     lines = ["a first line in the Latin alphabet", *lines]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(log_lines, "_READ", size)
+        patch.setattr(logs, "_READ", size)
         data = "".join(line + end for line in lines).encode(encoding)
         assert lines_of(data) == list(enumerate(lines, 1))
 

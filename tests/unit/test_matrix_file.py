@@ -5,15 +5,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.tiny import write_files
 
+from tflite_forge.base.errors import InputError
 from tflite_forge.build.container import BAZEL_MEMORY, JOB_MEMORY
 from tflite_forge.cli.matrix_report import job_summary, junit_xml, show_finished
 from tflite_forge.config.knowledge import Knowledge
 from tflite_forge.config.matrix import Cell, build_name, last_match, load_matrix, shard
 from tflite_forge.config.profile import Profile
 from tflite_forge.config.variant import load_variant
-from tflite_forge.errors import InputError
 from tflite_forge.pipeline.matrix import CellResult, Share, share
-from tflite_forge.plan.lint import lint
+from tflite_forge.plan.lint.rules import lint
 from tflite_forge.plan.plan import make_plan
 
 GIB = 1 << 30

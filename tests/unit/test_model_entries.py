@@ -8,9 +8,9 @@ from support.cli import run_forge
 from support.fault_models import save
 from support.profiles import load, problems
 
-from tflite_forge.build.model_files import shipped_entries
-from tflite_forge.models.case import CaseSettings
-from tflite_forge.models.tolerances import Limits
+from tflite_forge.build.collect import shipped_entries
+from tflite_forge.models.cases.case import CaseSettings
+from tflite_forge.models.tensors.tolerances import Limits
 from tflite_forge.plan.plan import make_plan
 from tflite_forge.verify.model_settings import overridden, settings_of
 

@@ -8,17 +8,15 @@ import pytest
 from support import fault_models
 from support.fault_models import save
 
-from tflite_forge.errors import InputError
-from tflite_forge.models import editing
+from tflite_forge.base.errors import InputError
 from tflite_forge.models.builder import ModelBuilder, serialize
-from tflite_forge.models.compare import compare_outputs
-from tflite_forge.models.inputs import seeded_inputs
-from tflite_forge.models.inspection.run import inspect_model
-from tflite_forge.models.network import KINDS, Network
-from tflite_forge.models.reader import operator_names, read_model
-from tflite_forge.models.realistic import realistic_model
-from tflite_forge.models.reference import ReferenceJob, reference_outputs, run_reference
-from tflite_forge.models.smoke import smoke_model
+from tflite_forge.models.cases.inputs import seeded_inputs
+from tflite_forge.models.format import editing
+from tflite_forge.models.format.reader import operator_names, read_model
+from tflite_forge.models.generate.networks import KINDS, Network, realistic_model, smoke_model
+from tflite_forge.models.inspect.run import inspect_model
+from tflite_forge.models.reference.process import ReferenceJob, reference_outputs, run_reference
+from tflite_forge.models.tensors.compare import compare_outputs
 
 
 @pytest.mark.parametrize("kind", KINDS)

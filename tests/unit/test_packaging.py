@@ -8,9 +8,9 @@ from importlib.metadata import packages_distributions
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from tflite_forge.config.catalog import BUILTIN, PACKAGE
+from tflite_forge.config.catalog import BUILTIN_ROOT, PACKAGE
 
-PROJECT = tomllib.loads((BUILTIN / "pyproject.toml").read_text())["project"]
+PROJECT = tomllib.loads((BUILTIN_ROOT / "pyproject.toml").read_text())["project"]
 
 
 def undeclared(folder, requirements):

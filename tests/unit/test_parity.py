@@ -9,17 +9,16 @@ from support import case_models, fault_models
 from support.fault_models import HOSTILE, save
 from support.stand_ins import FaultyLibrary, artifact_folder
 
+from tflite_forge.base.errors import InputError
 from tflite_forge.build.manifest import Artifacts
-from tflite_forge.errors import InputError
-from tflite_forge.models.compare import FP32, compare
-from tflite_forge.models.reader import operator_names, read_model
-from tflite_forge.models.reference import reference_outputs
-from tflite_forge.models.samples import make_samples
-from tflite_forge.models.tensor_files import read_tensors
-from tflite_forge.run.products import DRIVERS
+from tflite_forge.models.cases.inputs import make_samples
+from tflite_forge.models.format.reader import operator_names, read_model
+from tflite_forge.models.reference.process import reference_outputs
+from tflite_forge.models.tensors.compare import FP32, compare
+from tflite_forge.models.tensors.files import read_tensors
+from tflite_forge.run.drivers.products import DRIVERS
 from tflite_forge.run.result import Failure
-from tflite_forge.verify.parity.heat_map import MAX_COLUMNS, MAX_ROWS, heat_map
-from tflite_forge.verify.parity.page import write_parity_page
+from tflite_forge.verify.parity.page import MAX_COLUMNS, MAX_ROWS, heat_map, write_parity_page
 from tflite_forge.verify.parity.report import ParityRequest
 from tflite_forge.verify.parity.run import run_parity
 from tflite_forge.verify.setups import Choices

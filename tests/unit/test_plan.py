@@ -3,13 +3,13 @@ from support.cli import run_forge
 from support.profiles import load
 
 from tflite_forge.build.container import jobs_that_fit
-from tflite_forge.config.catalog import BUILTIN, Catalog
+from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.config.profile import Profile
 from tflite_forge.config.variant import load_variant
 from tflite_forge.engine.limits import own_resources
 from tflite_forge.plan.compilers import compiler_settings
 from tflite_forge.plan.plan import make_plan
-from tflite_forge.resolve.declared import Choices
+from tflite_forge.resolve.declared import ResolvedChoices
 
 GEMV = "TFLITE_WITH_RUY_GEMV"
 
@@ -19,9 +19,9 @@ def texts(plan):
 
 
 def test_the_committed_fragments_are_current_and_complete():
-    run_forge("render", "--check", cwd=BUILTIN, expect=0)
-    written = sorted(path.stem for path in (BUILTIN / "bazelrc.d").iterdir())
-    assert written == Catalog(BUILTIN).names(Profile)
+    run_forge("render", "--check", cwd=BUILTIN_ROOT, expect=0)
+    written = sorted(path.stem for path in (BUILTIN_ROOT / "bazelrc.d").iterdir())
+    assert written == Catalog(BUILTIN_ROOT).names(Profile)
 
 
 def test_a_stale_fragment_fails_the_check_until_it_is_rendered(forge):
@@ -61,7 +61,7 @@ def test_the_profiles_own_flags_come_after_the_boards(forge):
 )
 def test_a_macro_is_scoped_only_to_plain_source_files(forge, readers, overrides, expected):
     plan = make_plan(
-        load(forge, "extends: rpi3-ruy\n", *overrides), Choices("source", {GEMV: readers})
+        load(forge, "extends: rpi3-ruy\n", *overrides), ResolvedChoices("source", {GEMV: readers})
     )
     assert [flag for flag in texts(plan) if GEMV in flag] == [expected]
 
@@ -101,5 +101,7 @@ def test_a_parent_control_groups_limits_count(tmp_path):
     [("rpi4-arm64-bullseye", True), ("rpi4-arm64-bookworm", False), ("rpi3-ruy-bullseye", False)],
 )
 def test_atomics_are_inline_only_where_libgcc_is_older_than_the_compiler(profile, is_inline):
-    flags = compiler_settings(load_variant(Catalog(BUILTIN), profile))["target"]["compile_flags"]
+    flags = compiler_settings(load_variant(Catalog(BUILTIN_ROOT), profile))["target"][
+        "compile_flags"
+    ]
     assert ("-mno-outline-atomics" in flags) == is_inline

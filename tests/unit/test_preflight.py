@@ -13,18 +13,18 @@ from support.cli import run_forge
 from support.tiny import git, write_files
 from support.upstream import DEAD, NO_WAY_OUT, commit_all, company_tls
 
+from tflite_forge.base.errors import EnvironmentFault
+from tflite_forge.build.container import BUNDLE, JAVA_STORE, write_trust
 from tflite_forge.build.mirroring import fetch_for_bazel, git_settings, rewrite_rules
-from tflite_forge.build.trust import BUNDLE, JAVA_STORE, write_trust
 from tflite_forge.config.site import Site, load_site
 from tflite_forge.config.sources import Origin
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.config.variant import load_variant
-from tflite_forge.errors import EnvironmentFault
-from tflite_forge.pipeline.preflight import demand_downloads, room_in_memory
+from tflite_forge.pipeline.prepare import demand_downloads, room_in_memory
 from tflite_forge.resolve.availability import Download, ask_origins
-from tflite_forge.resolve.debian import apt_source
 from tflite_forge.resolve.inputs import ResolveOptions
-from tflite_forge.resolve.rootfs import ensure_rootfs
+from tflite_forge.resolve.network.debian import apt_source
+from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 CONTENT = b"a file"
 PIN = hashlib.sha256(CONTENT).hexdigest()

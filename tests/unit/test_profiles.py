@@ -8,13 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.profiles import load, problems
 
-from tflite_forge.config.catalog import BUILTIN, Catalog
+from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.config.merge import merge, normalise
-from tflite_forge.config.nodes import Node, Place
 from tflite_forge.config.platforms import Platform
-from tflite_forge.config.reader import parse
 from tflite_forge.config.schema import profile_schema
 from tflite_forge.config.variant import load_every_variant, load_variant
+from tflite_forge.config.yaml_files import Node, Place, parse
 
 
 def test_a_child_overrides_values_and_appends_to_lists(forge):
@@ -155,14 +154,14 @@ def test_merging_matches_plain_list_operations(edits):
 
 
 def test_the_shipped_schema_is_current_and_fits_the_profiles():
-    schema = json.loads((BUILTIN / "configs/profile.schema.json").read_text())
+    schema = json.loads((BUILTIN_ROOT / "configs/profile.schema.json").read_text())
     assert schema == profile_schema(), "Run: python scripts/write_reference.py"
-    for paths in Catalog(BUILTIN).listing("configs/profiles").values():
+    for paths in Catalog(BUILTIN_ROOT).listing("configs/profiles").values():
         jsonschema.validate(yaml.safe_load(paths[0].read_text()), schema)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({"cotps": []}, schema)
 
 
 def test_every_platform_reads_back_as_a_manifest_stores_it():
-    for variant in load_every_variant(Catalog(BUILTIN)):
+    for variant in load_every_variant(Catalog(BUILTIN_ROOT)):
         assert Platform.model_validate_json(variant.platform.model_dump_json()) == variant.platform

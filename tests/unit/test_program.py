@@ -7,7 +7,7 @@ import sys
 import pytest
 from support.cli import run_forge
 
-from tflite_forge.config.catalog import BUILTIN
+from tflite_forge.config.catalog import BUILTIN_ROOT
 
 
 @pytest.fixture
@@ -65,7 +65,7 @@ def test_a_dry_run_shows_the_command_and_does_nothing(run, forge, arguments):
 def test_plain_invoke_runs_the_same_tasks(run):
     arguments = ["render", "--profile", "rpi3", "--stdout"]
     command = [sys.executable, "-m", "invoke", *arguments]
-    assert subprocess.check_output(command, cwd=BUILTIN, text=True) == run(*arguments).stdout
+    assert subprocess.check_output(command, cwd=BUILTIN_ROOT, text=True) == run(*arguments).stdout
 
 
 @pytest.mark.parametrize("arguments", ["profiles", "lint", "doctor", "clean", "render --stdout"])

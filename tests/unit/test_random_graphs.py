@@ -8,19 +8,19 @@ import pytest
 from pydantic import ValidationError
 from support import known_faults
 
-from tflite_forge.config.catalog import BUILTIN, Catalog
-from tflite_forge.config.operands import OperandRow
+from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
+from tflite_forge.config.sources import OperandRow
 from tflite_forge.config.variant import load_variant
+from tflite_forge.models.generate.draft import RECIPES
 from tflite_forge.models.generate.generator import generate
-from tflite_forge.models.generate.recipe import RECIPES
 from tflite_forge.models.generate.sample import Sample, Value
 from tflite_forge.models.generate.scope import COMMON, Scope
-from tflite_forge.models.inspection.support import support
-from tflite_forge.models.litert import Interpreter
+from tflite_forge.models.inspect.support import support
+from tflite_forge.models.reference.litert import Interpreter
 from tflite_forge.verify.graphs import draw
 from tflite_forge.verify.smoke.random_graphs import SEEDS
 
-WHOLE = Scope(load_variant(Catalog(BUILTIN), "rpi3").source.operands)
+WHOLE = Scope(load_variant(Catalog(BUILTIN_ROOT), "rpi3").source.operands)
 
 
 @pytest.fixture(scope="module", params=[WHOLE, COMMON], ids=["whole", "common"])

@@ -11,16 +11,18 @@ from support.cli import run_forge
 from tflite_forge.cli import namespace
 from tflite_forge.cli.program import ForgeProgram
 from tflite_forge.cli.task import commands_of
-from tflite_forge.config.catalog import BUILTIN
+from tflite_forge.config.catalog import BUILTIN_ROOT
 from tflite_forge.config.profile import Profile
 
 COMMANDS = commands_of(namespace)
-SCRIPT = runpy.run_path(str(BUILTIN / "scripts/write_reference.py"))
+SCRIPT = runpy.run_path(str(BUILTIN_ROOT / "scripts/write_reference.py"))
 
 
 def test_the_reference_is_current():
     stale = [
-        path for path, text in SCRIPT["files"]().items() if (BUILTIN / path).read_text() != text
+        path
+        for path, text in SCRIPT["files"]().items()
+        if (BUILTIN_ROOT / path).read_text() != text
     ]
     assert not stale, f"Run: {SCRIPT['COMMAND']}"
 
@@ -47,7 +49,7 @@ def test_help_gives_each_option_its_meaning_default_and_example():
     through_invoke = [sys.executable, "-m", "invoke", "--help", "parity"]
     for shown in (
         run_forge("parity", "--help", expect=0).stdout,
-        subprocess.check_output(through_invoke, cwd=BUILTIN, text=True),
+        subprocess.check_output(through_invoke, cwd=BUILTIN_ROOT, text=True),
     ):
         words = "".join(shown.split())
         for it in COMMANDS["parity"].options:

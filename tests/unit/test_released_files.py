@@ -9,11 +9,11 @@ import yaml
 from support.cli import run_forge
 
 from tflite_forge.build.manifest import Artifacts
-from tflite_forge.checks import load_records
 from tflite_forge.config.site import load_site
 from tflite_forge.device.inventory import load_inventory
-from tflite_forge.pipeline.bisect import journal
+from tflite_forge.pipeline.bisect import judge
 from tflite_forge.pipeline.matrix import CellResult
+from tflite_forge.records.results import load_records
 from tflite_forge.release.facts import read_index
 from tflite_forge.resolve.bundle import load_bundle
 from tflite_forge.resolve.lock import read_lock
@@ -70,7 +70,7 @@ def test_a_bundle_fills_the_cache(forge):
 
 
 def test_an_interrupted_search_keeps_its_verdicts():
-    opened = {key: it.model_dump() for key, it in journal._load(RELEASED / "journal.json").items()}
+    opened = {key: it.model_dump() for key, it in judge._load(RELEASED / "journal.json").items()}
     assert opened == json.loads((RELEASED / "journal.json").read_text())["verdicts"]
 
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
+from tflite_forge.base.reporter import Reporter
 from tflite_forge.build.remote import reachable_remote
 from tflite_forge.config.site import Site
-from tflite_forge.reporter import Reporter
 
 
 @pytest.fixture

@@ -3,10 +3,10 @@
 import pytest
 from support.tiny import write_files
 
+from tflite_forge.base.errors import InputError
 from tflite_forge.build.manifest import Artifacts, Manifest, ShippedFile
-from tflite_forge.checks import Check, Record, load_records
-from tflite_forge.errors import InputError
 from tflite_forge.pipeline.replacing import demand_replaceable, keep_verdicts
+from tflite_forge.records.results import Check, Record, load_records
 
 
 @pytest.mark.parametrize(

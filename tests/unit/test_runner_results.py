@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tflite_forge.base.errors import InputError
 from tflite_forge.config.catalog import builtin_delegates
-from tflite_forge.errors import InputError
 from tflite_forge.run.delegation import logged_delegations
-from tflite_forge.run.runner_results import parse_results
+from tflite_forge.run.drivers.runner import parse_results
 
 APPLIED = "Explicitly applied GPU delegate, and the model graph will"
 WHOLE = (

@@ -19,21 +19,21 @@ import pytest
 from support.cli import run_forge
 from support.tiny import TinyProject, write_files
 
-from tflite_forge.build.progress import LogFollower
+from tflite_forge.base.credentials import secrets_in, served_from_memory, without_secrets
+from tflite_forge.base.errors import ForgeError
+from tflite_forge.base.reporter import Reporter
+from tflite_forge.build.driver import LogFollower
 from tflite_forge.build.remote import reachable_remote
 from tflite_forge.config.site import Site, load_site
 from tflite_forge.config.sources import Bazel, Origin
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.config.variant import load_variant
-from tflite_forge.credentials import secrets_in, served_from_memory, without_secrets
 from tflite_forge.device.select import demand_known
-from tflite_forge.diagnose.run import diagnose
-from tflite_forge.errors import ForgeError
-from tflite_forge.reporter import Reporter
-from tflite_forge.resolve import download
-from tflite_forge.resolve.bazel import ensure_bazel
-from tflite_forge.resolve.git import check_out
-from tflite_forge.resolve.rootfs import ensure_rootfs
+from tflite_forge.diagnose.diagnosis import diagnose
+from tflite_forge.resolve.network import download
+from tflite_forge.resolve.sources.trees import check_out
+from tflite_forge.resolve.tools.bazel import ensure_bazel
+from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 DEAD = "127.0.0.1:1"
 # A password has two halves, so that one that is cut at an odd character is still found.

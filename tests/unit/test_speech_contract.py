@@ -3,18 +3,13 @@
 import numpy as np
 import pytest
 
-from tflite_forge.errors import InputError
+from tflite_forge.base.errors import InputError
 from tflite_forge.models.builder import serialize
-from tflite_forge.models.editing import weighted_layers
-from tflite_forge.models.reader import read_model
+from tflite_forge.models.format.editing import weighted_layers
+from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.speech.contract import validate_speech_model
-from tflite_forge.models.speech.generated import (
-    PHRASE,
-    generate_speech_model,
-    generated_audio,
-)
-from tflite_forge.models.speech.reference import reference_transcript
-from tflite_forge.models.speech.words import word_difference
+from tflite_forge.models.speech.generated import PHRASE, generate_speech_model, generated_audio
+from tflite_forge.models.speech.reference import reference_transcript, word_difference
 
 
 @pytest.fixture(scope="module")

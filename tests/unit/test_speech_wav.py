@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tflite_forge.errors import InputError
+from tflite_forge.base.errors import InputError
 from tflite_forge.models.speech import wav
 from tflite_forge.models.speech.wav import read_wav
 

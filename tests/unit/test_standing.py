@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from tflite_forge import check_files, standing
+from tflite_forge.base.errors import CheckFailed, InputError
 from tflite_forge.build.manifest import Artifacts, Manifest, ShippedFile
-from tflite_forge.checks import Check, Record, demand_pass, load_records
-from tflite_forge.errors import CheckFailed, InputError
+from tflite_forge.records import standing, store
+from tflite_forge.records.results import Check, Record, demand_pass, load_records
 from tflite_forge.release.gate import check_objections, records_of
 from tflite_forge.release.withdraw import withdraw
 
@@ -145,7 +145,7 @@ def test_a_failure_in_the_rejected_folder_counts_for_the_same_bytes(build):
 
 def test_the_order_of_runs_does_not_rest_on_the_clock(build, monkeypatch):
     ask(build, "passed", model="a")
-    monkeypatch.setattr(check_files.time, "time_ns", lambda: 5)
+    monkeypatch.setattr(store.time, "time_ns", lambda: 5)
     ask(build, "failed", model="a")
     assert failing(build) == ["x"]
 
@@ -168,7 +168,7 @@ def test_concurrent_runs_lose_nothing_and_repeats_leave_no_more_files(build):
 def test_no_run_is_saved_into_a_folder_that_a_build_is_replacing(build):
     descriptor = os.open(build.folder.parent, os.O_RDONLY)
     with ThreadPoolExecutor(1) as pool:
-        with check_files.held(build.folder, alone=True):
+        with store.held(build.folder, alone=True):
             with pytest.raises(BlockingIOError):
                 fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
             saving = pool.submit(ask, build, "failed", model="a")

@@ -20,14 +20,13 @@ from in_toto_attestation.v1.statement import Statement
 from support.tiny import write_files
 
 from tflite_forge.build.manifest import Artifacts, Manifest
-from tflite_forge.checks import Check, Record
 from tflite_forge.config.variant import load_variant
+from tflite_forge.records.results import Check, Record
 from tflite_forge.release import provenance as provenance_module
-from tflite_forge.release.identifiers import package_url, source_url
 from tflite_forge.release.provenance import provenance
-from tflite_forge.release.sbom import sbom
+from tflite_forge.release.sbom import package_url, sbom, source_url
 from tflite_forge.resolve.components import Component, Package
-from tflite_forge.resolve.rootfs import _identify
+from tflite_forge.resolve.tools.rootfs import _identify
 
 SHA, COMMIT = "a" * 64, "b" * 40
 LIBC = Package(name="libc6", version="2.36-9", sha256=SHA, architecture="armhf")

@@ -4,13 +4,13 @@ from dataclasses import replace
 import pytest
 from support.tiny import write_files
 
+from tflite_forge.base.errors import InputError
+from tflite_forge.base.files import staged_folder, tree_digest
 from tflite_forge.config.catalog import Catalog
 from tflite_forge.config.sources import Tree
-from tflite_forge.errors import InputError
-from tflite_forge.files import staged_folder, tree_digest
-from tflite_forge.resolve import snapshot
+from tflite_forge.resolve.sources import snapshot
+from tflite_forge.resolve.sources.trees import from_folder
 from tflite_forge.resolve.store import stored
-from tflite_forge.resolve.trees import from_folder
 
 PATCH = "--- a/f.c\n+++ b/f.c\n@@ -1 +1 @@\n-old\n+new\n"
 

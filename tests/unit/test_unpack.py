@@ -4,7 +4,7 @@ import zipfile
 
 import pytest
 
-from tflite_forge.errors import InputError
+from tflite_forge.base.errors import InputError
 from tflite_forge.resolve import unpack as module
 from tflite_forge.resolve.unpack import unpack
 

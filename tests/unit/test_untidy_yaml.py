@@ -3,9 +3,9 @@
 import pytest
 from support.profiles import load, problems
 
-from tflite_forge.config import reader
-from tflite_forge.config.nodes import Place
+from tflite_forge.config import yaml_files
 from tflite_forge.config.sources import Source
+from tflite_forge.config.yaml_files import Place
 
 CLEAN = """\
 extends: rpi3
@@ -81,7 +81,7 @@ def test_a_flag_with_spaces_in_its_value_stays_one_flag(forge):
 def test_a_version_typed_as_a_number_keeps_its_zero():
     text = "name: s\nmode: lean\ntensorflow: 2.10\nbazel: {version: 5.10}\n"
     text += f"trees: {{t: {{path: ., origins: [{{url: u, sha256: {'0' * 64}}}]}}}}"
-    source = Source.model_validate(reader.parse(text, Place("test"), []).plain())
+    source = Source.model_validate(yaml_files.parse(text, Place("test"), []).plain())
     assert (source.tensorflow, source.bazel.version) == ("2.10", "5.10")
 
 
@@ -105,5 +105,5 @@ def test_nesting_has_a_limit(forge):
 
 
 def test_size_has_a_limit(forge):
-    assert "limit of 4 MB" in problems(forge, CLEAN + "#" * reader.MAX_BYTES)[0]
-    assert load(forge, CLEAN + "#" * (reader.MAX_BYTES // 2)).name == "mine"
+    assert "limit of 4 MB" in problems(forge, CLEAN + "#" * yaml_files.MAX_BYTES)[0]
+    assert load(forge, CLEAN + "#" * (yaml_files.MAX_BYTES // 2)).name == "mine"

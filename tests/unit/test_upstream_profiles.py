@@ -7,15 +7,15 @@ import shlex
 
 import pytest
 
-from tflite_forge.config.catalog import BUILTIN, Catalog
+from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.config.knowledge import Knowledge
 from tflite_forge.config.products import Delegate
 from tflite_forge.config.sources import Source
 from tflite_forge.config.variant import load_every_variant, load_variant
-from tflite_forge.plan.lint import lint
+from tflite_forge.plan.lint.rules import lint
 from tflite_forge.plan.plan import make_plan
 
-CATALOG = Catalog(BUILTIN)
+CATALOG = Catalog(BUILTIN_ROOT)
 
 CONFIGURE = """
 PYTHON_BIN_PATH=/usr/bin/python PYTHON_LIB_PATH=/usr/local/lib/python2.7/dist-packages

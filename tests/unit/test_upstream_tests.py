@@ -4,11 +4,11 @@ import runpy
 
 import pytest
 
-from tflite_forge.config.catalog import BUILTIN
+from tflite_forge.base.errors import CheckFailed
+from tflite_forge.config.catalog import BUILTIN_ROOT
 from tflite_forge.device.base import Outcome
-from tflite_forge.errors import CheckFailed
 
-SCRIPT = runpy.run_path(str(BUILTIN / "scripts/upstream_tests.py"))
+SCRIPT = runpy.run_path(str(BUILTIN_ROOT / "scripts/upstream_tests.py"))
 STATES = {
     "kernels/a_test/A.Good": "passed",
     "kernels/a_test/A.Long": "passed",

@@ -5,10 +5,10 @@ import time
 import pytest
 from support.profiles import load
 
-from tflite_forge.audit.wheel_file import Wheel
-from tflite_forge.plan.lint import lint
+from tflite_forge.audit.packages.wheel_file import Wheel
+from tflite_forge.plan.lint.rules import lint
 from tflite_forge.plan.plan import make_plan
-from tflite_forge.wheels.archive import Distribution, write_wheel
+from tflite_forge.wheels.pack import Distribution, write_wheel
 
 
 def test_the_bytes_depend_on_neither_the_time_nor_the_order(tmp_path, monkeypatch):

@@ -9,10 +9,16 @@ from tflite_forge.api.building import build, release
 from tflite_forge.api.checking import audit, smoke
 from tflite_forge.api.comparing import bench, parity
 from tflite_forge.api.results import Bench, Build, Measurement, Parity, Release, Verdict
-from tflite_forge.checks import Check, Record
+from tflite_forge.base.errors import (
+    BuildFailed,
+    CheckFailed,
+    EnvironmentFault,
+    ForgeError,
+    InputError,
+)
+from tflite_forge.base.reporter import Reporter
 from tflite_forge.config.forge import Forge
-from tflite_forge.errors import BuildFailed, CheckFailed, EnvironmentFault, ForgeError, InputError
-from tflite_forge.reporter import Reporter
+from tflite_forge.records.results import Check, Record
 
 __all__ = [
     "Bench",

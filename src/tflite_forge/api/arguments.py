@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tflite_forge.checks import Record
+from tflite_forge.base.errors import InputError
+from tflite_forge.base.files import user_path
+from tflite_forge.base.system_errors import as_forge_errors
 from tflite_forge.config.forge import Forge
-from tflite_forge.errors import InputError
-from tflite_forge.paths import user_path
-from tflite_forge.system_faults import as_forge_errors
+from tflite_forge.records.results import Record
 
 if TYPE_CHECKING:
     from tflite_forge.build.manifest import Artifacts

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 from tflite_forge.api import arguments
 from tflite_forge.api.arguments import Overrides, Paths, PathText, Words
 from tflite_forge.api.results import Build, Release
+from tflite_forge.base.files import user_path
 from tflite_forge.config.forge import Forge
-from tflite_forge.paths import user_path
 
 if TYPE_CHECKING:
-    from tflite_forge.pipeline.release import ReleaseRequest
+    from tflite_forge.release.run import ReleaseRequest
 
 
 def build(
@@ -76,7 +76,7 @@ def release(
     forge: Forge | None = None,
 ) -> Release:
     """Packs checked builds, by default the whole matrix. One objection raises, and packs none."""
-    from tflite_forge.pipeline import release as pipeline
+    from tflite_forge.release import run as pipeline
 
     with arguments.opened(forge) as forge:
         request = replace(
@@ -96,7 +96,7 @@ def release_request(
     forge: Forge, profiles: Paths, overrides: Overrides, select: Words, require: Words, tag: str
 ) -> "ReleaseRequest":
     from tflite_forge.pipeline.matrix import choose_cells
-    from tflite_forge.pipeline.release import ReleaseRequest
+    from tflite_forge.release.run import ReleaseRequest
 
     names, settings = arguments.profile_names(profiles), arguments.overrides_of(overrides)
     cells = choose_cells(forge, names, settings, arguments.texts(select))

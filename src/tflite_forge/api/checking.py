@@ -8,9 +8,9 @@ from tflite_forge.api import arguments, model_options
 from tflite_forge.api.arguments import Overrides, Paths, PathText, Words, path_or_none, required
 from tflite_forge.api.model_options import JudgedOptions
 from tflite_forge.api.results import SmokeVerdict, Verdict
+from tflite_forge.base.errors import InputError, did_you_mean
+from tflite_forge.base.files import user_path
 from tflite_forge.config.forge import Forge
-from tflite_forge.errors import InputError, did_you_mean
-from tflite_forge.paths import user_path
 
 
 def audit(
@@ -26,8 +26,8 @@ def audit(
     forge: Forge | None = None,
 ) -> Verdict:
     """Checks that a build, or files from anywhere, will load and run on a board and a system."""
-    from tflite_forge.audit.app_archive import is_app_archive
-    from tflite_forge.audit.apps import audit_apps
+    from tflite_forge.audit.packages.app_archive import is_app_archive
+    from tflite_forge.audit.packages.apps import audit_apps
     from tflite_forge.audit.run import audit_artifacts, audit_files, platform_for
     from tflite_forge.pipeline.locate import find_artifacts
 

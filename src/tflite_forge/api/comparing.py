@@ -8,12 +8,12 @@ from tflite_forge.api import arguments, model_options
 from tflite_forge.api.arguments import Overrides, Paths, PathText, Words, path_or_none, real, whole
 from tflite_forge.api.model_options import JudgedOptions, RunOptions
 from tflite_forge.api.results import Bench, Parity
+from tflite_forge.base.errors import InputError
+from tflite_forge.base.files import user_path
 from tflite_forge.config.forge import Forge
-from tflite_forge.errors import InputError
-from tflite_forge.paths import user_path
 
 if TYPE_CHECKING:
-    from tflite_forge.verify.bench.gate import Thresholds
+    from tflite_forge.verify.bench.significance import Thresholds
 
 
 def parity(
@@ -33,7 +33,7 @@ def parity(
     **options: Unpack[JudgedOptions],
 ) -> Parity:
     """Compares delegates, precisions, threads and builds with the reference kernels."""
-    from tflite_forge.models.reader import read_model
+    from tflite_forge.models.format.reader import read_model
     from tflite_forge.verify.parity.page import write_parity_page
     from tflite_forge.verify.parity.report import ParityRequest
     from tflite_forge.verify.parity.run import run_parity
@@ -84,11 +84,10 @@ def bench(
     if (threshold, init_threshold) != (None, None) and not path_or_none(baseline):
         raise InputError("A threshold needs --baseline.")
 
-    from tflite_forge.models.reader import read_model
-    from tflite_forge.verify.bench.default_model import model_for
+    from tflite_forge.models.format.reader import read_model
     from tflite_forge.verify.bench.measure import run_bench
-    from tflite_forge.verify.bench.page import write_bench_page
-    from tflite_forge.verify.bench.request import BenchRequest
+    from tflite_forge.verify.bench.report import write_bench_page
+    from tflite_forge.verify.bench.request import BenchRequest, model_for
 
     effort = {} if seconds is None else {"seconds": real(seconds, "--seconds")}
     counts = {"rounds": rounds, "runs": runs}
@@ -114,7 +113,7 @@ def bench(
 
 
 def _thresholds(inference: float | None, init: float | None) -> "Thresholds":
-    from tflite_forge.verify.bench.gate import Thresholds
+    from tflite_forge.verify.bench.significance import Thresholds
 
     def fraction(percent: float | None, flag: str, usual: float) -> float:
         return usual if percent is None else real(percent, flag) / 100

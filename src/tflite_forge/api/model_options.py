@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, TypedDict
 
 from tflite_forge.api import arguments
 from tflite_forge.api.arguments import Paths, PathText, Words, real, texts, whole, words
-from tflite_forge.errors import InputError, did_you_mean
+from tflite_forge.base.errors import InputError, did_you_mean
 
 if TYPE_CHECKING:
-    from tflite_forge.models.case import CaseSettings
-    from tflite_forge.models.tolerances import Limits, Precision
+    from tflite_forge.models.cases.case import CaseSettings
+    from tflite_forge.models.tensors.tolerances import Limits, Precision
     from tflite_forge.verify.setups import Choices
 
 MAX_THREADS = 1024
@@ -46,7 +46,7 @@ def demand_known(given: Mapping[str, object], known: Mapping[str, object]) -> No
 
 
 def limits_of(options: JudgedOptions) -> "Limits":
-    from tflite_forge.models.tolerances import Limits
+    from tflite_forge.models.tensors.tolerances import Limits
 
     return Limits(
         real(options["atol"], "--atol") if "atol" in options else None,
@@ -56,7 +56,7 @@ def limits_of(options: JudgedOptions) -> "Limits":
 
 
 def settings_of(options: JudgedOptions, usual_samples: int = 1) -> "CaseSettings":
-    from tflite_forge.models.case import CaseSettings
+    from tflite_forge.models.cases.case import CaseSettings
 
     shapes = options.get("shapes", ())
     if isinstance(shapes, Mapping):

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from tflite_forge.checks import Check, Record, State, demand_pass, overall
-from tflite_forge.errors import EnvironmentFault
+from tflite_forge.base.errors import EnvironmentFault
+from tflite_forge.records.results import Check, Record, State, demand_pass, overall
 
 if TYPE_CHECKING:
     from tflite_forge.pipeline.build import BuildResult

@@ -5,23 +5,22 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from tflite_forge.audit import headers, linking, versions
-from tflite_forge.audit.elf import MAGIC, read_elf
-from tflite_forge.audit.features import check_features, describe_features, find_features
-from tflite_forge.audit.instructions import check_instructions
-from tflite_forge.audit.loading import load_all, with_neighbours
+from tflite_forge.audit.elf.file import MAGIC, read_elf
+from tflite_forge.audit.packages.wheel_file import is_wheel, wheel_tags
+from tflite_forge.audit.packages.wheel_rules import OpenedWheels, glibc_by_arch
+from tflite_forge.audit.rules import headers, linking, versions
+from tflite_forge.audit.rules.features import check_features, describe_features, find_features
+from tflite_forge.audit.rules.instructions import check_instructions
+from tflite_forge.audit.rules.linking import load_all, with_neighbours
 from tflite_forge.audit.subject import RuleState, Ruling, Subject
 from tflite_forge.audit.waiving import Waivers, waived_check, waived_rulings, waiver_notes
-from tflite_forge.audit.wheel_file import is_wheel, wheel_tags
-from tflite_forge.audit.wheel_rules import glibc_by_arch
-from tflite_forge.audit.wheels import OpenedWheels
+from tflite_forge.base.errors import InputError
+from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import Artifacts, ShippedFile
-from tflite_forge.checks import Check, Record, State
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.platforms import Board, Platform, System
 from tflite_forge.config.products import Delegate
-from tflite_forge.errors import InputError
-from tflite_forge.files import file_digest
+from tflite_forge.records.results import Check, Record, State
 
 _FileRule = Callable[[Subject, Platform], Ruling | None]
 _LOADER_RULES: dict[str, _FileRule] = {

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-from tflite_forge.audit.elf import Elf
+from tflite_forge.audit.elf.file import Elf
 
 # A `warning` passes: the file works on this system, but not on every one like it.
 # What is `waived` has failed, and the profile says why that is accepted.

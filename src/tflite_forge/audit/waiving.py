@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from tflite_forge.audit.subject import Ruling, Subject
-from tflite_forge.checks import Check
-from tflite_forge.config.waivers import key_for, reason_for
+from tflite_forge.config.profile import key_for, reason_for
+from tflite_forge.records.results import Check
 
 Waivers = Mapping[str, str]
 

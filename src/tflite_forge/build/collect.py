@@ -1,21 +1,79 @@
-"""Gathers what Bazel built, with all that it needs to load, into an artifact folder."""
+"""Gathers what Bazel built, with all that it needs to load, into an artifact folder.
 
+A product's headers, with all that they include.
+
+Where a profile's models and their input files lie among the artifacts.
+"""
+
+import posixpath
 import re
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from tflite_forge.base.dt_needed import with_needed
+from tflite_forge.base.errors import BuildFailed
+from tflite_forge.base.files import file_digest, remove
 from tflite_forge.build.container import Container
-from tflite_forge.build.headers import header_closure
 from tflite_forge.build.manifest import ShippedFile
-from tflite_forge.build.model_files import model_places
 from tflite_forge.config.platforms import ANDROID_ABI, TRIPLE
+from tflite_forge.config.profile import ModelEntry, Profile
 from tflite_forge.engine.base import Engine
-from tflite_forge.errors import BuildFailed
-from tflite_forge.files import file_digest, remove
-from tflite_forge.needed import with_needed
-from tflite_forge.plan.plan import STATE, WHEELS
+from tflite_forge.plan.plan import STATE, WHEELS, Output
+
+_INCLUDE = re.compile(rb'^\s*#\s*include\s+["<]([^">]+)[">]', re.MULTILINE)
+# Below the folder of Bazel's repositories: those whose headers TFLite's public ones include.
+LIBRARY_FOLDERS = ("flatbuffers/include", "com_google_absl")
+
+
+def header_closure(output: Output, workspace: Path, repositories: Path) -> dict[str, Path]:
+    """Each name under which it is included, with the file."""
+    roots = [workspace, *(repositories / folder for folder in LIBRARY_FOLDERS)]
+    found: dict[str, Path] = {}
+    for name in output.headers:
+        if not (root := _root_of(name, roots)):
+            raise BuildFailed(
+                f"The workspace has no {name}.", f"Correct the headers of {output.product.name}."
+            )
+        found[name] = root
+    waiting = list(found)
+    for header in waiting:
+        # What a library takes from another one is optional for it.
+        visible = roots if found[header] == workspace else [found[header]]
+        for included in map(bytes.decode, _INCLUDE.findall((found[header] / header).read_bytes())):
+            beside = posixpath.normpath(posixpath.join(posixpath.dirname(header), included))
+            for name in (beside, included):
+                if name not in found and (root := _root_of(name, visible)):
+                    found[name] = root
+                    waiting.append(name)
+    return {name: root / name for name, root in found.items()}
+
+
+def _root_of(name: str, roots: Sequence[Path]) -> Path | None:
+    if ".." in name.split("/") or name.startswith("/"):
+        return None
+    return next((root for root in roots if (root / name).is_file()), None)
+
+
+def model_places(profile: Profile) -> dict[str, str]:
+    """Each file's path in the artifact folder, by its path on this machine."""
+    places: dict[str, str] = {}
+    entries = profile.model_entries
+    wanted = [(entry.path, "models") for entry in entries]
+    wanted += [(file, "models/inputs") for entry in entries for file in entry.files[1:]]
+    for number, (file, folder) in enumerate(wanted):
+        name = Path(file).name
+        while f"{folder}/{name}" in places.values():
+            name = f"{number}-{name}"
+        places.setdefault(file, f"{folder}/{name}")
+    return places
+
+
+def shipped_entries(profile: Profile) -> tuple[ModelEntry, ...]:
+    places = model_places(profile)
+    return tuple(entry.with_paths(places.__getitem__) for entry in profile.model_entries)
+
 
 _LICENSE_FILES = ("LICENSE*", "COPYING*", "NOTICE*", "readme2d.txt", "share/doc/*/copyright")
 # Takes the binutils prefix, then pairs of a built file and its name.

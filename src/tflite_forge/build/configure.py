@@ -2,11 +2,11 @@
 
 import re
 
+from tflite_forge.base.errors import InputError
+from tflite_forge.base.files import write_atomically
 from tflite_forge.build.container import Container
 from tflite_forge.engine.base import Job
-from tflite_forge.errors import InputError
-from tflite_forge.files import write_atomically
-from tflite_forge.resolve.bazel import PATH_WITH_BAZEL
+from tflite_forge.resolve.tools.bazel import PATH_WITH_BAZEL
 
 # Empty lines take the default of any question that the environment leaves open. They are
 # finite, so that a question with no default ends in an error and not in a loop.

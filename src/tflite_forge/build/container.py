@@ -1,23 +1,81 @@
-"""The container of one profile: what is mounted where, and this machine's rc file."""
+"""The container of one profile: what is mounted where, and this machine's rc file.
 
+Gives a container the certificate authorities that this machine trusts.
+"""
+
+import base64
+import hashlib
 import os
+import re
+import ssl
+import struct
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from tflite_forge.build import mirroring, trust
+from tflite_forge.base.files import remove, user_path, value_digest, write_atomically
+from tflite_forge.build import mirroring
 from tflite_forge.build.untracked import named_by_flags
 from tflite_forge.config.fields import version_tuple
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.sources import Source
 from tflite_forge.engine.base import Engine, Job, Mount
-from tflite_forge.files import remove, value_digest, write_atomically
-from tflite_forge.paths import user_path
 from tflite_forge.plan import plan as paths
 from tflite_forge.plan.compilers import SYSROOT
 from tflite_forge.plan.plan import BuildPlan
 from tflite_forge.plan.rcfile import quote
-from tflite_forge.resolve import bazel
 from tflite_forge.resolve.inputs import Inputs
+from tflite_forge.resolve.tools import bazel
+
+BUNDLE, JAVA_STORE = "ca.pem", "ca.jks"
+# Java wants one, though the store holds nothing secret.
+JAVA_PASSWORD = "changeit"
+_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH")
+_CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----([\w+/=\s]+)-----END CERTIFICATE-----")
+
+
+def write_trust(folder: Path) -> None:
+    """One file for git, pip and gRPC, and one for Bazel's JVM, which reads no PEM."""
+    from requests.certs import where  # type: ignore[attr-defined]
+
+    system = ssl.get_default_verify_paths()
+    own = _read([system.cafile, system.capath]) or _read([where()])
+    certificates = list(dict.fromkeys([*_read([os.environ.get(it) for it in _VARIABLES]), *own]))
+    write_atomically(folder / BUNDLE, "".join(map(ssl.DER_cert_to_PEM_cert, certificates)))
+    write_atomically(folder / JAVA_STORE, _java_store(certificates))
+
+
+def _read(places: Sequence[str | None]) -> list[bytes]:
+    paths = (Path(it) for it in places if it)
+    files = (file for it in paths for file in (sorted(it.iterdir()) if it.is_dir() else [it]))
+    return [certificate for file in files for certificate in _certificates_in(file)]
+
+
+def _certificates_in(file: Path) -> Iterator[bytes]:
+    """Java refuses a whole store for one damaged entry, so OpenSSL has to take each first."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    with suppress(OSError):
+        for text in _CERTIFICATE.findall(file.read_bytes()):
+            with suppress(ValueError, ssl.SSLError):
+                context.load_verify_locations(cadata=(certificate := base64.b64decode(text)))
+                yield certificate
+
+
+def _java_store(certificates: Sequence[bytes]) -> bytes:
+    """Version 2 of JKS, which every JVM reads. Bazel's own JVM comes without keytool."""
+
+    def text(value: str) -> bytes:
+        return struct.pack(">H", len(value)) + value.encode()
+
+    trusted, no_date = struct.pack(">I", 2), bytes(8)
+    body = struct.pack(">III", 0xFEEDFEED, 2, len(certificates)) + b"".join(
+        trusted + text(f"ca{n}") + no_date + text("X.509") + struct.pack(">I", len(it)) + it
+        for n, it in enumerate(certificates)
+    )
+    keyed = JAVA_PASSWORD.encode("utf-16-be") + b"Mighty Aphrodite" + body
+    return body + hashlib.sha1(keyed, usedforsecurity=False).digest()
+
 
 _GIGABYTE = 1 << 30
 # Peak sizes: Bazel itself, and GCC on the largest unit.
@@ -128,13 +186,13 @@ class Container:
             options += self._rewriting()
         lines = [f"import {paths.RUN}/profile.bazelrc"]
         if self.is_upstream or self._uses_tls:
-            trust.write_trust(self.run)
+            write_trust(self.run)
             java = "startup --host_jvm_args=-Djavax.net.ssl.trustStore"
             lines += [
-                f"{java}={paths.RUN}/{trust.JAVA_STORE}",
-                f"{java}Password={trust.JAVA_PASSWORD}",
+                f"{java}={paths.RUN}/{JAVA_STORE}",
+                f"{java}Password={JAVA_PASSWORD}",
             ]
-            options.append(f"--tls_certificate={paths.RUN}/{trust.BUNDLE}")
+            options.append(f"--tls_certificate={paths.RUN}/{BUNDLE}")
         lines += [f"build {quote(option)}" for option in (*options, *extra)]
         write_atomically(self.run / "site.bazelrc", "\n".join(lines) + "\n")
         write_atomically(self.run / "profile.bazelrc", self.plan.fragment())
@@ -177,6 +235,6 @@ class Container:
             for name in (*_PROXY_VARIABLES, *map(str.upper, _PROXY_VARIABLES)):
                 environment |= {name: os.environ[name]} if name in os.environ else {}
             for name in ("SSL_CERT_FILE", "GIT_SSL_CAINFO", "PIP_CERT", "REQUESTS_CA_BUNDLE"):
-                environment[name] = f"{paths.RUN}/{trust.BUNDLE}"
+                environment[name] = f"{paths.RUN}/{BUNDLE}"
         image, workdir = inputs.image, self.plan.workdir
         return Job(image.path, image.digest, command, tuple(mounts), environment, workdir, network)

@@ -6,12 +6,11 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from tflite_forge.config.nodes import refusal
+from tflite_forge.base.files import confined, walk, write_atomically
 from tflite_forge.config.profile import CustomOp
 from tflite_forge.config.variant import Variant
-from tflite_forge.files import walk, write_atomically
-from tflite_forge.paths import confined
-from tflite_forge.resolve.trees import ResolvedTree
+from tflite_forge.config.yaml_files import refusal
+from tflite_forge.resolve.sources.trees import ResolvedTree
 
 _PACKAGE = "forge/custom_ops"
 _HEADERS = (".h", ".hh", ".hpp", ".inc")

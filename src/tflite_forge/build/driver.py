@@ -1,20 +1,107 @@
-"""Runs ./configure and Bazel in the container, and explains a failure."""
+"""Runs ./configure and Bazel in the container, and explains a failure.
 
+Follows Bazel's output: all of it to the log, and its progress to the reporter.
+
+Hands credentials to a container through pipes, so that a killed build leaves none behind.
+"""
+
+import re
 import shlex
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
+from tflite_forge.base.credentials import secrets_in, served_from_memory
+from tflite_forge.base.errors import BuildFailed, EnvironmentFault, ForgeError
+from tflite_forge.base.files import write_atomically
+from tflite_forge.base.reporter import Reporter
 from tflite_forge.build.configure import configure_job, finish_configure
 from tflite_forge.build.container import Container
 from tflite_forge.build.mirroring import fetch_for_bazel
-from tflite_forge.build.private import private_options, private_proxies
-from tflite_forge.build.progress import LogFollower
 from tflite_forge.build.remote import REMOTE_FAILURES, Remote, reachable_remote, relay
-from tflite_forge.credentials import served_from_memory
 from tflite_forge.engine.base import Engine, Job
-from tflite_forge.errors import BuildFailed, EnvironmentFault, ForgeError
 from tflite_forge.plan.plan import RUN
+from tflite_forge.plan.rcfile import quote
+
+
+@contextmanager
+def private_options(options: Sequence[str], run: Path) -> Iterator[None]:
+    """Bazel finds `options` at the end of the site's rc file in the folder `run`."""
+    if not options:
+        yield
+        return
+    rc = run / "site.bazelrc"
+    public = rc.read_text(encoding="utf-8")
+    try:
+        with served_from_memory(rc, public + "".join(f"build {quote(it)}\n" for it in options)):
+            yield
+    finally:
+        write_atomically(rc, public)
+
+
+@contextmanager
+def private_proxies(job: Job, run: Path) -> Iterator[Job]:
+    """A daemon stores a container's environment, and a killed build cannot remove its container."""
+    proxies = {name: value for name, value in job.env.items() if name.lower().endswith("_proxy")}
+    private = {name: value for name, value in proxies.items() if secrets_in(value)}
+    if not private:
+        yield job
+        return
+    script = "".join(f"export {name}={shlex.quote(value)}\n" for name, value in private.items())
+    with served_from_memory(run / "proxies.sh", script):
+        yield replace(
+            job,
+            command=("bash", "-c", f'. {RUN}/proxies.sh && exec "$@"', "bash", *job.command),
+            env={name: value for name, value in job.env.items() if name not in private},
+        )
+
+
+_PROGRESS = re.compile(rb"^\[([\d,]+) / ([\d,]+)\] ([^;\r\n]*)", re.MULTILINE)
+_PROCESSES = re.compile(rb"^INFO: \d+ process(?:es)?: (.*)\.\r?$", re.MULTILINE)
+_LONGEST_LINE = 1 << 20
+
+
+class LogFollower:
+    """Keeps only the unfinished last line, so memory does not grow with the log."""
+
+    def __init__(self, log: BinaryIO, reporter: Reporter, secrets: Iterable[str] = ()) -> None:
+        self._log = log
+        self._reporter = reporter
+        self._secrets = sorted((it.encode() for it in secrets if it), key=len, reverse=True)
+        self._unfinished = b""
+        self.actions: dict[str, int] = {}
+
+    def __call__(self, chunk: bytes) -> None:
+        pending = self._unfinished + chunk
+        end = pending.rfind(b"\n") + 1
+        if len(pending) - end > _LONGEST_LINE:
+            # The tail may be the first half of a secret.
+            pending = self._blanked(pending)
+            end = max(len(pending) - max(map(len, self._secrets), default=0), 0)
+        self._unfinished = pending[end:]
+        self._take(pending[:end])
+
+    def finish(self) -> None:
+        self._take(self._unfinished)
+        self._unfinished = b""
+
+    def _blanked(self, text: bytes) -> bytes:
+        for secret in self._secrets:
+            text = text.replace(secret, b"***")
+        return text
+
+    def _take(self, lines: bytes) -> None:
+        lines = self._blanked(lines)
+        self._log.write(lines)
+        self._log.flush()
+        if steps := _PROGRESS.findall(lines):
+            done, total = (int(number.replace(b",", b"") or 0) for number in steps[-1][:2])
+            self._reporter.progress(steps[-1][2].decode(errors="replace"), done, total)
+        if summary := _PROCESSES.search(lines):
+            counts = re.findall(r"(\d+) ([^,]+)", summary[1].decode(errors="replace"))
+            self.actions = {how: int(count) for count, how in counts if how != "internal"}
 
 
 def run_bazel(
@@ -92,7 +179,7 @@ def _download(
 
 
 def _failure(container: Container, title: str, status: int, log: Path) -> ForgeError:
-    from tflite_forge.diagnose.run import diagnose
+    from tflite_forge.diagnose.diagnosis import diagnose
 
     found, plan = diagnose(container.forge.catalog, log), container.plan
     if status > 128 and not found.id:

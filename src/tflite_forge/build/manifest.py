@@ -1,21 +1,25 @@
-"""manifest.json: all that later stages know of a build. It never changes afterwards."""
+"""manifest.json: all that later stages know of a build. It never changes afterwards.
+
+What to call each of several builds in one report.
+"""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from tflite_forge.base.errors import CheckFailed, InputError
+from tflite_forge.base.files import file_digest
+from tflite_forge.base.hints import profile_command
+from tflite_forge.base.versioned import read_versioned
 from tflite_forge.config.catalog import Catalog
 from tflite_forge.config.fields import InnerPath, Model, Name
-from tflite_forge.config.operands import OperandRow
 from tflite_forge.config.platforms import Platform, python_tag
 from tflite_forge.config.products import Delegate, Role
 from tflite_forge.config.profile import ModelEntry
-from tflite_forge.errors import CheckFailed, InputError
-from tflite_forge.files import file_digest
-from tflite_forge.hints import profile_command
+from tflite_forge.config.sources import OperandRow
 from tflite_forge.resolve.components import Component, Substitution
-from tflite_forge.versioned import read_versioned
 
 MANIFEST = "manifest.json"
 # The system's libraries that a program with the static archive has to link.
@@ -146,3 +150,18 @@ class Artifacts:
                 f"{self.folder}: {', '.join(damaged[:5])} changed or went missing after the build.",
                 f"Run `{build}`, or copy the folder again.",
             )
+
+
+def by_name(builds: Sequence[Artifacts]) -> dict[str, Artifacts]:
+    """By the folder's name, or by its path where two have the same name."""
+    unique = {build.folder: build for build in builds}
+    names = [folder.name for folder in unique]
+    return {
+        folder.name if names.count(folder.name) == 1 else str(folder): build
+        for folder, build in unique.items()
+    }
+
+
+def build_settings(platform: Platform, source: str, toolchain: str) -> dict[str, str]:
+    where = {"arch": platform.arch, "board": platform.board.name, "system": platform.system.name}
+    return where | {"source": source, "toolchain": toolchain}

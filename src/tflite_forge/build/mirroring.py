@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from tflite_forge.base.credentials import secrets_in, without_secrets
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.site import Site
-from tflite_forge.credentials import secrets_in, without_secrets
-from tflite_forge.resolve.download import mirrored
-from tflite_forge.resolve.transfer import Refused, transfer
+from tflite_forge.resolve.network.download import mirrored
+from tflite_forge.resolve.network.transfer import TransferFailed, transfer
 
 _FAILED_DOWNLOAD = re.compile(r"Error downloading \[([^\]\n]+)\]")
 _WEB = re.compile(r"https?://(\S*)")
@@ -43,7 +43,7 @@ def fetch_for_bazel(forge: Forge, log: str, folder: Path) -> bool:
 
 def _from_mirror(forge: Forge, url: str, path: Path) -> bool:
     for address in mirrored(forge.site, url)[:-1]:
-        with suppress(Refused):
+        with suppress(TransferFailed):
             transfer(forge, address, path.name, path)
             forge.reporter.note(f"{path.name} came from {without_secrets(address)}")
             return True

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from tflite_forge.base.credentials import basic_token, split_login, without_secrets
 from tflite_forge.config.fields import version_tuple
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.site import Site
-from tflite_forge.credentials import basic_token, split_login, without_secrets
 from tflite_forge.plan.plan import RUN
 
 # Bazel's exit codes for a remote service that failed it.

@@ -5,7 +5,7 @@ import posixpath
 import re
 from pathlib import Path
 
-from tflite_forge.files import file_digest
+from tflite_forge.base.files import file_digest
 from tflite_forge.plan.plan import BuildPlan
 
 _PATH = re.compile(r"[^\s=,@:'\"]+")

@@ -10,20 +10,26 @@ from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from tflite_forge.base.files import (
+    confined,
+    lay,
+    remove,
+    staged_folder,
+    value_digest,
+    walk,
+    write_atomically,
+)
 from tflite_forge.build import selective
 from tflite_forge.build.custom_ops import add_custom_ops
-from tflite_forge.build.pruning import prune
+from tflite_forge.build.selective import prune
 from tflite_forge.build.untracked import named_by_flags
-from tflite_forge.config.nodes import refusal
-from tflite_forge.config.operands import as_c_rows
-from tflite_forge.config.sources import Merging
-from tflite_forge.files import lay, remove, staged_folder, value_digest, walk, write_atomically
-from tflite_forge.paths import confined
+from tflite_forge.config.sources import Merging, as_c_rows
+from tflite_forge.config.yaml_files import refusal
 from tflite_forge.plan.compilers import compiler_settings
 from tflite_forge.plan.plan import BuildPlan
 from tflite_forge.resolve.inputs import Inputs
+from tflite_forge.resolve.sources.trees import ResolvedTree
 from tflite_forge.resolve.store import Stored
-from tflite_forge.resolve.trees import ResolvedTree
 
 _REPOSITORIES = "forge/repos"
 _EDITED = "edited"

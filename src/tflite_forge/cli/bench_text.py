@@ -1,9 +1,9 @@
 """The text of bench."""
 
+from tflite_forge.base.durations import duration_text
 from tflite_forge.cli.output import say, table
 from tflite_forge.verify.bench.report import BenchReport
 from tflite_forge.verify.bench.results import Series
-from tflite_forge.verify.durations import duration_text
 
 
 def _row(series: Series) -> tuple[str, ...]:

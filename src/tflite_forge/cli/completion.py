@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 from invoke.collection import Collection
 
-from tflite_forge.errors import ForgeError, InputError, did_you_mean
+from tflite_forge.base.errors import ForgeError, InputError, did_you_mean
 
 # Each calls the program by the name that was typed, so that ./forge needs no PATH.
 _BASH = """\

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from tflite_forge.base.reporter import Reporter
 from tflite_forge.cli.output import printable, size_text
-from tflite_forge.reporter import Reporter
 
 if TYPE_CHECKING:
     from rich.progress import Progress

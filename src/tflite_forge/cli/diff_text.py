@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING
 from tflite_forge.cli.output import say, show_record, table
 
 if TYPE_CHECKING:
-    from tflite_forge.pipeline.release_diff import Comparison
-    from tflite_forge.release.diff import Difference
+    from tflite_forge.release.diff import BuildComparison, Difference
 
 _SHOWN = 25
 
 
-def show_comparison(comparison: "Comparison") -> None:
+def show_comparison(comparison: "BuildComparison") -> None:
     for it in comparison.differences:
         say(it.new if it.old == it.new else f"{it.old} -> {it.new}")
         for title, lines in (

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NoReturn, TextIO
 
+from tflite_forge.base.errors import INTERRUPTED, EnvironmentFault, ForgeError
+from tflite_forge.base.processes import WAKE_UP
+from tflite_forge.base.system_errors import as_forge_errors
 from tflite_forge.cli import output
-from tflite_forge.errors import INTERRUPTED, EnvironmentFault, ForgeError
-from tflite_forge.processes import WAKE_UP
-from tflite_forge.system_faults import as_forge_errors
 
 _INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 

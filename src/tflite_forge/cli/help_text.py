@@ -5,9 +5,9 @@ import textwrap
 from collections.abc import Iterable
 from dataclasses import asdict
 
+from tflite_forge.base.hints import command_line
 from tflite_forge.cli.output import say, write_json
 from tflite_forge.cli.task import Command
-from tflite_forge.hints import command_line
 
 _INDENT = 22
 

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from tflite_forge.cli.output import say, size_text, table
-from tflite_forge.models.inspection.delegation import Prediction
-from tflite_forge.models.inspection.fp16 import MEANINGS
-from tflite_forge.models.inspection.run import Inspection, Port
-from tflite_forge.models.inspection.support import support
+from tflite_forge.models.inspect.delegation import Prediction
+from tflite_forge.models.inspect.fp16 import MEANINGS
+from tflite_forge.models.inspect.run import Inspection, Port
+from tflite_forge.models.inspect.support import support
 
 _MOST_ROWS = 10
 

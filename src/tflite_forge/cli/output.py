@@ -8,10 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from tflite_forge.errors import EnvironmentFault
+from tflite_forge.base.errors import EnvironmentFault
 
 if TYPE_CHECKING:
-    from tflite_forge.checks import Record
+    from tflite_forge.records.results import Record
 
 _COLOURS = {"passed": 32, "failed": 31, "unable": 33, "skipped": 2}
 _json_documents: list[object] = []

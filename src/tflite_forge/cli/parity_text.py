@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from tflite_forge.cli.output import say, show_record, table
-from tflite_forge.models.causes import Cause
-from tflite_forge.models.compare import Comparison
+from tflite_forge.models.tensors.causes import Cause
+from tflite_forge.models.tensors.compare import TensorComparison
 
 # It needs LiteRT, which a 32-bit Pi lacks, and compare does not.
 if TYPE_CHECKING:
     from tflite_forge.verify.parity.report import Report
 
 
-def _show_places(result: Comparison, indent: str) -> None:
+def _show_places(result: TensorComparison, indent: str) -> None:
     if where := result.where():
         say(f"{indent}wrong only along {'; '.join(where)}")
     rows = [
@@ -33,7 +33,7 @@ def _show_cause(cause: Cause) -> None:
 
 
 def show_comparisons(
-    results: Sequence[Comparison], causes: Sequence[Sequence[Cause]], doubts: Sequence[str]
+    results: Sequence[TensorComparison], causes: Sequence[Sequence[Cause]], doubts: Sequence[str]
 ) -> None:
     for result, found, doubt in zip(results, causes, doubts, strict=True):
         state = "unable" if doubt else "passed" if result.passed else "failed"

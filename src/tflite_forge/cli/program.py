@@ -12,13 +12,13 @@ from invoke.parser.argument import Argument
 from invoke.program import Program
 
 from tflite_forge import __version__
+from tflite_forge.base.errors import InputError, did_you_mean
+from tflite_forge.base.hints import PROGRAM, PROGRAM_VARIABLE, command_line
 from tflite_forge.cli import completion, help_text, namespace
 from tflite_forge.cli.endings import orderly_ending
 from tflite_forge.cli.options import flag_of
 from tflite_forge.cli.output import say, write_json
 from tflite_forge.cli.task import commands_of
-from tflite_forge.errors import InputError, did_you_mean
-from tflite_forge.hints import PROGRAM, PROGRAM_VARIABLE, command_line
 
 # The rest of invoke's own options configure `run()`, which no task here calls.
 _CORE_OPTIONS = ("complete", "dry", "help", "list", "print-completion-script", "version")

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from tflite_forge.checks import Record
 from tflite_forge.cli.output import say
-from tflite_forge.standing import Answer, failures, withdrawals
+from tflite_forge.records.results import Record
+from tflite_forge.records.standing import Answer, failures, withdrawals
 
 
 def standing_json(records: Sequence[Record]) -> dict[str, object]:

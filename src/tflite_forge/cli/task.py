@@ -15,9 +15,9 @@ from invoke.context import Context
 from invoke.parser.argument import Argument
 from invoke.tasks import Task
 
+from tflite_forge.base.errors import InputError
 from tflite_forge.cli.endings import orderly_ending
 from tflite_forge.cli.options import REQUIRED, SHARED, Option, flag_of
-from tflite_forge.errors import InputError
 
 Body = Callable[..., None]
 

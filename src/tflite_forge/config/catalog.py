@@ -7,23 +7,30 @@ from functools import cache
 from pathlib import Path
 from typing import TypeVar, cast
 
+from tflite_forge.base.errors import did_you_mean
+from tflite_forge.base.files import user_path
 from tflite_forge.config.fields import Arch, Entry
 from tflite_forge.config.knowledge import Knowledge
-from tflite_forge.config.nodes import ConfigError, Node, Place, Problem, refusal
 from tflite_forge.config.platforms import Board, Platform, System
 from tflite_forge.config.products import Delegate, Product
 from tflite_forge.config.profile import Profile
-from tflite_forge.config.reader import read_file
 from tflite_forge.config.sources import Source
 from tflite_forge.config.toolchains import Recipe, Toolchain
-from tflite_forge.config.validation import validate, without_format
-from tflite_forge.errors import did_you_mean
-from tflite_forge.paths import user_path
+from tflite_forge.config.yaml_files import (
+    ConfigError,
+    Node,
+    Place,
+    Problem,
+    read_file,
+    refusal,
+    validate,
+    without_format,
+)
 
 E = TypeVar("E", bound=Entry)
 
 PACKAGE = Path(__file__).resolve().parent.parent
-BUILTIN = PACKAGE / "builtin" if (PACKAGE / "builtin").is_dir() else PACKAGE.parent.parent
+BUILTIN_ROOT = PACKAGE / "builtin" if (PACKAGE / "builtin").is_dir() else PACKAGE.parent.parent
 SUFFIXES = (".yaml", ".yml")
 FOLDERS: dict[type[Entry], str] = {
     Board: "configs/boards",
@@ -58,7 +65,7 @@ class Catalog:
 
     @property
     def roots(self) -> tuple[Path, ...]:
-        return tuple(dict.fromkeys((self.project, BUILTIN)))
+        return tuple(dict.fromkeys((self.project, BUILTIN_ROOT)))
 
     def listing(self, folder: str) -> dict[str, list[Path]]:
         """The YAML files of a folder by lower-case name, each with those that it hides."""
@@ -150,4 +157,4 @@ class Catalog:
 
 @cache
 def builtin_delegates() -> tuple[Delegate, ...]:
-    return tuple(Catalog(BUILTIN).every(Delegate))
+    return tuple(Catalog(BUILTIN_ROOT).every(Delegate))

@@ -4,11 +4,11 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tflite_forge.cache import Cache
+from tflite_forge.base.cache import Cache
+from tflite_forge.base.errors import InputError
+from tflite_forge.base.reporter import Reporter
 from tflite_forge.config.catalog import Catalog, find_project
 from tflite_forge.config.site import Site, load_site
-from tflite_forge.errors import InputError
-from tflite_forge.reporter import Reporter
 
 
 @dataclass(frozen=True)

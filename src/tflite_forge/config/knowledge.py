@@ -5,7 +5,7 @@ from typing import Literal
 from tflite_forge.config.fields import Arch, Entry, Line, Model, Name, Os, Prose, Version
 
 
-class Release(Model):
+class TensorFlowRelease(Model):
     """TensorFlow versions from `since` up to the next row."""
 
     since: Version
@@ -35,7 +35,7 @@ class Defect(Model):
 class Knowledge(Entry):
     """One file of configs/lint. All of them apply."""
 
-    releases: tuple[Release, ...] = ()
+    releases: tuple[TensorFlowRelease, ...] = ()
     defects: dict[Name, Defect] = {}
     # Machine flags, values of -march, -mcpu and -mfpu, and `+` extensions, to their needs: board
     # features, and instruction sets as boards spell them.

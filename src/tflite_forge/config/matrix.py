@@ -11,15 +11,14 @@ from typing import Annotated
 
 from pydantic import BeforeValidator
 
+from tflite_forge.base.errors import InputError, did_you_mean
+from tflite_forge.base.files import value_digest
+from tflite_forge.base.hints import command_line
 from tflite_forge.config.catalog import COMMAND_LINE, Catalog
 from tflite_forge.config.fields import Line, Model, Prose
-from tflite_forge.config.nodes import ConfigError, Node, Problem, refusal
 from tflite_forge.config.profile import Profile
-from tflite_forge.config.validation import validate
 from tflite_forge.config.variant import load_variant
-from tflite_forge.errors import InputError, did_you_mean
-from tflite_forge.files import value_digest
-from tflite_forge.hints import command_line
+from tflite_forge.config.yaml_files import ConfigError, Node, Problem, refusal, validate
 
 FILE = "configs/matrix.yaml"
 MAX_CELLS = 1000

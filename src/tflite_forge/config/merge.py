@@ -3,9 +3,9 @@
 import re
 import shlex
 
-from tflite_forge.config.nodes import Node, Problem
-from tflite_forge.errors import did_you_mean
-from tflite_forge.paths import user_path
+from tflite_forge.base.errors import did_you_mean
+from tflite_forge.base.files import user_path
+from tflite_forge.config.yaml_files import Node, Problem
 
 NAME_LISTS = ("products", "delegates", "python_versions")
 # Each list of flags, and the option that people paste in front of its items.

@@ -2,8 +2,8 @@
 
 import re
 
-from tflite_forge.config.nodes import Node, Place, refusal
-from tflite_forge.credentials import holds_login
+from tflite_forge.base.credentials import holds_login
+from tflite_forge.config.yaml_files import Node, Place, refusal
 
 # Bazel's options that send a header, and the site's key for them. Not every header is a secret.
 _SECRET_HEADER = re.compile(

@@ -1,22 +1,118 @@
-"""Settings of a machine or a CI system, which never change what is built."""
+"""Settings of a machine or a CI system, which never change what is built.
+
+The site's values that may hold a secret. No refusal here repeats what it was given.
+"""
 
 import os
 import re
 from collections.abc import Iterator
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+from urllib.parse import urlsplit
 
-from pydantic import ConfigDict, PositiveFloat, PositiveInt, ValidationError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+)
 from pydantic_core import ErrorDetails
 
+from tflite_forge.base.credentials import BLANK, proxy_secrets, secrets_in
+from tflite_forge.base.files import user_path
 from tflite_forge.config.fields import Line, Model, Size
-from tflite_forge.config.nodes import ConfigError, Node, Place, Problem
-from tflite_forge.config.reader import read_file
-from tflite_forge.config.site_values import CacheUrl, ExecutorUrl, Header, Mirror, Prefix, Refused
-from tflite_forge.config.validation import without_format
-from tflite_forge.credentials import BLANK, proxy_secrets, secrets_in
-from tflite_forge.paths import user_path
+from tflite_forge.config.yaml_files import (
+    ConfigError,
+    Node,
+    Place,
+    Problem,
+    read_file,
+    without_format,
+)
+
+_URL = re.compile(r"([a-zA-Z][\w+.-]*)://(?:[^/?#\s]*@)?[^/?#@\s]+([/?#][^@]*)?")
+_LOCAL = re.compile(r"(?:(?:mirror\+)?file:|copy:)?/.*")
+# git's HOST:PATH. Without a user or a dot in the host, it could as well be USER:PASSWORD.
+_SCP = re.compile(r"(?:[a-z_][a-z0-9_.-]{0,15}@[\w.-]+:|[\w-]+\.[\w.-]+:(?=$|.*/))[\w./~+-]*")
+# As Bazel or curl spells it, perhaps with its option and quotes still on.
+_HEADER = re.compile(
+    r"""(?:(?:-H|--header|--remote_header)[ =]+)?(['"]?)([A-Za-z][\w-]*) *[:=] *([ -~]+?)\1"""
+)
+
+
+class InvalidSetting(ValueError):
+    """Its text is safe to show."""
+
+
+def _has_host_and_port(address: str) -> bool:
+    try:
+        parts = urlsplit(address)
+        return bool(_URL.fullmatch(address) and parts.hostname and parts.port != 0)
+    except ValueError:
+        return False
+
+
+def _address(text: str) -> str:
+    """What is not plainly a URL is refused, since nobody could tell where its secret ends."""
+    text = text.strip()
+    if not (_has_host_and_port(text) or _LOCAL.fullmatch(text)):
+        raise InvalidSetting(
+            "a URL such as https://USER:PASSWORD@host/path, or an absolute path. "
+            "Percent-encode any of / ? # @ and spaces in a password, and @ in a path"
+        )
+    return text
+
+
+def _mirror(text: str) -> str:
+    if re.search(r"[?#]", text := _address(text)):
+        raise InvalidSetting("a URL without a query, since paths are added to its end")
+    return text
+
+
+def _prefix(text: str) -> str:
+    return text if _SCP.fullmatch(text) else _address(text)
+
+
+def _service(text: str, schemes: tuple[str, ...]) -> str:
+    scheme, _, rest = text.strip().partition("://")
+    if scheme.lower() not in schemes:
+        raise InvalidSetting(f"a URL that starts with {' or '.join(f'{it}://' for it in schemes)}")
+    url = _mirror(f"{scheme.lower()}://{rest}").rstrip("/")
+    if url.startswith("grpc") and urlsplit(url).path:
+        raise InvalidSetting("a gRPC URL without a path")
+    return url
+
+
+def _header(value: object) -> str:
+    """In Bazel's spelling, which is NAME=VALUE."""
+    if isinstance(value, list) and len(value) == 1:
+        value = value[0]
+    if isinstance(value, dict) and len(value) == 1:
+        [(name, text)] = value.items()
+        value = f"{name}={text}" if isinstance(text, str) else None
+    found = _HEADER.fullmatch(value.strip()) if isinstance(value, str) else None
+    if not (found and found[3].strip("= ")):
+        raise InvalidSetting("one header in ASCII, such as `Authorization: Bearer TOKEN`")
+    return f"{found[2]}={found[3]}"
+
+
+def _remote_cache(text: str) -> str:
+    return _service(text, ("http", "https", "grpc", "grpcs"))
+
+
+def _remote_executor(text: str) -> str:
+    return _service(text, ("grpc", "grpcs"))
+
+
+Mirror = Annotated[Line, AfterValidator(_mirror)]
+Prefix = Annotated[Line, AfterValidator(_prefix)]
+CacheUrl = Annotated[Line, AfterValidator(_remote_cache)]
+ExecutorUrl = Annotated[Line, AfterValidator(_remote_executor)]
+Header = Annotated[str, BeforeValidator(_header)]
+
 
 # What a key takes, for refusals, which must not show what it was given.
 _TAKES = {
@@ -136,5 +232,5 @@ def _explain(error: ErrorDetails) -> str:
             return f"unknown key. Did you mean {close[0]!r}?"
         return f"unknown key. Choose from: {', '.join(sorted(Site.model_fields))}."
     reason = error.get("ctx", {}).get("error")
-    wanted = reason if isinstance(reason, Refused) else _TAKES.get(key, "one line of text")
+    wanted = reason if isinstance(reason, InvalidSetting) else _TAKES.get(key, "one line of text")
     return f"{key} takes {wanted}. Its value is not shown, since it may hold a secret."

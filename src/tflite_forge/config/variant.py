@@ -6,19 +6,25 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from tflite_forge.base.files import user_path
 from tflite_forge.config.catalog import COMMAND_LINE, SUFFIXES, Catalog
 from tflite_forge.config.fields import Entry
 from tflite_forge.config.merge import LISTS, merge, normalise
-from tflite_forge.config.nodes import ConfigError, Node, Place, Problem, refusal
 from tflite_forge.config.platforms import Board, Platform, System
 from tflite_forge.config.products import Delegate, Product
 from tflite_forge.config.profile import Profile
 from tflite_forge.config.profile_secrets import refuse_secret, refuse_secrets
-from tflite_forge.config.reader import parse
 from tflite_forge.config.sources import Source
 from tflite_forge.config.toolchains import Compiler, Toolchain
-from tflite_forge.config.validation import validate
-from tflite_forge.paths import user_path
+from tflite_forge.config.yaml_files import (
+    ConfigError,
+    Node,
+    Place,
+    Problem,
+    parse,
+    refusal,
+    validate,
+)
 
 E = TypeVar("E", bound=Entry)
 MAX_ANCESTRY = 100

@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from shlex import quote
 
+from tflite_forge.base.errors import EnvironmentFault, InputError
+from tflite_forge.base.processes import require
 from tflite_forge.device.base import Outcome
 from tflite_forge.device.capture import MAX_FILE, as_text, capture
 from tflite_forge.device.remote import RemoteDevice
-from tflite_forge.errors import EnvironmentFault, InputError
-from tflite_forge.processes import require
 
 _STATES = (
     "device|offline|unauthorized|authorizing|connecting|no permissions|"

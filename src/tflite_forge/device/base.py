@@ -7,11 +7,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from tflite_forge.base.errors import EnvironmentFault, InputError
 from tflite_forge.config.fields import version_tuple
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.platforms import Platform
 from tflite_forge.device.inventory import Settings
-from tflite_forge.errors import EnvironmentFault, InputError
 
 _USUAL_PAGE = 4096
 

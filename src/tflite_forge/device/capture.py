@@ -10,8 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from tflite_forge.errors import EnvironmentFault
-from tflite_forge.processes import spawned
+from tflite_forge.base.errors import EnvironmentFault
+from tflite_forge.base.processes import spawned
 
 MAX_LOG = 16 << 20
 MAX_FILE = 1 << 30

@@ -5,17 +5,17 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from tflite_forge import processes
+from tflite_forge.base import processes
+from tflite_forge.base.errors import EnvironmentFault
+from tflite_forge.base.files import file_digest, value_digest
 from tflite_forge.config.catalog import COMMAND_LINE
 from tflite_forge.config.platforms import TRIPLE, Platform
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.device.base import Outcome
 from tflite_forge.device.capture import last_lines
 from tflite_forge.device.qemu import QemuDevice
-from tflite_forge.errors import EnvironmentFault
-from tflite_forge.files import file_digest, value_digest
-from tflite_forge.resolve.rootfs import RootFs
 from tflite_forge.resolve.store import stored
+from tflite_forge.resolve.tools.rootfs import RootFs
 
 # Later releases of Debian link qemu statically, and such a qemu loads no plugin. tcc is small
 # enough to come along, so that counting needs no compiler image and no container.

@@ -6,11 +6,9 @@ from typing import Annotated
 
 from pydantic import Field
 
+from tflite_forge.base.files import user_path
 from tflite_forge.config.fields import Line, Model, Name, Prose, Variable
-from tflite_forge.config.nodes import ConfigError, Problem
-from tflite_forge.config.reader import read_file
-from tflite_forge.config.validation import validate, without_format
-from tflite_forge.paths import user_path
+from tflite_forge.config.yaml_files import ConfigError, Problem, read_file, validate, without_format
 
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 

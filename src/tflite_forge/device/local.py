@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.config.platforms import TRIPLE
 from tflite_forge.device.base import Outcome
 from tflite_forge.device.same_machine import SYSTEM_PACKAGES, SameMachineDevice
 from tflite_forge.engine.base import Job, Mount
 from tflite_forge.engine.embedded import EmbeddedEngine, bubblewrap_command
-from tflite_forge.errors import EnvironmentFault
-from tflite_forge.resolve.rootfs import RootFs
+from tflite_forge.resolve.tools.rootfs import RootFs
 
 _FOLDER = "/forge/run"
 _CERTIFICATES = "/etc/ssl/certs"

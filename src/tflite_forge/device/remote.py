@@ -1,23 +1,179 @@
-"""What ssh and adb share: a shell at the far end of a link that can break."""
+"""What ssh and adb share: a shell at the far end of a link that can break.
+
+This machine's end of session.sh: waits for the device's lock, and keeps the session alive.
+
+Asks a device what it is, and whether it can run a platform's programs.
+"""
 
 import hashlib
+import os
 import re
 import secrets
 import shlex
 import subprocess
 import tempfile
+import threading
+import time
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from shlex import quote
 
+from tflite_forge.base.errors import EnvironmentFault
+from tflite_forge.base.files import file_digest
+from tflite_forge.base.processes import spawned
+from tflite_forge.config.platforms import ANDROID_ABI, Platform
 from tflite_forge.device.base import Device, Outcome
-from tflite_forge.device.capture import MAX_LOG, as_text, capture, last_lines, lost
-from tflite_forge.device.probe import parse_probe, probe_script, unfitness
-from tflite_forge.device.session import held_session, session_script
-from tflite_forge.errors import EnvironmentFault
-from tflite_forge.files import file_digest
+from tflite_forge.device.capture import MAX_LOG, as_text, capture, chunks, hung, last_lines, lost
+
+# `uname` names the kernel, which may be 64-bit under a 32-bit userland. The loader decides.
+_LOADERS = {
+    "armv6": "/lib/ld-linux-armhf.so.3",
+    "armv7": "/lib/ld-linux-armhf.so.3",
+    "aarch64": "/lib/ld-linux-aarch64.so.1",
+    "x86_64": "/lib64/ld-linux-x86-64.so.2",
+    "x86": "/lib/ld-linux.so.2",
+}
+_KERNELS = {
+    "armv6": r"armv[6-9].*|aarch64",
+    "armv7": r"armv[7-9].*|aarch64",
+    "aarch64": "aarch64",
+    "x86_64": "x86_64",
+    "x86": "i[3-6]86|x86_64",
+}
+_QUESTIONS = {
+    "machine": "uname -m",
+    "kernel": "uname -r",
+    "model": "getprop ro.product.model || tr -d '\\000' </proc/device-tree/model",
+    "cpu": "grep -E '^(model name|CPU part)' /proc/cpuinfo | cut -d: -f2 | sort -u",
+    "cores": "grep -c ^processor /proc/cpuinfo",
+    "governor": "cat /sys/devices/system/cpu/cpu0/cpufreq/scaling_governor",
+    "page_size": "getconf PAGESIZE",
+    "system": 'getprop ro.build.fingerprint || { . /etc/os-release && echo "$PRETTY_NAME"; }',
+    "libc": "getconf GNU_LIBC_VERSION",
+    "android_api": "getprop ro.build.version.sdk",
+    "abis": "getprop ro.product.cpu.abilist",
+}
+
+
+def probe_script(platform: Platform) -> str:
+    questions = _QUESTIONS | {"loader": f"ls {shlex.quote(_LOADERS[platform.arch])}"}
+    # Unquoted, an answer becomes one line. `set -f` keeps it from matching file names.
+    lines = (f"echo {key}=$({{ {it}; }} 2>/dev/null)" for key, it in questions.items())
+    return "; ".join(("set -f", *lines))
+
+
+def parse_probe(reply: str) -> dict[str, str]:
+    """Only the answers to our questions, each as one short line."""
+    pairs = (line.partition("=") for line in reply.splitlines())
+    return {
+        key: " ".join("".join(filter(str.isprintable, value[:200])).split())
+        for key, _, value in pairs
+        if key in (*_QUESTIONS, "loader") and value.strip()
+    }
+
+
+def unfitness(facts: dict[str, str], platform: Platform) -> str:
+    """Why the device cannot run the platform's programs at all. Empty if it can."""
+    arch, machine = platform.arch, facts.get("machine", "unknown")
+    found_os = "android" if "android_api" in facts else "linux"
+    if found_os != platform.system.os:
+        return f"it runs {found_os}, and {platform.system.name} is {platform.system.os}"
+    if found_os == "android":
+        abis = facts.get("abis", "none")
+        return "" if ANDROID_ABI.get(arch) in abis.split(",") else f"its ABIs are {abis}"
+    if not re.fullmatch(_KERNELS[arch], machine):
+        return f"its processor is {machine}"
+    if "loader" not in facts:
+        return f"its kernel is {machine}, but its userland has no {_LOADERS[arch]}"
+    return ""
+
+
+_BEATS_PER_SILENCE = 8
+
+
+@dataclass(frozen=True)
+class RemoteSession:
+    # forge's folder on the device, which holds the store and the session's own folder.
+    home: str
+    # Set once the device stops answering.
+    lost: threading.Event
+
+
+def session_script() -> str:
+    lines = Path(__file__).with_suffix(".sh").read_text().splitlines()
+    return " ".join(line.strip() for line in lines if line and not line.startswith("#"))
+
+
+@contextmanager
+def held_session(
+    device: Device,
+    command: Sequence[str],
+    token: str,
+    explain: Callable[[str], EnvironmentFault],
+) -> Iterator[RemoteSession]:
+    """`command` runs the script on the device. `explain` words a failure from its output."""
+    silence = device.settings.link_timeout
+    with spawned(command, stdin=subprocess.PIPE) as process:
+        session = RemoteSession(_await_lock(device, process, token, explain), threading.Event())
+        stop = threading.Event()
+        arguments = (process, silence, stop, session.lost)
+        pulse = threading.Thread(target=_beat, args=arguments, daemon=True)
+        pulse.start()
+        try:
+            yield session
+        finally:
+            stop.set()
+            pulse.join()
+            # Old adb passes on no end of input, so a word says it.
+            with suppress(subprocess.TimeoutExpired):
+                process.communicate(b"end\n", timeout=0.1 if session.lost.is_set() else 5)
+
+
+def _beat(
+    process: subprocess.Popen[bytes], silence: float, stop: threading.Event, lost: threading.Event
+) -> None:
+    assert process.stdin
+    with suppress(OSError):
+        while not stop.wait(silence / _BEATS_PER_SILENCE):
+            os.write(process.stdin.fileno(), b"\n")
+            if not next(chunks(process, silence, stop), None):
+                break
+    if not stop.is_set():
+        lost.set()
+
+
+def _await_lock(
+    device: Device,
+    process: subprocess.Popen[bytes],
+    token: str,
+    explain: Callable[[str], EnvironmentFault],
+) -> str:
+    settings, output = device.settings, bytearray()
+    deadline, waiting = time.monotonic() + settings.lock_timeout, False
+    patience = min(settings.timeout, 3 * settings.link_timeout)
+    while True:
+        try:
+            _, chunk = next(chunks(process, patience), (False, b""))
+        except TimeoutError:
+            raise hung(device.name, patience) from None
+        output += chunk
+        if not chunk or len(output) > MAX_LOG:
+            raise explain(as_text(bytes(output)).replace(f"{token} waiting", ""))
+        recent = as_text(bytes(output[-len(chunk) - 4096 :]))
+        if ready := re.search(rf"{token} ready (/[^\n\0]*)\n", recent):
+            return ready[1]
+        if not waiting and f"{token} waiting" in recent:
+            waiting = True
+            device.forge.reporter.note(f"Waiting for another job that is using {device.name}")
+        if waiting and time.monotonic() > deadline:
+            raise EnvironmentFault(
+                f"Another job has kept {device.name} for {settings.lock_timeout:g} s.",
+                "Try again later, or raise `lock_timeout` in the inventory.",
+            )
+
 
 _CHECK_ROOM = "Check the free space there, or choose another `folder` in the inventory."
 

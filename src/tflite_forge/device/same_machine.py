@@ -10,7 +10,7 @@ from tflite_forge.config.platforms import DEBIAN_ARCH
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.device.base import Device, NoDevice, Outcome
 from tflite_forge.device.capture import as_text, capture
-from tflite_forge.resolve.rootfs import RootFs, ensure_rootfs
+from tflite_forge.resolve.tools.rootfs import RootFs, ensure_rootfs
 
 NAME_A_DEVICE = "Name a real one with --device ssh://user@host or --device adb://serial."
 # What each system's `libraries` promise.

@@ -3,18 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 
+from tflite_forge.base.errors import InputError, did_you_mean
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.platforms import Board, Platform
 from tflite_forge.device.adb import AdbDevice
 from tflite_forge.device.base import Device, NoDevice
-from tflite_forge.device.boards import other_boards
 from tflite_forge.device.counter import CountingQemu
 from tflite_forge.device.inventory import Settings, load_inventory
 from tflite_forge.device.local import LocalDevice, runs_natively
-from tflite_forge.device.qemu import QemuDevice
+from tflite_forge.device.qemu import QemuDevice, other_boards
 from tflite_forge.device.same_machine import NAME_A_DEVICE, SameMachineDevice
 from tflite_forge.device.ssh import SshDevice
-from tflite_forge.errors import InputError, did_you_mean
 
 _KINDS: dict[str, type[Device]] = {
     "qemu": QemuDevice,

@@ -5,10 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from shlex import quote
 
+from tflite_forge.base.errors import InputError
+from tflite_forge.base.processes import require
 from tflite_forge.device.capture import MAX_FILE
 from tflite_forge.device.remote import RemoteDevice
-from tflite_forge.errors import InputError
-from tflite_forge.processes import require
 
 _ADDRESS = re.compile(
     r"ssh://(?:(?P<user>\w[\w.@-]*)@)?(?:(?P<host>\w[\w.-]*)|\[(?P<ipv6>[\w:.%]+)\])"

@@ -8,11 +8,10 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from tflite_forge.base.credentials import without_secrets
 from tflite_forge.config.catalog import Catalog
 from tflite_forge.config.fields import Line, Model, Name, Prose
-from tflite_forge.config.nodes import ConfigError, Problem
-from tflite_forge.config.validation import validate
-from tflite_forge.credentials import without_secrets
+from tflite_forge.config.yaml_files import ConfigError, Problem, validate
 
 FOLDER = "configs/signatures"
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")

@@ -5,10 +5,10 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+from tflite_forge.base.errors import EnvironmentFault
+from tflite_forge.base.processes import require, run, spawned
 from tflite_forge.engine.base import Engine, Job, OutputSink
 from tflite_forge.engine.limits import own_resources
-from tflite_forge.errors import EnvironmentFault
-from tflite_forge.processes import require, run, spawned
 
 _OPEN_THE_CONTAINER = (
     "Start this container with `--security-opt seccomp=unconfined --security-opt "

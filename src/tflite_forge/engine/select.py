@@ -1,14 +1,70 @@
-"""Picks an engine."""
+"""Picks an engine.
 
+Where this user's container daemons listen.
+"""
+
+import hashlib
+import json
 import os
 from contextlib import suppress
+from pathlib import Path
 
-from tflite_forge.cache import Cache
+from tflite_forge.base.cache import Cache
+from tflite_forge.base.errors import EnvironmentFault, InputError, did_you_mean
+from tflite_forge.base.files import user_path
+from tflite_forge.base.reporter import Reporter
 from tflite_forge.engine.base import Engine
-from tflite_forge.engine.daemons import START_PODMAN, daemon_addresses, podman_addresses
 from tflite_forge.engine.embedded import EmbeddedEngine
-from tflite_forge.errors import EnvironmentFault, InputError, did_you_mean
-from tflite_forge.reporter import Reporter
+
+START_PODMAN = "systemctl --user start podman.socket, or: podman system service --time=0 &"
+
+
+def daemon_addresses() -> list[str]:
+    """The daemon that `docker` would use, or else the usual sockets of Docker and Podman."""
+    if chosen := os.environ.get("DOCKER_HOST") or _context_address():
+        return [chosen]
+    docker = _existing(Path("/var/run/docker.sock"), _runtime_folder() / "docker.sock")
+    return docker + podman_addresses()
+
+
+def podman_addresses() -> list[str]:
+    if chosen := os.environ.get("CONTAINER_HOST"):
+        return [chosen]
+    return _existing(_runtime_folder() / "podman/podman.sock", Path("/run/podman/podman.sock"))
+
+
+def _runtime_folder() -> Path:
+    return Path(os.environ.get("XDG_RUNTIME_DIR") or f"/run/user/{os.getuid()}")
+
+
+def _existing(*sockets: Path) -> list[str]:
+    return [f"unix://{path}" for path in sockets if os.access(path, os.F_OK)]
+
+
+def _context_address() -> str:
+    """The SDK's own reader ignores DOCKER_CONTEXT, and finds no context without a config.json."""
+    folder = user_path(os.environ.get("DOCKER_CONFIG") or "~/.docker")
+    name = os.environ.get("DOCKER_CONTEXT") or _field(folder / "config.json", "currentContext")
+    if name in ("", "default"):
+        return ""
+    meta = folder / "contexts/meta" / hashlib.sha256(os.fsencode(name)).hexdigest() / "meta.json"
+    if address := _field(meta, "Endpoints", "docker", "Host"):
+        return address
+    raise EnvironmentFault(
+        f"The Docker context {name!r} is not in {folder}.",
+        "Choose one of `docker context ls`, or use --engine embedded.",
+    )
+
+
+def _field(path: Path, *keys: str) -> str:
+    try:
+        value = json.loads(path.read_bytes())
+        for key in keys:
+            value = value[key]
+    except (OSError, ValueError, KeyError, TypeError):
+        return ""
+    return value if isinstance(value, str) else ""
+
 
 ENGINES = ("auto", "docker", "embedded", "podman")
 
@@ -47,8 +103,7 @@ def open_engine(chosen: str, cache: Cache, reporter: Reporter, *, again: bool = 
 
 
 def _trusted_daemon(address: str, cache: Cache, reporter: Reporter, again: bool) -> Engine:
-    from tflite_forge.engine.docker import DockerEngine
-    from tflite_forge.engine.trial import demand_shared_files
+    from tflite_forge.engine.docker import DockerEngine, demand_shared_files
 
     engine = DockerEngine(address, cache, reporter)
     demand_shared_files(engine, cache, again=again)

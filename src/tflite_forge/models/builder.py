@@ -8,8 +8,8 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from flatbuffers import flexbuffers
 
-from tflite_forge.models.graph import Array, Quantization
-from tflite_forge.models.strings import pack_strings, string_array
+from tflite_forge.models.format.graph import Array, Quantization
+from tflite_forge.models.format.strings import pack_strings, string_array
 
 
 def options(name: str, **fields: object) -> Any:

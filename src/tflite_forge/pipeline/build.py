@@ -1,44 +1,102 @@
-"""One build from profile to checked artifacts: lint, fetch, image, Bazel, collect, audit, smoke."""
+"""One build from profile to checked artifacts: lint, fetch, image, Bazel, collect, audit, smoke.
+
+Says whether artifacts are up to date, and if not, which input is to blame.
+
+Times the stages of a run.
+"""
 
 import shutil
-from collections.abc import Mapping
-from contextlib import ExitStack
+import stat
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tflite_forge import check_files
+from tflite_forge.base.files import remove, staged_folder, write_atomically
+from tflite_forge.base.reporter import Reporter
 from tflite_forge.build.container import Container, work_folder
 from tflite_forge.build.manifest import MANIFEST, Artifacts, Manifest
-from tflite_forge.checks import Record
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.variant import Variant, load_variant
 from tflite_forge.engine.base import Engine
 from tflite_forge.engine.select import engine_name, open_engine
-from tflite_forge.files import remove, staged_folder, write_atomically
-from tflite_forge.pipeline.changes import what_changed
 from tflite_forge.pipeline.checking import demand_known_device, run_checks
 from tflite_forge.pipeline.declared import declared_manifest, model_operators, model_tensor_types
 from tflite_forge.pipeline.housekeeping import enforce_limit
 from tflite_forge.pipeline.locate import artifact_folder
-from tflite_forge.pipeline.prepare import (
-    demand_checkable,
-    in_use,
-    prepare_inputs,
-    repaired,
-)
+from tflite_forge.pipeline.prepare import demand_checkable, in_use, prepare_inputs, repaired
 from tflite_forge.pipeline.replacing import (
     demand_replaceable,
     keep_verdicts,
     open_if_sound,
     share_failures,
 )
-from tflite_forge.pipeline.stopwatch import Stopwatch
 from tflite_forge.plan.plan import BuildPlan, make_plan
+from tflite_forge.records import store
+from tflite_forge.records.results import Record
+from tflite_forge.records.standing import rejected_folder
 from tflite_forge.resolve.components import Component
 from tflite_forge.resolve.declared import has_own_ruy_kernels
 from tflite_forge.resolve.inputs import Inputs, ResolveOptions
-from tflite_forge.standing import rejected_folder
+
+
+def what_changed(previous: Artifacts | None, plan: BuildPlan, inputs: Inputs) -> tuple[str, ...]:
+    if previous is None:
+        return ("there are no earlier artifacts",)
+    manifest = previous.manifest
+    if manifest.input_key == plan.input_key(inputs.components):
+        if manifest.substitutions != inputs.substitutions:
+            return ("the substitutions changed",)
+        if damaged := previous.damaged():
+            return tuple(f"{path} was damaged" for path in damaged)
+        return tuple(
+            f"{file.path} lost its execute bit"
+            for file in previous.binaries
+            if not (previous.folder / file.path).stat().st_mode & stat.S_IXUSR
+        )
+    old = {component.title: component.digest for component in manifest.inputs}
+    new = {component.title: component.digest for component in inputs.components}
+    changes = [f"{title} changed" for title in old if new.get(title, old[title]) != old[title]]
+    changes += [f"{title} was added" for title in new if title not in old]
+    changes += [f"{title} was removed" for title in old if title not in new]
+    flags = [flag.text for flag in plan.flags]
+    changes += [f"the flag {flag} was added" for flag in flags if flag not in manifest.flags]
+    changes += [f"the flag {flag} was removed" for flag in manifest.flags if flag not in flags]
+    return tuple(changes) or ("the profile, or a file that it names, changed",)
+
+
+class Stopwatch(Reporter):
+    """Passes everything on. A stage inside another counts for the outer one alone."""
+
+    def __init__(self, inner: Reporter) -> None:
+        self._inner = inner
+        self._seconds: dict[str, float] = {}
+        self._depth = 0
+
+    @property
+    def seconds(self) -> dict[str, float]:
+        return {name: round(seconds, 2) for name, seconds in self._seconds.items()}
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator[None]:
+        start = time.monotonic()
+        self._depth += 1
+        try:
+            with self._inner.stage(name):
+                yield
+        finally:
+            self._depth -= 1
+            if not self._depth:
+                self._seconds[name] = self._seconds.get(name, 0) + time.monotonic() - start
+
+    def note(self, text: str) -> None:
+        self._inner.note(text)
+
+    def progress(self, label: str, done: int, total: int | None, unit: str = "") -> None:
+        self._inner.progress(label, done, total, unit)
+
 
 if TYPE_CHECKING:
     from tflite_forge.resolve.lock import Lock
@@ -119,7 +177,7 @@ def build(forge: Forge, request: BuildRequest) -> BuildResult:
                 records, stopped_by = _check(forge, built, request)
                 if previous:
                     share_failures(built, previous)
-                swap.enter_context(check_files.held(folder, alone=True))
+                swap.enter_context(store.held(folder, alone=True))
                 keep_verdicts(folder, built)
                 unproven = stopped_by or any(it.state in ("failed", "unable") for it in records)
                 if previous and unproven:
@@ -203,7 +261,7 @@ def _compile(
 
 
 def _preflight(container: Container, engine: Engine, log: Path, *, checks: bool) -> None:
-    from tflite_forge.pipeline.preflight import demand_room
+    from tflite_forge.pipeline.prepare import demand_room
     from tflite_forge.pipeline.toolchain_trial import try_toolchain
 
     demand_room(container.forge, container.plan.variant, engine)

@@ -1,10 +1,10 @@
 """The checks that end a build. One that has passed on these very bytes is not run again."""
 
+from tflite_forge.base.errors import InputError
 from tflite_forge.build.manifest import Artifacts
-from tflite_forge.checks import Record
 from tflite_forge.config.forge import Forge
-from tflite_forge.errors import InputError
-from tflite_forge.standing import records_about, state_of
+from tflite_forge.records.results import Record
+from tflite_forge.records.standing import records_about, state_of
 
 
 def demand_known_device(forge: Forge, device: str, *, checks: bool) -> None:

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from tflite_forge import __version__
+from tflite_forge.build.collect import shipped_entries
 from tflite_forge.build.manifest import Manifest
-from tflite_forge.build.model_files import shipped_entries
+from tflite_forge.config.profile import of_audit
 from tflite_forge.config.variant import Variant
-from tflite_forge.config.waivers import of_audit
 
 
 def declared_manifest(variant: Variant) -> Manifest:
@@ -43,7 +43,7 @@ def declared_manifest(variant: Variant) -> Manifest:
 def model_operators(variant: Variant) -> tuple[str, ...] | None:
     if not _models(variant):
         return None
-    from tflite_forge.models.reader import operator_names
+    from tflite_forge.models.format.reader import operator_names
 
     return tuple(sorted({name for model in _models(variant) for name in operator_names(model)}))
 
@@ -52,7 +52,7 @@ def model_tensor_types(variant: Variant) -> tuple[str, ...]:
     """Nothing where the build keeps all types."""
     if not (_models(variant) and variant.source.pruning):
         return ()
-    from tflite_forge.models.reader import read_model
+    from tflite_forge.models.format.reader import read_model
 
     graphs = (graph for model in _models(variant) for graph in read_model(model).graphs)
     return tuple(sorted({tensor.type for graph in graphs for tensor in graph.tensors}))

@@ -3,11 +3,11 @@
 import shlex
 from dataclasses import dataclass
 
+from tflite_forge.base.credentials import without_secrets
 from tflite_forge.build.configure import CONFIGURE
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.sources import Origin
 from tflite_forge.config.variant import Variant, load_variant
-from tflite_forge.credentials import without_secrets
 from tflite_forge.engine.select import engine_name
 from tflite_forge.pipeline.build import BuildRequest
 from tflite_forge.pipeline.checking import demand_known_device

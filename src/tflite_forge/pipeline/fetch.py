@@ -5,12 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tflite_forge.base.files import remove
 from tflite_forge.build.container import Container, work_folder
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.matrix import Cell, build_name
 from tflite_forge.config.variant import Variant, load_variant
 from tflite_forge.engine.select import open_engine
-from tflite_forge.files import remove
 from tflite_forge.pipeline.locking import demand_no_drift, load_lock
 from tflite_forge.pipeline.prepare import in_use, prepare_inputs, repaired
 from tflite_forge.plan.flags import Flag
@@ -18,9 +18,9 @@ from tflite_forge.plan.plan import make_plan
 from tflite_forge.resolve.bundle import load_bundle
 from tflite_forge.resolve.declared import libstdcxx, sysroot_recipe
 from tflite_forge.resolve.inputs import Inputs, ResolveOptions
-from tflite_forge.resolve.rootfs import ensure_rootfs
-from tflite_forge.resolve.ruy import failure_memory
+from tflite_forge.resolve.sources.ruy import failure_memory
 from tflite_forge.resolve.store import recording
+from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ def _for_smoke(forge: Forge, variant: Variant) -> list[Path]:
 
 def _for_sdk(forge: Forge, variant: Variant) -> list[Path]:
     """The sysroot in which smoke compiles against an SDK."""
-    from tflite_forge.run.user_compiler import SDK_ROLES, bare_sysroot
+    from tflite_forge.run.compiling import SDK_ROLES, bare_sysroot
 
     is_sdk = any(product.role in SDK_ROLES for product in variant.products)
     if not (is_sdk and sysroot_recipe(variant) and (library := libstdcxx(variant))):

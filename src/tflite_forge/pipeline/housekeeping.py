@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from tflite_forge.base.cache import BAZEL_AREAS, MARKER, Cache
+from tflite_forge.base.files import remove, walk, write_atomically
 from tflite_forge.build.container import work_name
 from tflite_forge.build.manifest import is_artifact_folder
-from tflite_forge.cache import BAZEL_AREAS, MARKER, Cache
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.profile import Profile
 from tflite_forge.config.sources import Source
-from tflite_forge.files import remove, walk, write_atomically
 from tflite_forge.resolve.store import SEAL
 
 # What a build can make again without a network. Only these are evicted to meet the size limit.

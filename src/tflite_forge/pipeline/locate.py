@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from tflite_forge.base.errors import InputError
+from tflite_forge.base.files import value_digest
+from tflite_forge.base.hints import profile_command
 from tflite_forge.build.manifest import MANIFEST, Artifacts
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.variant import Variant, load_variant
-from tflite_forge.errors import InputError
-from tflite_forge.files import value_digest
-from tflite_forge.hints import profile_command
 from tflite_forge.pipeline.declared import declared_manifest
 
 

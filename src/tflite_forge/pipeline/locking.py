@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from tflite_forge import __version__
+from tflite_forge.base.errors import InputError
+from tflite_forge.base.files import write_atomically
+from tflite_forge.base.hints import profile_command
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.matrix import Cell, build_name
 from tflite_forge.config.variant import Variant, load_variant
-from tflite_forge.errors import InputError
-from tflite_forge.files import write_atomically
-from tflite_forge.hints import profile_command
 from tflite_forge.pipeline.prepare import prepare_inputs
 from tflite_forge.plan.plan import make_plan
 from tflite_forge.resolve.inputs import Inputs, ResolveOptions

@@ -14,17 +14,23 @@ from typing import Any, Literal
 
 from pydantic import ValidationError
 
+from tflite_forge.base.errors import (
+    INTERRUPTED,
+    BuildFailed,
+    CheckFailed,
+    EnvironmentFault,
+    InputError,
+)
+from tflite_forge.base.files import write_atomically
+from tflite_forge.base.hints import command_line
+from tflite_forge.base.processes import WAKE_UP, spawned
 from tflite_forge.build.container import BAZEL_MEMORY, JOB_MEMORY, jobs_that_fit
-from tflite_forge.checks import State
 from tflite_forge.config.fields import Model
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.matrix import Cell, load_matrix
 from tflite_forge.engine.limits import own_resources
 from tflite_forge.engine.select import open_engine
-from tflite_forge.errors import INTERRUPTED, BuildFailed, CheckFailed, EnvironmentFault, InputError
-from tflite_forge.files import write_atomically
-from tflite_forge.hints import command_line
-from tflite_forge.processes import WAKE_UP, spawned
+from tflite_forge.records.results import State
 
 # A build with fewer cores than this gains more from them than a second build would.
 CORES_PER_BUILD = 4

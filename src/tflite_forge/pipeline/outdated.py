@@ -4,18 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from tflite_forge.build.manifest import Artifacts, Manifest
-from tflite_forge.config.catalog import BUILTIN, FOLDERS, SUFFIXES
+from tflite_forge.base.files import file_digest
+from tflite_forge.build.manifest import Artifacts, Manifest, build_settings
+from tflite_forge.config.catalog import BUILTIN_ROOT, FOLDERS, SUFFIXES
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.merge import FLAG_LISTS
 from tflite_forge.config.profile import ModelEntry, Profile
 from tflite_forge.config.variant import Variant, load_variant
-from tflite_forge.files import file_digest
 from tflite_forge.plan.flags import Flag
 from tflite_forge.plan.plan import BuildPlan, make_plan
-from tflite_forge.release.facts import settings_of
 from tflite_forge.resolve.inputs import own_code
-from tflite_forge.resolve.snapshot import snapshot
+from tflite_forge.resolve.sources.snapshot import snapshot
 
 
 def profile_changes(forge: Forge, artifacts: Artifacts, profile: str) -> list[str]:
@@ -40,19 +39,19 @@ def _has_profile(forge: Forge, artifacts: Artifacts, profile: str) -> bool:
     files = forge.catalog.listing(FOLDERS[Profile]).get(profile, [])
     if artifacts.folder.resolve().parent == forge.artifacts.resolve():
         return bool(files)
-    return any(file.parent != BUILTIN / FOLDERS[Profile] for file in files)
+    return any(file.parent != BUILTIN_ROOT / FOLDERS[Profile] for file in files)
 
 
 def _settings(plan: BuildPlan, artifacts: Artifacts) -> Iterator[str]:
     variant, manifest = plan.variant, artifacts.manifest
     before: dict[str, object] = {
-        **settings_of(manifest.platform, manifest.source, manifest.toolchain),
+        **build_settings(manifest.platform, manifest.source, manifest.toolchain),
         "delegates": sorted(manifest.delegates),
         "products": sorted({file.owner for file in manifest.files if file.kind == "product"}),
         **manifest.features,
     }
     now: dict[str, object] = {
-        **settings_of(variant.platform, variant.source.name, variant.toolchain.name),
+        **build_settings(variant.platform, variant.source.name, variant.toolchain.name),
         "delegates": sorted(delegate.name for delegate in variant.delegates),
         "products": sorted(product.name for product in variant.products),
         **variant.profile.features.model_dump(),

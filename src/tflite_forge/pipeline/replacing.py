@@ -2,12 +2,18 @@
 
 from pathlib import Path
 
-from tflite_forge import check_files
+from tflite_forge.base.errors import InputError
+from tflite_forge.base.files import write_atomically
 from tflite_forge.build.manifest import Artifacts, is_artifact_folder
-from tflite_forge.checks import FOLDER, DatedRecord, parse_record, read_history, still_standing
-from tflite_forge.errors import InputError
-from tflite_forge.files import write_atomically
-from tflite_forge.standing import AUDIT, only_failures, rejected_folder
+from tflite_forge.records import store
+from tflite_forge.records.results import (
+    FOLDER,
+    DatedRecord,
+    parse_record,
+    read_history,
+    still_standing,
+)
+from tflite_forge.records.standing import AUDIT, only_failures, rejected_folder
 
 # Failures of other bytes wait here, for a build that gives those bytes again.
 _SET_ASIDE = f"{FOLDER}/other-bytes"
@@ -60,10 +66,10 @@ def keep_verdicts(previous: Artifacts | Path, built: Artifacts) -> None:
         for it in kept:
             title, text = it.record.as_file()
             place = built.folder / (FOLDER if same_bytes else _SET_ASIDE)
-            check_files.put(place, title, it.stamp, text)
+            store.put(place, title, it.stamp, text)
     # The new build's own answers are the latest, whatever another machine's clock said.
     for it in fresh:
-        check_files.add(built.folder / FOLDER, *it.record.as_file())
+        store.add(built.folder / FOLDER, *it.record.as_file())
 
 
 def share_failures(rejected: Artifacts, kept: Artifacts) -> None:
@@ -73,10 +79,10 @@ def share_failures(rejected: Artifacts, kept: Artifacts) -> None:
             it.record.save(kept.folder)
 
 
-def _read(folder: Path) -> tuple[list[DatedRecord], list[check_files.CheckFile]]:
+def _read(folder: Path) -> tuple[list[DatedRecord], list[store.CheckFile]]:
     found, damaged = [], []
     for place in (FOLDER, _SET_ASIDE):
-        for file in check_files.read_all(folder / place):
+        for file in store.read_all(folder / place):
             try:
                 found.append(parse_record(file))
             except InputError:

@@ -10,11 +10,7 @@ from tflite_forge.config.variant import load_variant
 from tflite_forge.engine.select import open_engine
 from tflite_forge.pipeline.build import BuildRequest
 from tflite_forge.pipeline.declared import model_operators, model_tensor_types
-from tflite_forge.pipeline.prepare import (
-    in_use,
-    prepare_inputs,
-    repaired,
-)
+from tflite_forge.pipeline.prepare import in_use, prepare_inputs, repaired
 from tflite_forge.plan.plan import RUN, make_plan
 from tflite_forge.plan.rcfile import config_name
 

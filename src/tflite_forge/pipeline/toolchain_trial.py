@@ -4,18 +4,18 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from tflite_forge.audit.elf import read_elf
+from tflite_forge.audit.elf.file import read_elf
 from tflite_forge.audit.run import judge
 from tflite_forge.audit.subject import Subject
+from tflite_forge.base.errors import BuildFailed, CheckFailed
+from tflite_forge.base.files import value_digest, write_atomically
 from tflite_forge.build.collect import collect
 from tflite_forge.build.container import Container
 from tflite_forge.build.driver import run_bazel
 from tflite_forge.config.products import Product
-from tflite_forge.config.waivers import of_audit
+from tflite_forge.config.profile import of_audit
 from tflite_forge.engine.base import Engine
-from tflite_forge.errors import BuildFailed, CheckFailed
-from tflite_forge.files import value_digest, write_atomically
-from tflite_forge.pipeline.preflight import BUILT_MARK
+from tflite_forge.pipeline.prepare import BUILT_MARK
 from tflite_forge.plan.plan import BuildPlan, Output
 
 _PACKAGE = "forge/trial"

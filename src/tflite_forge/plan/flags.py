@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from tflite_forge.config.fields import version_tuple
 from tflite_forge.config.merge import FLAG_LISTS
 from tflite_forge.config.variant import Variant
-from tflite_forge.resolve.declared import Choices
+from tflite_forge.resolve.declared import ResolvedChoices
 
 GEMV_MACRO = "TFLITE_WITH_RUY_GEMV"
 # Rules select their C++ toolchain by platform from this Bazel on, and ignore --crosstool_top.
@@ -30,7 +30,7 @@ class Flag:
         return self.global_form or self.text
 
 
-def plan_flags(variant: Variant, choices: Choices) -> tuple[Flag, ...]:
+def plan_flags(variant: Variant, choices: ResolvedChoices) -> tuple[Flag, ...]:
     """From the general to the particular, since later options win."""
     flags = [
         *_as_defaults(_source(variant)),
@@ -135,7 +135,7 @@ def _features(variant: Variant) -> Iterator[Flag]:
         yield Flag(f"--copt=-D{GEMV_MACRO}", "Features", origin)
 
 
-def _ruy(variant: Variant, choices: Choices) -> Iterator[Flag]:
+def _ruy(variant: Variant, choices: ResolvedChoices) -> Iterator[Flag]:
     if variant.profile.arch == "armv7" and choices.ruy_from == "source":
         reason = "In Thumb code, ruy's assembly lacks a register when there is a frame pointer"
         origin = str(variant.place("profile", "arch"))
@@ -154,7 +154,7 @@ def scopable_files(files: tuple[str, ...] | None) -> tuple[str, ...]:
     return files if files and all(re.fullmatch(is_plain, file) for file in files) else ()
 
 
-def _scoped(flag: Flag, choices: Choices) -> Flag:
+def _scoped(flag: Flag, choices: ResolvedChoices) -> Flag:
     macro = re.fullmatch(r"--copt=(-[DU](\w+)(=\w*)?)", flag.text)
     if not macro or not (files := scopable_files(choices.macro_readers.get(macro[2]))):
         return flag

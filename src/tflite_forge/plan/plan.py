@@ -3,17 +3,17 @@
 import posixpath
 from dataclasses import dataclass
 
+from tflite_forge.base.files import value_digest
 from tflite_forge.config.fields import version_tuple
 from tflite_forge.config.platforms import TRIPLE
 from tflite_forge.config.products import Product
+from tflite_forge.config.profile import of_audit
 from tflite_forge.config.variant import Variant
-from tflite_forge.config.waivers import of_audit
-from tflite_forge.files import value_digest
 from tflite_forge.plan.flags import Flag, plan_flags
 from tflite_forge.plan.rcfile import config_name, render_fragment
-from tflite_forge.resolve.bazel import launcher
 from tflite_forge.resolve.components import Component
-from tflite_forge.resolve.declared import Choices, declared_choices
+from tflite_forge.resolve.declared import ResolvedChoices, declared_choices
+from tflite_forge.resolve.tools.bazel import launcher
 
 # Where the container sees things. They are the same on every machine, and so are the outputs.
 TREES = "/forge/workspace"
@@ -62,7 +62,7 @@ class Output:
 @dataclass(frozen=True)
 class BuildPlan:
     variant: Variant
-    choices: Choices
+    choices: ResolvedChoices
     flags: tuple[Flag, ...]
     outputs: tuple[Output, ...]
     # Empty when ./configure is not run.
@@ -121,7 +121,7 @@ class BuildPlan:
         )
 
 
-def make_plan(variant: Variant, choices: Choices | None = None) -> BuildPlan:
+def make_plan(variant: Variant, choices: ResolvedChoices | None = None) -> BuildPlan:
     """Without `choices` it plans from the declared pins, which needs no download."""
     choices = choices or declared_choices(variant)
     return BuildPlan(

@@ -6,15 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from tflite_forge.audit.elf import read_elf
-from tflite_forge.audit.headers import is_aligned
+from tflite_forge.audit.elf.file import read_elf
+from tflite_forge.audit.rules.headers import is_aligned
+from tflite_forge.base.errors import CheckFailed
+from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import Artifacts, ShippedFile
 from tflite_forge.config.platforms import ANDROID_ABI
-from tflite_forge.errors import CheckFailed
-from tflite_forge.files import file_digest
-from tflite_forge.release.archive import zipped
 from tflite_forge.release.facts import AarFacts, name_of, published
-from tflite_forge.release.layouts import checked_member
+from tflite_forge.release.layouts import checked_member, zipped
 
 # What Google Play demands of 64-bit libraries, whatever a board's file says.
 PAGE_SIZE = 16384

@@ -1,24 +1,66 @@
-"""What a release records of each build, in release.json, so that `diff` needs no archive."""
+"""What a release records of each build, in release.json, so that `diff` needs no archive.
 
+What a binary's bytes are spent on, by the names in its symbol table.
+"""
+
+import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from tflite_forge import standing
-from tflite_forge.audit.elf import MAGIC, Elf, read_debug_table, read_elf
+from tflite_forge.audit.elf.file import MAGIC, Elf, read_debug_table, read_elf
+from tflite_forge.audit.elf.symbols import SymbolTable, text_at
+from tflite_forge.audit.rules.versions import check_android_api, split_version
 from tflite_forge.audit.subject import Subject
-from tflite_forge.audit.versions import check_android_api, split_version
 from tflite_forge.audit.waiving import waived_findings
-from tflite_forge.build.manifest import Artifacts, ShippedFile
-from tflite_forge.checks import Record, State
+from tflite_forge.base.errors import InputError
+from tflite_forge.base.versioned import read_versioned
+from tflite_forge.build.manifest import Artifacts, ShippedFile, build_settings
 from tflite_forge.config.fields import Model, version_tuple
 from tflite_forge.config.matrix import build_name
-from tflite_forge.config.platforms import Platform
-from tflite_forge.errors import InputError
+from tflite_forge.records import standing
+from tflite_forge.records.results import Record, State
 from tflite_forge.release.gate import records_of
-from tflite_forge.release.sizes import parts
 from tflite_forge.resolve.components import Component
-from tflite_forge.versioned import read_versioned
+
+# The first that occurs in a mangled name wins.
+_COMPONENTS = {
+    "XNNPACK delegate": r"7xnnpack|TfLiteXNNPack",
+    "XNNPACK": r"^(_Z\d*)?xnn_|xnn_datatype|xnn_float16",
+    "NNAPI delegate": r"(?i)nnapi",
+    "GPU delegate": r"6tflite3gpu",
+    "ruy": r"^_Z\w{0,4}3ruy|forge_neon",
+    "Eigen": r"\d+Eigen",
+    "gemmlowp": r"8gemmlowp",
+    "shared kernel code": r"(reference|optimized|multithreaded)(_integer)?_ops|tensor_utils",
+    "abseil": r"4absl",
+    "FlatBuffers": r"^_Z\w{0,4}11fl(at|ex)buffers",
+    "cpuinfo and pthreadpool": r"^(cpuinfo|pthreadpool)_",
+    "TFLite runtime": r"6tflite|TfLite",
+}
+_OPERATOR = re.compile(r"6tflite3ops(?:7builtin|6custom)(\d+)(\w+)")
+REST = "the rest"
+
+
+def parts(size: int, table: SymbolTable) -> dict[str, int]:
+    """They add up to `size`. Data, relocations and private C functions are among the rest."""
+    found = Counter[str]()
+    rows = table.functions()
+    # Aliases share an address.
+    named = {row["value"]: row for row in rows}
+    for row in named.values():
+        found[_part(text_at(table.strings, int(row["name"])))] += int(row["size"])
+    found[REST] += size - found.total()
+    return dict(sorted(found.items()))
+
+
+def _part(name: str) -> str:
+    if operator := _OPERATOR.search(name):
+        space = operator[2][: int(operator[1])]
+        return "TFLite runtime" if space[0].isupper() else f"operator {space}"
+    return next((part for part, mark in _COMPONENTS.items() if re.search(mark, name)), REST)
+
 
 INDEX = "release.json"
 
@@ -34,7 +76,7 @@ class Binary(Model):
     parts: dict[str, int] = {}
 
 
-class Verdict(Model):
+class CheckSummary(Model):
     kind: str
     device: str
     state: State
@@ -51,7 +93,7 @@ class BuildFacts(Model):
     tensor_types: tuple[str, ...] = ()
     binaries: dict[str, Binary] = {}
     timings: dict[str, float] = {}
-    checks: tuple[Verdict, ...] = ()
+    checks: tuple[CheckSummary, ...] = ()
     # Each as `Answer.as_json` gives it.
     standing_failures: tuple[dict[str, Any], ...] = ()
     withdrawn: tuple[dict[str, Any], ...] = ()
@@ -100,11 +142,6 @@ def elf_or_none(path: Path) -> Elf | None:
         return read_elf(path) if stream.read(len(MAGIC)) == MAGIC else None
 
 
-def settings_of(platform: Platform, source: str, toolchain: str) -> dict[str, str]:
-    where = {"arch": platform.arch, "board": platform.board.name, "system": platform.system.name}
-    return where | {"source": source, "toolchain": toolchain}
-
-
 def facts_of(artifacts: Artifacts, records: Sequence[Record] | None = None) -> BuildFacts:
     manifest = artifacts.manifest
     records = records_of(artifacts) if records is None else records
@@ -113,7 +150,7 @@ def facts_of(artifacts: Artifacts, records: Sequence[Record] | None = None) -> B
         runs.setdefault((record.kind, record.device), []).append(record)
     return BuildFacts(
         name=name_of(artifacts),
-        settings=settings_of(manifest.platform, manifest.source, manifest.toolchain),
+        settings=build_settings(manifest.platform, manifest.source, manifest.toolchain),
         flags=manifest.flags,
         inputs=manifest.inputs,
         operators=manifest.operators,
@@ -125,7 +162,7 @@ def facts_of(artifacts: Artifacts, records: Sequence[Record] | None = None) -> B
         },
         timings=manifest.timings,
         checks=tuple(
-            Verdict(kind=kind, device=device, state=standing.state_of(runs[kind, device]))
+            CheckSummary(kind=kind, device=device, state=standing.state_of(runs[kind, device]))
             for kind, device in sorted(runs)
         ),
         standing_failures=tuple(it.as_json() for it in standing.failures(records)),

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from tflite_forge import standing
+from tflite_forge.base.errors import did_you_mean
 from tflite_forge.build.manifest import Artifacts
-from tflite_forge.checks import Record, load_records
-from tflite_forge.errors import did_you_mean
+from tflite_forge.records import standing
+from tflite_forge.records.results import Record, load_records
 
 DEFAULT_CHECKS = ("audit", "smoke")
 _KINDS = (*DEFAULT_CHECKS, "parity", "bench", "reproducible")

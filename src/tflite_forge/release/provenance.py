@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from urllib.parse import quote
 
 from tflite_forge.build.manifest import Artifacts
-from tflite_forge.checks import Record
+from tflite_forge.records.results import Record
 from tflite_forge.release.gate import records_of
 from tflite_forge.resolve.components import Component
 

@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tflite_forge import __version__
+from tflite_forge.base.errors import InputError
+from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import Artifacts
-from tflite_forge.checks import Record
-from tflite_forge.errors import InputError
-from tflite_forge.files import file_digest
-from tflite_forge.release.archive import write_archive
+from tflite_forge.records.results import Record
 from tflite_forge.release.facts import INDEX, AarFacts, BuildFacts, ReleaseIndex, facts_of, name_of
 from tflite_forge.release.gate import DEFAULT_CHECKS, records_of
-from tflite_forge.release.layouts import archives
+from tflite_forge.release.layouts import archives, write_archive
 from tflite_forge.release.provenance import provenance
 from tflite_forge.release.sbom import sbom
 from tflite_forge.release.wheel_index import copy_wheels, write_index

@@ -1,5 +1,9 @@
-"""The CycloneDX bill of materials of one SDK archive."""
+"""The CycloneDX bill of materials of one SDK archive.
 
+The names by which scanners look a component up: package URLs and CPEs.
+"""
+
+import re
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -19,19 +23,51 @@ from cyclonedx.output.json import JsonV1Dot6
 from packageurl import PackageURL
 from packaging.utils import parse_wheel_filename
 
-from tflite_forge.audit.wheel_file import is_wheel
+from tflite_forge.audit.packages.wheel_file import is_wheel
+from tflite_forge.base.files import value_digest
 from tflite_forge.build.manifest import Artifacts, Manifest, ShippedFile
-from tflite_forge.files import value_digest
 from tflite_forge.release.facts import name_of, published
-from tflite_forge.release.identifiers import (
-    TENSORFLOW,
-    cpe_of,
-    debian_release,
-    package_url,
-    source_url,
-)
 from tflite_forge.release.provenance import origin_uri
 from tflite_forge.resolve import components as inputs
+
+TENSORFLOW = "google:tensorflow"
+_DEBIAN_RELEASES = {"buster": 10, "bullseye": 11, "bookworm": 12, "trixie": 13, "forky": 14}
+
+
+def debian_release(suite: str) -> str:
+    return str(_DEBIAN_RELEASES.get(suite, suite))
+
+
+def cpe_of(name: str, version: str) -> str | None:
+    """None for a version that is a commit, which a scanner would compare as if it were a number."""
+    if not name or not re.fullmatch(r"\d+(\.\d+)+", version):
+        return None
+    return f"cpe:2.3:a:{name}:{version}{':*' * 7}"
+
+
+def package_url(used: inputs.Component, package: inputs.Package) -> PackageURL:
+    if used.origin == "conda-forge":
+        version, _, build = package.version.partition("-")
+        qualifiers = {"build": build, "channel": used.origin}
+        return PackageURL("conda", None, package.name, version, qualifiers)
+    qualifiers = {
+        "arch": package.architecture,
+        "distro": f"debian-{debian_release(package.suite or used.version)}",
+        "upstream": package.source.removesuffix(f"@{package.version}"),
+    }
+    return PackageURL("deb", "debian", package.name, package.version, qualifiers)
+
+
+def source_url(used: inputs.Component) -> PackageURL:
+    hosted = re.search(r"/github\.com/([\w.-]+)/([\w.-]+?)(?:\.git$|$|/)(.*)", used.origin)
+    if not hosted:
+        return PackageURL("generic", None, used.name, used.version or None)
+    archived = re.fullmatch(
+        r"(?:archive/(?:refs/tags/)?|releases/download/)([^/]+?)(?:/.*|\.tar\.gz|\.zip)", hosted[3]
+    )
+    revision = archived[1] if archived else used.version if hosted[3] else used.digest
+    return PackageURL("github", hosted[1].lower(), hosted[2].lower(), revision or None)
+
 
 _TOOLS = ("bazel", "toolchain", "image")
 

@@ -8,10 +8,10 @@ from urllib.parse import quote
 
 from packaging.utils import parse_wheel_filename
 
-from tflite_forge.audit.wheel_file import is_wheel
+from tflite_forge.audit.packages.wheel_file import is_wheel
+from tflite_forge.base.errors import CheckFailed, InputError
+from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import Artifacts
-from tflite_forge.errors import CheckFailed, InputError
-from tflite_forge.files import file_digest
 from tflite_forge.release.facts import name_of
 
 

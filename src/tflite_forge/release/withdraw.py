@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from tflite_forge import standing
+from tflite_forge.base.errors import InputError, did_you_mean
 from tflite_forge.build.manifest import Artifacts
-from tflite_forge.errors import InputError, did_you_mean
+from tflite_forge.records import standing
+from tflite_forge.records.standing import Answer
 from tflite_forge.release.gate import records_of
-from tflite_forge.standing import Answer
 
 MAX_REASON = 1000
 

@@ -6,20 +6,20 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from tflite_forge.base.credentials import blanked, without_secrets
+from tflite_forge.base.git import GitFailed, run_git
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.sources import Origin
 from tflite_forge.config.variant import Variant
-from tflite_forge.credentials import blanked, without_secrets
-from tflite_forge.git import GitFailed, run_git
 from tflite_forge.resolve import declared
-from tflite_forge.resolve.bazel import is_installed
-from tflite_forge.resolve.debian import debian_mirror
-from tflite_forge.resolve.download import at_hand, mirrored
 from tflite_forge.resolve.host import Requirement
 from tflite_forge.resolve.inputs import ResolveOptions, checkouts_by_tree
-from tflite_forge.resolve.ndk import installed_ndk
-from tflite_forge.resolve.transfer import Refused, ask_for
-from tflite_forge.resolve.trees import is_unpacked
+from tflite_forge.resolve.network.debian import debian_mirror
+from tflite_forge.resolve.network.download import at_hand, mirrored
+from tflite_forge.resolve.network.transfer import TransferFailed, ask_for
+from tflite_forge.resolve.sources.trees import is_unpacked
+from tflite_forge.resolve.tools.bazel import is_installed
+from tflite_forge.resolve.tools.ndk import installed_ndk
 
 _OFFLINE = "this run is offline"
 
@@ -100,7 +100,7 @@ def refusal_of(forge: Forge, address: str, *, git: bool = False) -> str:
             _ask_twice(forge, address)
     except GitFailed as error:
         return blanked(str(error), forge.site.secrets)
-    except Refused as refusal:
+    except TransferFailed as refusal:
         return str(refusal)
     return ""
 
@@ -108,7 +108,7 @@ def refusal_of(forge: Forge, address: str, *, git: bool = False) -> str:
 def _ask_twice(forge: Forge, address: str) -> None:
     try:
         ask_for(forge, address)
-    except Refused as refusal:
+    except TransferFailed as refusal:
         if refusal.fault == "lasting":
             raise
         ask_for(forge, address)

@@ -15,13 +15,13 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator
 
 from tflite_forge import __version__
+from tflite_forge.base.errors import InputError
+from tflite_forge.base.files import file_digest, remove, staged_folder, tree_digest, walk
+from tflite_forge.base.versioned import read_versioned
 from tflite_forge.config.fields import Model, Sha256, matching
 from tflite_forge.config.forge import Forge
-from tflite_forge.errors import InputError
-from tflite_forge.files import file_digest, remove, staged_folder, tree_digest, walk
 from tflite_forge.resolve.store import SEAL, Stored
 from tflite_forge.resolve.unpack import unpack
-from tflite_forge.versioned import read_versioned
 
 INDEX = "forge-bundle/index.json"
 _COMPRESSIONS: dict[str, tuple[str, dict[str, int]]] = {

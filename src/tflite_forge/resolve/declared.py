@@ -12,7 +12,7 @@ RUY = "ruy"
 
 
 @dataclass(frozen=True)
-class Choices:
+class ResolvedChoices:
     """What only resolving can settle, and the plan depends on."""
 
     ruy_from: str
@@ -20,13 +20,13 @@ class Choices:
     macro_readers: Mapping[str, tuple[str, ...]]
 
 
-def declared_choices(variant: Variant) -> Choices:
+def declared_choices(variant: Variant) -> ResolvedChoices:
     has_a_choice = variant.source.mode == "lean" and RUY in variant.source.trees
     ruy_from = variant.profile.ruy_from if has_a_choice else "source"
-    return Choices(ruy_from, variant.source.macro_readers)
+    return ResolvedChoices(ruy_from, variant.source.macro_readers)
 
 
-def has_own_ruy_kernels(variant: Variant, choices: Choices) -> bool:
+def has_own_ruy_kernels(variant: Variant, choices: ResolvedChoices) -> bool:
     """Debian builds ruy for 32-bit ARM without NEON, so the layer `ruy-prebuilt` adds ours."""
     platform = variant.platform
     is_neon_32 = platform.arch == "armv7" and "neon" in platform.cpu.features

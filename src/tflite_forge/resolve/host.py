@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from tflite_forge.cache import Cache
-from tflite_forge.errors import EnvironmentFault
-from tflite_forge.hints import install_command, room_in_cache
+from tflite_forge.base.cache import Cache
+from tflite_forge.base.errors import EnvironmentFault
+from tflite_forge.base.hints import install_command, room_in_cache
 
 # Program to Debian package. The launcher installs the same ones.
 PROGRAMS = {"mmdebstrap": "mmdebstrap", "bwrap": "bubblewrap", "patch": "patch", "git": "git"}

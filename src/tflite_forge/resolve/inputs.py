@@ -6,27 +6,27 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tflite_forge import __version__
+from tflite_forge.base.credentials import without_secrets
+from tflite_forge.base.errors import InputError, did_you_mean
+from tflite_forge.base.files import file_digest, tree_digest
 from tflite_forge.config.catalog import PACKAGE
 from tflite_forge.config.forge import Forge
-from tflite_forge.config.nodes import refusal
 from tflite_forge.config.sources import Origin, Tree
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.config.variant import Variant
-from tflite_forge.credentials import without_secrets
-from tflite_forge.errors import InputError, did_you_mean
-from tflite_forge.files import file_digest, tree_digest
+from tflite_forge.config.yaml_files import refusal
 from tflite_forge.resolve import declared
-from tflite_forge.resolve.bazel import InstalledBazel, ensure_bazel, other_bazel_wanted
 from tflite_forge.resolve.components import Component, Kind, Substitution
-from tflite_forge.resolve.declared import RUY, Choices
-from tflite_forge.resolve.download import Unavailable, fetch_file
-from tflite_forge.resolve.locked_trees import locked_tree, with_content
-from tflite_forge.resolve.macros import Searched, macro_readers
-from tflite_forge.resolve.ndk import Ndk, ensure_ndk
-from tflite_forge.resolve.rootfs import RootFs, ensure_rootfs
-from tflite_forge.resolve.ruy import prebuilt_instead, ruy_or_fallback
+from tflite_forge.resolve.declared import RUY, ResolvedChoices
+from tflite_forge.resolve.network.download import Unavailable, fetch_file
+from tflite_forge.resolve.sources.locked_trees import locked_tree, with_content
+from tflite_forge.resolve.sources.macros import Searched, macro_readers
+from tflite_forge.resolve.sources.ruy import prebuilt_instead, ruy_or_fallback
+from tflite_forge.resolve.sources.trees import ResolvedTree, ensure_tree, from_folder
 from tflite_forge.resolve.store import Stored
-from tflite_forge.resolve.trees import ResolvedTree, ensure_tree, from_folder
+from tflite_forge.resolve.tools.bazel import InstalledBazel, ensure_bazel, other_bazel_wanted
+from tflite_forge.resolve.tools.ndk import Ndk, ensure_ndk
+from tflite_forge.resolve.tools.rootfs import RootFs, ensure_rootfs
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class ResolveOptions:
 
 @dataclass(frozen=True)
 class Inputs:
-    choices: Choices
+    choices: ResolvedChoices
     trees: tuple[ResolvedTree, ...]
     layers: tuple[Path, ...]
     overlays: tuple[ResolvedTree, ...]
@@ -127,7 +127,9 @@ def resolve_inputs(forge: Forge, variant: Variant, how: ResolveOptions) -> Input
     components += [Component(kind="layer", name=it.name, digest=tree_digest(it)) for it in layers]
     components.append(own_code())
     return Inputs(
-        choices=Choices(ruy_from, _macro_readers(forge, variant, (*trees, *overlays), layers)),
+        choices=ResolvedChoices(
+            ruy_from, _macro_readers(forge, variant, (*trees, *overlays), layers)
+        ),
         trees=trees,
         layers=layers,
         overlays=overlays,

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Literal
 
+from tflite_forge.base.errors import InputError
+from tflite_forge.base.versioned import read_versioned
 from tflite_forge.config.fields import Model
-from tflite_forge.errors import InputError
 from tflite_forge.resolve.components import Component, Package, Substitution
-from tflite_forge.versioned import read_versioned
 
 
 class Lock(Model):

@@ -8,8 +8,8 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
+from tflite_forge.base.files import remove, staged_folder, value_digest, walk, write_json
 from tflite_forge.config.forge import Forge
-from tflite_forge.files import remove, staged_folder, value_digest, walk, write_json
 
 SEAL = "seal.json"
 _used: ContextVar[list["Stored"] | None] = ContextVar("used", default=None)

@@ -13,8 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Literal
 
-from tflite_forge.errors import InputError
-from tflite_forge.processes import require, spawned
+from tflite_forge.base.errors import InputError
+from tflite_forge.base.processes import require, spawned
 
 MAX_BYTES = 20 * 1000**3
 MAX_MEMBERS = 1_000_000

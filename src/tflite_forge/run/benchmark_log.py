@@ -1,14 +1,67 @@
-"""Reads the output of benchmark_model, from TensorFlow 1.13 to LiteRT. A log may hold many runs."""
+"""Reads the output of benchmark_model, from TensorFlow 1.13 to LiteRT. A log may hold many runs.
+
+What one run of benchmark_model said. Times are in microseconds.
+"""
 
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 
 from tflite_forge.config.catalog import builtin_delegates
 from tflite_forge.config.products import Delegate
-from tflite_forge.run.benchmark_figures import BenchRun, OperatorTime, Statistics
 from tflite_forge.run.delegation import MAX_LINE, Delegation, DelegationReader
+
+
+@dataclass
+class Statistics:
+    """Over the measured inferences. The tool prints less for a single one."""
+
+    count: int
+    mean: float | None = None
+    fastest: float | None = None
+    slowest: float | None = None
+    deviation: float | None = None
+    median: float | None = None
+
+
+@dataclass(frozen=True)
+class OperatorTime:
+    type: str
+    name: str
+    time: float
+
+
+@dataclass
+class BenchRun:
+    # Where it starts in the log.
+    line: int = 1
+    model: str = ""
+    threads: int | None = None
+    init: float | None = None
+    first_inference: float | None = None
+    warmup: float | None = None
+    inference: float | None = None
+    statistics: Statistics | None = None
+    # In MB, under `init`, `overall` and `peak`.
+    memory: dict[str, float] = field(default_factory=dict)
+    delegations: list[Delegation] = field(default_factory=list)
+    operators: list[OperatorTime] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    failure: str = ""
+
+    @property
+    def delegates(self) -> list[str]:
+        return [it.delegate for it in self.delegations if it.took_nodes]
+
+    @property
+    def startup(self) -> float | None:
+        """Delegates put off some of their set-up until the first inference, so that counts too."""
+        if self.init is None or self.inference is None:
+            return None
+        return self.init + max(0, (self.first_inference or 0) - self.inference)
+
 
 _NUMBER = r"-?\d{1,20}(?:\.\d{1,20})?(?:e[+-]?\d{1,2})?"
 _COUNT = r"(\d{1,9})"

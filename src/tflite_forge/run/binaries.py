@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
+from tflite_forge.base.errors import InputError, did_you_mean
+from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import Artifacts, ShippedFile
 from tflite_forge.config.catalog import Catalog
 from tflite_forge.config.platforms import Platform
 from tflite_forge.config.products import Delegate, Role
 from tflite_forge.device.base import Device
-from tflite_forge.errors import InputError, did_you_mean
-from tflite_forge.files import file_digest
 from tflite_forge.run.setups import Setup
 
 # The delegate that stands for a plug-in which no file of the catalog describes, and where that

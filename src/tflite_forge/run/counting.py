@@ -4,12 +4,11 @@ import math
 from dataclasses import replace
 from itertools import zip_longest
 
+from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.device.counter import CountingQemu
-from tflite_forge.errors import EnvironmentFault
-from tflite_forge.run.driver import Driver
+from tflite_forge.run.drivers.base import Driver
 from tflite_forge.run.result import Instructions, Run
-from tflite_forge.run.setups import Setup
-from tflite_forge.run.workload import Workload
+from tflite_forge.run.setups import Setup, Workload
 
 # Start-up differs by a few thousand instructions from one process to the next, since programs
 # print times. This much extra work makes that a thousandth.

@@ -6,12 +6,12 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
+from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.config.platforms import TRIPLE
 from tflite_forge.device.base import Device, Outcome
 from tflite_forge.device.capture import last_lines
 from tflite_forge.engine.base import Mount
-from tflite_forge.errors import EnvironmentFault
-from tflite_forge.run.runner_build import run_tool
+from tflite_forge.run.compiling import run_tool
 
 _MODES = {
     "thumb": ("-marm", "-Mforce-thumb"),

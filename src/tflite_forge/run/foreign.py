@@ -3,24 +3,24 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from tflite_forge.audit.elf import Elf, read_elf
-from tflite_forge.audit.features import find_features
-from tflite_forge.audit.headers import MACHINES
+from tflite_forge.audit.elf.file import Elf, read_elf
+from tflite_forge.audit.packages.wheel_file import Wheel, is_wheel
+from tflite_forge.audit.packages.wheel_rules import binaries_of
+from tflite_forge.audit.rules.features import find_features
+from tflite_forge.audit.rules.headers import MACHINES
 from tflite_forge.audit.run import platform_for
 from tflite_forge.audit.subject import Subject
-from tflite_forge.audit.wheel_file import Wheel, is_wheel
-from tflite_forge.audit.wheels import binaries_of
+from tflite_forge.base.dt_needed import with_needed
+from tflite_forge.base.errors import CheckFailed, InputError
+from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import ShippedFile
 from tflite_forge.config.catalog import Catalog
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.platforms import Board, Platform
 from tflite_forge.config.products import Delegate, Role
-from tflite_forge.errors import CheckFailed, InputError
-from tflite_forge.files import file_digest
-from tflite_forge.needed import with_needed
 from tflite_forge.run.binaries import Binaries
-from tflite_forge.run.python_wheel import MODULES, interpreter_module
-from tflite_forge.run.runner import RUNNER
+from tflite_forge.run.drivers.python_wheel import MODULES, interpreter_module
+from tflite_forge.run.drivers.runner import RUNNER
 
 _ROLES: dict[str, Role] = {
     "DS_CreateModel": "speech",

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.config.catalog import COMMAND_LINE
 from tflite_forge.device.base import Device
 from tflite_forge.device.capture import last_lines
-from tflite_forge.errors import EnvironmentFault
-from tflite_forge.run.runner_build import compiled_runner
+from tflite_forge.run.compiling import compiled_runner
 
 
 @dataclass(frozen=True)

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.config.platforms import TRIPLE
 from tflite_forge.device.base import Device, Outcome
 from tflite_forge.device.capture import last_lines
 from tflite_forge.device.counter import CountingQemu
 from tflite_forge.device.qemu import QemuDevice
 from tflite_forge.device.same_machine import SameMachineDevice
-from tflite_forge.errors import EnvironmentFault
 
 # What qemu and local add to their root file system.
 PYTHON_PACKAGES = ("python3-numpy", "python3-pip")

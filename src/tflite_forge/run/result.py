@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from tflite_forge.models.feeds import Steps
-from tflite_forge.run.benchmark_figures import BenchRun
+from tflite_forge.models.cases.feeds import Steps
+from tflite_forge.run.benchmark_log import BenchRun
 from tflite_forge.run.delegation import Delegation
 
 # The first three say nothing against the product: the device lacks the delegate's driver, the

@@ -8,14 +8,13 @@ from pathlib import Path
 from typing import Literal
 
 from tflite_forge.models.generate.generator import Style, generate
-from tflite_forge.models.generate.sample import Node, Sample
+from tflite_forge.models.generate.sample import GraphNode, Sample
 from tflite_forge.models.generate.scope import Scope
-from tflite_forge.models.reference import ReferenceCrashed, in_reference_process
-from tflite_forge.run.driver import Driver
+from tflite_forge.models.reference.process import ReferenceCrashed, in_reference_process
+from tflite_forge.run.drivers.base import Driver
+from tflite_forge.run.drivers.runner import JobRefused
 from tflite_forge.run.result import Run, Stage
-from tflite_forge.run.runner import JobRefused
-from tflite_forge.run.setups import Setup
-from tflite_forge.run.workload import Workload
+from tflite_forge.run.setups import Setup, Workload
 from tflite_forge.verify.minimize import minimize
 
 # The stages at which no graph was run, so that no graph is to blame.
@@ -44,7 +43,7 @@ class Fault:
     setup: Setup
     text: str
     # The nodes that lead to a wrong output. Empty where nothing points at any.
-    suspects: Sequence[Node] = ()
+    suspects: Sequence[GraphNode] = ()
     # Where it failed to run. Empty if it ran.
     stage: Stage | Literal[""] = ""
 
@@ -112,9 +111,9 @@ def _fault(sample: Sample, setup: Setup, run: Run) -> Fault | None:
 def shrink(driver: Driver, fault: Fault) -> Fault:
     """The graph no longer fails without any one of the nodes that remain."""
     whole, known = fault.sample, {fault.sample.nodes: fault}
-    tried: set[tuple[Node, ...]] = set(known)
+    tried: set[tuple[GraphNode, ...]] = set(known)
 
-    def fails(nodes: Sequence[Node]) -> bool:
+    def fails(nodes: Sequence[GraphNode]) -> bool:
         if (key := tuple(nodes)) not in tried:
             tried.add(key)
             if found := find_fault(driver, [fault.setup], whole.part(nodes)):

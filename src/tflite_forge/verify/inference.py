@@ -11,15 +11,14 @@ from pathlib import Path
 
 from tflite_forge.build.manifest import Artifacts
 from tflite_forge.device.base import Device
-from tflite_forge.models.feeds import Steps
-from tflite_forge.models.graph import Array
-from tflite_forge.models.tolerances import Precision
+from tflite_forge.models.cases.feeds import Steps
+from tflite_forge.models.format.graph import Array
+from tflite_forge.models.tensors.tolerances import Precision
 from tflite_forge.run.binaries import Binaries, Installation
-from tflite_forge.run.products import demand_product, open_driver
+from tflite_forge.run.drivers.products import demand_product, open_driver
 from tflite_forge.run.result import Failure
 from tflite_forge.run.setups import BUILTIN as CPU_KERNELS
-from tflite_forge.run.setups import Setup
-from tflite_forge.run.workload import Workload
+from tflite_forge.run.setups import Setup, Workload
 
 
 @dataclass(frozen=True)

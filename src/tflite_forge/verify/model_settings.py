@@ -5,14 +5,14 @@ from dataclasses import fields, replace
 from pathlib import Path
 from typing import TypeVar
 
+from tflite_forge.base.errors import InputError
+from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import Artifacts, Manifest
 from tflite_forge.config.profile import ModelEntry
-from tflite_forge.errors import InputError
-from tflite_forge.files import file_digest
-from tflite_forge.models.case import CaseSettings, demand_runnable
-from tflite_forge.models.graph import ModelFile
-from tflite_forge.models.inspection.support import additions_of, build_gaps
-from tflite_forge.models.tolerances import Limits
+from tflite_forge.models.cases.case import CaseSettings, demand_runnable
+from tflite_forge.models.format.graph import ModelFile
+from tflite_forge.models.inspect.support import additions_of, build_gaps
+from tflite_forge.models.tensors.tolerances import Limits
 
 Overridable = TypeVar("Overridable", CaseSettings, Limits)
 

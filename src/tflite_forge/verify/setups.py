@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tflite_forge.base.errors import InputError
 from tflite_forge.build.manifest import Artifacts
 from tflite_forge.config.catalog import Catalog
 from tflite_forge.config.products import Delegate, Role
-from tflite_forge.errors import InputError
-from tflite_forge.models.tolerances import Precision
+from tflite_forge.models.tensors.tolerances import Precision
 from tflite_forge.run.binaries import Binaries
-from tflite_forge.run.products import DRIVERS
+from tflite_forge.run.drivers.products import DRIVERS
 from tflite_forge.run.setups import BUILTIN, Setup
 
 

@@ -1,26 +1,62 @@
-"""One setup's runs on the feeds of a case, held against the reference."""
+"""One setup's runs on the feeds of a case, held against the reference.
+
+What a run's failure or its idle delegate means, for every kind of check.
+"""
 
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tflite_forge.checks import State
-from tflite_forge.models.case import Case
-from tflite_forge.models.compare import Comparison
-from tflite_forge.models.dynamic import first_dynamic_result
-from tflite_forge.models.feeds import Feed, Judgement, Steps
+from tflite_forge.models.cases.case import Case
+from tflite_forge.models.cases.feeds import Feed, Judgement, Steps
+from tflite_forge.models.inspect.dynamic import first_dynamic_result
+from tflite_forge.models.tensors.compare import TensorComparison
+from tflite_forge.records.results import State
 from tflite_forge.run.delegation import Delegation
-from tflite_forge.run.result import Failure, Run
+from tflite_forge.run.result import Failure, Run, Stage
 from tflite_forge.run.setups import Setup
-from tflite_forge.verify.verdicts import failure_verdict, with_delegation
+
+# Any other stage is the product's fault.
+_BLAMELESS: dict[Stage, State] = {"driver": "unable", "setup": "unable", "workload": "skipped"}
+
+
+def failure_verdict(failure: Failure) -> tuple[State, str]:
+    if state := _BLAMELESS.get(failure.stage):
+        return state, failure.text
+    return "failed", f"{failure.stage}: {failure.text}"
+
+
+def with_delegation(
+    state: State, detail: str, delegation: Delegation | None, *, demanded: bool
+) -> tuple[State, str]:
+    """A delegate that ran no node has not passed: the CPU was only compared with itself.
+
+    Unless it is `demanded`, that is no fault either, for a model may hold nothing that it takes.
+    """
+    if delegation is None:
+        return state, detail
+    if not delegation.took_nodes:
+        state = "failed" if demanded or state == "failed" else "skipped"
+    return state, "; ".join(filter(None, (_share(delegation), detail)))
+
+
+def _share(delegation: Delegation) -> str:
+    if delegation.idle:
+        return f"the {delegation.delegate} delegate took no node"
+    if not delegation.took_nodes:
+        return "nothing shows that the delegate ran a node"
+    if delegation.nodes:
+        of_all = f" of {delegation.total}" if delegation.total else ""
+        return f"{delegation.nodes}{of_all} nodes delegated"
+    return f"{delegation.kernels or 1} delegate kernel(s) ran"
 
 
 @dataclass(frozen=True)
 class Worst:
     """An output's worst comparison, and where it came about."""
 
-    comparison: Comparison
+    comparison: TensorComparison
     tensor: int
     feed: Feed
     step: int
@@ -80,7 +116,7 @@ class Trial:
                 self.worst[at] = found
 
     @property
-    def outputs(self) -> list[Comparison]:
+    def outputs(self) -> list[TensorComparison]:
         return [it.comparison for it in self.worst]
 
     @property
@@ -88,7 +124,7 @@ class Trial:
         return [it for it in self.worst if not it.comparison.passed]
 
     @property
-    def wrong_outputs(self) -> list[Comparison]:
+    def wrong_outputs(self) -> list[TensorComparison]:
         return [it.comparison for it in self.wrong]
 
     @property

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 
 from invoke.context import Context
 
+from tflite_forge.base.errors import InputError
 from tflite_forge.cli.console import open_forge
 from tflite_forge.cli.options import BUILT_PROFILE, MODEL, Option, flag_of
 from tflite_forge.cli.output import write_json
 from tflite_forge.cli.setup_options import keywords_of
 from tflite_forge.cli.task import command
-from tflite_forge.errors import InputError
 
 if TYPE_CHECKING:
     from tflite_forge.verify.bench.report import BenchReport
@@ -98,7 +98,7 @@ def _from_logs(names: list[str], html: str) -> "BenchReport":
     page = page_path(html)
     report = read_logs([Path(name) for name in names], Catalog(find_project()).every(Delegate))
     if page:
-        from tflite_forge.verify.bench.page import write_bench_page
+        from tflite_forge.verify.bench.report import write_bench_page
 
         write_bench_page(page, report)
     return report

@@ -2,13 +2,13 @@
 
 from invoke.context import Context
 
+from tflite_forge.base.errors import CheckFailed, InputError
 from tflite_forge.cli.console import open_forge
 from tflite_forge.cli.options import REQUIRED, Option
 from tflite_forge.cli.output import say, table, write_json
 from tflite_forge.cli.setup_options import listed
 from tflite_forge.cli.task import command, required
 from tflite_forge.cli.tasks.build import parse_checkouts
-from tflite_forge.errors import CheckFailed, InputError
 
 
 @command(

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from invoke.context import Context
 
+from tflite_forge.base.errors import InputError
+from tflite_forge.base.files import user_path
 from tflite_forge.cli.options import Option
 from tflite_forge.cli.task import command, required
-from tflite_forge.errors import InputError
-from tflite_forge.paths import user_path
 
 
 def parse_checkouts(sources: list[str] | None) -> dict[str, Path]:

@@ -5,11 +5,11 @@ from typing import cast
 
 from invoke.context import Context
 
+from tflite_forge.base.errors import CheckFailed, EnvironmentFault, InputError, did_you_mean
 from tflite_forge.cli.options import REQUIRED, Option
 from tflite_forge.cli.output import write_json
 from tflite_forge.cli.setup_options import keywords_of
 from tflite_forge.cli.task import command, required
-from tflite_forge.errors import CheckFailed, EnvironmentFault, InputError, did_you_mean
 
 
 @command(
@@ -37,10 +37,10 @@ def compare(
 
     from tflite_forge.api.model_options import JudgedOptions, limits_of, precision_of
     from tflite_forge.cli.parity_text import show_comparisons
-    from tflite_forge.models.causes import causes_in_values
-    from tflite_forge.models.from_files import compare_files, why_inconclusive
-    from tflite_forge.models.graph import PLAIN_TYPES
-    from tflite_forge.models.shape_text import parse_shape
+    from tflite_forge.config.shapes import parse_shape
+    from tflite_forge.models.format.graph import PLAIN_TYPES
+    from tflite_forge.models.tensors.causes import causes_in_values
+    from tflite_forge.models.tensors.from_files import compare_files, why_inconclusive
 
     if dtype and dtype.lower() not in PLAIN_TYPES:
         raise InputError(f"There is no type {dtype!r}.", did_you_mean(dtype, PLAIN_TYPES))

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from invoke.context import Context
 
+from tflite_forge.base.errors import InputError
 from tflite_forge.cli.options import REQUIRED, Option
 from tflite_forge.cli.task import command, required
-from tflite_forge.errors import InputError
 
 
 @command(
@@ -18,7 +18,7 @@ def diagnose(_: Context, log: str = "", json: bool = False) -> None:
     """Find the error that ended a run in its log, and name its cause and the next step."""
     from tflite_forge.cli import output
     from tflite_forge.config.catalog import Catalog, find_project
-    from tflite_forge.diagnose.run import diagnose as read_log
+    from tflite_forge.diagnose.diagnosis import diagnose as read_log
 
     path = Path(required(log, "--log"))
     if path.is_file() and not path.stat().st_size:

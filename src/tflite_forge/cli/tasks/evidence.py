@@ -4,9 +4,9 @@ from pathlib import Path
 
 from invoke.context import Context
 
+from tflite_forge.base.errors import InputError
 from tflite_forge.cli.options import Option
 from tflite_forge.cli.task import command
-from tflite_forge.errors import InputError
 
 
 @command(
@@ -29,8 +29,7 @@ def evidence(
     """Write or import records of real builds, which `profiles` then shows."""
     from tflite_forge.cli import output
     from tflite_forge.cli.console import open_forge
-    from tflite_forge.pipeline.evidence import import_evidence
-    from tflite_forge.pipeline.evidence_writing import write_evidence
+    from tflite_forge.pipeline.evidence import import_evidence, write_evidence
     from tflite_forge.pipeline.matrix import choose_cells
 
     if bool(add) == bool(write) or (add and (profile or select)):

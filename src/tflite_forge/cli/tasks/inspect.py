@@ -4,12 +4,12 @@ from pathlib import Path
 
 from invoke.context import Context
 
+from tflite_forge.base.errors import CheckFailed, InputError
 from tflite_forge.cli.console import open_forge
 from tflite_forge.cli.options import Option
 from tflite_forge.cli.output import write_json
 from tflite_forge.cli.setup_options import listed
 from tflite_forge.cli.task import command, required, whole_number
-from tflite_forge.errors import CheckFailed, InputError
 
 
 @command(
@@ -37,8 +37,8 @@ def inspect(
 
     from tflite_forge.api.arguments import profile_names
     from tflite_forge.cli.inspect_text import show_inspection
-    from tflite_forge.models.inspection.run import Probe, inspect_model
-    from tflite_forge.models.reader import read_model
+    from tflite_forge.models.format.reader import read_model
+    from tflite_forge.models.inspect.run import Probe, inspect_model
     from tflite_forge.pipeline.locate import built_or_declared
 
     if static and (input_ or shape or seed):

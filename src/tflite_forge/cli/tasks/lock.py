@@ -72,9 +72,9 @@ def fetch(
 ) -> None:
     """Download all that a build and its checks need, and build nothing."""
     from tflite_forge.api.arguments import profile_names
+    from tflite_forge.base.files import file_digest
     from tflite_forge.cli import output
     from tflite_forge.cli.console import open_forge
-    from tflite_forge.files import file_digest
     from tflite_forge.pipeline import fetch as pipeline
     from tflite_forge.pipeline.matrix import choose_cells
     from tflite_forge.resolve.bundle import compression, load_bundle, write_bundle

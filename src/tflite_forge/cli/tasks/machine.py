@@ -2,9 +2,9 @@
 
 from invoke.context import Context
 
+from tflite_forge.base.errors import CheckFailed, EnvironmentFault, InputError
 from tflite_forge.cli.options import Option
 from tflite_forge.cli.task import command, required
-from tflite_forge.errors import CheckFailed, EnvironmentFault, InputError
 
 
 @command(
@@ -27,7 +27,7 @@ def doctor(
     from tflite_forge.cli.console import open_forge
     from tflite_forge.cli.tasks.build import parse_checkouts
     from tflite_forge.pipeline.build import BuildRequest
-    from tflite_forge.pipeline.doctor import examine
+    from tflite_forge.project.doctor import examine
 
     request = None
     if profile or set_ or source:
@@ -92,9 +92,9 @@ def test(context: Context, full: bool = False, no_skips: bool = False, match: st
     import sys
     from importlib.util import find_spec
 
-    from tflite_forge.config.catalog import BUILTIN
+    from tflite_forge.config.catalog import BUILTIN_ROOT
 
-    if not (BUILTIN / "tests").is_dir():
+    if not (BUILTIN_ROOT / "tests").is_dir():
         raise InputError("The tests are not installed.", "Run `./forge test` in a checkout.")
     if not find_spec("xdist"):
         raise EnvironmentFault("The test tools are not installed.", "Run `./forge test`.")
@@ -105,5 +105,5 @@ def test(context: Context, full: bool = False, no_skips: bool = False, match: st
         options.append("--no-skips")
     if match:
         options += ["-k", match]
-    if subprocess.call([sys.executable, "-m", "pytest", *options], cwd=BUILTIN):
+    if subprocess.call([sys.executable, "-m", "pytest", *options], cwd=BUILTIN_ROOT):
         raise CheckFailed("The test suite failed.")

@@ -48,10 +48,10 @@ def matrix(
     json: bool = False,
 ) -> None:
     """Build and check every profile of the matrix, carrying on after a failure."""
+    from tflite_forge.base.files import write_atomically
     from tflite_forge.cli import matrix_report, output
     from tflite_forge.cli.console import open_forge
     from tflite_forge.config import matrix as config
-    from tflite_forge.files import write_atomically
     from tflite_forge.pipeline import matrix as pipeline
     from tflite_forge.resolve.bundle import load_bundle
 

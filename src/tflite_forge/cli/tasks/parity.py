@@ -2,12 +2,12 @@
 
 from invoke.context import Context
 
+from tflite_forge.base.errors import InputError
 from tflite_forge.cli.console import open_forge
 from tflite_forge.cli.options import BUILT_PROFILE, SAMPLES, THREADS, Option
 from tflite_forge.cli.output import record_json, write_json
 from tflite_forge.cli.setup_options import keywords_of
 from tflite_forge.cli.task import command
-from tflite_forge.errors import InputError
 
 
 @command(

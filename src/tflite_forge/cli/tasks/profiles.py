@@ -4,10 +4,10 @@ from typing import TYPE_CHECKING
 
 from invoke.context import Context
 
+from tflite_forge.base.errors import CheckFailed, InputError
+from tflite_forge.base.hints import command_line, profile_command
 from tflite_forge.cli.options import PROFILE
 from tflite_forge.cli.task import command, required
-from tflite_forge.errors import CheckFailed, InputError
-from tflite_forge.hints import command_line, profile_command
 
 if TYPE_CHECKING:
     from tflite_forge.config.forge import Forge
@@ -32,7 +32,7 @@ def _variants(forge: "Forge", profile: str, overrides: list[str] | None) -> "lis
 def profiles(context: Context, json: bool = False) -> None:
     """List the profiles, each with how far it has been proven."""
     from tflite_forge.cli import output
-    from tflite_forge.pipeline.survey import survey
+    from tflite_forge.pipeline.evidence import survey
 
     forge = _open()
     rows = [survey(forge, variant) for variant in _variants(forge, "", None)]
@@ -64,8 +64,8 @@ def render(
     """Write bazelrc.d/PROFILE.bazelrc. With --set, the fragment is only printed."""
     from dataclasses import asdict
 
+    from tflite_forge.base.files import write_atomically
     from tflite_forge.cli import output
-    from tflite_forge.files import write_atomically
     from tflite_forge.plan.plan import make_plan
 
     forge = _open()
@@ -105,7 +105,7 @@ def lint(
     from tflite_forge.cli import output
     from tflite_forge.config.knowledge import Knowledge
     from tflite_forge.pipeline.prepare import model_findings
-    from tflite_forge.plan import lint as rules
+    from tflite_forge.plan.lint import rules
     from tflite_forge.plan.plan import make_plan
 
     forge = _open()

@@ -2,10 +2,10 @@
 
 from invoke.context import Context
 
+from tflite_forge.base.files import user_path
+from tflite_forge.base.hints import profile_command
 from tflite_forge.cli.options import Option
 from tflite_forge.cli.task import command
-from tflite_forge.hints import profile_command
-from tflite_forge.paths import user_path
 
 _IMPORT = """\
 To offer the commands in your own tasks, as `invoke forge.build`, add them to your collection:
@@ -37,8 +37,7 @@ def init(
 ) -> None:
     """Start a project with a profile, a matrix and a CI pipeline. Overwrite nothing."""
     from tflite_forge.cli import output
-    from tflite_forge.pipeline.project import start_project
-    from tflite_forge.pipeline.project_ci import pipeline_advice
+    from tflite_forge.project.init import pipeline_advice, start_project
 
     name, place = name.lower() or "my-board", user_path(folder)
     files = start_project(place, name, extends or "rpi4-arm64", ci, install)

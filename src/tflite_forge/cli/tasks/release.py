@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING
 
 from invoke.context import Context
 
+from tflite_forge.base.errors import InputError
 from tflite_forge.cli.options import BUILT_PROFILE, REQUIRED, Option
 from tflite_forge.cli.task import command, required
-from tflite_forge.errors import InputError
 
 if TYPE_CHECKING:
-    from tflite_forge.standing import Answer
+    from tflite_forge.records.standing import Answer
 
 
 @command(
@@ -59,9 +59,9 @@ def release(
     from tflite_forge.cli.console import open_forge
     from tflite_forge.cli.output import say, size_text, table, write_json
     from tflite_forge.cli.standing_text import show_standing, standing_json
-    from tflite_forge.pipeline.release import withdraw_questions
     from tflite_forge.release.facts import INDEX, read_index
     from tflite_forge.release.publish import PAGE, SUMS
+    from tflite_forge.release.run import withdraw_questions
 
     if reason and not withdraw:
         raise InputError("--reason goes with --withdraw.", "Add the ID that a refusal names.")
@@ -159,11 +159,11 @@ def diff(
     """Compare two profiles or releases. A removed export or a higher glibc floor fails."""
     from dataclasses import asdict
 
-    from tflite_forge.checks import demand_pass
     from tflite_forge.cli import output
     from tflite_forge.cli.console import open_forge
     from tflite_forge.cli.diff_text import show_comparison
-    from tflite_forge.pipeline import release_diff
+    from tflite_forge.records.results import demand_pass
+    from tflite_forge.release import diff as release_diff
 
     sides = required(old, "--old and --new"), required(new, "--old and --new")
     comparison = release_diff.diff(open_forge(), *sides, planned=plan, overrides=set_ or ())

@@ -1,16 +1,20 @@
-"""A graph while it is drawn: random tensors, and operators that are run as they are added."""
+"""A graph while it is drawn: random tensors, and operators that are run as they are added.
+
+The list of operators that graphs are drawn from.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
 
+from tflite_forge.models.format.graph import Array, Quantization
 from tflite_forge.models.generate.oracle import EXACT, Function, Rounding, on_litert, passed_on
-from tflite_forge.models.generate.sample import Node, Storage, Value, along_axis
+from tflite_forge.models.generate.sample import GraphNode, Storage, Value, along_axis
 from tflite_forge.models.generate.scope import Scope
-from tflite_forge.models.graph import Array, Quantization
-from tflite_forge.models.litert import REFUSALS
+from tflite_forge.models.reference.litert import REFUSALS
 
 Item = TypeVar("Item")
 
@@ -48,7 +52,7 @@ def snapped(real: Array, dtype: str, quantization: Quantization) -> Array:
 class Draft:
     def __init__(self, seed: int, scope: Scope, *, dynamic: bool, half: bool) -> None:
         self.random = np.random.default_rng(seed)
-        self.nodes: list[Node] = []
+        self.nodes: list[GraphNode] = []
         # Whether sizes may be known only at run time, and whether it is to be right in fp16.
         self.dynamic, self.half = dynamic, half
         self.scope = scope
@@ -181,7 +185,7 @@ class Draft:
         need(not any(it.constant and it.type == "string" for it in given))
         # LiteRT crashes on some of what a library refuses, so the types are checked before it runs.
         foreseen = tuple(_placeholder(kind) for kind in kinds)
-        need(self.scope.allows(Node(name, tuple(inputs), foreseen, options)))
+        need(self.scope.allows(GraphNode(name, tuple(inputs), foreseen, options)))
         arrays = [it.real for it in given]
         types = [{"bool": "bool", "index": "int32"}.get(it, "float32") for it in kinds]
         try:
@@ -201,7 +205,7 @@ class Draft:
             peaks = sorted(float(abs(it).max()) for it in arrays)
             reach = max(peaks[-1], math.prod(peaks[-2:]) if name == "MUL" else 0)
             need(reach * (50 if rounding.mixes else 2) < result.scales[0] * _MOST_STEPS)
-        node = Node(name, tuple(inputs), tuple(outputs), options)
+        node = GraphNode(name, tuple(inputs), tuple(outputs), options)
         need(self.scope.allows(node))
         self.nodes.append(node)
         return outputs
@@ -282,3 +286,45 @@ def _placeholder(kind: str) -> Value:
     quantization = Quantization.per_tensor(1) if kind.startswith("q") else None
     dtype = "int32" if kind == "index" else kind.removeprefix("q")
     return Value(np.zeros((), np.float32), dtype, quantization)
+
+
+# Adds the named operator, which reads the given tensor, with random options and other operands.
+Draw = Callable[[Draft, str, Value], object]
+
+
+@dataclass(frozen=True)
+class OperatorRecipe:
+    # An operator, or in lower case a pattern of several that real models have.
+    name: str
+    draw: Draw
+    # Those that its first operand may have. Where one is listed twice, it is twice as likely.
+    ranks: Sequence[int]
+    # How often it is drawn.
+    weight: float
+    # Whether it is defined only for numbers above zero.
+    positive: bool
+
+
+RECIPES: dict[str, OperatorRecipe] = {}
+
+
+def recipe(
+    names: str,
+    ranks: Sequence[int] = (0, 1, 2, 2, 3, 3, 4, 4, 4, 4, 4, 5, 6),
+    weight: float = 1,
+    positive: bool = False,
+) -> Callable[[Draw], Draw]:
+    """`names` are separated by spaces."""
+
+    def register(draw: Draw) -> Draw:
+        RECIPES.update(
+            {it: OperatorRecipe(it, draw, ranks, weight, positive) for it in names.split()}
+        )
+        return draw
+
+    return register
+
+
+def camel(name: str) -> str:
+    """The usual name of an operator's options."""
+    return name.title().replace("_", "")

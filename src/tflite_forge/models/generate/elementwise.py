@@ -5,11 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from tflite_forge.models.builder import options
-from tflite_forge.models.generate.draft import Draft, need
+from tflite_forge.models.format.graph import Array, Quantization
+from tflite_forge.models.generate.draft import Draft, camel, need, recipe
 from tflite_forge.models.generate.oracle import APPROXIMATION, ARITHMETIC, EXACT, JUMPS, Rounding
-from tflite_forge.models.generate.recipe import camel, recipe
 from tflite_forge.models.generate.sample import Value
-from tflite_forge.models.graph import Array, Quantization
 
 _CAST_TO = (
     "float32",

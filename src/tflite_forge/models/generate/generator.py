@@ -4,12 +4,11 @@ from typing import Literal
 
 import numpy as np
 
+from tflite_forge.models.format.graph import Array
 from tflite_forge.models.generate import elementwise, layers, movements, reductions  # noqa: F401
-from tflite_forge.models.generate.draft import Draft, Unfit, need
-from tflite_forge.models.generate.recipe import RECIPES, Recipe
+from tflite_forge.models.generate.draft import RECIPES, Draft, OperatorRecipe, Unfit, need
 from tflite_forge.models.generate.sample import Sample, Value
 from tflite_forge.models.generate.scope import Scope
-from tflite_forge.models.graph import Array
 
 # Graphs of one style can share a model. One dynamic tensor would keep XNNPACK from all of them.
 Style = Literal["static", "dynamic", "half"]
@@ -55,7 +54,7 @@ def _weighted(draft: Draft, weights: Array) -> int:
     return int(np.searchsorted(weights.cumsum(), draft.random.random() * weights.sum()))
 
 
-def _extend(draft: Draft, recipe: Recipe, kind: str) -> None:
+def _extend(draft: Draft, recipe: OperatorRecipe, kind: str) -> None:
     count = len(draft.nodes)
     with np.errstate(all="ignore"):
         try:
@@ -65,7 +64,7 @@ def _extend(draft: Draft, recipe: Recipe, kind: str) -> None:
             del draft.nodes[count:]
 
 
-def _operand(draft: Draft, recipe: Recipe, kind: str) -> Value:
+def _operand(draft: Draft, recipe: OperatorRecipe, kind: str) -> Value:
     """Mostly the newest result. An older one gets a second reader."""
     fitting = [
         it

@@ -8,12 +8,19 @@ from typing import Any
 import numpy as np
 
 from tflite_forge.models.builder import options
-from tflite_forge.models.generate.draft import Draft, as_float32, limits, need, snapped
+from tflite_forge.models.format.graph import Array, Quantization
+from tflite_forge.models.generate.draft import (
+    RECIPES,
+    Draft,
+    as_float32,
+    limits,
+    need,
+    recipe,
+    snapped,
+)
 from tflite_forge.models.generate.elementwise import activation, fixed_range, same
 from tflite_forge.models.generate.oracle import APPROXIMATION, ARITHMETIC, EXACT, PRODUCT
-from tflite_forge.models.generate.recipe import RECIPES, recipe
 from tflite_forge.models.generate.sample import Value
-from tflite_forge.models.graph import Array, Quantization
 
 _SAME, _VALID = 0, 1
 _MOST_MULTIPLY_ADDS = 400_000

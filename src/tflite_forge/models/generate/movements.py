@@ -6,9 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from tflite_forge.models.builder import options
-from tflite_forge.models.generate.draft import Draft, need
+from tflite_forge.models.generate.draft import Draft, camel, need, recipe
 from tflite_forge.models.generate.oracle import ARITHMETIC, EXACT, JUMPS, PRODUCT
-from tflite_forge.models.generate.recipe import camel, recipe
 from tflite_forge.models.generate.sample import Value
 
 _RANKS = (1, 2, 2, 3, 3, 4, 4, 4, 4, 5, 6)

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from tflite_forge.models.generate.sample import Node, Sample, Value
-from tflite_forge.models.graph import Array
-from tflite_forge.models.litert import Interpreter
+from tflite_forge.models.format.graph import Array
+from tflite_forge.models.generate.sample import GraphNode, Sample, Value
+from tflite_forge.models.reference.litert import Interpreter
 
 Function = Callable[[list[Array]], list[Array]]
 
@@ -59,7 +59,7 @@ def on_litert(
 
     operands = [value and plain(value) for value in inputs]
     results = tuple(Value(np.zeros(()), "int32" if integral else it) for it in types)
-    sample = Sample((Node(name, tuple(operands), results, options),))
+    sample = Sample((GraphNode(name, tuple(operands), results, options),))
     fed = [(at, it) for at, it in enumerate(filter(None, operands)) if it.storage == "computed"]
     shared = Interpreter(sample.model)
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from tflite_forge.models.builder import options
-from tflite_forge.models.generate.draft import Draft, need
+from tflite_forge.models.format.graph import Array, Quantization
+from tflite_forge.models.generate.draft import Draft, need, recipe
 from tflite_forge.models.generate.elementwise import fixed_range
 from tflite_forge.models.generate.oracle import (
     ARITHMETIC,
@@ -15,9 +16,7 @@ from tflite_forge.models.generate.oracle import (
     PRODUCT,
     Rounding,
 )
-from tflite_forge.models.generate.recipe import recipe
 from tflite_forge.models.generate.sample import Value
-from tflite_forge.models.graph import Array, Quantization
 
 _RANKS = (1, 2, 2, 3, 3, 4, 4, 4, 5, 6)
 

@@ -8,9 +8,9 @@ from typing import Any, Literal
 import numpy as np
 
 from tflite_forge.models.builder import ModelBuilder, options
-from tflite_forge.models.graph import Array, Quantization
-from tflite_forge.models.operands import kind_of
-from tflite_forge.models.strings import string_array, tensor_bytes
+from tflite_forge.models.format.graph import Array, Quantization
+from tflite_forge.models.format.strings import string_array, tensor_bytes
+from tflite_forge.models.inspect.obstacles import kind_of
 
 Storage = Literal["computed", "constant", "sparse", "variable"]
 # TFLite registers no version 1 of these.
@@ -79,7 +79,7 @@ def along_axis(quantization: Quantization, rank: int) -> tuple[Array, Array]:
 
 
 @dataclass(frozen=True, eq=False)
-class Node:
+class GraphNode:
     name: str
     # None stands for an optional input that is left out.
     inputs: tuple[Value | None, ...]
@@ -93,7 +93,7 @@ class Node:
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    nodes: tuple[Node, ...]
+    nodes: tuple[GraphNode, ...]
     # Outputs that a node also reads. Any result that no node reads is an output.
     exposed: frozenset[Value] = frozenset()
 
@@ -103,11 +103,11 @@ class Sample:
         nodes = tuple(node for sample in samples for node in sample.nodes)
         return cls(nodes, frozenset(value for sample in samples for value in sample.exposed))
 
-    def part(self, nodes: Iterable[Node]) -> "Sample":
+    def part(self, nodes: Iterable[GraphNode]) -> "Sample":
         """What the other nodes computed for these becomes an input."""
         return Sample(tuple(nodes), self.exposed)
 
-    def leading_to(self, result: Value) -> list[Node]:
+    def leading_to(self, result: Value) -> list[GraphNode]:
         """The nodes that it depends on, in their order."""
         wanted: set[Value | None] = {result}
         found = []

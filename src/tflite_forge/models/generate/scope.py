@@ -3,9 +3,9 @@
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from tflite_forge.config.operands import OperandRow
-from tflite_forge.models.generate.sample import Node
-from tflite_forge.models.operands import why_refused
+from tflite_forge.config.sources import OperandRow
+from tflite_forge.models.generate.sample import GraphNode
+from tflite_forge.models.inspect.obstacles import why_refused
 
 # READ_VARIABLE stands for three operators.
 _VARIABLES = {"ASSIGN_VARIABLE", "VAR_HANDLE"}
@@ -33,7 +33,7 @@ class Scope:
     def has_type(self, name: str) -> bool:
         return self.types is None or name in self.types
 
-    def allows(self, node: Node) -> bool:
+    def allows(self, node: GraphNode) -> bool:
         operands = [it for it in (*node.inputs, *node.outputs) if it]
         return (
             self.has_operator(node.name)

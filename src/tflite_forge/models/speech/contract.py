@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tflite_forge.errors import InputError
-from tflite_forge.models.graph import Array, Graph, ModelFile, Tensor
-from tflite_forge.models.inputs import seeded_inputs
-from tflite_forge.models.reference import reference_outputs
+from tflite_forge.base.errors import InputError
+from tflite_forge.models.cases.inputs import seeded_inputs
+from tflite_forge.models.format.graph import Array, Graph, ModelFile, Tensor
+from tflite_forge.models.reference.process import reference_outputs
 
 OLDEST_VERSION = 6
 STATES = ("state_c", "state_h")

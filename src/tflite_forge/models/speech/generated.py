@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from tflite_forge.models.builder import ModelBuilder, options
-from tflite_forge.models.graph import Array, Quantization
-from tflite_forge.models.reader import read_model
+from tflite_forge.models.format.graph import Array, Quantization
+from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.speech.contract import (
     NUMBERS,
     OLDEST_VERSION,

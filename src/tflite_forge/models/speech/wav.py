@@ -6,8 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tflite_forge.errors import InputError
-from tflite_forge.models.graph import Array
+from tflite_forge.base.errors import InputError
+from tflite_forge.models.format.graph import Array
 
 MAX_BYTES = 512 << 20
 MAX_SECONDS = 3600

@@ -7,10 +7,10 @@ from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field, ValidationError
 
+from tflite_forge.base.errors import InputError
+from tflite_forge.base.files import write_atomically
 from tflite_forge.config.fields import Model
-from tflite_forge.errors import InputError
-from tflite_forge.files import write_atomically
-from tflite_forge.verify.bench.gate import MIN_ROUNDS
+from tflite_forge.verify.bench.significance import MIN_ROUNDS
 
 FORMAT = 1
 MAX_BYTES = 2**26

@@ -5,20 +5,19 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from tflite_forge.checks import Check, State
 from tflite_forge.device.base import Device
 from tflite_forge.device.select import open_counter
-from tflite_forge.run.benchmark_flags import Effort, MissingFlag, why_not_fed
-from tflite_forge.run.benchmark_tool import BenchmarkTool
+from tflite_forge.records.results import Check, State
 from tflite_forge.run.counting import counted_run
-from tflite_forge.run.products import open_driver
-from tflite_forge.run.python_wheel import PythonWheel
+from tflite_forge.run.drivers.benchmark_model import BenchmarkTool, Effort, MissingFlag, why_not_fed
+from tflite_forge.run.drivers.products import open_driver
+from tflite_forge.run.drivers.python_wheel import PythonWheel
 from tflite_forge.run.result import Run
 from tflite_forge.run.setups import DEFAULT, Setup
 from tflite_forge.verify.bench.baselines import AnyBaseline, Baseline, CountedBaseline, Key
 from tflite_forge.verify.bench.request import BenchCase
 from tflite_forge.verify.bench.results import Series
-from tflite_forge.verify.verdicts import failure_verdict, with_delegation
+from tflite_forge.verify.trial import failure_verdict, with_delegation
 
 # Of a device's fingerprint. A new kernel or driver is a change that the gate should judge.
 _HARDWARE = ("cpu", "cores", "model")

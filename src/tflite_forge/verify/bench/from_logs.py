@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from tflite_forge.checks import Check, State
+from tflite_forge.base.errors import InputError
 from tflite_forge.config.products import Delegate
-from tflite_forge.diagnose.log_lines import read_lines
-from tflite_forge.errors import InputError
-from tflite_forge.run.benchmark_figures import BenchRun
-from tflite_forge.run.benchmark_log import parse_log
+from tflite_forge.diagnose.logs import read_lines
+from tflite_forge.records.results import Check, State
+from tflite_forge.run.benchmark_log import BenchRun, parse_log
 from tflite_forge.verify.bench.report import BenchReport
 from tflite_forge.verify.bench.results import Series, payback
 

@@ -4,21 +4,19 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from tflite_forge.build.manifest import Artifacts
-from tflite_forge.build.names import by_name
-from tflite_forge.checks import Record
+from tflite_forge.base.errors import InputError
+from tflite_forge.build.manifest import Artifacts, by_name
 from tflite_forge.config.forge import Forge
 from tflite_forge.device.base import Device
 from tflite_forge.device.qemu import QemuDevice
 from tflite_forge.device.same_machine import SameMachineDevice
 from tflite_forge.device.select import open_device
-from tflite_forge.errors import InputError
-from tflite_forge.run.benchmark_flags import Effort
-from tflite_forge.run.benchmark_tool import BenchmarkTool
-from tflite_forge.run.products import demand_product, packages_for
-from tflite_forge.run.python_wheel import PythonWheel
+from tflite_forge.records.results import Record
+from tflite_forge.run.drivers.benchmark_model import BenchmarkTool, Effort
+from tflite_forge.run.drivers.products import demand_product, packages_for
+from tflite_forge.run.drivers.python_wheel import PythonWheel
 from tflite_forge.run.setups import BUILTIN, DEFAULT
-from tflite_forge.verify.bench import gating
+from tflite_forge.verify.bench import gate
 from tflite_forge.verify.bench.baselines import (
     MAX_ROUNDS,
     AnyBaseline,
@@ -34,14 +32,14 @@ from tflite_forge.verify.bench.contenders import (
     running,
     take_turns,
 )
-from tflite_forge.verify.bench.gate import MIN_ROUNDS, is_steady
 from tflite_forge.verify.bench.report import BenchReport
 from tflite_forge.verify.bench.request import BenchRequest
 from tflite_forge.verify.bench.results import payback
+from tflite_forge.verify.bench.significance import MIN_ROUNDS, is_steady
 
 # Emulated times are only a rough guide, and cost a hundred times as much.
 _EMULATED_EFFORT = Effort(rounds=3, runs=2, seconds=0)
-_MOST_ROUNDS = MAX_ROUNDS // (2 * gating.MOST_BATCHES)
+_MOST_ROUNDS = MAX_ROUNDS // (2 * gate.MOST_BATCHES)
 
 
 def run_bench(
@@ -70,9 +68,9 @@ def run_bench(
             ]
         _measure(device, request, contenders)
         if baselines is not None:
-            gating.fail_lost_delegates(contenders, baselines)
-            gate = gating.gate_counts if device.emulated else gating.gate_times
-            gate(contenders, baselines, request.thresholds)
+            gate.fail_lost_delegates(contenders, baselines)
+            judge = gate.gate_counts if device.emulated else gate.gate_times
+            judge(contenders, baselines, request.thresholds)
     if not device.emulated:
         _add_paybacks(contenders)
     report = BenchReport(
@@ -141,7 +139,7 @@ def _measure(device: Device, request: BenchRequest, contenders: list[Contender])
     if device.emulated:
         count_instructions(device, contenders)
     elif request.save_baseline:
-        for _ in range(gating.MOST_BATCHES - 1):
+        for _ in range(gate.MOST_BATCHES - 1):
             take_turns([it for it in running(contenders) if not is_steady(it.series.fastest)])
 
 

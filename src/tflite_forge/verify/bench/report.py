@@ -1,10 +1,15 @@
-"""What bench found, whether it measured or read a log."""
+"""What bench found, whether it measured or read a log.
+
+bench's --html.
+"""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from tflite_forge.checks import Check, State, overall
+from tflite_forge.records.results import Check, State, overall
 from tflite_forge.run.result import Instructions
 from tflite_forge.verify.bench.results import Series
+from tflite_forge.verify.html.page import write_page
 
 
 @dataclass
@@ -27,3 +32,14 @@ class BenchReport:
     @property
     def timed(self) -> list[Series]:
         return [series for series in self.series if series.inference is not None]
+
+
+def write_bench_page(path: Path, report: BenchReport) -> None:
+    ends = [end for it in report.timed for end in (it.inference or 0, *(it.range or ()))]
+    write_page(
+        path,
+        "verify/bench/page.html",
+        report=report,
+        slowest=max(ends, default=0),
+        longest_init=max((series.init or 0 for series in report.timed), default=0),
+    )

@@ -1,19 +1,30 @@
-"""What a user may ask of bench, and what the model is then fed."""
+"""What a user may ask of bench, and what the model is then fed.
+
+The model that is measured when the user names none.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from tflite_forge.base.cache import Cache
+from tflite_forge.base.files import file_digest, write_atomically
 from tflite_forge.build.manifest import Artifacts
-from tflite_forge.files import file_digest
 from tflite_forge.models.builder import serialize
-from tflite_forge.models.case import CaseSettings, sampling_for
-from tflite_forge.models.dynamic import first_dynamic_result
-from tflite_forge.models.entry_points import entered_at
-from tflite_forge.models.graph import ModelFile
-from tflite_forge.run.workload import Workload
-from tflite_forge.verify.bench.gate import Thresholds
-from tflite_forge.verify.model_settings import demand_selected, settings_for
+from tflite_forge.models.cases.case import CaseSettings, sampling_for
+from tflite_forge.models.format.entry_points import entered_at
+from tflite_forge.models.format.graph import ModelFile
+from tflite_forge.models.format.reader import read_model
+from tflite_forge.models.generate.networks import mobilenet
+from tflite_forge.models.inspect.dynamic import first_dynamic_result
+from tflite_forge.run.setups import Workload
+from tflite_forge.verify.bench.significance import Thresholds
+from tflite_forge.verify.model_settings import (
+    demand_selected,
+    left_out,
+    settings_for,
+    shipped_models,
+)
 from tflite_forge.verify.setups import Choices
 
 
@@ -65,3 +76,19 @@ class BenchRequest:
             bool(sampling.given),
             first_dynamic_result(model.main),
         )
+
+
+def default_model(cache: Cache) -> Path:
+    """Small enough for qemu, and to fit between two interruptions on a busy machine."""
+    path = cache.area("models") / "mobilenet-v1-0.5-128.tflite"
+    content = mobilenet("float", width=0.5, size=128)
+    if not path.is_file() or path.read_bytes() != content:
+        write_atomically(path, content)
+    return path
+
+
+def model_for(cache: Cache, builds: Sequence[Artifacts]) -> Path:
+    """A selective build that cannot run the usual one is measured on its own first model."""
+    usual = default_model(cache)
+    narrow = (build for build in builds if left_out(read_model(usual), build.manifest))
+    return next((Path(it.path) for build in narrow for it in shipped_models(build).values()), usual)

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from statistics import median, quantiles
 from typing import Any
 
-from tflite_forge.run.benchmark_figures import BenchRun, OperatorTime
+from tflite_forge.run.benchmark_log import BenchRun, OperatorTime
 from tflite_forge.run.delegation import Delegation
 from tflite_forge.run.result import Instructions
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from tflite_forge import __version__
-from tflite_forge.files import write_atomically
-from tflite_forge.verify.durations import duration_text
+from tflite_forge.base.durations import duration_text
+from tflite_forge.base.files import write_atomically
 
 
 @cache

@@ -2,37 +2,46 @@
 
 Exposing every tensor would stop a delegate from fusing operators, and so hide the faults that
 need fusion. Instead the model is cut, and each part is fed with the reference's values.
+
+Writes a reduced model with all that a stranger needs to see it fail.
 """
 
+import re
+import shlex
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
-from tflite_forge.models.compare import Comparison, compare_tensor
-from tflite_forge.models.editing import excerpt
-from tflite_forge.models.graph import Array, Operator
-from tflite_forge.run.driver import Driver
+from tflite_forge.base.files import write_atomically
+from tflite_forge.models.format.editing import excerpt
+from tflite_forge.models.format.graph import Array, Graph, Operator
+from tflite_forge.models.tensors.causes import Cause, causes_in_values
+from tflite_forge.models.tensors.compare import TensorComparison, compare_tensor
+from tflite_forge.models.tensors.files import npz_bytes
+from tflite_forge.run.drivers.base import Driver
+from tflite_forge.run.setups import Setup
 from tflite_forge.verify.minimize import minimize
-from tflite_forge.verify.parity.attempts import failing_steps, inside_reference, run_repeatedly
+from tflite_forge.verify.parity.diagnosis import failing_steps, inside_reference, run_repeatedly
 from tflite_forge.verify.trial import Trial
 
 
 @dataclass(frozen=True)
-class Part:
+class ReducedModel:
     """Some operators that fail on their own."""
 
     operators: tuple[Operator, ...]
     model: bytes
     inputs: list[Array]
     # By tensor index. Empty where the library crashed or refused.
-    wrong: dict[int, Comparison]
+    wrong: dict[int, TensorComparison]
 
 
 @dataclass(frozen=True)
 class Reduction:
     guilty: Operator
-    part: Part
+    part: ReducedModel
     attempts: int
 
 
@@ -57,7 +66,7 @@ class _Reducer:
         ends = [it.index for it in graph.outputs] if self._trial.failure else wrong
         chain = [it for it in graph.ancestors(*ends) if not graph.fixed.issuperset(it.outputs)]
 
-        def prefix(length: int) -> Part | None:
+        def prefix(length: int) -> ReducedModel | None:
             needed = {*ends, *(index for it in chain[length:] for index in it.inputs)}
             live = (index for it in chain[:length] for index in it.outputs if index in needed)
             return self._attempt(tuple(chain[:length]), tuple(live))
@@ -75,7 +84,7 @@ class _Reducer:
         )
         outputs = tuple(index for index in guilty.outputs if index in failing.wrong)
 
-        def together_with(others: Sequence[Operator]) -> Part | None:
+        def together_with(others: Sequence[Operator]) -> ReducedModel | None:
             kept = sorted([*others, guilty], key=lambda operator: operator.index)
             return self._attempt(tuple(kept), outputs or guilty.outputs)
 
@@ -85,7 +94,9 @@ class _Reducer:
             smallest = together_with(minimize(earlier, lambda it: bool(together_with(it))))
         return Reduction(guilty, smallest or failing, self._attempt.cache_info().misses)
 
-    def _run_part(self, operators: tuple[Operator, ...], outputs: tuple[int, ...]) -> Part | None:
+    def _run_part(
+        self, operators: tuple[Operator, ...], outputs: tuple[int, ...]
+    ) -> ReducedModel | None:
         """The part, if it fails in the same way as the whole model."""
         graph, case = self._graph, self._trial.case
         read = dict.fromkeys(index for it in operators for index in it.inputs if index >= 0)
@@ -114,15 +125,15 @@ class _Reducer:
         failure, original = runs[-1].failure, self._trial.failure
         if failure or original:
             same = failure and original and failure.stage == original.stage
-            return Part(operators, model, arrays, {}) if same else None
+            return ReducedModel(operators, model, arrays, {}) if same else None
         wrong = {}
         for answer in (answer for run in runs for answer in run.outputs):
             for index, actual in zip(outputs, answer, strict=True):
                 if not (result := self._compare(index, actual)).passed:
                     wrong[index] = result
-        return Part(operators, model, arrays, wrong) if wrong else None
+        return ReducedModel(operators, model, arrays, wrong) if wrong else None
 
-    def _compare(self, index: int, actual: Array) -> Comparison:
+    def _compare(self, index: int, actual: Array) -> TensorComparison:
         """What the whole model was judged on keeps its tolerance, which may have been widened."""
         graph, case, precision = self._graph, self._trial.case, self._trial.setup.precision
         expected = self._values[index]
@@ -130,3 +141,88 @@ class _Reducer:
             return judged.compare(expected, actual, precision)
         tensor = graph.tensors[index]
         return compare_tensor(graph, tensor, expected, actual, precision, case.settings.limits)
+
+
+@dataclass(frozen=True)
+class BugReport:
+    folder: Path
+    guilty_index: int
+    guilty_name: str
+    # Each operator of the reduced model, by its index in the original.
+    operators: tuple[str, ...]
+    original_operators: int
+    attempts: int
+    symptom: str
+    causes: tuple[Cause, ...]
+    replay: str
+
+
+def describe(graph: Graph, operator: Operator) -> str:
+    inputs = ", ".join(
+        f"{'constant ' if it.index in graph.fixed else ''}{it.type}{list(it.signature)}"
+        for it in graph.inputs_of(operator)
+    )
+    outputs = ", ".join(repr(it.name) for it in graph.outputs_of(operator))
+    return f"operator {operator.index}: {operator.name}({inputs}) -> {outputs}"
+
+
+def write_bug_report(
+    parent: Path,
+    graph: Graph,
+    setup: Setup,
+    reduction: Reduction,
+    failure: str,
+    options: Sequence[str],
+    facts: Mapping[str, str],
+) -> BugReport:
+    """`options` are parity's, apart from the model and its inputs."""
+    name = f"{setup.profile}-{setup.delegate}-{setup.precision}"
+    folder, part = parent / re.sub(r"[^\w+-]+", "_", name), reduction.part
+    wrong = list(part.wrong.values())
+    files = [f"--model={folder / 'model.tflite'}"]
+    beside = '--model="$here/model.tflite"'
+    if part.inputs:
+        files.append(f"--input={folder / 'inputs.npz'}")
+        beside += ' --input="$here/inputs.npz"'
+    report = BugReport(
+        folder,
+        reduction.guilty.index,
+        reduction.guilty.name,
+        tuple(describe(graph, operator) for operator in part.operators),
+        len(graph.operators),
+        reduction.attempts,
+        wrong[0].summary() if wrong else failure,
+        tuple(cause for result in wrong[:1] for cause in causes_in_values(result)),
+        shlex.join(["tflite-forge", "parity", *options, *files]),
+    )
+    lines = [
+        f"{setup}: {report.symptom}",
+        *(cause.text for cause in report.causes),
+        "",
+        f"model.tflite holds these of the original's {len(graph.operators)} operators:",
+        *(f"  {line}" for line in report.operators),
+        "",
+        *(f"{key}: {value}" for key, value in facts.items()),
+        "",
+        "The .npz files hold their tensors in the model's order. To replay:",
+        f"  {report.replay}",
+    ]
+    script = (
+        '#!/bin/sh\nhere=$(dirname -- "$0")\n'
+        f'exec "${{FORGE:-tflite-forge}}" parity {shlex.join(options)} {beside} "$@"\n'
+    )
+    contents = {
+        "model.tflite": part.model,
+        "inputs.npz": npz_bytes(part.inputs) if part.inputs else b"",
+        "expected.npz": npz_bytes([it.expected for it in wrong]) if wrong else b"",
+        "actual.npz": npz_bytes([it.actual for it in wrong]) if wrong else b"",
+        "replay.sh": script.encode(errors="surrogateescape"),
+        "report.txt": "\n".join([*lines, ""]).encode(errors="surrogateescape"),
+    }
+    for file, content in contents.items():
+        if content:
+            write_atomically(folder / file, content)
+        else:
+            (folder / file).unlink(missing_ok=True)
+    (folder / "replay.sh").chmod(0o755)
+    return report

@@ -3,18 +3,18 @@
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
+from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import Artifacts
-from tflite_forge.checks import Check, Record, State, overall
 from tflite_forge.device.base import Device
-from tflite_forge.files import file_digest
-from tflite_forge.models.case import Case, CaseSettings
-from tflite_forge.models.causes import Cause
-from tflite_forge.models.graph import ModelFile
-from tflite_forge.models.samples import Samples
-from tflite_forge.models.tolerances import Limits
+from tflite_forge.models.cases.case import Case, CaseSettings
+from tflite_forge.models.cases.inputs import Samples
+from tflite_forge.models.format.graph import ModelFile
+from tflite_forge.models.tensors.causes import Cause
+from tflite_forge.models.tensors.tolerances import Limits
+from tflite_forge.records.results import Check, Record, State, overall
 from tflite_forge.run.binaries import Binaries
 from tflite_forge.run.setups import Setup
-from tflite_forge.verify.parity.bug_report import BugReport
+from tflite_forge.verify.parity.reduce import BugReport
 from tflite_forge.verify.setups import Choices
 from tflite_forge.verify.trial import Trial
 
@@ -39,7 +39,7 @@ class ParityRequest:
 
 
 @dataclass
-class Session:
+class BuildResult:
     """One build on one device."""
 
     name: str
@@ -57,7 +57,7 @@ class Report:
     request: ParityRequest
     case: Case
     notes: list[str]
-    sessions: list[Session] = field(default_factory=list)
+    sessions: list[BuildResult] = field(default_factory=list)
     causes: dict[Setup, list[Cause]] = field(default_factory=dict)
     reduced: dict[Setup, BugReport] = field(default_factory=dict)
 
@@ -77,7 +77,7 @@ class Report:
                 grouped.setdefault(cause.text, (cause, []))[1].append(setup)
         return list(grouped.values())
 
-    def record(self, session: Session) -> Record:
+    def record(self, session: BuildResult) -> Record:
         model = self.request.model.path
         about = {"model": model.name, "model_sha256": file_digest(model)}
         asked = self.case.identity | self.request.choices.identity | {"runs": self.request.runs}

@@ -6,24 +6,21 @@ from pathlib import Path
 
 import numpy as np
 
-from tflite_forge.build.manifest import Artifacts
-from tflite_forge.build.names import by_name
+from tflite_forge.build.manifest import Artifacts, by_name
 from tflite_forge.config.forge import Forge
 from tflite_forge.device.select import open_device
-from tflite_forge.models.case import prepare_case
-from tflite_forge.models.causes import Cause
-from tflite_forge.models.compare import compare
-from tflite_forge.models.tolerances import FP32
+from tflite_forge.models.cases.case import prepare_case
+from tflite_forge.models.tensors.causes import Cause
+from tflite_forge.models.tensors.compare import compare
+from tflite_forge.models.tensors.tolerances import FP32
 from tflite_forge.run.binaries import ANY_PLUGIN
-from tflite_forge.run.driver import Driver
-from tflite_forge.run.products import demand_product, open_driver, packages_for
+from tflite_forge.run.drivers.base import Driver
+from tflite_forge.run.drivers.products import demand_product, open_driver, packages_for
 from tflite_forge.run.setups import Setup
 from tflite_forge.verify.model_settings import demand_fit, settings_for
-from tflite_forge.verify.parity.attempts import failed_on_the_model, fill
-from tflite_forge.verify.parity.bug_report import write_bug_report
-from tflite_forge.verify.parity.diagnosis import controls, diagnose
-from tflite_forge.verify.parity.reduce import reduce
-from tflite_forge.verify.parity.report import ParityRequest, Report, Session
+from tflite_forge.verify.parity.diagnosis import controls, diagnose, failed_on_the_model, fill
+from tflite_forge.verify.parity.reduce import reduce, write_bug_report
+from tflite_forge.verify.parity.report import BuildResult, ParityRequest, Report
 from tflite_forge.verify.trial import Trial
 
 
@@ -47,7 +44,7 @@ def run_parity(forge: Forge, builds: Sequence[Artifacts], request: ParityRequest
             open_device(forge, request.device, platform, packages=packages_for([role])) as device,
         ):
             driver = open_driver(binaries[name].install(device), role)
-            report.sessions.append(session := Session(name, artifacts, binaries[name], device))
+            report.sessions.append(session := BuildResult(name, artifacts, binaries[name], device))
             _run_setups(report, session, driver, setups[name])
             if request.reduce_into:
                 _reduce_failures(report, session, driver, request.reduce_into)
@@ -59,7 +56,9 @@ def run_parity(forge: Forge, builds: Sequence[Artifacts], request: ParityRequest
     return report
 
 
-def _run_setups(report: Report, session: Session, driver: Driver, setups: Sequence[Setup]) -> None:
+def _run_setups(
+    report: Report, session: BuildResult, driver: Driver, setups: Sequence[Setup]
+) -> None:
     request, done = report.request, dict[Setup, Trial]()
 
     def tried(setup: Setup) -> Trial:
@@ -87,7 +86,7 @@ def _as_good_as_fp32(trial: Trial) -> bool:
     return bool(floats) and all(compare("", it.expected, it.actual, tight).passed for it in floats)
 
 
-def _reduce_failures(report: Report, session: Session, driver: Driver, parent: Path) -> None:
+def _reduce_failures(report: Report, session: BuildResult, driver: Driver, parent: Path) -> None:
     """Once for each delegate. If it fails in fp32, the same fault would be found in fp16."""
     manifest, device = session.artifacts.manifest, session.device
     facts = {"TensorFlow": manifest.tensorflow, "arch": manifest.platform.arch}
@@ -122,7 +121,7 @@ def _after_reducing(report: Report, setup: Setup) -> list[Cause]:
     return [replace(it, text=f"{start} {it.text}") for it in bug.causes or causes]
 
 
-def _replay_options(report: Report, session: Session, setup: Setup) -> list[str]:
+def _replay_options(report: Report, session: BuildResult, setup: Setup) -> list[str]:
     folder, limits = session.artifacts.folder, report.case.settings.limits
     choices, delegate = report.request.choices, session.binaries.delegates.get(setup.delegate)
     options = {

@@ -3,11 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from tflite_forge.checks import Check
+from tflite_forge.records.results import Check
+from tflite_forge.run.drivers.runner import Library, condition_argument
 from tflite_forge.run.result import Run
-from tflite_forge.run.runner import Library, condition_argument
-from tflite_forge.run.setups import Setup
-from tflite_forge.run.workload import Workload
+from tflite_forge.run.setups import Setup, Workload
 
 # As integers both are far beyond any real sum. As floats, one is 1.5e16 and the other a NaN.
 PATTERNS = (0x5A5A5A5A, 0xFFC3A5A5)

@@ -8,17 +8,15 @@ from dataclasses import asdict, dataclass, replace
 import numpy as np
 
 from tflite_forge.build.manifest import Manifest
-from tflite_forge.checks import Check, State
 from tflite_forge.device.select import open_counter
-from tflite_forge.models.network import Network, NetworkKind
+from tflite_forge.models.generate.networks import Network, NetworkKind
+from tflite_forge.records.results import Check, State
 from tflite_forge.run.counting import counted_process, counted_run
-from tflite_forge.run.driver import Driver
-from tflite_forge.run.products import open_driver
-from tflite_forge.run.setups import BUILTIN, DEFAULT, Setup
-from tflite_forge.run.workload import Workload
+from tflite_forge.run.drivers.base import Driver
+from tflite_forge.run.drivers.products import open_driver
+from tflite_forge.run.setups import BUILTIN, DEFAULT, Setup, Workload
 from tflite_forge.verify.smoke.tensors import check_plainly
-from tflite_forge.verify.trial import Trial
-from tflite_forge.verify.verdicts import failure_verdict
+from tflite_forge.verify.trial import Trial, failure_verdict
 
 # For one multiply-add. Vector kernels need under one instruction, and scalar code over three.
 _MOST_INSTRUCTIONS = 1.5

@@ -5,14 +5,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from itertools import islice
 
+from tflite_forge.base.files import value_digest
 from tflite_forge.build.manifest import Manifest
-from tflite_forge.checks import Check, State
 from tflite_forge.device.select import open_other_boards
-from tflite_forge.files import value_digest
 from tflite_forge.models.generate.generator import Style
 from tflite_forge.models.generate.sample import Sample
 from tflite_forge.models.generate.scope import COMMON, Scope
-from tflite_forge.run.driver import Driver
+from tflite_forge.records.results import Check, State
+from tflite_forge.run.drivers.base import Driver
 from tflite_forge.run.setups import BUILTIN, DEFAULT, Setup
 from tflite_forge.verify.graphs import UNTRIED, Fault, draw, faults_in
 

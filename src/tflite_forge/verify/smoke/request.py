@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from tflite_forge.base.errors import InputError
 from tflite_forge.config.catalog import builtin_delegates
-from tflite_forge.errors import InputError
-from tflite_forge.models.case import CaseSettings
+from tflite_forge.models.cases.case import CaseSettings
 from tflite_forge.run.binaries import Binaries
-from tflite_forge.run.products import DRIVERS
+from tflite_forge.run.drivers.products import DRIVERS
 from tflite_forge.verify.setups import why_not_applicable
 
 # The built-in delegates that --delegate takes. A project may add its own.

@@ -4,14 +4,14 @@ import tempfile
 from pathlib import Path
 
 from tflite_forge.build.manifest import Artifacts, ShippedFile
-from tflite_forge.checks import Check
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.products import Role
-from tflite_forge.models.case import Case
+from tflite_forge.models.cases.case import Case
+from tflite_forge.records.results import Check
 from tflite_forge.run.binaries import Installation
-from tflite_forge.run.caller import Caller
+from tflite_forge.run.compiling import Language, UserCompiler
+from tflite_forge.run.drivers.caller import Caller
 from tflite_forge.run.setups import Setup
-from tflite_forge.run.user_compiler import Language, UserCompiler
 from tflite_forge.verify.smoke import cases
 from tflite_forge.verify.smoke.request import SmokeRequest
 from tflite_forge.verify.smoke.tensors import check_plainly, of_first_step

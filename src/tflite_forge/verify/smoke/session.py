@@ -6,18 +6,18 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from tflite_forge.build.manifest import Artifacts
-from tflite_forge.checks import Check, Record
 from tflite_forge.config.forge import Forge
 from tflite_forge.device.base import NoDevice
 from tflite_forge.device.select import open_device
-from tflite_forge.models.case import Case
+from tflite_forge.models.cases.case import Case
+from tflite_forge.records.results import Check, Record
 from tflite_forge.run.binaries import Binaries
-from tflite_forge.run.driver import Driver
+from tflite_forge.run.compiling import SDK_ROLES
+from tflite_forge.run.drivers.base import Driver
+from tflite_forge.run.drivers.products import DRIVERS, TENSOR_DRIVERS, open_driver, packages_for
 from tflite_forge.run.foreign import ForeignLibrary
 from tflite_forge.run.hosts import host_packages, install_hosts
-from tflite_forge.run.products import DRIVERS, TENSOR_DRIVERS, open_driver, packages_for
 from tflite_forge.run.setups import BUILTIN, Setup
-from tflite_forge.run.user_compiler import SDK_ROLES
 from tflite_forge.verify.model_settings import shipped_models
 from tflite_forge.verify.setups import why_not_applicable
 from tflite_forge.verify.smoke import cases

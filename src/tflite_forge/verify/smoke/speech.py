@@ -5,26 +5,23 @@ import os
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tflite_forge.checks import Check, State
-from tflite_forge.errors import InputError
-from tflite_forge.files import file_digest
-from tflite_forge.models.editing import weighted_layers, with_changed_weights
-from tflite_forge.models.graph import ModelFile
-from tflite_forge.models.reader import read_model
+from tflite_forge.base.errors import InputError
+from tflite_forge.base.files import file_digest
+from tflite_forge.models.format.editing import weighted_layers, weights_of, with_changed_weights
+from tflite_forge.models.format.graph import ModelFile
+from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.speech.contract import validate_speech_model
 from tflite_forge.models.speech.generated import generate_speech_model, generated_audio
-from tflite_forge.models.speech.reference import reference_transcript
+from tflite_forge.models.speech.reference import reference_transcript, word_difference
 from tflite_forge.models.speech.wav import read_wav
-from tflite_forge.models.speech.words import word_difference
-from tflite_forge.models.weights import weights_of
+from tflite_forge.records.results import Check, State
 from tflite_forge.run.binaries import Binaries, Installation
+from tflite_forge.run.drivers.speech_library import DELEGATE_VARIABLES, SpeechLibrary
 from tflite_forge.run.result import Run
-from tflite_forge.run.setups import BUILTIN, Setup
-from tflite_forge.run.speech_library import DELEGATE_VARIABLES, SpeechLibrary
-from tflite_forge.run.workload import Workload
+from tflite_forge.run.setups import BUILTIN, Setup, Workload
 from tflite_forge.verify.smoke.conditions import Experiment, Hosts, Variation
 from tflite_forge.verify.smoke.request import SmokeRequest
-from tflite_forge.verify.verdicts import failure_verdict, with_delegation
+from tflite_forge.verify.trial import failure_verdict, with_delegation
 
 # The library always takes four threads.
 _THREADS = 4

@@ -5,15 +5,15 @@ from functools import partial
 
 import numpy as np
 
-from tflite_forge.checks import Check
-from tflite_forge.models.compare import compare
-from tflite_forge.models.feeds import Feed
-from tflite_forge.models.graph import Graph
-from tflite_forge.models.tolerances import EXACT
-from tflite_forge.run.driver import Driver
+from tflite_forge.models.cases.feeds import Feed
+from tflite_forge.models.format.graph import Graph
+from tflite_forge.models.tensors.compare import compare
+from tflite_forge.models.tensors.tolerances import EXACT
+from tflite_forge.records.results import Check
+from tflite_forge.run.drivers.base import Driver
+from tflite_forge.run.drivers.runner import Library
 from tflite_forge.run.result import Run
-from tflite_forge.run.runner import Library
-from tflite_forge.run.workload import Workload
+from tflite_forge.run.setups import Workload
 from tflite_forge.verify.smoke.conditions import Experiment, Hosts, Variation
 from tflite_forge.verify.trial import Trial
 

@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
 
-from tflite_forge.audit.wheel_file import wheel_tags
-from tflite_forge.audit.wheel_rules import platform_mismatch, python_of
+from tflite_forge.audit.packages.wheel_file import wheel_tags
+from tflite_forge.audit.packages.wheel_rules import platform_mismatch, python_of
+from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.build.manifest import Artifacts, ShippedFile
-from tflite_forge.checks import Check
 from tflite_forge.config.platforms import Platform, System
 from tflite_forge.device.same_machine import SameMachineDevice
 from tflite_forge.device.select import open_device
-from tflite_forge.errors import EnvironmentFault
-from tflite_forge.models.case import Case
-from tflite_forge.run.driver import Driver
-from tflite_forge.run.python_wheel import MODULES, PythonWheel
+from tflite_forge.models.cases.case import Case
+from tflite_forge.records.results import Check
+from tflite_forge.run.drivers.base import Driver
+from tflite_forge.run.drivers.python_wheel import MODULES, PythonWheel
 from tflite_forge.run.setups import DEFAULT, Setup
 from tflite_forge.verify.smoke.tensors import check_plainly
 from tflite_forge.verify.trial import Trial

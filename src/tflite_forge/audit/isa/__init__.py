@@ -1,0 +1,1 @@
+"""Finds the ARM instructions that a CPU lacks."""

@@ -1,0 +1,1 @@
+"""Audits wheels, AARs and APKs."""

@@ -1,0 +1,84 @@
+"""What is really in the binaries, from traces that stripping leaves alone."""
+
+from collections.abc import Iterator, Sequence
+
+from tflite_forge.audit.subject import Subject, listing
+from tflite_forge.build.manifest import Manifest
+from tflite_forge.config.catalog import builtin_delegates
+from tflite_forge.config.products import Delegate
+from tflite_forge.records.results import Check, State
+
+RUY_NEON = "ruy-neon"
+# The multiplications that open the loop of ruy's 8-bit kernel. It is assembly, so no compiler
+# changes its registers.
+_ARM32_KERNEL = (0xF2C0CC08, 0xF2804C0A, 0xF2C2EC08, 0xF2826C0A, 0xF2C1C809, 0xF281480B)
+_OUR_ARM32_KERNEL = (0xF2808C04, 0xF282AC04, 0xF280CC06, 0xF282EC06, 0xF2818805, 0xF283A805)
+_AARCH64_KERNEL = (0x0E25C00C, 0x0E25C02D, 0x0E25C04E, 0x0E25C06F, 0x4E248008, 0x4E248029)
+_RUNTIME_ROLES = ("benchmark", "tflite-c", "speech", "wheel")
+
+
+def _spelt(words: Sequence[int]) -> bytes:
+    return b"".join(word.to_bytes(4, "little") for word in words)
+
+
+def _in_thumb(word: int) -> int:
+    return (word & 0xFFFF) << 16 | 0xEF00 | (word >> 16 & 0xFF)
+
+
+_RUY_TRACES = (
+    _spelt(_ARM32_KERNEL),
+    _spelt([_in_thumb(word) for word in _ARM32_KERNEL]),
+    _spelt(_OUR_ARM32_KERNEL),
+    _spelt(_AARCH64_KERNEL),
+)
+
+
+def find_features(
+    subjects: Sequence[Subject], delegates: Sequence[Delegate] = ()
+) -> dict[str, list[str]]:
+    """Each feature that can be detected, with the files that hold it."""
+    known = {
+        delegate.name: [f"{text}\0".encode() for text in delegate.signs.in_binary]
+        for delegate in delegates or builtin_delegates()
+    }
+    return {
+        feature: [it.name for it in subjects if any(trace in it.elf.data for trace in traces)]
+        for feature, traces in {**known, RUY_NEON: _RUY_TRACES}.items()
+        if traces
+    }
+
+
+def describe_features(found: dict[str, list[str]]) -> str:
+    present = [feature for feature, files in found.items() if files]
+    absent = [feature for feature in found if feature not in present]
+    return f"In the binaries: {', '.join(present) or 'none'}. Not in them: {', '.join(absent)}."
+
+
+def check_features(found: dict[str, list[str]], manifest: Manifest) -> Iterator[Check]:
+    """Holds the binaries to what the profile asked for."""
+
+    def check(name: str, feature: str, otherwise: State, why: str) -> Check:
+        files = found.get(feature, [])
+        state: State = "passed" if files else otherwise
+        detail = f"in {listing(files)}" if files else why
+        return Check(name=name, state=state, detail=detail, evidence={"files": files})
+
+    for delegate in manifest.delegates:
+        name = f"delegate {delegate}"
+        if delegate in found:
+            yield check(name, delegate, "failed", "the profile asks for it, but no file holds it")
+        else:
+            yield check(name, delegate, "skipped", "undetermined: no trace of it is known")
+    if "neon" not in manifest.platform.cpu.features:
+        return
+    is_64_bit = manifest.platform.arch == "aarch64"
+    wanted = manifest.features.get("ruy")
+    has_runtime = any(file.role in _RUNTIME_ROLES for file in manifest.files)
+    if manifest.ruy_from != "source" and not (is_64_bit or manifest.ruy_kernels):
+        why = "absent, as declared: the prebuilt 32-bit ruy has only its portable kernels"
+        yield check("ruy NEON kernels", RUY_NEON, "skipped", why)
+    elif (is_64_bit if wanted is None else wanted) and has_runtime and manifest.operators is None:
+        why = "the profile asks for ruy, but no file holds them. Check that -mfpu allows NEON"
+        yield check("ruy NEON kernels", RUY_NEON, "failed", why)
+    else:
+        yield check("ruy NEON kernels", RUY_NEON, "skipped", "absent, and this build needs none")

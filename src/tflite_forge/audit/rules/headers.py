@@ -1,0 +1,143 @@
+"""Rules that need only one file's headers."""
+
+import posixpath
+import re
+
+from tflite_forge.audit.elf.file import EXECUTABLE, Elf
+from tflite_forge.audit.subject import RuleState, Ruling, Subject, listing
+from tflite_forge.config.fields import version_tuple
+from tflite_forge.config.platforms import Platform
+
+MACHINES = {
+    "armv7": ("EM_ARM", 32),
+    "armv6": ("EM_ARM", 32),
+    "aarch64": ("EM_AARCH64", 64),
+    "x86_64": ("EM_X86_64", 64),
+    "x86": ("EM_386", 32),
+}
+_MACHINE_NAMES = {"EM_ARM": "ARM", "EM_AARCH64": "aarch64", "EM_X86_64": "x86-64", "EM_386": "x86"}
+_GLIBC_LOADERS = {
+    "EM_ARM": "/lib/ld-linux-armhf.so.3",
+    "EM_AARCH64": "/lib/ld-linux-aarch64.so.1",
+    "EM_X86_64": "/lib64/ld-linux-x86-64.so.2",
+    "EM_386": "/lib/ld-linux.so.2",
+}
+_SOFT_FLOAT, _HARD_FLOAT = 0x200, 0x400
+_TEXT_RELOCATIONS = 4
+_INSTALLED = re.compile(r"/(?:usr/(?:local/)?)?lib(?:32|64)?(?:/|$)|/(?:opt|system|vendor)/")
+# Where adb puts programs, and where benchmark_model looks for Hexagon's libraries.
+_ADB_FOLDER = "/data/local/tmp"
+ORIGIN = re.compile(r"\$(?:ORIGIN|\{ORIGIN\})(?=/|$)")
+
+
+def check_machine(subject: Subject, platform: Platform) -> Ruling:
+    elf = subject.elf
+    found = f"{elf.bits}-bit {_MACHINE_NAMES.get(elf.machine, elf.machine)}"
+    evidence = {"machine": elf.machine, "bits": elf.bits}
+    if (elf.machine, elf.bits) == MACHINES[platform.arch]:
+        return Ruling("passed", found, evidence)
+    wanted = f"{platform.arch} on {platform.board.name} is wanted"
+    return Ruling("failed", f"is {found} code, but {wanted}. Check the toolchain", evidence)
+
+
+def check_loader(subject: Subject, platform: Platform) -> Ruling:
+    elf, system = subject.elf, platform.system
+    android = system.os == "android"
+    if elf.android_api is not None and not android:
+        return Ruling("failed", f"was built for Android, and cannot load on {system.name}")
+    if android and "libc.so.6" in elf.linkage.needed:
+        return Ruling("failed", "was built for glibc, which Android lacks. Use the NDK")
+    wanted = _GLIBC_LOADERS[elf.machine]
+    if android:
+        wanted = "/system/bin/linker64" if elf.bits == 64 else "/system/bin/linker"
+    if elf.interpreter not in ("", wanted):
+        text = f"asks for the loader {elf.interpreter}, but {system.name} has {wanted}"
+        return Ruling("failed", f"{text}. Starting it gives 'No such file or directory'")
+    if android and elf.interpreter and not elf.position_independent:
+        return Ruling("failed", "Android only starts position-independent programs. Link with -pie")
+    return Ruling("passed", f"fits {wanted}")
+
+
+def _float_abi(elf: Elf) -> str | None:
+    """None where the file does not say, or passes no floating-point arguments."""
+    if elf.flags & (_SOFT_FLOAT | _HARD_FLOAT):
+        return "hard" if elf.flags & _HARD_FLOAT else "soft"
+    if elf.attributes:
+        return {0: "soft", 1: "hard"}.get(elf.attributes.get("TAG_ABI_VFP_ARGS", 0))
+    return None
+
+
+def check_float_abi(subject: Subject, platform: Platform) -> Ruling | None:
+    if subject.elf.machine != "EM_ARM":
+        return None
+    found = _float_abi(subject.elf)
+    wanted, flag = ("soft", "softfp") if platform.system.os == "android" else ("hard", "hard")
+    if found is None:
+        return Ruling("undetermined", "does not say how it passes floating-point arguments")
+    if found == wanted:
+        return Ruling("passed", f"{found}-float")
+    text = f"is {found}-float, but {platform.system.name} is {wanted}-float"
+    return Ruling("failed", f"{text}. Compile with -mfloat-abi={flag}")
+
+
+def is_aligned(elf: Elf, page: int) -> bool:
+    return all(it.alignment >= page and (it.address - it.offset) % page == 0 for it in elf.loads)
+
+
+def check_page_alignment(subject: Subject, platform: Platform) -> Ruling:
+    page = platform.page_size
+    least = min(load.alignment for load in subject.elf.loads)
+    evidence = {"alignment": least, "page_size": page}
+    if is_aligned(subject.elf, page):
+        return Ruling("passed", f"fits pages of {page} bytes", evidence)
+    text = f"has a segment that is not aligned to {platform.board.name}'s pages of {page} bytes"
+    return Ruling("failed", f"{text}. Link with -Wl,-z,max-page-size={page}", evidence)
+
+
+def check_stack(subject: Subject, platform: Platform) -> Ruling:
+    flags = subject.elf.stack_flags
+    # Without the header, glibc assumes an executable stack everywhere but on aarch64.
+    assumed = platform.system.os == "linux" and platform.arch != "aarch64"
+    if not (assumed if flags is None else flags & EXECUTABLE):
+        return Ruling("passed", "not executable")
+    text = "asks for an executable stack, which dlopen refuses from glibc 2.41 on"
+    glibc = platform.system.ceilings.get("GLIBC")
+    is_older = glibc is not None and version_tuple(glibc) < (2, 41)
+    outcome: RuleState = "warning" if is_older else "failed"
+    return Ruling(outcome, f"{text}. Link with -Wl,-z,noexecstack")
+
+
+def check_text_relocations(subject: Subject, _: Platform) -> Ruling:
+    tags = subject.elf.linkage.tags
+    if "DT_TEXTREL" not in tags and not tags.get("DT_FLAGS", 0) & _TEXT_RELOCATIONS:
+        return Ruling("passed", "none")
+    text = "has text relocations, which Android and SELinux refuse"
+    return Ruling("failed", f"{text}. Compile with -fPIC; -Wl,-z,text names the object")
+
+
+def check_search_paths(subject: Subject, platform: Platform) -> Ruling:
+    linkage = subject.elf.linkage
+    # An app cannot load from there, so a library has no such excuse.
+    is_started_by_adb = platform.system.os == "android" and bool(subject.elf.interpreter)
+    evidence = {"search_path": linkage.search_path}
+    stray = [
+        entry or "(an empty entry)"
+        for entry in (*linkage.search_path, *(name for name in linkage.needed if "/" in name))
+        if not ORIGIN.match(entry)
+        and not _INSTALLED.match(posixpath.normpath(entry))
+        and not (is_started_by_adb and posixpath.normpath(entry) == _ADB_FOLDER)
+    ]
+    if not stray:
+        return Ruling("passed", "none depends on the build machine or the current folder", evidence)
+    text = f"looks for libraries in {listing(stray)}, on the build machine or in the current folder"
+    return Ruling("failed", f"{text}. Use $ORIGIN, and give each library a soname", evidence)
+
+
+def check_exports(subject: Subject, _: Platform) -> Ruling | None:
+    if not subject.exports:
+        return None
+    missing = [name for name in subject.exports if name not in subject.elf.linkage.exports]
+    if not missing:
+        return Ruling("passed", "every required symbol is exported")
+    text = f"does not export {listing(missing)}. Check its visibility flags and version script"
+    return Ruling("failed", text, {"missing": missing})

@@ -1,0 +1,320 @@
+"""Rules about a file together with all that it loads.
+
+Follows the dynamic loader through the files that ship together.
+
+What a system's own libraries define, from an index of Debian's that ships with the package.
+
+Only imports without a symbol version need it. scripts/index_system_symbols.py writes it.
+"""
+
+import functools
+import json
+import lzma
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from tflite_forge.audit.elf.file import read_elf
+from tflite_forge.audit.elf.symbols import Import
+from tflite_forge.audit.rules.headers import ORIGIN
+from tflite_forge.audit.rules.versions import offers
+from tflite_forge.audit.subject import Ruling, Subject, listing
+from tflite_forge.base.dt_needed import with_needed
+from tflite_forge.config.platforms import DEBIAN_ARCH, Platform, System
+
+
+@dataclass
+class Process:
+    """What is loaded when one file is started or opened by itself."""
+
+    files: list[Subject]
+    # The file that each needed name led to.
+    by_name: dict[str, Subject] = field(default_factory=dict)
+    system_libraries: list[str] = field(default_factory=list)
+    # Each name that led nowhere, with the file that asked for it.
+    missing: dict[str, Subject] = field(default_factory=dict)
+
+
+def candidates(subject: Subject, needed: str) -> Iterator[Path]:
+    """Where a file's own search path leads, as far as it moves along with the file."""
+    folders = subject.elf.linkage.search_path
+    for entry in [needed] if "/" in needed else [f"{folder}/{needed}" for folder in folders]:
+        if origin := ORIGIN.match(entry):
+            yield Path(os.path.normpath(f"{subject.path.parent}{entry[origin.end() :]}"))
+
+
+def load(root: Subject, shipped: Sequence[Subject], system: System, *, by_name: bool) -> Process:
+    """With `by_name`, every product's folder counts as being on LD_LIBRARY_PATH."""
+    by_path = {subject.path: subject for subject in shipped}
+    named = {
+        name: subject
+        for subject in shipped
+        for name in (subject.elf.linkage.soname, subject.path.name)
+        if by_name and (subject.is_product or system.os == "android")
+    }
+    process = Process([root], {root.elf.linkage.soname: root})
+    # DT_RPATH also serves the libraries that a file brings in; DT_RUNPATH does not.
+    inherited: dict[Subject, tuple[Subject, ...]] = {root: ()}
+
+    def find(file: Subject, needed: str) -> Subject | None:
+        if needed in process.by_name:
+            return None
+        has_runpath = "DT_RUNPATH" in file.elf.linkage.tags
+        lenders = inherited[file] if has_runpath else (file, *inherited[file])
+        searchers = (file,) if has_runpath else lenders
+        paths = (path for searcher in searchers for path in candidates(searcher, needed))
+        found = next((by_path[path] for path in paths if path in by_path), named.get(needed))
+        if found:
+            process.by_name |= {needed: found, found.elf.linkage.soname: found}
+            inherited.setdefault(found, lenders)
+        elif needed in system.libraries:
+            process.system_libraries.append(needed)
+        else:
+            process.missing.setdefault(needed, file)
+        return found
+
+    process.files = with_needed([root], _needed_by, find)
+    return process
+
+
+def with_neighbours(given: Sequence[Subject]) -> list[Subject]:
+    """Adds the libraries that the files' own search paths lead to."""
+    seen = list(given)
+
+    def find(_: Subject, needed: str) -> Subject | None:
+        paths = (path for searcher in seen for path in candidates(searcher, needed))
+        found = next(filter(os.path.isfile, paths), None)
+        if not found or any(it.path.name == found.name for it in seen):
+            return None
+        seen.append(Subject(found.name, found, read_elf(found), is_product=False))
+        return seen[-1]
+
+    return with_needed(given, _needed_by, find)
+
+
+def _needed_by(subject: Subject) -> tuple[str, ...]:
+    return subject.elf.linkage.needed
+
+
+def load_all(shipped: Sequence[Subject], system: System, *, by_name: bool) -> list[Process]:
+    """One process for each product, and for each library that no product loads."""
+    processes = [load(it, shipped, system, by_name=by_name) for it in shipped if it.is_product]
+    reached = {file for process in processes for file in process.files}
+    return processes + [
+        load(it, shipped, system, by_name=True) for it in shipped if it not in reached
+    ]
+
+
+INDEX = Path(__file__).with_name("system_symbols.json.xz")
+# glibc 2.34 moved libpthread and libdl into libc, so there is a suite for each side of it.
+OLD_SUITE, NEW_SUITE = "bullseye", "trixie"
+
+
+@functools.cache
+def _index() -> Any:
+    return json.loads(lzma.decompress(INDEX.read_bytes()))
+
+
+def system_symbols(platform: Platform, libraries: Iterable[str]) -> tuple[set[str], list[str]]:
+    """The names that these libraries and their own needs define, and those not in the index."""
+    suite = OLD_SUITE if offers(platform.system, "GLIBC_2.34") is False else NEW_SUITE
+    # 32-bit x86 has no index of its own, and nearly the same names as x86-64.
+    indexed = _index()[suite][DEBIAN_ARCH["x86_64" if platform.arch == "x86" else platform.arch]]
+    # Every process has libc.
+    loaded = list(dict.fromkeys([*libraries, "libc.so.6"]))
+    names: set[str] = set()
+    for library in loaded:
+        if entry := indexed.get(library):
+            loaded += [needed for needed in entry["needed"] if needed not in loaded]
+            for version, defined in entry["symbols"].items():
+                if offers(platform.system, version) is not False:
+                    names.update(defined)
+    return names, [library for library in loaded if library not in indexed]
+
+
+# How an extension is recognised among its symbols, and what its host gives it.
+_HOSTS = {
+    "Python": (r"PyInit_|PyModExport_|Py_InitModule4|PyModule_Create2|PyModuleDef_Init", r"_?Py"),
+    "Node.js": (
+        r"(?:napi|node)_(?:module_register|register_module_v)",
+        r"napi_|node_|uv_|_Z(?:T[VIS])?NK?(?:2v8|4node)",
+    ),
+}
+_STRING_ABIS = {
+    "the C++11 std::string": r"St7__cxx11|B5cxx11",
+    "the old std::string": r"(?:^_ZNK?|[RPOKE])Ss|^_Z\d+\w+?Ss$",
+    "the NDK's libc++": r"St6__ndk1",
+    "libc++": r"St3__1",
+}
+# Bionic has the C library's functions under the same names.
+_GLIBC_TWINS = {"libc.so": "libc.so.6", "libm.so": "libm.so.6", "libz.so": "libz.so.1"}
+
+
+@dataclass(frozen=True)
+class Link:
+    process: Process
+    platform: Platform
+    shipped: Sequence[Subject]
+
+    @cached_property
+    def host(self) -> str | None:
+        """Of an extension, or of a library that a shipped extension needs."""
+        root = self.process.files[0]
+        own = {root.path.name, root.elf.linkage.soname}
+        users = [it for it in self.shipped if own.intersection(it.elf.linkage.needed)]
+        names = "\n".join(
+            name
+            for linkage in (it.elf.linkage for it in (root, *users))
+            for name in (*linkage.exports, *(symbol.name for symbol in linkage.imports))
+        )
+        signs = {host: re.compile(f"^(?:{sign})", re.M) for host, (sign, _) in _HOSTS.items()}
+        return next((host for host, sign in signs.items() if sign.search(names)), None)
+
+    @cached_property
+    def unresolved(self) -> tuple[list[str], list[str]]:
+        """The imports that nothing provides, and the loaded libraries whose names are unknown."""
+        system, libraries = self.platform.system, self.process.system_libraries
+        prefixes = tuple(it for name in libraries for it in system.symbol_prefixes.get(name, ()))
+        names = {
+            symbol.name
+            for file in self.process.files
+            for symbol in file.elf.linkage.imports
+            if not (symbol.weak or self._is_bound(symbol) or symbol.name.startswith(prefixes))
+        }
+        if self.host:
+            names = {name for name in names if not re.match(_HOSTS[self.host][1], name)}
+        if not names:
+            return [], []
+        twins = [_GLIBC_TWINS.get(name, name) for name in libraries]
+        defined, unknown = system_symbols(self.platform, twins)
+        unknown = [name for name in unknown if name not in system.symbol_prefixes]
+        return sorted(names - defined), unknown + [it for it in libraries if it in _GLIBC_TWINS]
+
+    def _is_bound(self, symbol: Import) -> bool:
+        need = symbol.need
+        if need and need.library not in self.process.by_name:
+            # The rules for versions and for libraries answer for these.
+            return True
+        return any(
+            versions and (not need or need.version in versions or "" in versions)
+            for file in self.process.files
+            for versions in [file.elf.linkage.exports.get(symbol.name)]
+        )
+
+
+def check_libraries(link: Link) -> Ruling:
+    process = link.process
+    evidence = {
+        "shipped": [file.name for file in process.files[1:]],
+        "system": sorted(set(process.system_libraries)),
+        "missing": sorted(process.missing),
+    }
+    system = link.platform.system
+    usual = [name for name in process.missing if name in system.usual_libraries]
+    problems = [_missing(link, it, by) for it, by in process.missing.items() if it not in usual]
+    for file in process.files:
+        for need in file.elf.linkage.version_needs:
+            provider = process.by_name.get(need.library)
+            if provider and not need.weak:
+                defined = provider.elf.linkage.versions_defined
+                if defined and need.version not in defined:
+                    problems.append(f"{provider.name} lacks the version {need.version}")
+    if problems:
+        return Ruling("failed", "; ".join(problems), evidence)
+    if usual:
+        text = f"needs {listing(usual)}, which {system.name}'s images have but a container may lack"
+        return Ruling("warning", text, evidence)
+    return Ruling("passed", "each is shipped or part of the system", evidence)
+
+
+def _missing(link: Link, name: str, asker: Subject) -> str:
+    root = link.process.files[0]
+    wanted = f"needs {name}" if asker is root else f"loads {asker.name}, which needs {name}"
+    near = name in (file.path.name for file in link.shipped)
+    if near or name in (path.name for path in asker.path.parent.iterdir()):
+        advice = "Link with -Wl,-rpath,$ORIGIN" + ("" if near else ", or give it with --file too")
+        return f"{wanted}; it is there, but on no search path. {advice}"
+    return f"{wanted}, which is neither shipped nor part of {link.platform.system.name}"
+
+
+def check_undefined_symbols(link: Link) -> Ruling:
+    names, unknown_libraries = link.unresolved
+    evidence = {"unresolved": names, "host": link.host}
+    if not names:
+        source = f", some by {link.host}" if link.host else ""
+        return Ruling("passed", f"all are provided{source}", evidence)
+    atomics = [name for name in names if name.startswith("__atomic_")]
+    if atomics and "libatomic.so.1" not in link.process.missing:
+        text = f"nothing provides {listing(atomics)}. Link with -latomic"
+        return Ruling("failed", text, evidence)
+    if missing := link.process.missing:
+        text = f"{listing(names)} may be in {listing(missing)}, which was not found"
+        return Ruling("undetermined", text, evidence)
+    others = [file for file in link.shipped if file not in link.process.files]
+    orphans = [it for it in names if not any(it in file.elf.linkage.exports for file in others)]
+    if not orphans and not link.process.files[0].elf.interpreter:
+        providers = (
+            it.name for it in others if not it.elf.linkage.exports.keys().isdisjoint(names)
+        )
+        text = f"finds {listing(names)} only if {listing(providers)} is loaded globally first"
+        return Ruling("undetermined", text, evidence)
+    is_mangled = any(name.startswith("_Z") for name in names)
+    if unknown_libraries and not (is_mangled and link.platform.system.os == "android"):
+        text = (
+            f"{listing(names)} may be in {listing(unknown_libraries)}, of which there is no index"
+        )
+        return Ruling("undetermined", text, evidence)
+    text = f"nothing provides {listing(names)}. Link with -Wl,-z,defs to see what is missing"
+    return Ruling("failed", text, evidence)
+
+
+def _function_name(mangled: str) -> tuple[str, ...]:
+    """The qualified name without its parameters, which is the same under every string ABI."""
+    parts, position = [], len(re.findall(r"^(?:_ZN?K?)?", mangled)[0])
+    while position and (length := re.compile(r"\d{1,4}").match(mangled, position)):
+        position = length.end() + int(length[0])
+        parts.append(mangled[length.end() : position])
+        if not mangled.startswith("_ZN"):
+            break
+    return tuple(parts)
+
+
+def _string_abis(names: str) -> list[str]:
+    return [abi for abi, sign in _STRING_ABIS.items() if re.search(sign, names, re.M)]
+
+
+def check_string_abi(link: Link) -> Ruling:
+    wanted = {_function_name(name): name for name in link.unresolved[0] if name.startswith("_Z")}
+    wanted.pop((), None)
+    for file in link.process.files if wanted else ():
+        for export in file.elf.linkage.exports:
+            if not (name := wanted.get(_function_name(export))):
+                continue
+            ours, theirs = _string_abis(name), _string_abis(export)
+            if ours[:1] != theirs[:1]:
+                ours, theirs = ([*it, "the old std::string"] for it in (ours, theirs))
+                text = f"calls {'::'.join(_function_name(name))} with {ours[0]}, but {file.name}"
+                advice = "Give both the same C++ library and -D_GLIBCXX_USE_CXX11_ABI"
+                evidence = {"wanted": name, "offered": export}
+                return Ruling("failed", f"{text} has it with {theirs[0]}. {advice}", evidence)
+    imports = link.process.files[0].elf.linkage.imports
+    used = _string_abis("\n".join(symbol.name for symbol in imports))[:1]
+    return Ruling("passed", f"uses {used[0]}" if used else "imports no std::string", {"abi": used})
+
+
+def check_size(subject: Subject, platform: Platform, shipped: Sequence[Subject]) -> Ruling | None:
+    """Counts all that has to be deployed for the file to load."""
+    if (budget := subject.size_budget) is None:
+        return None
+    files = load(subject, shipped, platform.system, by_name=True).files
+    size = sum(len(it.elf.data) for it in files)
+    others = f" with {listing(it.name for it in files[1:])}" if files[1:] else ""
+    facts = {"size": size, "budget": budget, "files": [it.name for it in files]}
+    if size <= budget:
+        return Ruling("passed", f"{size:,} of {budget:,} bytes{others}", facts)
+    text = f"has {size:,} bytes{others}, {size - budget:,} over its budget of {budget:,}"
+    return Ruling("failed", text, facts)

@@ -1,0 +1,95 @@
+"""Is the system new enough? Symbol versions on Linux, and the API level on Android."""
+
+import re
+from collections.abc import Iterator
+
+from tflite_forge.audit.elf.file import Elf
+from tflite_forge.audit.subject import Ruling, Subject, listing
+from tflite_forge.config.fields import version_tuple
+from tflite_forge.config.platforms import Platform, System
+
+# Versions without a number of their own, and the numbered one that Debian first had them with.
+_ALIASES = {
+    "GLIBC_ABI_DT_RELR": "GLIBC_2.36",
+    "GLIBC_ABI_DT_X86_64_PLT": "GLIBC_2.41",
+    "GLIBC_ABI_GNU2_TLS": "GLIBC_2.41",
+    "CXXABI_ARM_1.3.3": "CXXABI_1.3.3",
+    "CXXABI_FLOAT128": "CXXABI_1.3.9",
+    "CXXABI_TM_1": "CXXABI_1.3.6",
+}
+_BIONIC_VERSIONS = {"N": 24, "O": 26, "P": 28, "Q": 29, "R": 30, "S": 31, "T": 33, "U": 34, "V": 35}
+# Dynamic tags that Android's loader understands from an API level on.
+_ANDROID_TAGS = {"DT_ANDROID_REL": 23, "DT_ANDROID_RELA": 23, "DT_ANDROID_RELR": 28, "DT_RELR": 30}
+
+
+def split_version(version: str) -> tuple[str, tuple[int, ...]]:
+    parts = re.fullmatch(r"(.+)_(\d{1,9}(?:\.\d{1,9})*)", _ALIASES.get(version, version))
+    return (parts[1], version_tuple(parts[2])) if parts else (version, ())
+
+
+def offers(system: System, version: str) -> bool | None:
+    """None where the system's file has no ceiling for this family."""
+    family, number = split_version(version)
+    if family not in system.ceilings or not number:
+        return None
+    ceiling = version_tuple(system.ceilings[family])
+    return number <= ceiling + (0,) * len(number)
+
+
+def _users(elf: Elf, version: str) -> list[str]:
+    return sorted(it.name for it in elf.linkage.imports if it.need and it.need.version == version)
+
+
+def check_versions(subject: Subject, platform: Platform) -> Ruling | None:
+    elf, system = subject.elf, platform.system
+    if system.os == "android":
+        return None
+    needs = [it for it in elf.linkage.version_needs if it.library in system.libraries]
+    versions = sorted({it.version for it in needs if not it.weak}, key=split_version)
+    highest = list({split_version(version)[0]: version for version in versions}.values())
+    beyond = {it: _users(elf, it) for it in versions[::-1] if offers(system, it) is False}
+    evidence = {"highest": highest, "too_new": beyond}
+    if beyond:
+        wanted = ", ".join(
+            f"{version} ({listing(names, 2)})" if names else version
+            for version, names in beyond.items()
+        )
+        families = dict.fromkeys(split_version(version)[0] for version in beyond)
+        limits = " and ".join(f"{family}_{system.ceilings[family]}" for family in families)
+        text = f"needs {wanted}, but {system.name} ends at {limits}"
+        return Ruling("failed", f"{text}. Build against an older system's libraries", evidence)
+    if unknown := [version for version in versions if offers(system, version) is None]:
+        text = f"needs {listing(unknown)}, for which {system.name} declares no ceiling"
+        return Ruling("undetermined", text, evidence)
+    return Ruling("passed", ", ".join(highest) or "needs none", evidence)
+
+
+def _android_demands(elf: Elf, system: System) -> Iterator[tuple[int, str]]:
+    if elf.android_api is not None:
+        yield elf.android_api, "the level that it was built for"
+    for need in elf.linkage.version_needs:
+        if level := _BIONIC_VERSIONS.get(need.version.removeprefix("LIBC_")):
+            strong = [it.name for it in elf.linkage.imports if it.need == need and not it.weak]
+            if strong:
+                yield level, listing(strong, 2)
+    for library in elf.linkage.needed:
+        if library in system.libraries_since:
+            yield system.libraries_since[library], library
+    tags = elf.linkage.tags
+    yield from ((level, tag) for tag, level in _ANDROID_TAGS.items() if tag in tags)
+    if "DT_GNU_HASH" in tags and "DT_HASH" not in tags:
+        yield 23, "no DT_HASH; link with -Wl,--hash-style=both"
+
+
+def check_android_api(subject: Subject, platform: Platform) -> Ruling | None:
+    offered = platform.system.android_api
+    if offered is None:
+        return None
+    demands = sorted(_android_demands(subject.elf, platform.system), reverse=True)
+    evidence = {"built_for": subject.elf.android_api, "demands": demands}
+    if beyond := [f"{level} ({reason})" for level, reason in demands if level > offered]:
+        text = f"needs API level {', '.join(beyond)}, but the system has {offered}"
+        return Ruling("failed", text, evidence)
+    if subject.elf.android_api is None:
+        return Ruling("undetermined", "has no note of the API level it was built for", evidence)
+    return Ruling("passed", f"needs API level {demands[0][0]}", evidence)

@@ -1,0 +1,1 @@
+"""Errors, files, processes, the cache, git and credentials: what every package uses."""

@@ -1,0 +1,37 @@
+"""Runs git so that no hook, prompt or setting of the user's takes part."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from tflite_forge.base.processes import require, spawned
+
+_SETTINGS = (
+    "core.autocrlf=false",
+    f"core.hooksPath={os.devnull}",
+    "http.lowSpeedLimit=1",
+    "http.lowSpeedTime=60",
+)
+# git sets these for its hooks, and they would lead into the user's own repository.
+_LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+
+
+class GitFailed(Exception):
+    """Holds git's own first error line, which may show an address with its credentials."""
+
+
+def run_git(folder: Path, *arguments: str, timeout: float | None = None) -> str:
+    """Its standard output."""
+    env = {key: value for key, value in os.environ.items() if key not in _LOCATING}
+    env |= {"GIT_TERMINAL_PROMPT": "0", "GIT_LFS_SKIP_SMUDGE": "1", "LC_ALL": "C"}
+    command = [require("git"), *(word for it in _SETTINGS for word in ("-c", it)), *arguments]
+    with spawned(command, cwd=folder, env=env, stderr=subprocess.PIPE) as process:
+        try:
+            output, errors = process.communicate(timeout=timeout)
+        except subprocess.TimeoutExpired as error:
+            raise GitFailed(f"no answer in {timeout:g} s") from error
+    if process.returncode:
+        lines = errors.decode(errors="replace").strip().splitlines()
+        first = lines[0] if lines else f"git ended with status {process.returncode}"
+        raise GitFailed(next((it for it in lines if it.startswith(("fatal", "error"))), first))
+    return os.fsdecode(output).strip()

@@ -1,0 +1,203 @@
+"""Reads logs as people save them, in bounded memory: any Unicode encoding, colours, timestamps.
+
+Finds the few lines of a log that hold any of many texts, without looking at each line.
+"""
+
+import codecs
+import re
+import stat
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from tflite_forge.base.errors import InputError
+from tflite_forge.base.text import encoding_of
+
+# A longer line is handed on in pieces, which overlap so that no message is cut in two.
+MAX_LINE = 1 << 20
+_OVERLAP = 512
+_READ = 1 << 18
+
+_ARCHIVES = (b"\x1f\x8b", b"PK\x03\x04", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd", b"BZh9")
+_CONTROLS = re.compile(r"[\x01-\x06\x0e-\x1a\x1c-\x1f]")
+# Jenkins hides its notes in concealed text. A log that was pasted shows the escape as a picture.
+_ESCAPES = re.compile(
+    r"\x1b(?:\[8mha:[\w+/=]{0,4096}|\[[0-?]{0,64}[ -/]{0,4}[@-~]"
+    r"|\][^\x07\x1b\r\n]{0,2048}(?:\x07|\x1b\\)|[()][0-9A-B]|[=>78M])"
+)
+# What a web page, a chat or a compiler's locale puts in place of each.
+_PASTED = {
+    "'": "\u2018\u2019",
+    '"': "\u201c\u201d",
+    " ": "\xa0\u2007\u2009\u202f",
+    "-": "\u2010\u2011",
+    "\x1b": "\u241b",
+    "": "\ufeff\u200b\u2060\xad",
+}
+_CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d+)?"
+_MOMENT = rf"(?:\d{{4}}-\d\d-\d\d[T ])?{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?"
+_PREFIXES = (
+    # logcat's threadtime, time and brief formats
+    rf"\d\d-\d\d {_CLOCK} +\d+ +\d+ [VDIWEF] [^:]{{1,40}}: ",
+    rf"(?:\d\d-\d\d {_CLOCK} )?[VDIWEF]/[^:]{{1,40}}: ",
+    # Android Studio's logcat, new and old
+    rf"{_MOMENT} +\d+-\d+ +\S+ +\S+ +[VDIWEF]  ",
+    rf"{_MOMENT} \d+-\d+/\S+ [VDIWEF]/[^:]{{1,40}}: ",
+    # Android Studio's two
+    rf"(?:\d{{4}}-)?\d\d-\d\d {_CLOCK} +\d+-\d+(?:/\S+ [VDIWEAF]/[^:]{{1,40}}: "
+    r"| +\S+ +\S+ +[VDIWEAF]  )",
+    # Frigate's s6, BirdNET-Pi and the journal
+    rf"\d{{4}}-\d\d-\d\d {_CLOCK}(?<=\.\d{{9}})  ",
+    rf"{_CLOCK}---",
+    rf"[A-Z][a-z]{{2}} [ \d]?\d {_CLOCK} \S{{1,64}} \S{{1,64}}\[\d+\]: ",
+    # `gh run view --log`, GitHub, Azure, GitLab and Jenkins; then Bazel's --show_timestamps
+    rf"(?:[^\t]{{1,200}}\t[^\t]{{1,200}}\t)?{_MOMENT}(?: \d\d[OE]\+?)?(?: |$)",
+    rf"[\[(]{_MOMENT}[\])](?: |$)",
+    # docker build
+    r"#\d+ \d+\.\d+ ",
+    # docker compose
+    r"[a-z][\w.-]{0,60} +\| ",
+    r"##\[(?:error|warning|group)\]",
+    # BitBake, which quotes a failed task's log
+    r"\| ",
+)
+_PREFIX = re.compile(f"(?:{'|'.join(_PREFIXES)}){{1,4}}")
+
+
+def without_prefix(line: str) -> str:
+    """Takes off what CI systems, Docker and logcat put before a program's own words."""
+    prefix = _PREFIX.match(line)
+    return line[prefix.end() :] if prefix else line
+
+
+def read_lines(path: Path) -> Iterator[tuple[int, str]]:
+    """Each line with its number as `grep -n` counts, without colour codes and prefixes."""
+    for first, block in read_blocks(path):
+        for number, line in enumerate(block.removesuffix("\n").split("\n"), first):
+            for part in line.split("\r"):
+                yield number, without_prefix(part)
+
+
+def read_blocks(path: Path) -> Iterator[tuple[int, str]]:
+    """Runs of whole lines, each with the number of its first. Prefixes are still on.
+
+    A carriage return that remains separates texts that were written over one another.
+    """
+    number, pending = 1, ""
+    for text in _decoded(path):
+        pending += text
+        if len(pending) < _READ:
+            continue
+        if cut := pending.rfind("\n") + 1:
+            block, pending = pending[:cut], pending[cut:]
+        elif len(pending) > MAX_LINE:
+            block, pending = pending, pending[-_OVERLAP:]
+        else:
+            continue
+        yield number, _plain(block)
+        number += block.count("\n")
+    if pending:
+        yield number, _plain(pending)
+
+
+def _plain(block: str) -> str:
+    if not block.isascii():
+        for plain, fancy in _PASTED.items():
+            for character in fancy:
+                block = block.replace(character, plain)
+    if "\x1b" in block:
+        block = _ESCAPES.sub("", block)
+    block = block.replace("\0", "")
+    # adb's terminal doubles the carriage return.
+    return block.replace("\r\n", "\n").replace("\r\n", "\n") if "\r" in block else block
+
+
+def _decoded(path: Path) -> Iterator[str]:
+    try:
+        mode = path.stat().st_mode
+        if not (stat.S_ISREG(mode) or stat.S_ISFIFO(mode)):
+            raise InputError(f"{path} is not a file.", "Give the log file itself.")
+        with path.open("rb") as stream:
+            data = stream.read(_READ)
+            encoding = _encoding(path, data[:4096])
+            decoder = codecs.getincrementaldecoder(encoding)(errors="replace")
+            while data:
+                yield decoder.decode(data)
+                data = stream.read(_READ)
+            yield decoder.decode(b"", final=True)
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.", "Check the path.") from error
+
+
+def _encoding(path: Path, head: bytes) -> str:
+    if head.startswith(_ARCHIVES):
+        raise InputError(f"{path} is compressed.", "Unpack it, and give the log inside.")
+    encoding = encoding_of(head)
+    controls = len(_CONTROLS.findall(head.decode(encoding, errors="replace")))
+    if head.startswith(b"\x7fELF") or head[4:8] == b"TFL3" or controls > 4 + len(head) // 50:
+        raise InputError(
+            f"{path} is a binary file, not a log.", "Give the text that a run printed."
+        )
+    return encoding
+
+
+# How much of a line is looked at on each side of a text.
+REACH = 2048
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    number: int
+    line: str
+    texts: list[str]
+    # Where the line ends in its block.
+    end: int
+
+
+class Search:
+    def __init__(self, texts: Iterable[str]) -> None:
+        # A text can only be in a block that has all its inner words, and the others as parts of
+        # words. Splitting a block once is much cheaper than scanning it for every text.
+        self._words = {text: _words(text) for text in texts}
+        self._inner_words = {text: frozenset(it[1:-1]) for text, it in self._words.items()}
+
+    def hits(self, first: int, block: str) -> Iterator[Hit]:
+        """The lines of a block that hold a text, in order. `first` is the block's line number."""
+        words = set(_words(block))
+        vocabulary = b" ".join(words)
+        present = [
+            text
+            for text, inner in self._inner_words.items()
+            if inner <= words
+            and all(word in vocabulary for word in self._words[text])
+            and text in block
+        ]
+        spans = {span for text in present for span in _lines_with(block, text)}
+        number, counted = first, 0
+        for start, end in sorted(spans):
+            number += block.count("\n", counted, start)
+            counted = start
+            line = without_prefix(block[start:end])
+            yield Hit(number, line, [text for text in present if text in line], end)
+
+
+def _words(text: str) -> list[bytes]:
+    """Without their digits, which leaves a log few words that differ."""
+    return text.encode(errors="replace").translate(None, b"0123456789").split()
+
+
+def _lines_with(block: str, text: str) -> Iterator[tuple[int, int]]:
+    position = block.find(text)
+    while position >= 0:
+        low, high = max(position - REACH, 0), position + REACH
+        start = max(low, block.rfind("\n", low, position) + 1)
+        start = max(start, block.rfind("\r", start, position) + 1)
+        end = _first(block, "\r", position, _first(block, "\n", position, high))
+        yield start, end
+        # A text that the reach has cut in two is found again.
+        position = block.find(text, max(end - len(text), position) + 1)
+
+
+def _first(block: str, character: str, start: int, end: int) -> int:
+    found = block.find(character, start, end)
+    return found if found >= 0 else min(end, len(block))

@@ -1,0 +1,1 @@
+"""Turns a model and its settings into inputs, expected outputs and tolerances."""

@@ -1,0 +1,107 @@
+"""What one new interpreter is fed, and the judge of what it gives back."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tflite_forge.models.format.graph import Array
+from tflite_forge.models.tensors.compare import TensorComparison, compare
+from tflite_forge.models.tensors.tolerances import Precision, Tolerance
+
+# For each step, one array for each input or output.
+Steps = Sequence[Sequence[Array]]
+
+
+@dataclass(frozen=True)
+class JudgedOutput:
+    name: str
+    # Its index among the tensors of the main graph.
+    tensor: int
+    # The output has to keep to one of these.
+    tolerances: Mapping[Precision, tuple[Tolerance, ...]]
+    # Whether it is no output of the original.
+    inner: bool = False
+    # Whether it is computed from constants alone, and so the same for any input.
+    fixed: bool = False
+
+    def compare(
+        self, expected: Array, actual: Array, precision: Precision = "fp32"
+    ) -> TensorComparison:
+        results = (compare(self.name, expected, actual, it) for it in self.tolerances[precision])
+        return min(results, key=lambda it: it.badness)
+
+
+@dataclass(frozen=True)
+class Judgement:
+    # For each output, the comparison of its worst step, and the number of that step from 0.
+    comparisons: list[TensorComparison] = field(default_factory=list)
+    worst_steps: list[int] = field(default_factory=list)
+    step_count: int = 1
+    # Why nothing could be compared.
+    problem: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return not self.problem and all(it.passed for it in self.comparisons)
+
+    @property
+    def badness(self) -> tuple[bool, int, int, float]:
+        """Orders judgements, as for `max`."""
+        return max((it.badness for it in self.comparisons), default=(True, 0, 0, np.inf))
+
+    def summary(self) -> str:
+        """One line, on the worst output."""
+        if self.problem:
+            return self.problem
+        worst, step = max(self._with_steps(), key=lambda pair: pair[0].badness)
+        when = f", step {step + 1} of {self.step_count}" if self.step_count > 1 else ""
+        wrong = sum(not it.passed for it in self.comparisons)
+        more = f"; {wrong - 1} more outputs are wrong" if wrong > 1 else ""
+        return f"{worst.name}{when}: {worst.summary()}{more}"
+
+    def evidence(self) -> list[dict[str, Any]]:
+        """For each output."""
+        return [it.evidence() | {"step": step + 1} for it, step in self._with_steps()]
+
+    def _with_steps(self) -> list[tuple[TensorComparison, int]]:
+        return list(zip(self.comparisons, self.worst_steps, strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Feed:
+    # Such as "seed 0".
+    sample: str
+    # What the device gets.
+    model: Path | bytes = field(repr=False)
+    steps: Steps = field(repr=False)
+    expected: Steps = field(repr=False)
+    outputs: tuple[JudgedOutput, ...] = field(repr=False)
+
+    @property
+    def exposed(self) -> bool:
+        """Whether its model is the copy with inner tensors as further outputs."""
+        return any(output.inner for output in self.outputs)
+
+    @property
+    def label(self) -> str:
+        return f"{self.sample}, with inner tensors" if self.exposed else self.sample
+
+    def judge(self, actual: Steps, precision: Precision = "fp32") -> Judgement:
+        """`actual` holds the outputs of each step. A string tensor may be TFLite's bytes."""
+        if len(actual) != len(self.expected):
+            return Judgement(problem=f"{len(actual)} steps came back, not {len(self.expected)}")
+        if stray := [len(step) for step in actual if len(step) != len(self.outputs)]:
+            return Judgement(problem=f"{stray[0]} outputs came back, not {len(self.outputs)}")
+        comparisons, worst_steps = [], []
+        for at, output in enumerate(self.outputs):
+            results = (
+                output.compare(wanted[at], got[at], precision)
+                for wanted, got in zip(self.expected, actual, strict=True)
+            )
+            step, worst = max(enumerate(results), key=lambda pair: pair[1].badness)
+            comparisons.append(worst)
+            worst_steps.append(step)
+        return Judgement(comparisons, worst_steps, len(actual))

@@ -1,0 +1,139 @@
+"""Changed copies of a model.
+
+Copies of a model with wrong weights: a fault that any check has to notice.
+"""
+
+import copy
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+from tflite_forge.models.builder import serialize
+from tflite_forge.models.format.entry_points import reachable_graphs
+from tflite_forge.models.format.graph import PLAIN_TYPES, Array, Graph, ModelFile, Operator, Tensor
+
+LAYERS = ("BATCH_MATMUL", "CONV_2D", "CONV_3D", "FULLY_CONNECTED", "TRANSPOSE_CONV")
+_LAYER_ENDINGS = (*LAYERS, "EMBEDDING_LOOKUP", "GATHER", "LSTM", "RNN", "SVDF")
+
+
+def weights_of(graph: Graph, operator: Operator) -> Tensor | None:
+    """Its largest constant of real numbers, as stored: perhaps in fp16, or sparse."""
+    stored = []
+    for tensor in graph.inputs_of(operator):
+        if tensor.index in graph.fixed:
+            unpacking = graph.ancestors(tensor.index)
+            stored += graph.inputs_of(unpacking[0])[:1] if unpacking else [tensor]
+    real = [it for it in stored if it.constant and it.real_valued and it.type != "int32"]
+    return max(real, key=lambda it: it.elements, default=None)
+
+
+def has_layer(graph: Graph, operator: Operator) -> bool:
+    return operator.name.endswith(_LAYER_ENDINGS) and weights_of(graph, operator) is not None
+
+
+def all_weights(model: ModelFile) -> list[tuple[int, Tensor]]:
+    """Each layer's, with the number of its subgraph. Without layers, any real constants."""
+    found = [
+        (number, weights, has_layer(graph, operator))
+        for number, graph in reachable_graphs(model).items()
+        for operator in graph.operators
+        if not graph.fixed.issuperset(operator.outputs) and (weights := weights_of(graph, operator))
+    ]
+    layers = [(number, weights) for number, weights, is_layer in found if is_layer]
+    return layers or [(number, weights) for number, weights, _ in found]
+
+
+def with_negated(model: ModelFile, subgraph: int, weights: Tensor, every: int = 8) -> ModelFile:
+    """An unwritten copy in which every so many of these weights have the other sign."""
+    changed = copy.copy(model.schema)
+    changed.buffers = list(changed.buffers)
+    buffer = changed.subgraphs[subgraph].tensors[weights.index].buffer
+    changed.buffers[buffer] = schema.BufferT(data=_negated(weights, every))
+    return replace(model, schema=changed)
+
+
+def _negated(weights: Tensor, every: int) -> Array:
+    data = np.array(weights.data, np.uint8)
+    if weights.type not in PLAIN_TYPES:
+        # Packed types, such as int4: the complement is one less than the negative.
+        data[::every] ^= 0xFF
+        return data
+    dtype = np.dtype(weights.type)
+    chosen = data[: data.size - data.size % dtype.itemsize].view(dtype)[::every]
+    if dtype.kind in "iu":
+        zero = weights.quantization.zero_points[0] if weights.quantization else 0
+        limits = np.iinfo(dtype)
+        chosen[:] = np.clip(2 * zero - chosen.astype(np.int64), limits.min, limits.max)
+    else:
+        chosen *= -1
+    return data
+
+
+_WEIGHTED = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
+
+
+def weighted_layers(model: ModelFile) -> list[Operator]:
+    return [operator for operator in model.main.operators if operator.name in _WEIGHTED]
+
+
+def with_changed_weights(model: ModelFile, layer: Operator) -> bytes:
+    """Negates every eighth weight of one layer: a fault that any check has to notice."""
+    weights = weights_of(model.main, layer)
+    assert weights is not None
+    return serialize(with_negated(model, 0, weights).schema)
+
+
+def excerpt(
+    model: ModelFile,
+    operators: Sequence[Operator],
+    inputs: Sequence[int],
+    outputs: Sequence[int],
+    shapes: Mapping[int, Sequence[int]],
+) -> bytes:
+    """Some operators of the main graph as a model of their own, with only the weights they use."""
+    whole = model.schema
+    main = copy.copy(whole.subgraphs[0])
+    chosen = [main.operators[operator.index] for operator in operators]
+    links = ("inputs", "outputs", "intermediates")
+    used = {index for it in chosen for link in links for index in _indices(getattr(it, link))}
+    kept = sorted((used | {*inputs, *outputs}) - {-1})
+    renumbered = {-1: -1} | {old: new for new, old in enumerate(kept)}
+    main.tensors = [copy.copy(main.tensors[index]) for index in kept]
+    for index, tensor in zip(kept, main.tensors, strict=True):
+        if index in shapes:
+            tensor.shape = list(shapes[index])
+    main.operators = [copy.copy(operator) for operator in chosen]
+    for operator in main.operators:
+        for link in links:
+            if getattr(operator, link) is not None:
+                setattr(operator, link, [renumbered[it] for it in getattr(operator, link)])
+    main.inputs = [renumbered[index] for index in inputs]
+    main.outputs = [renumbered[index] for index in outputs]
+    calls = any(it.calls_graphs for it in operators)
+    graphs = [main, *(map(copy.copy, whole.subgraphs[1:]) if calls else ())]
+    return serialize(_with_only_what_is_used(whole, graphs))
+
+
+def _indices(vector: Any) -> list[int]:
+    return [] if vector is None else [int(index) for index in vector]
+
+
+def _with_only_what_is_used(whole: Any, graphs: list[Any]) -> Any:
+    buffers, codes = {0: 0}, dict[int, int]()
+    for graph in graphs:
+        graph.tensors = [copy.copy(tensor) for tensor in graph.tensors or []]
+        graph.operators = [copy.copy(operator) for operator in graph.operators or []]
+        for tensor in graph.tensors:
+            tensor.buffer = buffers.setdefault(tensor.buffer, len(buffers))
+        for operator in graph.operators:
+            operator.opcodeIndex = codes.setdefault(operator.opcodeIndex, len(codes))
+    return schema.ModelT(
+        version=whole.version,
+        description=whole.description,
+        subgraphs=graphs,
+        operatorCodes=[whole.operatorCodes[index] for index in codes],
+        buffers=[whole.buffers[index] if index else schema.BufferT() for index in buffers],
+    )

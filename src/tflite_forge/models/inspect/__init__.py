@@ -1,0 +1,1 @@
+"""Finds what in a model a build or a delegate cannot run well."""

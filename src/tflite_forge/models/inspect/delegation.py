@@ -1,0 +1,214 @@
+"""Predicts which operators a delegate takes, and the pieces into which that cuts the graph.
+
+The conditions that support.yaml can name for a delegate. Each gives its finding, or "".
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from tflite_forge.models.format.graph import Graph, Operator
+from tflite_forge.models.inspect.dynamic import first_dynamic_result
+from tflite_forge.models.inspect.support import DelegateSupport, support
+from tflite_forge.models.tensors.causes import channel_broadcasts
+
+_MOST_PARTS = 4
+_MOST_SHOWN = 5
+
+
+def _all_constant(graph: Graph, operator: Operator) -> str:
+    constant = all(tensor.constant for tensor in graph.inputs_of(operator))
+    return "its inputs are all constant" if constant else ""
+
+
+def _second_input_not_stored(graph: Graph, operator: Operator) -> str:
+    computed = sum(not tensor.constant for tensor in graph.inputs_of(operator))
+    return "its second input is not a constant" if computed > 1 else ""
+
+
+def _computed_parameters(graph: Graph, operator: Operator) -> str:
+    computed = sum(tensor.index not in graph.fixed for tensor in graph.inputs_of(operator))
+    return "its weights or parameters are not constants" if computed > 1 else ""
+
+
+def _mutual_broadcast(graph: Graph, operator: Operator) -> str:
+    shapes = [tensor.shape for tensor in graph.inputs_of(operator)]
+    if len(shapes) != 2 or len(shapes[0]) != len(shapes[1]):
+        return ""
+    pairs = list(zip(*shapes, strict=True))
+    mutual = any(a < b for a, b in pairs) and any(a > b for a, b in pairs)
+    return "both operands need a broadcast" if mutual else ""
+
+
+def _hybrid(graph: Graph, operator: Operator) -> str:
+    return "8-bit weights with float activations" if graph.is_hybrid(operator) else ""
+
+
+def _many_parts(graph: Graph, operator: Operator) -> str:
+    parts = max(len(graph.inputs_of(operator)), len(operator.outputs))
+    return f"more than {_MOST_PARTS} parts" if parts > _MOST_PARTS else ""
+
+
+def _last_parameter(graph: Graph, operator: Operator) -> list[int] | None:
+    inputs = graph.inputs_of(operator)
+    values = inputs[-1].values() if len(inputs) > 1 else None
+    return None if values is None else sorted(values.ravel().tolist())
+
+
+def _strided(graph: Graph, operator: Operator) -> str:
+    strides = _last_parameter(graph, operator) or []
+    return "a stride is not 1" if any(stride != 1 for stride in strides) else ""
+
+
+def _not_spatial(graph: Graph, operator: Operator) -> str:
+    spatial = _last_parameter(graph, operator) in (None, [2], [1, 2])
+    return "" if spatial else "it reduces other axes than height and width"
+
+
+def _scaled_softmax(graph: Graph, operator: Operator) -> str:
+    return "beta is not 1" if getattr(operator.options, "beta", 1) != 1 else ""
+
+
+def _changes_rank(graph: Graph, operator: Operator) -> str:
+    masks = ("ellipsisMask", "newAxisMask", "shrinkAxisMask")
+    changes = any(getattr(operator.options, mask, 0) for mask in masks)
+    return "it adds or drops an axis" if changes else ""
+
+
+OPERATOR_RULES: dict[str, Callable[[Graph, Operator], str]] = {
+    "all_constant": _all_constant,
+    "changes_rank": _changes_rank,
+    "computed_parameters": _computed_parameters,
+    "hybrid": _hybrid,
+    "many_parts": _many_parts,
+    "mutual_broadcast": _mutual_broadcast,
+    "not_spatial": _not_spatial,
+    "scaled_softmax": _scaled_softmax,
+    "second_input_not_stored": _second_input_not_stored,
+    "strided": _strided,
+}
+
+
+def _batch_change(graph: Graph, operators: Sequence[Operator]) -> list[str]:
+    """The first axis counts as the batch, at any rank."""
+    values = [
+        (operator, tensor.shape[0])
+        for operator in operators
+        for tensor in (*graph.inputs_of(operator), *graph.outputs_of(operator))
+        if tensor.shape and tensor.index not in graph.fixed
+    ]
+    return [
+        f"the batch size changes from {values[0][1]} to {size} "
+        f"at operator {operator.index} ({operator.name})"
+        for operator, size in values
+        if size != values[0][1]
+    ][:1]
+
+
+def _narrow_first_operand(graph: Graph, operators: Sequence[Operator]) -> list[str]:
+    return [
+        f"operator {it.index} ({it.name}) has a one-channel tensor as its first operand"
+        for it in channel_broadcasts(graph, list(operators))[:_MOST_SHOWN]
+    ]
+
+
+# These look at all the operators that a delegate takes.
+GRAPH_RULES: dict[str, Callable[[Graph, Sequence[Operator]], list[str]]] = {
+    "batch_change": _batch_change,
+    "narrow_first_operand": _narrow_first_operand,
+}
+
+
+_FLOATS, _BYTES = ("float32", "float16"), ("int8", "uint8")
+
+
+@dataclass(frozen=True)
+class Refusal:
+    operator: str
+    reason: str
+    indices: list[int]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    delegate: str
+    operators: int
+    delegated: int
+    work_share: float
+    # The operators in each of the delegate's partitions, in the order in which they run.
+    partitions: list[int]
+    # Operators that it could run, in partitions that it leaves to the CPU.
+    stranded: int
+    refusals: list[Refusal]
+    # A dynamic tensor. With one, TFLite does not let the delegate take anything.
+    blocked_by: str
+    # What may go wrong with the operators that it takes.
+    cautions: list[str] = field(default_factory=list)
+
+
+def predict(graph: Graph, delegate: str, work: Mapping[int, int]) -> Prediction:
+    table = support().delegates[delegate]
+    unpacking = {it.index: it for it in graph.operators if _unpacks_weights(graph, it)}
+    computing = [it for it in graph.operators if it.index not in unpacking]
+    refused: dict[tuple[str, str], list[int]] = defaultdict(list)
+    # TFLite lets the delegate and the CPU take turns, and each runs all that it can in its turn.
+    turns: dict[int, int] = {}
+    accepted: set[int] = set()
+    first_is_accepted = None
+    for operator in computing:
+        reason = _refusal(graph, operator, table)
+        if reason:
+            refused[operator.name, reason].append(operator.index)
+        else:
+            accepted.add(operator.index)
+        first_is_accepted = not reason if first_is_accepted is None else first_is_accepted
+        sources = (graph.producers.get(index) for index in operator.inputs if index >= 0)
+        ready = max((turns.get(source.index, 0) for source in sources if source), default=0)
+        parity = int((not reason) != first_is_accepted)
+        turns[operator.index] = ready + (ready + parity) % 2
+    sizes = Counter(turns[index] for index in sorted(accepted))
+    kept = {turn for turn, _ in sizes.most_common(table.most_partitions)}
+    taken = {index for index in accepted if turns[index] in kept}
+    left = {index for it in computing if it.index not in taken for index in it.inputs}
+    absorbed = [it for it in unpacking.values() if taken and left.isdisjoint(it.outputs)]
+    return Prediction(
+        delegate,
+        len(graph.operators),
+        len(taken) + len(absorbed),
+        sum(work[index] for index in taken) / max(1, sum(work.values())),
+        [sizes[turn] for turn in sorted(kept)],
+        len(accepted) - len(taken),
+        [Refusal(name, reason, indices) for (name, reason), indices in refused.items()],
+        first_dynamic_result(graph),
+        [
+            f"{finding}: {consequence}"
+            for rule, consequence in table.cautions.items()
+            for finding in GRAPH_RULES[rule](graph, [it for it in computing if it.index in taken])
+        ],
+    )
+
+
+def _unpacks_weights(graph: Graph, operator: Operator) -> bool:
+    return operator.name in ("DENSIFY", "DEQUANTIZE") and graph.fixed.issuperset(operator.outputs)
+
+
+def _refusal(graph: Graph, operator: Operator, table: DelegateSupport) -> str:
+    name, inputs = operator.name, graph.inputs_of(operator)
+    if name not in table.operators:
+        return "a custom operator" if operator.custom else "not supported"
+    if operator.version > table.newest_versions.get(name, operator.version):
+        return f"version {operator.version} is not supported"
+    for tensor in (*inputs, *graph.outputs_of(operator)):
+        usual = tensor.type in _FLOATS or (tensor.type in _BYTES and name not in table.float_only)
+        if not (usual or tensor.constant or name in table.more_types.get(tensor.type, ())):
+            return f"not supported for {tensor.type}"
+        if tensor.scheme:
+            return f"not supported for {tensor.scheme} quantization"
+        if table.highest_rank and len(tensor.shape) > table.highest_rank:
+            return f"not supported for rank {len(tensor.shape)}"
+    if name in table.ranks and inputs and len(inputs[0].shape) not in table.ranks[name]:
+        return f"not supported for rank {len(inputs[0].shape)}"
+    for rule, names in table.refuses.items():
+        if (names == "any" or name in names) and (reason := OPERATOR_RULES[rule](graph, operator)):
+            return reason
+    return ""

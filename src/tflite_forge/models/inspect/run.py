@@ -1,0 +1,272 @@
+"""`inspect`: gathers all findings on one model.
+
+Finds the parts of a graph that share nothing. Invoke runs them all, whichever is wanted.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+from tflite_forge.base.errors import InputError, did_you_mean
+from tflite_forge.build.manifest import Artifacts, by_name
+from tflite_forge.models.cases.case import CaseSettings, sampling_for, why_not_runnable
+from tflite_forge.models.cases.inputs import sampling_notes
+from tflite_forge.models.format.entry_points import entered_at, signatures
+from tflite_forge.models.format.graph import (
+    Graph,
+    ModelFile,
+    Operator,
+    Tensor,
+    multiply_adds,
+    work_of,
+)
+from tflite_forge.models.format.reader import read_model
+from tflite_forge.models.inspect.delegation import Prediction, predict
+from tflite_forge.models.inspect.dynamic import first_dynamic_result
+from tflite_forge.models.inspect.fp16 import Risk, fp16_risks
+from tflite_forge.models.inspect.obstacles import obstacles
+from tflite_forge.models.inspect.support import BuildGaps, build_gaps, support
+from tflite_forge.models.reference.process import ReferenceAnswer, ReferenceJob, run_reference
+
+
+@dataclass(frozen=True)
+class Branch:
+    # A branch without inputs only hands out constants. One without outputs is wasted.
+    inputs: list[str]
+    outputs: list[str]
+    operators: list[int]
+    kinds: list[str]
+    work: int
+    work_share: float
+
+
+def find_branches(graph: Graph, work: Mapping[int, int]) -> list[Branch]:
+    """The largest first. Shared constants do not join two branches."""
+    touching: dict[int, list[Operator]] = defaultdict(list)
+    for operator in graph.operators:
+        for index in _links(graph, operator):
+            touching[index].append(operator)
+    seen: set[int] = set()
+    groups = []
+    for start in graph.operators:
+        waiting, members = [start] if _links(graph, start) else [], []
+        while waiting:
+            if (operator := waiting.pop()).index not in seen:
+                seen.add(operator.index)
+                members.append(operator)
+                waiting += (it for at in _links(graph, operator) for it in touching.pop(at, []))
+        groups.append(sorted(members, key=lambda it: it.index))
+    outputs = {tensor.index for tensor in graph.outputs}
+    groups.append(
+        [it for it in graph.operators if it.index not in seen and outputs & {*it.outputs}]
+    )
+    total = max(1, sum(work.values()))
+    branches = [_describe(graph, members, work, total) for members in groups if members]
+    return sorted(branches, key=lambda branch: -branch.work)
+
+
+def _links(graph: Graph, operator: Operator) -> list[int]:
+    return [it for it in (*operator.inputs, *operator.outputs) if it >= 0 and it not in graph.fixed]
+
+
+def _describe(graph: Graph, members: list[Operator], work: Mapping[int, int], total: int) -> Branch:
+    tensors = {index for it in members for index in (*it.inputs, *it.outputs)}
+    own = sum(work[operator.index] for operator in members)
+    return Branch(
+        [tensor.name for tensor in graph.inputs if tensor.index in tensors],
+        [tensor.name for tensor in graph.outputs if tensor.index in tensors],
+        [operator.index for operator in members],
+        list(dict.fromkeys(operator.name for operator in members)),
+        own,
+        own / total,
+    )
+
+
+_UNSEEN = ReferenceAnswer([])
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input or an output."""
+
+    name: str
+    type: str
+    # -1 is a dynamic dimension.
+    shape: tuple[int, ...]
+    scale: float | None
+    zero_point: int | None
+
+
+@dataclass(frozen=True)
+class OperatorUse:
+    name: str
+    custom: bool
+    versions: list[int]
+    count: int
+    work_share: float
+
+
+@dataclass(frozen=True)
+class Inspection:
+    model: str
+    size: int
+    subgraphs: int
+    quantization: str
+    # Of the main graph: its multiply-adds, and the elements of its other operators.
+    work: int
+    inputs: list[Port]
+    outputs: list[Port]
+    operators: list[OperatorUse]
+    delegates: list[Prediction]
+    branches: list[Branch]
+    fp16_risks: list[Risk]
+    # The inputs on which values were observed. Empty when only constants were looked at.
+    fp16_samples: list[str]
+    builds: list[BuildGaps]
+    notes: list[str]
+    signatures: list[str] = field(default_factory=list)
+    stateful: bool = False
+    multiply_adds: int = 0
+
+
+@dataclass(frozen=True)
+class Probe:
+    """The inputs with which the model is run to observe its values, as in `CaseSettings`."""
+
+    files: Sequence[str] = ()
+    shapes: Sequence[str] = ()
+    seed: int = 0
+    count: int = 3
+
+
+def inspect_model(
+    model: ModelFile,
+    delegates: Sequence[str] = (),
+    builds: Sequence[Artifacts] = (),
+    probe: Probe | None = None,
+    signature: str = "",
+) -> Inspection:
+    known = support().delegates
+    if stray := [name for name in delegates if name not in known]:
+        raise InputError(f"inspect has no table for {stray[0]!r}.", did_you_mean(stray[0], known))
+    model = entered_at(model, signature)
+    graph = model.main
+    seen, samples, notes = _observe(model, probe, signature) if probe else (_UNSEEN, [], [])
+    sized = _with_shapes(graph, seen.shapes)
+    work = {operator.index: work_of(sized, operator) for operator in graph.operators}
+    if not seen.shapes and (any(it.dynamic for it in graph.tensors) or first_dynamic_result(graph)):
+        notes.append("work is estimated from stored shapes, with 1 for each dynamic dimension")
+    gaps = [build_gaps(model, name, it.manifest) for name, it in by_name(builds).items()]
+    predictions = [
+        predict(graph, name, work)
+        for name in delegates or known
+        if not gaps or any(name not in build.absent_delegates for build in gaps)
+    ]
+    if not gaps:
+        found = obstacles(model, support().tensorflow)
+        notes += [f"a stock build cannot run {it.operator}: {it.reason}" for it in found]
+    return Inspection(
+        str(model.path),
+        model.path.stat().st_size,
+        len(model.graphs),
+        _quantization(graph),
+        sum(work.values()),
+        [_port(tensor) for tensor in model.inputs],
+        [_port(tensor) for tensor in model.outputs],
+        _operator_uses(model, work),
+        predictions,
+        find_branches(graph, work),
+        fp16_risks(sized, seen.peaks),
+        samples,
+        gaps,
+        [*(text for it in predictions for text in it.cautions), *_warnings(model), *notes],
+        list(signatures(model)),
+        model.stateful,
+        sum(multiply_adds(sized, operator) for operator in graph.operators),
+    )
+
+
+def _observe(
+    model: ModelFile, probe: Probe, signature: str
+) -> tuple[ReferenceAnswer, list[str], list[str]]:
+    settings = CaseSettings(probe.shapes, probe.files, probe.seed, probe.count, signature=signature)
+    try:
+        sampling = sampling_for(model, settings)
+        samples = sampling.samples(model)
+        answers = run_reference(
+            [
+                ReferenceJob(model.path, it[-1], "peaks", it[:-1], signature)
+                for it in samples.values()
+            ]
+        )
+    except InputError as error:
+        if probe.files or probe.shapes:
+            raise
+        cause = why_not_runnable(read_model(model.path), settings) or error.message
+        return _UNSEEN, [], [f"only constants were checked against fp16's range. {cause}"]
+    peaks: dict[int, float] = {}
+    for index, peak in (item for answer in answers for item in answer.peaks.items()):
+        peaks[index] = max(peak, peaks.get(index, 0))
+    seen = ReferenceAnswer([], peaks, shapes=answers[0].shapes)
+    return seen, list(samples), sampling_notes(model, sampling)
+
+
+def _with_shapes(graph: Graph, shapes: Mapping[int, tuple[int, ...]]) -> Graph:
+    """A file stores 1 for each size that is worked out while the model runs."""
+    tensors = (replace(it, shape=shapes.get(it.index, it.shape)) for it in graph.tensors)
+    return replace(graph, tensors=tuple(tensors))
+
+
+def _port(tensor: Tensor) -> Port:
+    stored = tensor.quantization
+    scale, zero_point = (stored.scales[0], stored.zero_points[0]) if stored else (None, None)
+    return Port(tensor.name, tensor.type, tensor.signature, scale, zero_point)
+
+
+def _operator_uses(model: ModelFile, work: Mapping[int, int]) -> list[OperatorUse]:
+    counts, shares = Counter[tuple[str, bool]](), Counter[tuple[str, bool]]()
+    versions: dict[tuple[str, bool], set[int]] = {}
+    for graph in model.graphs:
+        for operator in graph.operators:
+            counts[key := (operator.name, operator.custom)] += 1
+            shares[key] += work[operator.index] if graph is model.main else 0
+            versions.setdefault(key, set()).add(operator.version)
+    total = max(1, shares.total())
+    return [
+        OperatorUse(*key, sorted(versions[key]), counts[key], share / total)
+        for key, share in shares.most_common()
+    ]
+
+
+def _quantization(graph: Graph) -> str:
+    def types(wanted: Callable[[Tensor], bool]) -> str:
+        return " and ".join(sorted({it.type for it in graph.tensors if wanted(it)}))
+
+    activations = types(lambda it: bool(it.quantization) and it.index not in graph.fixed)
+    weights = types(
+        lambda it: (
+            it.constant
+            and (
+                it.type == "float16"
+                or (bool(it.quantization or it.scheme) and it.type not in ("int32", "int64"))
+            )
+        )
+    )
+    per_channel = any(it.quantization and len(it.quantization.scales) > 1 for it in graph.tensors)
+    stored = f"{weights} weights, per channel" if per_channel else f"{weights} weights"
+    if schemes := sorted({it.scheme for it in graph.tensors if it.scheme}):
+        stored += f", {' and '.join(schemes)}"
+    if activations:
+        return f"{activations} activations, {stored}" if weights else f"{activations} activations"
+    return f"float activations, {stored}" if weights else "none"
+
+
+def _warnings(model: ModelFile) -> list[str]:
+    graph = model.main
+    notes = []
+    used = graph.ancestors(*(tensor.index for tensor in model.outputs))
+    if (unused := len(graph.operators) - len(used)) and not model.stateful:
+        notes.append(f"{unused} operator(s) feed no output, and every Invoke runs them")
+    if len(model.graphs) > 1:
+        notes.append("work, partitions, branches and fp16 risks cover only the main subgraph")
+    return notes

@@ -1,1 +1,0 @@
-"""Says what in a model will hurt on a device, without a device."""

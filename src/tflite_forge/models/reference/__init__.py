@@ -1,0 +1,1 @@
+"""Computes the expected outputs with LiteRT, in a child process."""

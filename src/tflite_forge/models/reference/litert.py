@@ -1,0 +1,70 @@
+"""Drives LiteRT's interpreter. A bad model can crash it, so only the reference process does."""
+
+import warnings
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Literal
+
+import numpy as np
+
+from tflite_forge.models.format.graph import Array
+from tflite_forge.models.format.strings import is_strings, string_array
+
+# The reference kernels, the optimised ones, and those with the default delegate.
+Kernels = Literal["BUILTIN_REF", "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "BUILTIN"]
+OPTIMISED: tuple[Kernels, ...] = ("BUILTIN_WITHOUT_DEFAULT_DELEGATES", "BUILTIN")
+ALL_KERNELS: tuple[Kernels, ...] = ("BUILTIN_REF", *OPTIMISED)
+# What LiteRT raises for a model or an input that it refuses.
+REFUSALS = (ValueError, RuntimeError, MemoryError)
+
+
+class Interpreter:
+    def __init__(
+        self, model: Path | bytes, kernels: Kernels = "BUILTIN_REF", keep_all: bool = False
+    ) -> None:
+        from ai_edge_litert import interpreter
+
+        source = {"model_path": str(model)} if isinstance(model, Path) else {"model_content": model}
+        with warnings.catch_warnings(action="ignore"):
+            self._litert: Any = interpreter.Interpreter(
+                **source,
+                num_threads=1,
+                experimental_op_resolver_type=interpreter.OpResolverType[kernels],
+                # LiteRT can overwrite a tensor that is still needed when it shares their memory.
+                experimental_preserve_all_tensors=keep_all or kernels == "BUILTIN_REF",
+            )
+        self._inputs = self._litert.get_input_details()
+        self._outputs = [it["index"] for it in self._litert.get_output_details()]
+        self._shapes: list[tuple[int, ...]] | None = None
+
+    def invoke(self, inputs: Sequence[Array]) -> list[Array]:
+        # Allocating again would clear the model's state.
+        if (shapes := [array.shape for array in inputs]) != self._shapes:
+            for detail, shape in zip(self._inputs, shapes, strict=True):
+                if self._shapes is not None or tuple(detail["shape"]) != shape:
+                    self._litert.resize_tensor_input(detail["index"], shape)
+            self._litert.allocate_tensors()
+            self._shapes = shapes
+        for detail, array in zip(self._inputs, inputs, strict=True):
+            self._litert.set_tensor(detail["index"], array)
+        self._litert.invoke()
+        return [self.read(index) for index in self._outputs]
+
+    @property
+    def is_delegated(self) -> bool:
+        """Known after the first invoke."""
+        return any(it["op_name"] == "DELEGATE" for it in self._litert._get_ops_details())
+
+    def read(self, index: int) -> Array:
+        array = np.asarray(self._litert.get_tensor(index))
+        if array.dtype == object and any(it is None for it in array.flat):
+            raise ValueError(f"the strings of tensor {index} were not written")
+        return string_array(array.flat, array.shape) if is_strings(array) else array
+
+
+def run_steps(
+    model: Path | bytes, steps: Sequence[Sequence[Array]], kernels: Kernels = "BUILTIN_REF"
+) -> list[list[Array]]:
+    """The outputs of each step, from one new interpreter."""
+    interpreter = Interpreter(model, kernels)
+    return [interpreter.invoke(inputs) for inputs in steps]

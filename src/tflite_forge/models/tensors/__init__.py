@@ -1,0 +1,1 @@
+"""Reads tensors from files, and compares them."""

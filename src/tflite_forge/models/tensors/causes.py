@@ -1,0 +1,139 @@
+"""What the pattern of wrong values says about their cause."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from tflite_forge.models.format.graph import Graph, Operator
+from tflite_forge.models.tensors.compare import TensorComparison, compare
+
+FP16_MAX = 65504.0
+FP16_FIX = (
+    "Run in fp32 (benchmark_model: --gpu_precision_loss_allowed=false), "
+    "or rescale the model so that its values stay below 65,504."
+)
+_BROADCASTING = frozenset(
+    {"ADD", "DIV", "MAXIMUM", "MINIMUM", "MUL", "POW", "SQUARED_DIFFERENCE", "SUB"}
+)
+
+
+@dataclass(frozen=True)
+class Cause:
+    # For scripts, such as fp16_overflow.
+    kind: str
+    text: str
+    fix: str
+    # Whether a run that changed only this one thing gave the right answer.
+    confirmed: bool = False
+
+
+def causes_in_values(result: TensorComparison) -> list[Cause]:
+    """What two tensors alone can show."""
+    if result.passed or result.problem or result.expected.dtype.kind not in "biuf":
+        return []
+    found = (fp16_overflow(result), broadcast(result), _unwritten(result), _reordered(result))
+    return [cause for cause in found if cause]
+
+
+def overflowed(result: TensorComparison) -> int:
+    """The wrong values that are NaN, infinite, or stuck at fp16's largest number."""
+    if result.problem or result.actual.dtype.kind != "f":
+        return 0
+    stuck = ~np.isfinite(result.actual) | (np.abs(result.actual) == FP16_MAX)
+    return int(np.count_nonzero(stuck & result.wrong))
+
+
+def fp16_overflow(result: TensorComparison) -> Cause | None:
+    lost = overflowed(result)
+    if not lost:
+        return None
+    survivors = result.actual[np.isfinite(result.actual)]
+    beyond = np.isfinite(result.expected) & (np.abs(result.expected) > FP16_MAX)
+    # One larger value that came through shows that the arithmetic was wider than fp16.
+    if not beyond.any() or np.abs(survivors).max(initial=0) > FP16_MAX:
+        return None
+    count = int(np.count_nonzero(beyond))
+    text = (
+        f"fp16 overflow: {lost:,} of {result.expected.size:,} values are NaN, infinite or clamped, "
+        f"and the reference has {count:,} beyond fp16's limit of 65,504 "
+        f"(up to {np.abs(result.expected[beyond]).max():,.0f})."
+    )
+    if lost > count:
+        text += f" The other {lost - count:,} fit an overflow in a partial sum or an earlier layer."
+    # Printed numbers have six digits, so they need not be exactly on fp16's grid.
+    if survivors.size >= 8 and np.allclose(survivors.astype(np.float16), survivors, 1e-5, 0):
+        text += " Every finite value is an fp16 number."
+    return Cause("fp16_overflow", text, FP16_FIX)
+
+
+def inner_overflow(graph: Graph, peaks: Mapping[int, float], output: int) -> str:
+    """Names the first value on the way to an output that fp16 cannot hold."""
+    for operator in graph.ancestors(output):
+        for tensor in (*graph.inputs_of(operator), *graph.outputs_of(operator)):
+            if (peak := peaks.get(tensor.index, 0)) > FP16_MAX:
+                return (
+                    f"The first tensor beyond 65,504 is {tensor.name!r}, at operator "
+                    f"{operator.index} ({operator.name}), which reaches {peak:,.0f}."
+                )
+    return ""
+
+
+def broadcast(result: TensorComparison) -> Cause | None:
+    if result.expected.ndim < 2 or result.expected.shape[-1] < 3:
+        return None
+    wrong = result.wrong
+    first, rest = wrong[..., 0], wrong[..., 1:]
+    # A channel that is short or constant could be right by chance.
+    telling = first.size >= 4 and np.unique(result.expected[..., 0]).size > 1
+    if first.any() or not telling or rest.mean() < 0.5:
+        return None
+    text = (
+        "A missed broadcast: channel 0 is right everywhere, and most of the values "
+        f"in the other {rest.shape[-1]} channels are wrong. An operand with one channel was not "
+        "repeated across them."
+    )
+    fix = (
+        "Give the one-channel operand as the second input, tile it to full width, "
+        "or keep that operator off this delegate."
+    )
+    return Cause("broadcast", text, fix)
+
+
+def channel_broadcasts(graph: Graph, operators: list[Operator]) -> list[Operator]:
+    """Those whose first operand is computed, has one channel, and meets a wider one."""
+    found = []
+    for operator in operators:
+        inputs = graph.inputs_of(operator)
+        if operator.name in _BROADCASTING and not operator.custom and len(inputs) == 2:
+            first, second = inputs
+            narrow = first.shape[-1:] == (1,) and not first.constant
+            if narrow and second.shape[-1:] > (1,):
+                found.append(operator)
+    return found
+
+
+def _unwritten(result: TensorComparison) -> Cause | None:
+    if result.expected.size < 4 or result.actual.any():
+        return None
+    return Cause(
+        "all_zero",
+        "Every value is zero, as if the output was never written.",
+        "Check that the output is read after Invoke, and look for errors in the delegate's log.",
+    )
+
+
+def _reordered(result: TensorComparison) -> Cause | None:
+    if result.mismatches < 8:
+        return None
+    expected, actual = np.sort(result.expected, axis=None), np.sort(result.actual, axis=None)
+    # Two long runs of unrelated values look alike once they are sorted, so this must be tight.
+    if result.tolerance.step or result.tolerance.relative > 1e-3 or expected.dtype.kind != "f":
+        return None
+    if not compare(result.name, expected, actual, result.tolerance).passed:
+        return None
+    return Cause(
+        "reordered",
+        "The right values are there, in another order.",
+        "Check the layout on both sides, such as NCHW against NHWC.",
+    )

@@ -1,0 +1,149 @@
+"""How far a value may lie from the right one."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from tflite_forge.models.format.graph import Array, Graph, Tensor
+
+Precision = Literal["fp32", "fp16"]
+PRECISIONS: tuple[Precision, ...] = ("fp32", "fp16")
+
+# Another CPU's kernels may differ from the reference by this many times what LiteRT's do here.
+# Rounding in fp32 scatters widely, while 8-bit rounding is bounded.
+_FINE_MARGIN, _COARSE_MARGIN, _STEP_MARGIN = 8, 2, 3
+# Near ties fall either way by chance, so a few that were seen say little about their number.
+_OUTLIER_MARGIN, _MORE_OUTLIERS = 3, 8
+# The share of values that sets a tolerance with outliers, and a tensor size at which that pays.
+_MOST_VALUES, _MANY_VALUES = 0.95, 256
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """A value is right when |actual - expected| <= absolute + relative * |expected|.
+
+    A sum that cancels keeps the rounding errors of its terms. So where `absolute` is not given, it
+    is `relative` times the tensor's typical magnitude (the median of those that are not zero),
+    plus `floor`, which shrinks with a tensor whose values all lie below 1.
+    """
+
+    name: str
+    relative: float = 0.0
+    absolute: float | None = None
+    floor: float = 0.0
+    # For quantized values: the distance between two neighbours.
+    step: float | None = None
+    # Whether the user set it, and whether it was widened for what sound kernels showed.
+    given: bool = False
+    widened: bool = False
+    # How many values need only be finite.
+    outliers: int = 0
+
+    def with_room_for(self, *excesses: Array | float) -> "Tolerance":
+        """Wide enough for other kernels. Each argument is one run's errors, in multiples of this.
+
+        Where the largest error would let almost any value pass, as when near ties change places,
+        most values get a narrower tolerance and a counted few are excused.
+        """
+        runs = [np.ravel(it) for it in excesses if np.size(it)]
+        largest = max((float(it.max()) for it in runs), default=0)
+        if self.step:
+            seen = round(min(largest * (self.absolute or 0) / self.step, 2**16))
+            steps = _STEP_MARGIN * seen
+            return replace(in_steps(steps, self.step), widened=True) if steps > STEPS else self
+        margin = _FINE_MARGIN if self.relative <= FP32.relative else _COARSE_MARGIN
+        widest = 0.5 if any(it.size >= _MANY_VALUES for it in runs) else 1
+        if largest * margin <= 1 or 0 < largest * margin * self.relative < widest:
+            return self._times(largest * margin)
+        factor = margin * max(float(np.quantile(it, _MOST_VALUES, method="lower")) for it in runs)
+        factor = max(factor, 1) if 0 < factor * self.relative < 1 else 1
+        beyond = max(int(np.count_nonzero(it > factor)) for it in runs)
+        most, outliers = self._times(factor), _OUTLIER_MARGIN * beyond + _MORE_OUTLIERS
+        name = f"{most.name}, but for {outliers:,} values"
+        return replace(most, name=name, outliers=outliers, widened=True)
+
+    def _times(self, factor: float) -> "Tolerance":
+        if factor <= 1:
+            return self
+        factor = math.ceil(factor * 10) / 10
+        name = f"{factor:g} x {self.name}"
+        return Tolerance(name, self.relative * factor, None, self.floor * factor, widened=True)
+
+    def absolute_for(self, expected: Array) -> float:
+        if self.absolute is not None:
+            return self.absolute
+        sizes = np.abs(
+            expected[np.isfinite(expected) & (expected != 0)].astype(
+                np.result_type(expected, np.float32), copy=False
+            )
+        )
+        if not sizes.size:
+            return self.floor
+        return self.relative * float(
+            np.quantile(sizes, 0.5, method="lower", overwrite_input=True)
+        ) + self.floor * min(1, float(sizes.max()))
+
+
+EXACT = Tolerance("exact", absolute=0)
+FP32 = Tolerance("fp32", relative=2e-4, floor=1e-5)
+# ARM cores keep the sums in fp16 too.
+FP16 = Tolerance("fp16", relative=5e-2, floor=1e-3)
+# Each layer rounds its input to 8 bits, and kernels differ in how they choose the range for that.
+HYBRID = Tolerance("hybrid", relative=1e-1, floor=1e-3)
+# Optimised kernels round once where the reference rounds twice, and layers add that up.
+STEPS = 3
+
+
+def in_steps(steps: int, step: float) -> Tolerance:
+    # The extra half keeps float rounding in a dequantized value from deciding.
+    return Tolerance(f"{steps} steps", absolute=(steps + 0.5) * step, step=step)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What the user has set. Anything else follows from the tensor's type.
+
+    `absolute` and `relative` hold for every type. Where `steps` is set too, integers take that.
+    """
+
+    absolute: float | None = None
+    relative: float | None = None
+    steps: int | None = None
+
+    def for_type(self, dtype: str, precision: Precision = "fp32") -> Tolerance:
+        """For a tensor whose model is unknown: 8- and 16-bit integers count as quantized."""
+        if dtype.startswith(("float", "complex")):
+            return self._adjusted(FP16 if precision == "fp16" or dtype == "float16" else FP32)
+        narrow = dtype in ("int8", "uint8", "int16", "uint16")
+        if narrow or ("int" in dtype and self.steps is not None):
+            return self._quantized(1.0)
+        return self._adjusted(EXACT)
+
+    def for_output(self, graph: Graph, tensor: Tensor, precision: Precision = "fp32") -> Tolerance:
+        if not tensor.type.startswith(("float", "complex")):
+            return self._quantized(1.0) if tensor.quantization else self._adjusted(EXACT)
+        ancestors = graph.ancestors(tensor.index)
+        if ancestors and ancestors[-1].name == "DEQUANTIZE":
+            stored = graph.tensors[ancestors[-1].inputs[0]].quantization
+            if stored and self.absolute is None and self.relative is None:
+                return self._quantized(max(stored.scales))
+        rounds_to_8_bits = any(
+            graph.is_hybrid(it) or any(out.quantization for out in graph.outputs_of(it))
+            for it in ancestors
+        )
+        return self._adjusted(HYBRID) if rounds_to_8_bits else self.for_type(tensor.type, precision)
+
+    def _quantized(self, step: float) -> Tolerance:
+        if self.steps is not None:
+            return replace(in_steps(self.steps, step), given=True)
+        return self._adjusted(in_steps(STEPS, step))
+
+    def _adjusted(self, usual: Tolerance) -> Tolerance:
+        if self.absolute is None and self.relative is None:
+            return usual
+        relative = usual.relative if self.relative is None else self.relative
+        # Only sums of floats need room for values near zero.
+        absolute = self.absolute if usual.relative else self.absolute or 0
+        return Tolerance("as set", relative, absolute, given=True)

@@ -1,0 +1,1 @@
+"""Finds mistakes in a profile before it is built."""

@@ -1,0 +1,272 @@
+"""Finds what would waste a build, before it starts.
+
+Lint for what extends TFLite: Python wheels, and a user's own operators.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+from tflite_forge.base.errors import did_you_mean
+from tflite_forge.config.fields import version_tuple
+from tflite_forge.config.knowledge import Knowledge
+from tflite_forge.config.profile import PREFIX, RULES, key_for, of_audit
+from tflite_forge.config.variant import Variant
+from tflite_forge.plan.lint import flags
+from tflite_forge.plan.lint.findings import Finding, either, within
+from tflite_forge.plan.plan import BuildPlan
+from tflite_forge.resolve.declared import libstdcxx, suite_packages
+
+_SOURCE_SUFFIXES = (".c", ".cc", ".cpp")
+
+
+def wheels(variant: Variant) -> Iterator[Finding]:
+    source, system, further = (
+        variant.source,
+        variant.platform.system,
+        variant.profile.python_versions,
+    )
+    products = str(variant.place("profile", "products"))
+    if all(product.role != "wheel" for product in variant.products):
+        if further:
+            place = str(variant.place("profile", "python_versions"))
+            fix = "Add tflite_runtime to `products`."
+            yield Finding("python-version", place, "No product is a wheel.", fix, "warning")
+        return
+    if not source.python:
+        if source.mode == "lean":
+            reason = f"{source.name} does not say how Python's module is built."
+            yield Finding("product-source", products, reason, "Give the source a `python` key.")
+        return
+    fix = f"Choose {either(list(source.python.versions))}."
+    if not variant.pythons:
+        reason = f"{system.name} names no Python of its own, and `python_versions` is empty."
+        yield Finding("python-version", products, reason, fix)
+    for version in variant.pythons:
+        if version not in source.python.versions:
+            key = ("python_versions", further.index(version)) if version in further else ("system",)
+            reason = f"{source.name} has no headers for Python {version}."
+            yield Finding("python-version", str(variant.place("profile", *key)), reason, fix)
+
+
+def custom_ops(variant: Variant) -> Iterator[Finding]:
+    source, profile = variant.source, variant.profile
+    if profile.custom_ops and not (source.operator_registry and source.registry_library):
+        yield Finding(
+            "custom-op",
+            str(variant.place("profile", "custom_ops")),
+            f"{source.name} does not say where its operators are registered.",
+            "Choose a source with `operator_registry` and `registry_library`, such as tflite-2.14.",
+        )
+    for name, operator in profile.custom_ops.items():
+        for index, file in enumerate(map(PurePosixPath, operator.sources)):
+            place = str(variant.place("profile", "custom_ops", name, "sources", index))
+            if not any(file.is_relative_to(overlay) for overlay in profile.overlays):
+                fix = f"Add `overlays: {{{file.parts[0]}: YOUR_FOLDER}}`."
+                yield Finding("custom-op", place, f"{file} lies in no overlay.", fix)
+            elif file.suffix not in _SOURCE_SUFFIXES:
+                fix = f"List only {either(_SOURCE_SUFFIXES)} files. Headers come with the overlay."
+                yield Finding("custom-op", place, f"{file} is no C or C++ source.", fix)
+
+
+def lint(plan: BuildPlan, knowledge: Sequence[Knowledge]) -> list[Finding]:
+    variant = plan.variant
+    needs = {name: wanted for file in knowledge for name, wanted in file.needs.items()}
+    findings = [
+        *_versions(variant, knowledge),
+        *_toolchain(variant),
+        *_system(variant),
+        *_delegates(variant),
+        *_products(plan),
+        *wheels(variant),
+        *custom_ops(variant),
+        *_defects(plan, knowledge),
+        *flags.machine_flags(variant, plan.flags, needs),
+        *flags.contradictions(variant, plan.flags),
+        *flags.unknown_configs(variant, plan.flags),
+    ]
+    waivers = variant.profile.waive
+    findings += [
+        Finding(
+            "unused-waiver",
+            _at(variant, "waive", name),
+            f"Nothing here is reported as {name}.",
+            "Correct the id, or remove the waiver.",
+            "warning",
+        )
+        for name in waivers
+        if all(finding.id != name for finding in findings) and not name.startswith(PREFIX)
+    ]
+    findings = [replace(finding, waived=waivers.get(finding.id, "")) for finding in findings]
+    return [*findings, *_audit_waivers(variant)]
+
+
+def _audit_waivers(variant: Variant) -> Iterator[Finding]:
+    rules = [key_for(it) for it in (*RULES, *(f"delegate {it.name}" for it in variant.delegates))]
+    for key, reason in of_audit(variant.profile.waive).items():
+        place, rule = _at(variant, "waive", key), key.partition(".")[0]
+        if rule not in rules:
+            text = f"{rule} is no audit rule that can be waived."
+            yield Finding("audit-waiver", place, text, did_you_mean(rule, rules))
+        elif not reason:
+            fix = "Say why: the release report shows it."
+            yield Finding("audit-waiver", place, f"{key} is waived without a reason.", fix)
+
+
+def _at(variant: Variant, *path: str | int) -> str:
+    return str(variant.place("profile", *path))
+
+
+def _versions(variant: Variant, knowledge: Sequence[Knowledge]) -> Iterator[Finding]:
+    source, toolchain = variant.source, variant.toolchain
+    rows = [
+        it
+        for file in knowledge
+        for it in file.releases
+        if within(source.tensorflow, it.since, "99")
+    ]
+    if not rows:
+        return
+    release = max(rows, key=lambda row: version_tuple(row.since))
+    if not within(source.bazel.version, release.bazel_since, release.bazel_before):
+        yield Finding(
+            "bazel-version",
+            str(variant.place("source", "bazel", "version")),
+            f"TensorFlow {source.tensorflow} does not build with Bazel {source.bazel.version}.",
+            f"Pin a Bazel from {release.bazel_since} on and before {release.bazel_before}.",
+        )
+    if toolchain.kind == "ndk" and version_tuple(toolchain.version)[0] not in release.ndks:
+        yield Finding(
+            "ndk-version",
+            _at(variant, "toolchain"),
+            f"TensorFlow {source.tensorflow} does not support NDK {toolchain.version}.",
+            f"Choose a toolchain with NDK {either(release.ndks)}.",
+        )
+
+
+def _toolchain(variant: Variant) -> Iterator[Finding]:
+    source, toolchain, system = variant.source, variant.toolchain, variant.platform.system
+    place = _at(variant, "toolchain")
+    if (source.mode == "lean") != (toolchain.kind == "image"):
+        wanted = (
+            "of kind image, such as debian-gcc14"
+            if source.mode == "lean"
+            else "that its tree sets up"
+        )
+        reason = f"{toolchain.name} cannot build {source.name}, whose mode is {source.mode}."
+        yield Finding("toolchain-source", place, reason, f"Choose a toolchain {wanted}.")
+    elif (toolchain.families and source.family not in toolchain.families) or not within(
+        source.tensorflow, toolchain.since, toolchain.before
+    ):
+        reason = f"The tree of {source.name} does not define the toolchain {toolchain.name}."
+        yield Finding("toolchain-source", place, reason, "Choose another toolchain or source.")
+    packages = suite_packages(variant)
+    if packages.libstdcxx and toolchain.libstdcxx and libstdcxx(variant) not in packages.libstdcxx:
+        yield Finding(
+            "toolchain-libstdcxx",
+            place,
+            f"{toolchain.name} needs libstdc++ {toolchain.libstdcxx}, and {system.name} has "
+            f"{either(packages.libstdcxx)}.",
+            f"Set `toolchain: {packages.toolchain}`."
+            if packages.toolchain
+            else "Choose another toolchain.",
+        )
+    glibc = variant.compiler.glibc
+    ceiling = system.ceilings.get("GLIBC")
+    if glibc and ceiling and version_tuple(glibc) > version_tuple(ceiling):
+        yield Finding(
+            "toolchain-glibc",
+            place,
+            f"{toolchain.name} links against glibc {glibc}, but {system.name} has {ceiling}, "
+            "so the result would not load there.",
+            "Choose an older toolchain, or a newer system.",
+        )
+
+
+def _system(variant: Variant) -> Iterator[Finding]:
+    platform, source, toolchain = variant.platform, variant.source, variant.toolchain
+    system, place = platform.system, _at(variant, "system")
+    if len({platform.board.os, system.os, toolchain.os}) > 1:
+        yield Finding(
+            "operating-system",
+            place,
+            f"The board is for {platform.board.os}, the system for {system.os} and the "
+            f"toolchain for {toolchain.os}.",
+            "Choose all three for one operating system.",
+        )
+    elif source.mode == "lean" and source.sysroots and system.debian_suite not in source.sysroots:
+        suites = either([name for name in source.sysroots if name != "any"])
+        reason = f"{source.name} takes its libraries from Debian, and has none for {system.name}."
+        fix = f"Choose a system based on {suites}, or an upstream source with an older toolchain."
+        yield Finding("no-sysroot", place, reason, fix)
+    lowest = 21 if platform.is_64_bit else 16
+    if (api := system.android_api) and not lowest <= api <= toolchain.newest_api:
+        reason = f"{toolchain.name} has API levels {lowest} to {toolchain.newest_api}, not {api}."
+        yield Finding("android-api", place, reason, "Choose a system in that range.")
+
+
+def _delegates(variant: Variant) -> Iterator[Finding]:
+    source, system = variant.source, variant.platform.system
+    lacks = suite_packages(variant).lacks
+    for index, delegate in enumerate(variant.delegates):
+        place = _at(variant, "delegates", index)
+        fix = f"Add `delegates: {{remove: [{delegate.name}]}}` to the profile."
+        if system.os not in delegate.systems:
+            reason = f"{delegate.name} runs on {either(delegate.systems)}, not on {system.name}."
+            yield Finding("delegate-platform", place, reason, fix)
+        elif delegate.name in lacks:
+            yield Finding("delegate-platform", place, f"{lacks[delegate.name]}.", fix)
+        elif not within(source.tensorflow, delegate.since, "99"):
+            reason = f"{delegate.name} needs TensorFlow {delegate.since}, not {source.tensorflow}."
+            yield Finding("delegate-version", place, reason, fix)
+
+
+def _products(plan: BuildPlan) -> Iterator[Finding]:
+    variant, source = plan.variant, plan.variant.source
+    place = _at(variant, "products")
+    for product in variant.products:
+        if product.families and source.family not in product.families:
+            reason = f"{source.name} has no {product.name}."
+            yield Finding(
+                "product-source", place, reason, f"Use a {either(product.families)} source."
+            )
+        elif source.mode not in product.modes:
+            reason, fix = (
+                f"{source.name} has no {product.name}.",
+                f"Use a {product.modes[0]} source.",
+            )
+            yield Finding("product-source", place, reason, fix)
+    for key in ("file", "label"):
+        for name, count in Counter(getattr(output, key) for output in plan.outputs).items():
+            if count > 1:
+                yield Finding("product-clash", place, f"{count} products are {name}.", "Keep one.")
+    if variant.profile.models and not source.operator_registry:
+        reason = f"{source.name} does not say where its operators are registered."
+        fix = "Remove `models`, or give the source an operator_registry."
+        yield Finding("selective-source", _at(variant, "models"), reason, fix)
+    files = [output.product.name if output.python else output.file for output in plan.outputs]
+    for name in variant.profile.size_budgets:
+        if name not in files:
+            reason, fix = f"No product is named {name}.", f"Name {either(files)}."
+            yield Finding(
+                "unused-budget", _at(variant, "size_budgets", name), reason, fix, "warning"
+            )
+
+
+def _defects(plan: BuildPlan, knowledge: Sequence[Knowledge]) -> Iterator[Finding]:
+    variant = plan.variant
+    in_force = {flag.meaning for flag in plan.flags}
+    api = variant.platform.system.android_api or 0
+    products = {product.name for product in variant.products}
+    for name, defect in (item for file in knowledge for item in file.defects.items()):
+        if (
+            within(variant.source.tensorflow, defect.since, defect.before)
+            and (not defect.arches or variant.profile.arch in defect.arches)
+            and (not defect.toolchains or variant.toolchain.name in defect.toolchains)
+            and (not defect.systems or variant.platform.system.os in defect.systems)
+            and (not defect.products or products.intersection(defect.products))
+            and (not defect.android_api_before or 0 < api < defect.android_api_before)
+            and (not defect.flags or in_force.intersection(defect.flags))
+        ):
+            yield Finding(name, _at(variant, "source"), defect.reason, defect.fix, defect.severity)

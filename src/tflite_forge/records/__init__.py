@@ -1,0 +1,1 @@
+"""The results of checks: how they are stored, and which failures still count."""

@@ -1,0 +1,156 @@
+"""One request for the rest of a file, and what kind of fault ended it."""
+
+import os
+import socket
+import ssl
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+from tflite_forge.base.credentials import blanked
+from tflite_forge.config.forge import Forge
+
+if TYPE_CHECKING:
+    from requests import Response, Session
+
+CONNECT_SECONDS = 5.0
+# `passing`: the server was reached, and may do better. `unreached`: no connection came about.
+Fault = Literal["lasting", "passing", "unreached"]
+
+
+class TransferFailed(Exception):
+    def __init__(self, reason: str, fault: Fault = "lasting", wait: float = 0) -> None:
+        super().__init__(reason)
+        self.fault = fault
+        # The seconds that the server asked us to wait.
+        self.wait = wait
+
+
+def ask_for(forge: Forge, address: str) -> None:
+    """Raises unless the file is there, or its server is only busy.
+
+    Some servers refuse HEAD, so it starts a download.
+    """
+    with _request(forge, address, 0) as response:
+        if _is_busy(response):
+            return
+        _demand_file(response)
+        if response.history and "text/html" in response.headers.get("Content-Type", ""):
+            raise TransferFailed("it leads to a web page, and not to the file")
+
+
+def transfer(forge: Forge, address: str, name: str, partial: Path) -> None:
+    """Adds to `partial` what it lacks."""
+    from urllib3.exceptions import HTTPError
+
+    have = partial.stat().st_size if partial.exists() else 0
+    with _request(forge, address, have) as response:
+        if response.status_code == 416 and have:
+            return
+        _demand_file(response)
+        try:
+            _save(forge, response, name, partial, have if response.status_code == 206 else 0)
+        except HTTPError as error:
+            raise TransferFailed(
+                f"the transfer broke off ({_reason(forge, error)})", "passing"
+            ) from None
+
+
+def _request(forge: Forge, address: str, have: int) -> "Response":
+    import requests
+
+    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
+    try:
+        with _session() as session:
+            return session.get(
+                address,
+                headers=headers,
+                stream=True,
+                timeout=(CONNECT_SECONDS, forge.site.stall_seconds),
+                verify=system_certificates() or True,
+            )
+    except ValueError:
+        # Its text may be any piece of the address.
+        raise TransferFailed("this address, or that of the proxy, is not a valid URL") from None
+    except requests.RequestException as error:
+        raise TransferFailed(_reason(forge, error), _fault_of(error)) from None
+
+
+def _session() -> "Session":
+    """OpenSSL trusts a file and a folder together, and requests would take only one of them."""
+    from requests import Session
+    from requests.adapters import HTTPAdapter
+
+    class WithFolder(HTTPAdapter):
+        def cert_verify(self, conn: Any, url: Any, verify: Any, cert: Any) -> None:
+            super().cert_verify(conn, url, verify, cert)  # type: ignore[no-untyped-call]
+            conn.ca_cert_dir = conn.ca_cert_dir or ssl.get_default_verify_paths().capath
+
+    session = Session()
+    if not _chosen_bundle():
+        session.mount("https://", WithFolder())
+    return session
+
+
+def _is_busy(response: "Response") -> bool:
+    status = response.status_code
+    return status in (408, 429) or status >= 500 or (status == 403 and _retry_after(response) > 0)
+
+
+def _demand_file(response: "Response") -> None:
+    if (status := response.status_code) not in (200, 206):
+        fault: Fault = "passing" if _is_busy(response) else "lasting"
+        raise TransferFailed(f"HTTP {status}", fault, _retry_after(response))
+
+
+def _retry_after(response: "Response") -> float:
+    from urllib3.exceptions import InvalidHeader
+    from urllib3.util import Retry
+
+    with suppress(InvalidHeader, ValueError, OverflowError):
+        return Retry().parse_retry_after(response.headers.get("Retry-After", "0"))
+    return 0
+
+
+def _save(forge: Forge, response: "Response", name: str, partial: Path, have: int) -> None:
+    length = response.headers.get("Content-Length", "")
+    total = have + int(length) if length.isdecimal() else None
+    with partial.open("ab" if have else "wb") as stream:
+        # Raw, because some servers label a .tar.gz as gzip-encoded.
+        for chunk in response.raw.stream(1 << 16, decode_content=False):
+            have += stream.write(chunk)
+            forge.reporter.progress(name, have, total, "bytes")
+
+
+def _root_of(error: BaseException) -> BaseException:
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    return error
+
+
+def _reason(forge: Forge, error: BaseException) -> str:
+    root = _root_of(error)
+    return blanked(getattr(root, "strerror", None) or str(root), forge.site.secrets)
+
+
+def _fault_of(error: Exception) -> Fault:
+    import requests
+    from urllib3.exceptions import ProtocolError
+
+    root = _root_of(error)
+    was_cut = any(isinstance(cause, ProtocolError) for cause in error.args)
+    if was_cut or isinstance(error, requests.ReadTimeout) or isinstance(root, ssl.SSLEOFError):
+        return "passing"
+    no_such_host = isinstance(root, socket.gaierror) and root.errno != socket.EAI_AGAIN
+    if no_such_host or isinstance(root, ssl.SSLError):
+        return "lasting"
+    return "unreached" if isinstance(error, requests.ConnectionError) else "lasting"
+
+
+def system_certificates() -> str | None:
+    """requests would use its own bundle, which lacks a company's certificate authority."""
+    return _chosen_bundle() or ssl.get_default_verify_paths().cafile
+
+
+def _chosen_bundle() -> str | None:
+    return os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")

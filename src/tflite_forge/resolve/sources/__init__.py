@@ -1,0 +1,1 @@
+"""Source trees: fetched, copied from a checkout, and patched."""

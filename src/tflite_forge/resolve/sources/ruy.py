@@ -1,0 +1,52 @@
+"""Chooses between ruy's source and Debian's prebuilt ruy, and remembers a failed download."""
+
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from tflite_forge.base.files import value_digest, write_atomically
+from tflite_forge.config.forge import Forge
+from tflite_forge.config.variant import Variant
+from tflite_forge.resolve.components import Substitution
+from tflite_forge.resolve.declared import RUY
+from tflite_forge.resolve.network.download import Unavailable
+from tflite_forge.resolve.sources.trees import ResolvedTree
+
+# How long a machine that cannot reach ruy is spared the wait for that answer.
+MEMORY_SECONDS = 24 * 3600
+
+
+def ruy_or_fallback(
+    forge: Forge, variant: Variant, fetch: Callable[[Forge], ResolvedTree], *, ask_again: bool
+) -> ResolvedTree | Substitution:
+    memory = failure_memory(forge, variant)
+    is_recent = memory.exists() and time.time() - memory.stat().st_mtime < MEMORY_SECONDS
+    remembered = is_recent and not ask_again
+    try:
+        # Even then, an archive that has been supplied since is found.
+        tree = fetch(replace(forge, offline=True) if remembered else forge)
+    except Unavailable as failure:
+        if not remembered and not forge.offline:
+            if not failure.may_pass:
+                write_atomically(memory, failure.message)
+            forge.reporter.note(failure.message)
+        return prebuilt_instead(variant)
+    memory.unlink(missing_ok=True)
+    return tree
+
+
+def failure_memory(forge: Forge, variant: Variant) -> Path:
+    pins = [origin.pin for origin in variant.source.trees[RUY].origins]
+    return forge.cache.area("choices") / f"ruy-unavailable-{value_digest(pins)[:16]}"
+
+
+def prebuilt_instead(variant: Variant) -> Substitution:
+    return Substitution(
+        wanted="ruy built from source",
+        used="Debian's prebuilt ruy",
+        reason="ruy's source could not be downloaded; --refresh tries again",
+        consequence="its NEON kernels are tflite-forge's, and not ruy's own assembly"
+        if variant.profile.arch == "armv7"
+        else "it is not the ruy commit that TensorFlow pins",
+    )

@@ -1,0 +1,1 @@
+"""Bazel, the NDK and root file systems."""

@@ -1,0 +1,167 @@
+"""Installs a Bazel release: the makers' own binary, or conda-forge's build."""
+
+import json
+import os
+import shutil
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from tflite_forge.base.credentials import blanked, without_secrets
+from tflite_forge.base.errors import EnvironmentFault
+from tflite_forge.base.files import remove, value_digest, walk, write_json
+from tflite_forge.config.fields import version_tuple
+from tflite_forge.config.forge import Forge
+from tflite_forge.config.sources import Bazel, Source
+from tflite_forge.resolve.components import Component, Package, Substitution
+from tflite_forge.resolve.network.download import fetch_file
+from tflite_forge.resolve.network.mirror_logins import conda_access
+from tflite_forge.resolve.store import SEAL, Stored, stored
+
+MOUNT = "/forge/bazel"
+# ./configure asks the `bazel` on the path for its version.
+PATH_WITH_BAZEL = f"/usr/bin:{MOUNT}/bin"
+# Bazel trusts an unpacked installation only while its files are dated years ahead.
+_FAR_FUTURE = 4_102_444_800
+
+
+@dataclass(frozen=True)
+class InstalledBazel:
+    entry: Stored
+    component: Component
+
+    @property
+    def folder(self) -> Path:
+        return self.entry.path / "env"
+
+    @property
+    def writes_to_itself(self) -> bool:
+        """Before release 6, Bazel stops if it cannot set the time of its install base."""
+        is_conda = self.component.origin == "conda-forge"
+        return is_conda and version_tuple(self.component.version) < (6,)
+
+
+def launcher(bazel: Bazel) -> tuple[str, ...]:
+    """The start of a Bazel command line in the container."""
+    if bazel.origins:
+        return (f"{MOUNT}/bin/bazel",)
+    # The helpers that conda's Bazel would unpack elsewhere find their libraries only from here.
+    return (f"{MOUNT}/bin/bazel-real", f"--install_base={MOUNT}/share/bazel/install/base")
+
+
+def launcher_env(bazel: Bazel) -> dict[str, str]:
+    return {} if bazel.origins else {"JAVA_HOME": f"{MOUNT}/lib/jvm"}
+
+
+def other_bazel_wanted(source: Source, workspace: Path) -> Substitution | None:
+    """Only a pinned Bazel is run, so a checkout's .bazelversion cannot choose one."""
+    file = workspace / ".bazelversion"
+    words = file.read_text("utf-8-sig", errors="replace").split() if file.is_file() else []
+    if not words or fnmatchcase(source.bazel.version, words[0].replace(".x", ".*")):
+        return None
+    return Substitution(
+        wanted=f"Bazel {words[0][:40]}",
+        used=f"Bazel {source.bazel.version}",
+        reason=f"the checkout's .bazelversion differs from the pin of {source.name}",
+        consequence="the tree may refuse it; a source file of your own can pin the other release",
+    )
+
+
+def _entry_name(bazel: Bazel) -> str:
+    pins = [bazel.conda_sha256, list(dict.fromkeys(origin.pin for origin in bazel.origins))]
+    return f"{bazel.version}-{value_digest(pins)[:16]}"
+
+
+def is_installed(forge: Forge, bazel: Bazel) -> bool:
+    return (forge.cache.area("bazel") / _entry_name(bazel) / SEAL).is_file()
+
+
+def ensure_bazel(forge: Forge, bazel: Bazel) -> InstalledBazel:
+    def make(folder: Path) -> None:
+        component = (_from_makers if bazel.origins else _from_conda)(forge, bazel, folder / "env")
+        write_json(folder / "component.json", component.model_dump())
+
+    entry = stored(forge, "bazel", _entry_name(bazel), make)
+    described = json.loads((entry.path / "component.json").read_bytes())
+    return InstalledBazel(entry, Component.model_validate(described))
+
+
+def _from_makers(forge: Forge, bazel: Bazel, folder: Path) -> Component:
+    download, origin = fetch_file(forge, f"Bazel {bazel.version}", bazel.origins)
+    (folder / "bin").mkdir(parents=True)
+    shutil.copyfile(download, folder / "bin/bazel").chmod(0o755)
+    return _component(bazel, origin.pin, without_secrets(origin.address), ())
+
+
+def _from_conda(forge: Forge, bazel: Bazel, folder: Path) -> Component:
+    import asyncio
+
+    fix = "Check the network. FORGE_CONDA_MIRROR names a mirror of the conda-forge channel."
+    if forge.offline:
+        raise EnvironmentFault(
+            f"Bazel {bazel.version} is not in the cache, and this run is offline.",
+            "Run `fetch` with a network, or give `--bundle` an archive from `fetch --bundle`.",
+        )
+    forge.reporter.note(f"Installing Bazel {bazel.version} from conda-forge")
+    try:
+        packages = asyncio.run(_install(forge, bazel, folder))
+    except Exception as error:  # rattler's errors share no base class.
+        reason = blanked(str(error).strip(), forge.site.secrets)
+        raise EnvironmentFault(f"Cannot install Bazel {bazel.version}: {reason}", fix) from None
+    remove(folder.parent / "packages")
+    for installation in list((folder / "share/bazel/install").glob("*/A-server.jar")):
+        base = installation.parent.rename(installation.parent.with_name("base"))
+        for _, entry in walk(base):
+            os.utime(entry.path, (_FAR_FUTURE, _FAR_FUTURE), follow_symlinks=False)
+    digest = value_digest([package.sha256 for package in packages])
+    return _component(bazel, digest, "conda-forge", packages)
+
+
+async def _install(forge: Forge, bazel: Bazel, folder: Path) -> tuple[Package, ...]:
+    import rattler
+
+    build = rattler.BuildString("0")
+    pin = f"[sha256={bazel.conda_sha256}]" if bazel.conda_sha256 else ""
+    channel, client = conda_access(forge.site.conda_mirror or "conda-forge")
+    records = await rattler.solve(
+        [channel],
+        [f"bazel=={bazel.version}{pin}"],
+        gateway=rattler.Gateway(cache_dir=forge.cache.area("conda") / "index", client=client),
+        platforms=["linux-64", "noarch"],
+        # It runs in the image, so this machine's own glibc must not sway the choice.
+        virtual_packages=[
+            rattler.GenericVirtualPackage(
+                rattler.PackageName(name), rattler.Version(version), build
+            )
+            for name, version in (("__unix", "0"), ("__linux", "4.18"), ("__glibc", "2.31"))
+        ],
+    )
+    await rattler.install(
+        records,
+        folder,
+        cache_dir=folder.parent / "packages",
+        client=client,
+        show_progress=False,
+        alternative_target_prefix=MOUNT,
+    )
+    packages = (
+        Package(
+            name=record.name.normalized,
+            version=f"{record.version}-{record.build}",
+            sha256=(record.sha256 or b"").hex(),
+        )
+        for record in records
+    )
+    return tuple(sorted(packages, key=lambda package: package.name))
+
+
+def _component(bazel: Bazel, digest: str, origin: str, packages: tuple[Package, ...]) -> Component:
+    return Component(
+        kind="bazel",
+        name="bazel",
+        version=bazel.version,
+        digest=digest,
+        origin=origin,
+        license="Apache-2.0",
+        packages=packages,
+    )

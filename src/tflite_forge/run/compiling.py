@@ -1,0 +1,197 @@
+"""Compiles forge_runner on demand, for libraries that do not come with one.
+
+Compiles against a build's shipped files as their user would: with nothing else installed.
+"""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+from tflite_forge.base.errors import EnvironmentFault
+from tflite_forge.base.files import file_digest, value_digest
+from tflite_forge.build.manifest import STATIC_NEEDS, Artifacts, ShippedFile
+from tflite_forge.config.catalog import COMMAND_LINE
+from tflite_forge.config.fields import version_tuple
+from tflite_forge.config.forge import Forge
+from tflite_forge.config.platforms import DEBIAN_ARCH, TRIPLE, Platform
+from tflite_forge.config.products import Role
+from tflite_forge.config.toolchains import Recipe, Toolchain
+from tflite_forge.device.base import NoDevice
+from tflite_forge.engine.base import Engine, Job, Mount
+from tflite_forge.engine.embedded import EmbeddedEngine
+from tflite_forge.engine.select import open_engine
+from tflite_forge.plan.compilers import SYSROOT, search_flags
+from tflite_forge.resolve.store import stored
+from tflite_forge.resolve.tools.rootfs import ensure_rootfs
+
+SOURCES = "toolchains/workspaces/common/forge/runner"
+# Programs linked with the image's own C library need this one. Older systems get bullseye's.
+_IMAGE_NEEDS_GLIBC = (2, 34)
+_SYSROOT = "/forge/sysroot"
+
+
+def run_tool(
+    forge: Forge, command: Sequence[str], mounts: Sequence[Mount], image_name: str | None = None
+) -> tuple[int, str]:
+    """Runs a program of a compiler image. Docker, which must import it first, comes second."""
+    image = ensure_rootfs(forge, forge.catalog.get(Recipe, image_name or "debian-gcc14"))
+    engine: Engine
+    try:
+        engine = EmbeddedEngine()
+    except EnvironmentFault:
+        engine = open_engine("", forge.cache, forge.reporter)
+    return engine.capture(Job(image.path, image.digest, tuple(command), tuple(mounts)))
+
+
+def compiled_runner(forge: Forge, platform: Platform, addon: Path | None = None) -> Path:
+    """The program, or with the C file `addon` a shared library that a host can load."""
+    if platform.system.os != "linux" or platform.arch == "armv6":
+        raise NoDevice(
+            f"forge has no compiler at hand for {platform.arch} on {platform.system.name}.",
+            "Give --runner the bin/forge_runner of any build for that platform.",
+        )
+    sources = sorted(forge.catalog.data(SOURCES, COMMAND_LINE).glob("*.[ch]"))
+    sources += [addon] if addon else []
+    is_old = version_tuple(platform.system.ceilings.get("GLIBC", "99")) < _IMAGE_NEEDS_GLIBC
+    flags = ["-std=gnu99", "-O2", "-s", "-Wl,-z,max-page-size=65536"]
+    flags += ["-shared", "-fPIC", "-Wl,-Bsymbolic"] if addon else []
+    flags += _old_glibc_flags(TRIPLE[platform.arch]) if is_old else []
+    key = value_digest([platform.arch, flags, [file_digest(path) for path in sources]])
+    entry = stored(
+        forge,
+        "runners",
+        f"{platform.arch}-{key[:16]}",
+        lambda folder: _compile(forge, platform, sources, flags, is_old, folder),
+    )
+    if not entry.is_intact():
+        entry.discard()
+        return compiled_runner(forge, platform, addon)
+    return entry.path / "forge_runner"
+
+
+def _old_glibc_flags(triple: str) -> list[str]:
+    """Debian's cross compilers prefer their own C library, whatever --sysroot says."""
+    libraries, headers = f"{_SYSROOT}/usr/lib/{triple}", f"{_SYSROOT}/usr/include"
+    return [
+        *(f"--sysroot={_SYSROOT}", f"-B{libraries}", f"-L{libraries}"),
+        *("-nostdinc", "-iwithprefix", "include"),
+        *("-isystem", f"{headers}/{triple}", "-isystem", headers),
+    ]
+
+
+def _compile(
+    forge: Forge,
+    platform: Platform,
+    sources: Sequence[Path],
+    flags: Sequence[str],
+    is_old: bool,
+    folder: Path,
+) -> None:
+    mounts = [Mount(folder, "/work", writable=True)]
+    mounts += [Mount(path, f"/tmp/{path.name}") for path in sources]
+    if is_old:
+        architecture = DEBIAN_ARCH[platform.arch]
+        recipe = Recipe(
+            name=f"old-glibc-{architecture}",
+            suite="bullseye",
+            architecture=architecture,
+            packages=("libc6-dev",),
+        )
+        mounts.append(Mount(ensure_rootfs(forge, recipe).path, _SYSROOT))
+    units = [path.name for path in sources if path.suffix == ".c"]
+    command = (f"{TRIPLE[platform.arch]}-gcc", *flags, *units, "-ldl", "-o", "/work/forge_runner")
+    status, log = run_tool(forge, command, mounts)
+    if status:
+        raise EnvironmentFault(
+            f"forge_runner does not compile for {platform.arch}:\n{log.strip()[-2000:]}",
+            "Run `clean` if the image is damaged, or give --runner one from a build.",
+        )
+
+
+Language = Literal["c", "c++"]
+# A build with one of these is an SDK.
+SDK_ROLES: tuple[Role, ...] = ("tflite-cxx", "tflite-static")
+_SHIPPED = "/forge/workspace"
+_CALLERS: dict[Language, str] = {"c": "caller.c", "c++": "caller.cc"}
+_BROKEN = "does not compile: "
+
+
+def bare_sysroot(platform: Platform, library: str) -> Recipe:
+    """`library` is a release of libstdc++."""
+    suite, architecture = platform.system.debian_suite or "", DEBIAN_ARCH[platform.arch]
+    return Recipe(
+        name=f"bare-{suite}-{architecture}",
+        suite=suite,
+        architecture=architecture,
+        packages=("libc6-dev", f"libstdc++-{library}-dev"),
+    )
+
+
+@dataclass(frozen=True)
+class UserCompiler:
+    forge: Forge
+    artifacts: Artifacts
+    toolchain: Toolchain
+    library: str
+
+    @classmethod
+    def of_build(cls, forge: Forge, artifacts: Artifacts) -> Self | None:
+        """None where the compiler exists only inside an upstream build."""
+        manifest = artifacts.manifest
+        libraries = [
+            package.name.split("-")[1]
+            for component in manifest.inputs
+            for package in component.packages
+            if component.kind == "sysroot" and package.name.startswith("libstdc++-")
+        ]
+        if not libraries:
+            return None
+        toolchain = forge.catalog.get(Toolchain, manifest.toolchain, COMMAND_LINE)
+        return cls(forge, artifacts, toolchain, libraries[0])
+
+    def broken_headers(self, headers: Sequence[str], language: Language) -> dict[str, str]:
+        """Those that do not compile by themselves, each with its first error."""
+        compile_one = shlex.join([*self._command(language), "-fsyntax-only", "/dev/null"])
+        script = f"""
+            errors=$({compile_one} -include "$0" 2>&1) ||
+            printf '{_BROKEN}%s\t%s\\n' "$0" "$(printf %s "$errors" | grep -m1 error)"
+        """
+        for_each = 'printf "%s\\0" "$@" | xargs -0 -n1 -P"$(nproc)" sh -c "$0"'
+        status, log = self._run(["sh", "-c", for_each, script, *headers])
+        if status:
+            return dict.fromkeys(headers, log.strip())
+        lines = [it.removeprefix(_BROKEN) for it in log.splitlines() if it.startswith(_BROKEN)]
+        return dict(line.partition("\t")[::2] for line in sorted(lines))
+
+    def build_caller(self, language: Language, library: ShippedFile, program: Path) -> str:
+        """Returns the errors. The program finds a shared library in `../lib`."""
+        source = self.forge.catalog.data(f"toolchains/callers/{_CALLERS[language]}", COMMAND_LINE)
+        needs = STATIC_NEEDS if library.role == "tflite-static" else ("stdc++",)
+        command = [
+            *(*self._command(language), f"/tmp/{source.name}", "-x", "none"),
+            *search_flags(self.toolchain, self._platform.arch, self.library).link_flags,
+            *(f"-L{_SHIPPED}/lib", f"-l:{Path(library.path).name}", "-Wl,-rpath,$ORIGIN/../lib"),
+            *(f"-l{name}" for name in needs),
+            *("-o", f"/work/{program.name}"),
+        ]
+        mounts = [Mount(source, f"/tmp/{source.name}"), Mount(program.parent, "/work", True)]
+        status, log = self._run(command, mounts)
+        return log.replace(f"{_SHIPPED}/", "") or "the compiler failed" if status else ""
+
+    @property
+    def _platform(self) -> Platform:
+        return self.artifacts.manifest.platform
+
+    def _command(self, language: Language) -> list[str]:
+        arch = self._platform.arch
+        flags = search_flags(self.toolchain, arch, self.library)
+        own = ["-std=c++17", *flags.cxx_flags] if language == "c++" else ["-std=c99"]
+        driver = self.toolchain.arches[arch].driver
+        return [driver, *flags.compile_flags, *own, f"-I{_SHIPPED}/include", "-x", language]
+
+    def _run(self, command: Sequence[str], mounts: Sequence[Mount] = ()) -> tuple[int, str]:
+        sysroot = ensure_rootfs(self.forge, bare_sysroot(self._platform, self.library))
+        shipped = [Mount(sysroot.path, SYSROOT), Mount(self.artifacts.folder, _SHIPPED)]
+        return run_tool(self.forge, command, [*shipped, *mounts], self.toolchain.image)

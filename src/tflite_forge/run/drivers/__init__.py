@@ -1,0 +1,1 @@
+"""One driver for each kind of product that can run a model."""

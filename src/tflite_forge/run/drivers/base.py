@@ -1,0 +1,103 @@
+"""What the drivers of all products have in common."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from tflite_forge.build.manifest import ShippedFile
+from tflite_forge.config.products import Delegate
+from tflite_forge.device.base import Device
+from tflite_forge.models.format.graph import Array
+from tflite_forge.models.format.strings import is_strings, tensor_bytes
+from tflite_forge.run.binaries import Installation
+from tflite_forge.run.delegation import Delegation, logged_delegations, missing_driver
+from tflite_forge.run.result import Failure, Run
+from tflite_forge.run.setups import BUILTIN, DEFAULT, Setup, Workload
+
+OUTPUTS = "outputs"
+
+
+class Driver(ABC):
+    """One product, installed on a device."""
+
+    # What checks call it, and the usual product of its kind in the catalog.
+    title: ClassVar[str]
+    product: ClassVar[str]
+    # Whether it can give one interpreter other inputs at each step.
+    takes_steps: ClassVar[bool] = False
+    # Debian packages that qemu and local need for it.
+    packages: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, installation: Installation, file: ShippedFile) -> None:
+        self.installation, self.file = installation, file
+        self.binaries, self.device = installation.binaries, installation.device
+
+    @classmethod
+    @abstractmethod
+    def can_apply(cls, delegate: Delegate) -> bool:
+        """Whether the delegate's file says how this kind of product is given it."""
+
+    @abstractmethod
+    def _run_each(self, setups: Sequence[Setup], workload: Workload) -> list[Run]:
+        """A run's delegation may be left out, and is then read from its log."""
+
+    def run(self, setup: Setup, workload: Workload) -> Run:
+        return self.run_each([setup], workload)[0]
+
+    def run_each(self, setups: Sequence[Setup], workload: Workload) -> list[Run]:
+        """A new interpreter for each setup. A failure may end the list.
+
+        They may share a process, so they have to agree in their delegate and precision.
+        """
+        runs = self._run_each(setups, workload)
+        return [self._completed(run, setup) for run, setup in zip(runs, setups, strict=False)]
+
+    def on(self, device: Device) -> Self:
+        """The same product, installed on another device."""
+        return type(self)(self.binaries.install(device), self.file)
+
+    def evidence(self) -> dict[str, object]:
+        return {"binary": self.file.path, "sha256": self.file.sha256}
+
+    def _with_outputs(self, run: Run, data: bytes, like: Sequence[Array]) -> Run:
+        """For a program that wrote their bare bytes to `OUTPUTS`, one after the other."""
+        sizes = [len(tensor_bytes(array)) for array in like]
+        if len(data) != sum(sizes):
+            # It reports no error when the disk is full, which this write would.
+            self.device.put({OUTPUTS: bytes(sum(sizes))})
+            self.device.take(OUTPUTS)
+            text = f"it wrote {len(data)} bytes of outputs, not {sum(sizes)}"
+            return replace(run, failure=Failure("invoke", text))
+        parts = np.split(np.frombuffer(data, np.uint8), np.cumsum(sizes)[:-1])
+        outputs = [
+            part if is_strings(array) else part.view(array.dtype).reshape(array.shape)
+            for part, array in zip(parts, like, strict=True)
+        ]
+        return replace(run, outputs=[outputs])
+
+    def _delegate(self, setup: Setup) -> Delegate | None:
+        """The one that has to be applied."""
+        named = setup.delegate not in (BUILTIN, DEFAULT)
+        return self.binaries.delegate(setup.delegate) if named else None
+
+    def _completed(self, run: Run, setup: Setup) -> Run:
+        known = list(self.binaries.delegates.values())
+        logged = logged_delegations(run.log, known)
+        if not setup.is_delegated:
+            # Any other that turns up is one that the model cannot do without.
+            optional = {it.name for it in known if it.use.benchmark_flags_when_unused}
+            unasked = (it.delegate for it in logged if it.delegate in optional and not it.idle)
+            return replace(run, unasked=tuple(unasked))
+        delegate = self._delegate(setup)
+        if run.delegation is None:
+            # A plug-in logs under a name of its own.
+            if delegate and not delegate.use.plugin:
+                logged = [it for it in logged if it.delegate == delegate.name]
+            busiest = max(logged, key=lambda it: it.took_nodes, default=Delegation(setup.delegate))
+            run = replace(run, delegation=busiest)
+        if delegate and (run.failure or run.idle) and (lack := missing_driver(run.log, delegate)):
+            return replace(run, failure=Failure("driver", lack))
+        return run

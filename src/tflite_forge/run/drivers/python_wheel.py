@@ -1,0 +1,153 @@
+"""Drives a wheel through the device's own Python, after pip has installed it."""
+
+import copy
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from pathlib import PurePosixPath
+from statistics import mean, median
+from typing import Self
+
+from tflite_forge.audit.packages.wheel_file import Wheel, wheel_tags
+from tflite_forge.audit.packages.wheel_rules import platform_mismatch, python_mismatch
+from tflite_forge.build.manifest import ShippedFile
+from tflite_forge.config.catalog import COMMAND_LINE
+from tflite_forge.config.products import Delegate
+from tflite_forge.device.base import Device
+from tflite_forge.device.qemu import QemuDevice
+from tflite_forge.run.benchmark_log import BenchRun, Statistics
+from tflite_forge.run.binaries import Installation
+from tflite_forge.run.crashes import blame_device, ending
+from tflite_forge.run.drivers.benchmark_model import Effort
+from tflite_forge.run.drivers.runner import Call, Library
+from tflite_forge.run.python import PYTHON_PACKAGES, DevicePython
+from tflite_forge.run.result import Cost, Failure, Run
+from tflite_forge.run.setups import MODEL, Setup, Workload
+
+# The names under which programs import the interpreter.
+MODULES = ("tflite_runtime.interpreter", "ai_edge_litert.interpreter")
+_SCRIPT = "run_wheel.py"
+_WARM_UP = 2
+
+
+def interpreter_module(wheel: Wheel) -> str:
+    return next((it for it in MODULES if f"{it.replace('.', '/')}.py" in wheel.members), "")
+
+
+class PythonWheel(Library):
+    title = "Python"
+    product = "tflite_runtime"
+    takes_steps = True
+    fills_registers = False
+    packages = PYTHON_PACKAGES
+    _timing: Sequence[str] = ()
+
+    def __init__(
+        self, installation: Installation, file: ShippedFile, program: str = "python3"
+    ) -> None:
+        super().__init__(installation, file)
+        self.python = DevicePython(self.device, program)
+        self.module = interpreter_module(Wheel.open(self.binaries.files[file.path]))
+        self._host = (*self.python.command, _SCRIPT)
+        self._site = f"{installation.prefix}site-{file.sha256[:8]}"
+
+    @classmethod
+    def can_apply(cls, delegate: Delegate) -> bool:
+        return delegate.use.plugin or delegate.use.python_default
+
+    def under(self, module: str) -> Self:
+        """The same installation, imported by another name."""
+        renamed = copy.copy(self)
+        renamed.module = module
+        return renamed
+
+    def on(self, device: Device) -> Self:
+        other = super().on(device)
+        # An emulated pip takes longer than the checks, and has been tried here already.
+        here = self.device
+        if isinstance(here, QemuDevice) and isinstance(device, QemuDevice) and not self.refusal:
+            shutil.copytree(here.folder / self._site, device.folder / other._site)
+            device.put({_SCRIPT: here.folder / _SCRIPT})
+            other.refusal = ""
+        return other
+
+    def evidence(self) -> dict[str, object]:
+        return super().evidence() | {"module": self.module}
+
+    @cached_property
+    def refusal(self) -> str:
+        """Why pip did not install it. Empty once it has."""
+        script = self.device.forge.catalog.data(f"toolchains/python/{_SCRIPT}", COMMAND_LINE)
+        self.device.put({_SCRIPT: script})
+        wheels = filter(None, (self.file, self.binaries.by_role.get("wheel-alias")))
+        outcome = self.python.install(
+            [self.installation.place(it.path) for it in wheels], self._site
+        )
+        if not outcome.status:
+            return ""
+        facts, tags = self.python.facts, wheel_tags(PurePosixPath(self.file.path).name)
+        blame_device(self.device, outcome.log)
+        causes = (
+            python_mismatch(tags, facts.version, self.device.name),
+            platform_mismatch(tags, facts.arch, facts.glibc, self.device.name),
+        )
+        return f"pip refuses it: {'; '.join(filter(None, causes)) or ending(outcome)}"
+
+    def measure(self, setup: Setup, workload: Workload, effort: Effort) -> Run:
+        """One round of timed inferences."""
+        self._timing = ("--timing", "--seconds", str(effort.seconds))
+        try:
+            run = self.run(setup, replace(workload, repeats=_WARM_UP + effort.runs))
+        finally:
+            self._timing = ()
+        if run.failure:
+            return run
+        times = run.cost.microseconds[_WARM_UP:]
+        figures = BenchRun(
+            threads=setup.threads,
+            init=run.cost.init,
+            first_inference=run.cost.microseconds[0],
+            inference=mean(times),
+            statistics=Statistics(
+                len(times), mean(times), min(times), max(times), None, median(times)
+            ),
+            delegations=[run.delegation] if run.delegation else [],
+        )
+        return replace(run, cost=Cost(figures=figures))
+
+    def _run_each(self, setups: Sequence[Setup], workload: Workload) -> list[Run]:
+        delegate = self._delegate(setups[0])
+        if (
+            delegate
+            and not delegate.use.plugin
+            and setups[0].precision != delegate.use.own_precision
+        ):
+            return [Run(failure=Failure("setup", f"Python cannot set {delegate.name}'s precision"))]
+        if self.refusal:
+            return [Run(failure=Failure("load", self.refusal))]
+        return [self._explained(run) for run in super()._run_each(setups, workload)]
+
+    def _explained(self, run: Run) -> Run:
+        if run.failure and "_ARRAY_API not found" in run.log:
+            has = f"{self.device.name} has NumPy {self.python.facts.numpy}"
+            return replace(run, failure=Failure("load", f"it was compiled for NumPy 1, but {has}"))
+        if run.failure and "numpy" in run.log:
+            self.python.facts  # noqa: B018 It raises where NumPy is missing or broken.
+        return run
+
+    def _upload(self, setup: Setup, workload: Workload) -> Call:
+        arguments = ["--module", self.module, "--model", MODEL, *self._timing]
+        arguments += ["--runs", str(workload.repeats), "--steps", str(len(workload.steps))]
+        delegate = self._delegate(setup)
+        # A plug-in is applied before anything can be resized.
+        is_plugin = delegate and delegate.use.plugin
+        self.device.put({MODEL: workload.sized_model if is_plugin else workload.model})
+        arguments += self._input_arguments(workload)
+        if setup.is_delegated:
+            arguments.append("--delegated")
+        if delegate and is_plugin:
+            arguments += ["--plugin", self.installation.place(self.binaries.library_of(delegate))]
+            options = delegate.use.options.at(setup.precision)
+            arguments += [f"--plugin-option={key}={value}" for key, value in options.items()]
+        return Call(arguments, self.python.env | {"PYTHONPATH": self._site})
