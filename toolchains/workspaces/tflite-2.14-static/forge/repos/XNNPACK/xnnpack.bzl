@@ -88,10 +88,12 @@ def _xnnpack_impl(ctx):
         flags = ["-O2", "-fno-stack-protector"] + INSTRUCTION_SETS[ctx.attr.cpu][name]
         objects.append(compile(unit, flags, ctx.files.microkernels))
 
+    # Without --force_pic, Bazel links programs from `objects` alone. PIC code serves there too.
+    outputs = cc_common.create_compilation_outputs(objects = depset(objects), pic_objects = depset(objects))
     linking, _ = cc_common.create_linking_context_from_compilation_outputs(
         actions = ctx.actions,
         cc_toolchain = toolchain,
-        compilation_outputs = cc_common.create_compilation_outputs(pic_objects = depset(objects)),
+        compilation_outputs = outputs,
         disallow_dynamic_library = True,
         feature_configuration = features,
         name = ctx.attr.cpu,
