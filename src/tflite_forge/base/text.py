@@ -1,20 +1,19 @@
-"""The encoding of a text file, as editors and Windows save them."""
+"""Decodes text files as editors and Windows save them: UTF-8, UTF-16 or UTF-32."""
 
-import codecs
+import json
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+
+def decode_text(data: bytes, errors: str = "replace") -> str:
+    """The text of a whole file, without its byte order mark."""
+    return data.decode(encoding_of(data), errors)
 
 
 def encoding_of(head: bytes) -> str:
-    """By the byte order mark. Without one, UTF-16 shows in the zeros of every second byte."""
-    if marked := next((name for mark, name in _MARKS if head.startswith(mark)), None):
-        return marked
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if abs(even - odd) > len(head) / 4:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return "utf-8"
+    """The encoding of a file that starts with `head`, for callers that read it in pieces.
+
+    The standard library decides by the byte order mark, or by the zero bytes of the first
+    character. Statistical detectors take short or coloured UTF-8 text for UTF-16.
+    """
+    encoding = json.detect_encoding(head)
+    # A log that was truncated while it was being written starts with a run of zero bytes.
+    return "utf-8" if encoding == "utf-32-be" else encoding

@@ -1,11 +1,22 @@
-"""The base model and the constrained text types that all configuration is made of."""
+"""The base classes and the validated field types of every configuration file."""
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ByteSize,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+)
 
+# The version of the YAML files' format.
 FORMAT = 1
 
 
@@ -14,6 +25,8 @@ class Model(BaseModel):
 
 
 def matching(pattern: str, expectation: str) -> Callable[[str], str]:
+    """A validator that refuses text which does not match, saying that it is not `expectation`."""
+
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text):
             raise ValueError(f"{text!r} is not {expectation}")
@@ -32,12 +45,14 @@ def _inside(path: str) -> str:
     return path
 
 
-def _bytes(value: object) -> object:
+def _size_in_bytes(value: object) -> object:
     if not isinstance(value, str):
         return value
-    if not (size := re.fullmatch(r"(\d+(?:\.\d+)?) *(?:([kmgt])(i?))?b?", value.strip().lower())):
-        raise ValueError(f"{value!r} is not a size such as 800kB, 2.5MB or 20GiB")
-    return int(float(size[1]) * (1024 if size[3] else 1000) ** " kmgt".index(size[2] or " "))
+    # ByteSize alone ignores trailing text, so it would read "1,5MB" as 1 byte.
+    if size := re.fullmatch(r"([\d.]+ *(?:[kmgt]i?)?)b?", value.strip().lower()):
+        with suppress(ValidationError, OverflowError):
+            return int(TypeAdapter(ByteSize).validate_python(f"{size[1]}b"))
+    raise ValueError(f"{value!r} is not a size such as 800kB, 2.5MB or 20GiB")
 
 
 def version_tuple(version: str) -> tuple[int, ...]:
@@ -64,11 +79,11 @@ Label = Annotated[
 Variable = Annotated[str, AfterValidator(matching(r"[A-Za-z_]\w*", "the name of a variable"))]
 Version = Annotated[str, AfterValidator(matching(r"\d+(\.\d+)*", "a version such as 2.14.1"))]
 Sha256 = Annotated[str, AnyCase, AfterValidator(matching(r"[0-9a-f]{64}", "a SHA-256 in hex"))]
-Size = Annotated[int, BeforeValidator(_bytes)]
+Size = Annotated[int, BeforeValidator(_size_in_bytes)]
 
 
 class Entry(Model):
-    """What every named file of the catalog has. The name is the file's."""
+    """A named file of the catalog, such as a board. `name` is the file's name without `.yaml`."""
 
     name: Name
-    description: Prose = Field(default="", description="For people. Not inherited")
+    description: Prose = Field(default="", description="A short description for listings. Not inherited")

@@ -16,7 +16,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from tflite_forge.base.errors import InputError, did_you_mean
-from tflite_forge.base.text import encoding_of
+from tflite_forge.base.text import decode_text
 from tflite_forge.config.fields import FORMAT
 
 
@@ -120,7 +120,7 @@ def read_file(path: Path, name: str, problems: list[Problem]) -> Node:
 
 def _decode(data: bytes, place: Place) -> str:
     try:
-        return data.decode(encoding_of(data[:4096])).removeprefix("\ufeff")
+        return decode_text(data, errors="strict")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise refusal(replace(place, line=line), "is not UTF-8. Save the file as UTF-8.") from error
