@@ -6,6 +6,8 @@ What can stop an upstream build, found before its first long step.
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
+from pathlib import Path
 
 from tflite_forge.base.cache import BAZEL_AREAS
 from tflite_forge.base.errors import EnvironmentFault, InputError
@@ -154,3 +156,37 @@ def repaired(forge: Forge, variant: Variant, how: ResolveOptions, inputs: Inputs
         forge.reporter.note(f"{entry.path} is damaged, and is made again")
         entry.discard()
     return resolve_inputs(forge, variant, how) if damaged else inputs
+
+
+def bazel_downloads(forge: Forge, variant: Variant, inputs: Inputs, engine: str) -> list[Path]:
+    """Lets Bazel download the WORKSPACE's dependencies, and returns their files in the cache."""
+    from tflite_forge.base.files import remove
+    from tflite_forge.build.container import Container, work_folder
+    from tflite_forge.build.driver import run_bazel
+    from tflite_forge.build.workspace import prepare_workspace
+    from tflite_forge.config.matrix import build_name
+    from tflite_forge.engine.select import open_engine
+    from tflite_forge.plan.flags import Flag
+
+    if variant.source.mode != "upstream":
+        return []
+    plan = make_plan(variant, inputs.choices)
+    plan = replace(plan, flags=(*plan.flags, Flag("--nobuild", "Only download", "fetch")))
+    work = work_folder(forge, plan)
+    work = work.with_name(f"fetch-{work.name}")
+    log = forge.artifacts / f"{build_name(variant.name, variant.overrides)}.fetch.log"
+    with (
+        in_use(forge, inputs),
+        forge.reporter.stage("bazel"),
+        forge.cache.locked(work, forge.reporter),
+    ):
+        remove(work)
+        try:
+            prepare_workspace(work / "workspace", plan, inputs, None)
+            container = Container(forge, plan, inputs, work)
+            run_bazel(container, open_engine(engine, forge.cache, forge.reporter), log)
+        finally:
+            remove(work)
+    log.unlink()
+    store = forge.cache.area("repositories") / "content_addressable"
+    return [path for path in sorted(store.glob("*/*/*")) if path.name.startswith(("file", "id-"))]

@@ -10,13 +10,18 @@ from tflite_forge.audit.subject import Subject
 from tflite_forge.base.errors import BuildFailed, CheckFailed
 from tflite_forge.base.files import value_digest, write_atomically
 from tflite_forge.build.collect import collect
-from tflite_forge.build.container import Container
+from tflite_forge.build.container import Container, work_folder
 from tflite_forge.build.driver import run_bazel
+from tflite_forge.build.workspace import prepare_workspace
+from tflite_forge.config.forge import Forge
 from tflite_forge.config.products import Product
 from tflite_forge.config.profile import of_audit
+from tflite_forge.config.variant import Variant
 from tflite_forge.engine.base import Engine
-from tflite_forge.pipeline.prepare import BUILT_MARK
-from tflite_forge.plan.plan import BuildPlan, Output
+from tflite_forge.pipeline.declared import model_operators, model_tensor_types
+from tflite_forge.pipeline.prepare import BUILT_MARK, in_use, prepare_inputs, repaired
+from tflite_forge.plan.plan import BuildPlan, Output, make_plan
+from tflite_forge.resolve.inputs import ResolveOptions
 
 _PACKAGE = "forge/trial"
 # These change from one build to the next, and leave the toolchain as it is.
@@ -86,3 +91,18 @@ def _audit(trial: Container, engine: Engine, waivers: dict[str, str]) -> None:
             "\n  ".join([headline, *failed]),
             "Nothing else was compiled. Correct the profile, or waive the rule with a reason.",
         )
+
+
+def try_profile_toolchain(
+    forge: Forge, variant: Variant, how: ResolveOptions, engine: Engine
+) -> None:
+    """Fetches the profile's inputs and runs the trial, even if it has passed before."""
+    inputs = prepare_inputs(forge, variant, how)
+    plan = make_plan(variant, inputs.choices)
+    work = work_folder(forge, plan)
+    with in_use(forge, inputs), forge.cache.locked(work, forge.reporter):
+        inputs = repaired(forge, variant, how, inputs)
+        operators, types = model_operators(variant), model_tensor_types(variant)
+        prepare_workspace(work / "workspace", plan, inputs, operators, tensor_types=types)
+        log = forge.artifacts / f"{variant.name}.trial.log"
+        try_toolchain(Container(forge, plan, inputs, work), engine, log, again=True)
