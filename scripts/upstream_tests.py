@@ -46,7 +46,7 @@ RUNS = {
     "builtin": ("kernels", {"BUILTIN_ONLY": "1"}),
     "xnnpack": ("xnnpack", {}),
 }
-# What the tests need and the library does not hold: each program's units, and their files.
+# Support code that the tests need and the library lacks: each program's units and their files.
 SUPPORT = {
     "kernels": {
         "support": [
@@ -77,7 +77,7 @@ EDITS = (
     # Files that share a unit each get a namespace for their private names.
     ("*_test.cc", r"(?m)^namespace \{", "namespace {stem} {{"),
     ("*/strided_slice_tester.cc", r"\bComputeSize\b", "StridedSliceSize"),
-    # See `sampled` in the list.
+    # See `sampled` in exceptions.yaml.
     ("kernels/add_test.cc", r"SubshardCount = 10;", "SubshardCount = 1021;"),
     # The delegate leaves a filter with several weights of -128 to the built-in kernel.
     (
@@ -102,8 +102,8 @@ EDITS = (
 SECONDS_PER_RUN = 4 * 3600
 
 
-class Excuse(Model):
-    """One entry of the list. Files are paths below LITE; tests are patterns of their names."""
+class ListEntry(Model):
+    """An entry of exceptions.yaml. Files are paths below LITE, and tests are name patterns."""
 
     reason: str
     arch: str = ""
@@ -114,20 +114,20 @@ class Excuse(Model):
     failed: tuple[str, ...] = ()
 
 
-def read_excuses(arch: str, path: Path = EXCEPTIONS) -> list[Excuse]:
-    listed = (Excuse.model_validate(entry) for entry in yaml.safe_load(path.read_text()))
-    return [excuse for excuse in listed if excuse.arch in ("", arch)]
+def read_exceptions(arch: str, path: Path = EXCEPTIONS) -> list[ListEntry]:
+    listed = (ListEntry.model_validate(it) for it in yaml.safe_load(path.read_text()))
+    return [entry for entry in listed if entry.arch in ("", arch)]
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
     return any(fnmatchcase(name, pattern) for pattern in patterns)
 
 
-def judge(
-    states: Mapping[str, str], files: Mapping[str, int], excuses: Sequence[Excuse]
+def disagreements(
+    states: Mapping[str, str], files: Mapping[str, int], entries: Sequence[ListEntry]
 ) -> Iterator[str]:
-    """What disagrees with the list. `files` has each test file's number of built tests."""
-    not_built = {file for excuse in excuses for file in excuse.not_built}
+    """Yields each result that differs from the list. `files` counts each file's built tests."""
+    not_built = {file for entry in entries for file in entry.not_built}
     for file in sorted(not_built - files.keys()):
         yield f"{file} is listed, and does not exist"
     for file, count in files.items():
@@ -135,9 +135,9 @@ def judge(
             yield f"{file} has no test that was built, and is not listed"
     listed = [
         (pattern, "passed" if key == "sampled" else key)
-        for excuse in excuses
+        for entry in entries
         for key in ("not_run", "sampled", "skipped", "failed")
-        for pattern in getattr(excuse, key)
+        for pattern in getattr(entry, key)
     ]
     for pattern, _ in listed:
         if not any(fnmatchcase(name, pattern) for name in states):
@@ -168,7 +168,7 @@ def edited(lite: Path, file: Path) -> str:
 
 
 def write_overlay(forge: Forge, variant: Variant, left_out: set[str], overlay: Path) -> list[str]:
-    """Returns every test file, built or not."""
+    """Writes the test programs' sources. Returns the name of every test file, built or not."""
     trees = prepare_inputs(forge, variant, ResolveOptions()).trees
     lite, arch = trees[0].folder / LITE, variant.profile.arch
     suite = variant.platform.system.debian_suite
@@ -204,7 +204,7 @@ def write_overlay(forge: Forge, variant: Variant, left_out: set[str], overlay: P
 
 
 def build(forge: Forge, variant: Variant, profile: str, folder: Path) -> Mapping[str, Path]:
-    """The profile's own products stay, since they decide how the sources are merged."""
+    """Builds the tests beside the profile's products, which decide how sources are merged."""
     with_tests = {
         "format": 1,
         "extends": str(Path(profile).resolve()) if Path(profile).is_file() else profile,
@@ -221,7 +221,7 @@ def build(forge: Forge, variant: Variant, profile: str, folder: Path) -> Mapping
 def run_all(
     names: Sequence[str], start: Callable[[Sequence[str]], Outcome]
 ) -> dict[str, tuple[str, str]]:
-    """Each test's state and output. After a crash, the tests that are left start again."""
+    """Returns each test's state and output. After a crash, it restarts with the remaining tests."""
     results: dict[str, tuple[str, str]] = {}
     while left := [name for name in names if name not in results]:
         outcome, crashed = start(left), False
@@ -251,7 +251,7 @@ def start_program(
 
 
 def list_tests(forge: Forge, variant: Variant, program: Path) -> dict[str, str]:
-    """Each test's name in googletest, to its file below LITE."""
+    """Maps each test's googletest name to its file below LITE."""
     with open_device(forge, "qemu", variant.platform) as device:
         device.put({"tests": program})
         outcome = device.run(["./tests", "--gtest_list_tests", "--gtest_output=json:list"])
@@ -266,14 +266,14 @@ def list_tests(forge: Forge, variant: Variant, program: Path) -> dict[str, str]:
 
 def check_profile(forge: Forge, profile: str, only: Sequence[str]) -> bool:
     variant = load_variant(forge.catalog, profile, ())
-    excuses = read_excuses(variant.profile.arch)
+    entries = read_exceptions(variant.profile.arch)
     folder = forge.catalog.project / "artifacts/upstream-tests" / variant.name
-    left_out = {file for excuse in excuses for file in excuse.not_built}
+    left_out = {file for entry in entries for file in entry.not_built}
     files = dict.fromkeys(write_overlay(forge, variant, left_out, folder / "overlay"), 0)
     programs = build(forge, variant, profile, folder)
     listings = {it: list_tests(forge, variant, programs[it]) for it in FOLDERS}
     files |= Counter(file for listing in listings.values() for file in listing.values())
-    not_run = [pattern for excuse in excuses for pattern in excuse.not_run]
+    not_run = [pattern for entry in entries for pattern in entry.not_run]
     jobs, states = forge.site.jobs or os.cpu_count() or 1, {}
     for run, (program, env) in RUNS.items():
         names = {it: f"{run}/{Path(file).stem}/{it}" for it, file in listings[program].items()}
@@ -294,9 +294,9 @@ def check_profile(forge: Forge, profile: str, only: Sequence[str]) -> bool:
         )
         print(f"{variant.name}, {run}: {len(results)} tests, {summary}", flush=True)
     if only:
-        print(f"The output is in {folder}. A part of the tests is not held to the list.")
+        print(f"The output is in {folder}. With --only, results are not compared with the list.")
         return "passed" in states.values() and "failed" not in states.values()
-    problems = list(judge(states, files, excuses))
+    problems = list(disagreements(states, files, entries))
     print(f"{variant.name}: {len(left_out)} test files are not built. The output is in {folder}")
     print(*problems, f"{variant.name}: {len(problems)} disagree with {EXCEPTIONS}", sep="\n")
     return not problems

@@ -1,4 +1,4 @@
-// Holds ruy's NEON path against its portable one, on seeded random products.
+// Compares ruy's NEON path with its portable path, on seeded random products.
 // Usage: ruy_kernels SEED COUNT. It prints a line of totals, or the first wrong value.
 #include <sys/mman.h>
 
@@ -29,7 +29,7 @@ bool OneIn(int count) { return generator() % count == 0; }
 double worst_float_error = 0;
 long values_compared = 0, values_unclamped = 0;
 
-// Ends at a page that cannot be touched, or starts just after one.
+// A buffer that ends just before an inaccessible page, or starts just after one.
 template <typename T>
 class Guarded {
  public:
@@ -56,7 +56,7 @@ struct Operand {
   Operand(int rows, int cols, ruy::Order usual) : count(Lay(rows, cols, usual)), values(count) {
     matrix.set_data(values.data);
     using Limits = std::numeric_limits<T>;
-    // Any values, all but the lowest, or mostly the lowest: -128 once they are packed.
+    // Draws any values, all but the lowest, or mostly the lowest, which is packed as -128.
     const int kind = Between(0, 2);
     for (int at = 0; at < count; ++at) {
       if constexpr (std::is_floating_point_v<T>) {
@@ -102,7 +102,7 @@ void Try(const char* name, ruy::Context* context) {
   const int channels = by_column ? cols : rows;
   Guarded<Accum> bias(channels), multipliers(channels);
   Guarded<int> exponents(channels);
-  // Mostly such that results fall inside the range, and at times at either end of what ruy takes.
+  // Usually a scale that keeps results in range, and sometimes an extreme that ruy accepts.
   const int fitting = -std::ilogb(depth * 64 + 1) / 2 - (sizeof(Dst) == 1 ? 6 : -2);
   for (int at = 0; at < channels; ++at) {
     bias.data[at] = std::is_integral_v<Accum> ? Between(-50000, 50000) : Between(-99, 99) / 7.f;
@@ -126,7 +126,7 @@ void Try(const char* name, ruy::Context* context) {
     }
   }
 
-  // What lies between the destination's lines has to stay as it is.
+  // The gaps between the destination's lines must not change.
   std::vector<Dst> wanted(dst.values.data, dst.values.data + dst.count);
   ruy::Matrix<Dst> portable = dst.matrix;
   portable.set_data(wanted.data());
@@ -144,7 +144,7 @@ void Try(const char* name, ruy::Context* context) {
   context->ClearPrepackedCache();
   if (context->last_used_path() != ruy::Path::kNeon) fail("", "a new context does not use NEON");
 
-  // Each order of summing rounds `depth` + 1 times, by half an epsilon of at most this sum.
+  // Any order of summing rounds `depth` + 1 times, each by at most half an epsilon of this sum.
   const double bound = (depth + 1) * FLT_EPSILON * (depth * 3.001 * 3.001 + 15);
   for (int at = 0; at < dst.count; ++at) {
     const double error = std::fabs(double(dst.values.data[at]) - wanted[at]);

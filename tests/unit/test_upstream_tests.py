@@ -1,4 +1,4 @@
-"""How scripts/upstream_tests.py reads googletest's output and holds it to the list."""
+"""How scripts/upstream_tests.py reads googletest's output and compares it with exceptions.yaml."""
 
 import runpy
 
@@ -18,7 +18,7 @@ STATES = {
     "kernels/a_test/A.DISABLED_Old": "not_run",
 }
 FILES = {"kernels/a_test.cc": 6, "kernels/b_test.cc": 0}
-EXCUSE = SCRIPT["Excuse"](
+ENTRY = SCRIPT["ListEntry"](
     reason="why",
     not_built=["kernels/b_test.cc"],
     not_run=["*.DISABLED_*"],
@@ -29,7 +29,7 @@ EXCUSE = SCRIPT["Excuse"](
 
 
 def problems(states=STATES, files=FILES):
-    return list(SCRIPT["judge"](states, files, [EXCUSE]))
+    return list(SCRIPT["disagreements"](states, files, [ENTRY]))
 
 
 def test_results_that_agree_with_the_list_pass():
@@ -64,18 +64,18 @@ def test_a_file_is_either_built_or_listed():
     ]
 
 
-def test_an_entry_for_one_architecture_excuses_no_other(tmp_path):
+def test_an_entry_for_one_architecture_applies_to_no_other(tmp_path):
     path = tmp_path / "list.yaml"
     path.write_text("- {reason: all}\n- {reason: narrow, arch: armv7}\n")
     reasons = {
-        arch: [it.reason for it in SCRIPT["read_excuses"](arch, path)]
+        arch: [it.reason for it in SCRIPT["read_exceptions"](arch, path)]
         for arch in ("armv7", "aarch64")
     }
     assert reasons == {"armv7": ["all", "narrow"], "aarch64": ["all"]}
 
 
 def test_the_real_list_can_be_read():
-    assert all(excuse.reason for excuse in SCRIPT["read_excuses"]("armv7"))
+    assert all(entry.reason for entry in SCRIPT["read_exceptions"]("armv7"))
 
 
 def test_a_crash_loses_no_other_test():

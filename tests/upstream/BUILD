@@ -1,4 +1,4 @@
-# scripts/upstream_tests.py lays this folder into the workspace, with googletest/ and units/.
+# scripts/upstream_tests.py copies this folder into the workspace, and adds googletest/ and units/.
 load(":objects.bzl", "test_objects")
 
 PROGRAMS = [

@@ -1,4 +1,4 @@
-// What scripts/upstream_tests.py makes TensorFlow's tests call. Every unit includes it.
+// scripts/upstream_tests.py edits TensorFlow's tests to call these hooks. Every unit includes it.
 #pragma once
 
 #include "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h"

@@ -61,7 +61,7 @@ def _objects_impl(ctx):
         actions = ctx.actions,
         alwayslink = True,
         cc_toolchain = toolchain,
-        compilation_outputs = cc_common.create_compilation_outputs(pic_objects = depset(objects)),
+        compilation_outputs = cc_common.create_compilation_outputs(objects = depset(objects), pic_objects = depset(objects)),
         disallow_dynamic_library = True,
         feature_configuration = features,
         name = ctx.label.name,
@@ -71,8 +71,8 @@ def _objects_impl(ctx):
 test_objects = rule(
     implementation = _objects_impl,
     attrs = {
-        "headers_of": attr.label_list(providers = [CcInfo], doc = "Give include paths and macros; not linked"),
-        "inputs": attr.label_list(allow_files = True, doc = "A change to these preprocesses again"),
+        "headers_of": attr.label_list(providers = [CcInfo], doc = "Libraries that supply include paths and macros, but are not linked"),
+        "inputs": attr.label_list(allow_files = True, doc = "Files whose change repeats the preprocessing"),
         "srcs": attr.label_list(allow_files = True),
         "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
         "_hooks": attr.label(allow_single_file = True, default = ":hooks.h"),

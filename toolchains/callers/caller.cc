@@ -1,4 +1,4 @@
-// A plain C++ caller. Usage: caller MODEL OUTPUTS INPUT... Files hold the tensors' bare bytes.
+// A plain C++ caller. Usage: caller MODEL OUTPUTS INPUT... The files hold raw tensor data.
 #include <fstream>
 #include <iostream>
 #include <memory>

@@ -1,6 +1,6 @@
 /* A qemu plugin that counts each thread's instructions. Its argument is out=FILE.
  *
- * It declares all that it calls, so it compiles without a header or a C library. */
+ * It declares every function that it calls, so it compiles without a header or a C library. */
 typedef unsigned long long Count;
 typedef unsigned long long Id;
 typedef unsigned long Size;
@@ -26,14 +26,15 @@ char *strdup(const char *);
 int qemu_plugin_version = 1;
 
 #define MAX_THREADS 4096
-/* A thread that pauses or asks the time again within this many instructions is spinning. */
+/* A thread that pauses or reads the clock again within this many instructions is spinning. */
 #define SPIN_LENGTH 160
 #define SPINS_BETWEEN_NAPS 500
-/* The first thread runs at most STEP instructions ahead of a helper that has not yet done SHARE. */
+/* Until a worker thread has executed SHARE instructions, the main thread runs at most STEP
+ * instructions ahead of it. */
 #define STEP 4000
 #define SHARE 50000
 
-/* One cache line each. qemu gives a new thread the number of one that has ended. */
+/* Each entry fills one cache line. qemu reuses the number of a thread that has ended. */
 static struct Thread {
   volatile Count executed, waited;
   Count last_poll, spins, next_stop, id, padding[2];
@@ -41,7 +42,7 @@ static struct Thread {
 
 static const struct Target {
   const char *name;
-  /* The bytes of `yield` or `pause`, and the system calls that tell the time. */
+  /* The bytes of `yield` or `pause`, and the system calls that read the clock. */
   unsigned pauses[2];
   long clocks[2];
 } targets[] = {
@@ -63,9 +64,9 @@ static int is_runnable(struct Thread *thread) {
   return state == 'R' || state == 'D';
 }
 
-/* Thread pools steal work, so on a busy machine the first thread would do all of it before a
- * helper gets a core. With this, a helper that is offered work always gets some. */
-static void wait_for_helpers(void) {
+/* Thread pools steal work, so on a busy machine the main thread could do all of it before a
+ * worker gets a core. Waiting here ensures that a woken worker always gets some of the work. */
+static void wait_for_workers(void) {
   for (struct Thread *it = threads + 1; it < threads + MAX_THREADS && it->executed; it++) {
     Count goal = it->executed + STEP;
     while (it->executed < goal && it->executed - it->waited < SHARE && is_runnable(it)) usleep(20);
@@ -75,13 +76,13 @@ static void wait_for_helpers(void) {
 
 static void count_block(unsigned thread, void *length) {
   threads[thread % MAX_THREADS].executed += (Size)length;
-  if (!thread && threads->executed > threads->next_stop) wait_for_helpers();
+  if (!thread && threads->executed > threads->next_stop) wait_for_workers();
 }
 
 static void note_poll(unsigned number) {
   struct Thread *thread = &threads[number % MAX_THREADS];
   Count since = thread->executed - thread->last_poll;
-  /* A lone thread has nobody to wait for. */
+  /* In a single-threaded program, polling is never waiting for another thread. */
   if (since <= SPIN_LENGTH && threads[1].executed) {
     thread->waited += since;
     /* The thread that it waits for may need this core. */
@@ -104,6 +105,7 @@ static int is_pause(void *instruction) {
 }
 
 static void on_translation(Id id, void *block) {
+  (void)id;
   Size length = qemu_plugin_tb_n_insns(block);
   int pauses = 0;
   for (Size at = 0; at < length; at++) pauses |= is_pause(qemu_plugin_tb_get_insn(block, at));
@@ -112,13 +114,17 @@ static void on_translation(Id id, void *block) {
 }
 
 static void on_system_call(Id id, unsigned thread, long number, long result) {
+  (void)id;
+  (void)result;
   /* The C library makes a system call as soon as it starts a thread. */
   if (thread) threads[thread % MAX_THREADS].id = gettid();
   if (number == target->clocks[0] || number == target->clocks[1]) note_poll(thread);
 }
 
-/* One line for each thread: its instructions, without those of spinning. */
-static void on_exit(Id id, void *unused) {
+/* One line for each thread: its instructions, less those spent spinning. */
+static void on_exit(Id id, void *data) {
+  (void)id;
+  (void)data;
   void *file = fopen(output, "w");
   if (!file) return;
   for (struct Thread *it = threads; it < threads + MAX_THREADS && it->executed; it++) {

@@ -22,7 +22,7 @@ class Job:
 
     def run(self):
         self.report("forge_runner 1")
-        # The wheel's files go with the session, so their bytecode is not worth keeping.
+        # The wheel's files are deleted after this run, so bytecode would never be reused.
         sys.dont_write_bytecode = True
         self.api = importlib.import_module(self.options.module)
         for condition in self.options.condition:
@@ -75,7 +75,7 @@ class Job:
         )
 
     def report_delegation(self, nodes):
-        """A delegate's node stands for those between its inputs and its outputs."""
+        """A DELEGATE node replaces all nodes between its inputs and its outputs."""
         kernels = [node for node in nodes if node["op_name"] == "DELEGATE"]
         own = [node for node in nodes if node["op_name"] != "DELEGATE"]
         maker = {tensor: node for node in own for tensor in node["outputs"]}
@@ -134,7 +134,7 @@ def main():
     for name in ("delegated", "timing"):
         parser.add_argument(f"--{name}", action="store_true")
     options = parser.parse_args()
-    # Unbuffered, so that what precedes a crash survives it.
+    # Unbuffered, so that a crash loses no earlier result.
     with os.fdopen(
         os.open(options.results, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), "wb", 0
     ) as file:

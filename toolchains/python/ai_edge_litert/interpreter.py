@@ -1,4 +1,4 @@
-"""tflite_runtime.interpreter, which works only under its own name, with LiteRT's keywords."""
+"""Wraps tflite_runtime.interpreter, which cannot be renamed, and accepts LiteRT's keywords."""
 
 from tflite_runtime import interpreter as _runtime
 from tflite_runtime.interpreter import Delegate, OpResolverType, SignatureRunner, load_delegate
@@ -14,7 +14,7 @@ __all__ = [
 
 
 class Interpreter(_runtime.Interpreter):
-    """LiteRT's further options only tune or profile, so they are taken and change nothing."""
+    """Accepts and ignores LiteRT's extra options, which only affect tuning and profiling."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-# Loads a TFLite or speech library at run time, so it depends on none of them.
+# The runner loads a TFLite or speech library at run time, so it links neither.
 cc_binary(
     name = "forge_runner",
     srcs = glob([

@@ -13,7 +13,7 @@
 #define MAX_OPTIONS 64
 #define OPTION_WORDS 128
 
-/* The leading fields of TfLiteIntArray, TfLiteContext and TfLiteDelegate, which are ABI. */
+/* The leading fields of TfLiteIntArray, TfLiteContext and TfLiteDelegate, which are a stable ABI. */
 typedef struct {
   int size, nodes[];
 } Plan;
@@ -23,7 +23,7 @@ typedef struct Context {
   int (*get_plan)(struct Context *, Plan **);
 } Context;
 
-/* Only an opaque delegate's Prepare has the third argument; passing it to the other is safe. */
+/* Only an opaque delegate's Prepare takes the third argument. A classic delegate ignores it. */
 typedef int (*Prepare)(Context *, void *, void *);
 
 typedef struct Delegate {
@@ -35,7 +35,7 @@ typedef struct Delegate {
   struct Delegate *builder;
 } Delegate;
 
-/* Stands for any delegate's options: they start with 32-bit fields, and grow at the end. */
+/* Room for any delegate's options struct. Each starts with 32-bit fields and grows at its end. */
 typedef union {
   int32_t words[OPTION_WORDS];
   int64_t alignment;
@@ -57,7 +57,7 @@ static int counting_prepare(Context *context, void *delegate, void *data) {
   if (status || context->get_plan(context, &plan)) return status;
   /* Each partition becomes one new node, numbered after all the old ones. */
   for (int at = 0; at < plan->size; at++) partitions += plan->nodes[at] > last;
-  /* Resizing an input applies the delegate again, and the later count stands. */
+  /* Resizing an input applies the delegate again, and the later count replaces the earlier one. */
   while (subgraphs[slot].context && subgraphs[slot].context != context) {
     if (++slot == MAX_SUBGRAPHS) fail("usage", "the model has too many subgraphs");
   }
@@ -82,7 +82,7 @@ static int report_plan(Context *context, void *delegate, void *data) {
   int *model_nodes = ((Delegate *)delegate)->data, partitions = 0;
   Plan *plan;
   (void)data;
-  /* The main graph comes first. */
+  /* The main graph is prepared first, and is the only one reported. */
   if (*model_nodes < 0 || context->get_plan(context, &plan)) return 0;
   for (int at = 0; at < plan->size; at++) partitions += plan->nodes[at] >= *model_nodes;
   report("delegated %d %d %d", *model_nodes - (plan->size - partitions), *model_nodes, partitions);
@@ -90,7 +90,8 @@ static int report_plan(Context *context, void *delegate, void *data) {
   return 0;
 }
 
-/* Only a delegate may read the plan. This one takes nothing, and comes after the last run. */
+/* Only a delegate may read the execution plan. So after the last run, this applies a delegate
+ * that takes no nodes and only reports the plan. */
 void report_default_delegation(void *library, void *interpreter, int model_nodes) {
   enum { ALLOWS_DYNAMIC_TENSORS = 1 };
   static Delegate observer;
@@ -115,7 +116,8 @@ static int has_version(void *library, const char *least) {
   return version_number(version()) >= version_number(least);
 }
 
-/* A field that newer versions have moved is known by a default that is not zero in its new place. */
+/* `field` is WORD,LATER_WORD,set|or,VALUE. Newer versions of a delegate moved some fields to
+ * LATER_WORD, and a non-zero default in that word identifies such a version. */
 static void change_field(Options *options, const char *field, const Condition *condition) {
   unsigned word, later;
   char change[4], value[12];

@@ -1,4 +1,4 @@
-/* forge_runner: runs a model through a shared library and writes down what came out. */
+/* forge_runner: runs a model through a shared library and writes the results to a file. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>

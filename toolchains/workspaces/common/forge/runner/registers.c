@@ -1,7 +1,7 @@
 /* Calls the library with a pattern in the callee-saved vector registers.
  *
  * A host program may leave anything there. A kernel that reads one of them before writing it
- * is right under one host and wrong under another. Threads inherit them from their creator. */
+ * is right under one host and wrong under another. New threads inherit these registers. */
 #include "runner.h"
 
 typedef intptr_t (*Function)(const void *, const void *, uintptr_t);
@@ -9,7 +9,7 @@ typedef intptr_t (*Function)(const void *, const void *, uintptr_t);
 #if defined(__aarch64__) || (defined(__arm__) && !defined(__SOFTFP__))
 
 typedef struct {
-  /* Loaded before the call. On ARMv7 only the first half is. */
+  /* Loaded before the call. ARMv7 loads only the first 16 words. */
   uint32_t before[32];
   /* d8 to d15 after the call, which the library must have preserved. */
   uint32_t after[16];
@@ -19,7 +19,15 @@ typedef struct {
 __attribute__((visibility("hidden"))) intptr_t forge_call_filled(const void *, const void *,
                                                                  uintptr_t, Call *);
 
-/* In assembly, because a compiler is free to use these registers between two statements. */
+/* Fills the registers from `before`, calls `function`, and saves d8-d15 to `after`. It is written
+ * in assembly, because a compiler may use these registers between two statements.
+ *
+ *   AArch64    ARMv7    Holds
+ *   x0-x2      r0-r2    the function's arguments, passed on unchanged; then its result
+ *   x3         r3       the Call; then the function's address
+ *   [sp, #80]  r4       the address of `after`, kept across the call
+ *   v8-v15     d8-d15   the pattern; our caller's values are saved on the stack
+ */
 __asm__(
     ".pushsection .text.forge_call_filled, \"ax\", %progbits\n"
     ".balign 4\n"
@@ -52,7 +60,7 @@ __asm__(
     "  ret\n"
 #else
 #if defined(__thumb2__)
-    /* In the file's own instruction set: clang marks the symbol as Thumb whatever we say. */
+    /* In a Thumb file, clang always marks the symbol as Thumb, so the code must be Thumb too. */
     ".syntax unified\n"
     ".thumb\n"
     ".thumb_func\n"

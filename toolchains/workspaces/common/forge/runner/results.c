@@ -1,4 +1,4 @@
-/* The results file. It is never buffered, so what precedes a crash survives it. */
+/* Writes the results file. It is unbuffered, so that a crash loses no earlier result. */
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
 #endif
@@ -63,7 +63,7 @@ static void report_instruction(uintptr_t address, const char *mode) {
   report("instruction %s %02x%02x%02x%02x", mode, code[0], code[1], code[2], code[3]);
 }
 
-/* Not safe in a signal handler by the letter, but the process is lost anyway. */
+/* These calls are not async-signal-safe, which is acceptable in a process that has crashed. */
 static void on_crash(int number, siginfo_t *info, void *context) {
   static int crashes;
   const mcontext_t *machine = &((ucontext_t *)context)->uc_mcontext;
@@ -79,7 +79,7 @@ static void on_crash(int number, siginfo_t *info, void *context) {
 #endif
   Dl_info place;
   (void)info;
-  /* Worker threads tend to crash together. The first one speaks, and ends the process. */
+  /* Worker threads tend to crash together. The first one reports, and ends the process. */
   while (__sync_fetch_and_add(&crashes, 1)) pause();
   report("signal %d", number);
   if (dladdr((void *)address, &place) && place.dli_fname) {

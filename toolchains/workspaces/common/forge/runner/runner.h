@@ -1,5 +1,5 @@
-/* What the parts of forge_runner share. It declares the APIs that it calls itself,
- * so it compiles without any TensorFlow or DeepSpeech header. */
+/* Declarations shared by the files of forge_runner. The runner declares the library functions that
+ * it calls, so it compiles without any TensorFlow or DeepSpeech header. */
 #ifndef FORGE_RUNNER_H_
 #define FORGE_RUNNER_H_
 
@@ -9,7 +9,7 @@
 /* The version of the command line and of the results file. */
 #define FORMAT 1
 
-/* One repetition of the whole job: load the model, run it, free it. */
+/* The settings for one repetition of the whole job: load the model, run it, free it. */
 typedef struct {
   int threads;
   /* What the callee-saved vector registers hold on entry, unless `keeps_registers`. */
@@ -28,8 +28,8 @@ void *open_library(const char *path);
 void *find_symbol(void *library, const char *name);
 void *read_file(const char *path, size_t *size);
 
-/* results.c: lines of text, some followed by raw bytes, in a file that the library's log
- * cannot get into. */
+/* results.c: lines of text, some followed by raw bytes. They go to a file of their own, so that
+ * the library's log cannot mix with them. */
 void open_results(const char *path);
 void report(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void report_bytes(const void *data, size_t size);

@@ -23,7 +23,7 @@ static char *stream_audio(void *library, const Condition *condition, void *model
     size_t left = count - at;
     CALL("FeedAudioContent", stream, samples + at,
          left < condition->chunk ? left : condition->chunk);
-    /* Live captions decode as they go, which must not change the final text. */
+    /* Live captioning decodes after each chunk, which must not change the final text. */
     CALL("FreeString", (char *)CALL("IntermediateDecode", stream, NULL, 0), NULL, 0);
   }
   return (char *)CALL("FinishStream", stream, NULL, 0);

@@ -104,7 +104,7 @@ static uint32_t word_at(const Input *input, size_t number) {
 static void fill_input(void *library, void *tensor, Input *input) {
   size_t size = api.TensorByteSize(tensor), left = (size_t)(input->end - input->next);
   if (api.TensorType(tensor) == STRING_TYPE) {
-    /* They start with their count and their offsets, of which the last is their end. */
+    /* A string tensor starts with its count and offsets. The last offset is its size. */
     size = word_at(input, 1 + (size_t)word_at(input, 0));
     ((void (*)(size_t, void *))find_symbol(library, "TfLiteTensorRealloc"))(size, tensor);
     if (api.TensorByteSize(tensor) != size) fail("prepare", "a string input cannot be resized");
@@ -165,7 +165,7 @@ static void run_steps(void *library, void *interpreter, int count, const Conditi
   free(inputs);
 }
 
-/* A library that forge did not build has no such switch. */
+/* Our patch adds this function, so a library that forge did not build lacks it. */
 static void turn_default_delegates_off(void *library, void *options) {
   void *use = dlsym(library, "TfLiteInterpreterOptionsSetUseDefaultDelegates");
   if (use) ((void (*)(void *, bool))use)(options, false);

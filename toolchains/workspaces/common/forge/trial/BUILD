@@ -1,4 +1,4 @@
-# Built before a long build, to show that its toolchain and flags give files that pass its audit.
+# Built and audited before a long build, so that a wrong toolchain or flag is found early.
 cc_binary(
     name = "trial_c",
     srcs = ["program.c"],

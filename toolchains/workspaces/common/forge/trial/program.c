@@ -1,4 +1,4 @@
-/* Takes the addresses of data and calls libc and libm, which is where a wrong -fPIC or sysroot shows. */
+/* Uses global data and calls libc and libm, which exposes a wrong -fPIC setting or sysroot. */
 #include <math.h>
 #include <stdio.h>
 

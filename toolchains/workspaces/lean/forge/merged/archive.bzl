@@ -1,10 +1,10 @@
-"""One static archive that holds a library with all that it links, Debian's archives included."""
+"""Writes one static archive with a library and all its dependencies, Debian's archives included."""
 
 load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain")
 load("//forge:settings.bzl", "SETTINGS")
 
-# Takes ar, the output, the sysroot's library folder, what follows each -l, and the objects.
-# Ours come first, since the linker takes the first member that defines a name.
+# Arguments: ar, the output, the sysroot's library folder, the names of the -l options, and the
+# objects. Our objects come first, since the linker takes the first member that defines a name.
 _WRITE = """
 set -e
 ar=$1 output=$2 folder=$3 names=$4
@@ -28,7 +28,7 @@ def _library_names(flags):
     return depset([word[2:] for word in words]).to_list()
 
 def write_archive(ctx, output, objects, linking):
-    """`linking` is a linking context, whose objects and libraries follow `objects`."""
+    """Archives `objects`, followed by the objects and libraries of the linking context `linking`."""
     flags, objects = [], list(objects)
     for item in linking.linker_inputs.to_list():
         flags += item.user_link_flags

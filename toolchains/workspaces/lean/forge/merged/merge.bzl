@@ -3,8 +3,8 @@
 Most of TFLite's compile time goes into parsing the same headers for each file. An
 aspect reads every library's sources and options from upstream's BUILD files. Files of
 one unit are compiled together only where their options, their macros and the binaries
-that use them agree, so each file compiles to the code that it would alone. A unit may
-instead have options of its own, which replace those in which its libraries differ.
+that use them agree, so each file compiles to the same code as it would alone. A unit may
+instead have options of its own, which replace the options in which its libraries differ.
 """
 
 load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain")
@@ -70,7 +70,7 @@ def _graph_impl(target, ctx):
 
 _graph = aspect(implementation = _graph_impl, attr_aspects = _EDGES)
 
-def _meaning(ctx, library):
+def _code_options(ctx, library):
     """The options of a library that can change its code: all but warnings and shared macros."""
     defines = sorted(library.context.defines.to_list())
     return tuple(
@@ -79,7 +79,7 @@ def _meaning(ctx, library):
     )
 
 def _with_options(ctx, library, options):
-    """The library as part of a unit that has options. Unused code is dropped when linking."""
+    """Returns the library with its unit's options. The linker drops any unused code."""
     kept = [option for option in library.copts if option[:2] != "-O" and option not in options]
     is_optimised = ctx.var["COMPILATION_MODE"] == "opt"
     return struct(
@@ -106,7 +106,7 @@ def _batches(ctx):
             options = ctx.attr.unit_options.get(unit)
             library = _with_options(ctx, original, options) if options else original
             owners = [name for name in names if name not in ctx.attr.guests] or names
-            key = (unit, _meaning(ctx, library), library.alwayslink, tuple(owners))
+            key = (unit, _code_options(ctx, library), library.alwayslink, tuple(owners))
             batch = batches.setdefault(key, struct(
                 unit = unit,
                 copts = library.copts,
@@ -147,7 +147,7 @@ def _compile(ctx, toolchain, features, batch, taken):
     return outputs.pic_objects
 
 def _prebuilt_inputs(target):
-    """What a binary links besides its own objects: options and ready-made libraries."""
+    """The linker options and prebuilt libraries that a binary needs besides its own objects."""
     graph = target[_GraphInfo]
     compiled = {library.label: True for library in graph.libraries.to_list()}
     return cc_common.create_linking_context(linker_inputs = depset([
@@ -181,7 +181,7 @@ def _link(ctx, toolchain, features, target, name, objects):
         write_archive(ctx, output, always + on_demand, _prebuilt_inputs(target))
         return output
 
-    # One archive, because merged objects refer to each other in circles.
+    # One archive, because merged objects have circular references.
     archive, _ = cc_common.create_linking_context_from_compilation_outputs(
         actions = ctx.actions,
         cc_toolchain = toolchain,
@@ -227,9 +227,9 @@ merged_binaries = rule(
     implementation = _merged_impl,
     attrs = {
         "binaries": attr.label_keyed_string_dict(aspects = [_graph], doc = "cc_binary to output file name"),
-        "guests": attr.string_list(doc = "Outputs that link the others' objects whole, so as to split none"),
+        "guests": attr.string_list(doc = "Outputs that reuse the other outputs' objects, and so never split a unit"),
         "left_out": attr.string_list(doc = "Source paths that are not compiled"),
-        "shared_macros": attr.string_list(doc = "Macros that a file cannot read unless its library defines them"),
+        "shared_macros": attr.string_list(doc = "Macros that only their own libraries read, so they need not agree within a unit"),
         "unit_options": attr.string_list_dict(doc = "Unit name to the options of all its files"),
         "units": attr.string_list_dict(doc = "Unit name to the source paths that may share it"),
         "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),

@@ -58,7 +58,8 @@ def forge_toolchains(name, compilers, stamp, link_stamp):
 
     Bazel does not track files outside the workspace. The stamp holds the digests of
     the image and the sysroot, so a new compiler or header misses the action cache.
-    The link stamp holds those of the trees, for scripts that only an option names.
+    The link stamp holds the digests of the source trees, because a linker option can
+    name a script that Bazel does not know about.
     """
     native.filegroup(name = "stamp", srcs = [stamp])
     native.filegroup(name = "link_stamp", srcs = [stamp, link_stamp])

@@ -1,4 +1,4 @@
-# The C++ API with all that its public headers declare. TensorFlow's own library leaves out the
+# The C++ API with everything that its public headers declare. TensorFlow's own library leaves out the
 # helpers for delegates and profiling, and hides the FlatBuffers code that a custom operator needs.
 load("//forge/merged:archive.bzl", "complete_archive")
 

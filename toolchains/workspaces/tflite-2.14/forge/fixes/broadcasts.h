@@ -1,4 +1,4 @@
-// Most kernels broadcast over four axes, and abort on more. This gives them one slice at a time.
+// Most kernels broadcast over four axes, and abort on more. This runs them slice by slice.
 #ifndef FORGE_FIXES_BROADCASTS_H_
 #define FORGE_FIXES_BROADCASTS_H_
 
@@ -49,7 +49,7 @@ inline bool NeedsSlices(const TfLiteContext& context, const TfLiteNode& node, in
          });
 }
 
-// While it lives, a tensor is only its last four axes, at one position of the others.
+// Temporarily turns a tensor into a view of its last four axes, at one index of the other axes.
 class Slice {
  public:
   explicit Slice(TfLiteTensor* tensor) : tensor_(tensor), whole_(*tensor) {
@@ -64,7 +64,7 @@ class Slice {
     *tensor_ = whole_;
   }
 
-  // `number` counts the slices of the result, whose shape is given.
+  // Points the view at the data for slice `number` of a result with the shape `result`.
   void MoveTo(size_t number, const TfLiteIntArray& result) {
     size_t offset = 0, stride = tensor_->bytes;
     for (int axis = leading_ - 1; axis >= 0; --axis) {

@@ -6,7 +6,7 @@
 
 namespace tflite::forge {
 
-// Belongs beside a thread pool. After a fork, that pool can be neither used nor destroyed.
+// Keep one beside each thread pool. After a fork, that pool can be neither used nor destroyed.
 class ForkWatch {
  public:
   // True once after each fork.

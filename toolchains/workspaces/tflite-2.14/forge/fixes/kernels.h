@@ -1,4 +1,4 @@
-// What the patched kernels share.
+// Helpers for the patched kernels.
 #ifndef FORGE_FIXES_KERNELS_H_
 #define FORGE_FIXES_KERNELS_H_
 
@@ -11,7 +11,7 @@
 namespace tflite::forge {
 
 // The kernels for 16-bit activations sum in the type of their bias, and 32 bits can overflow after
-// 512 products. With this bias they sum in 64.
+// 512 products. This returns a 64-bit bias, which makes them sum in 64 bits.
 inline std::vector<int64_t> WideBias(const TfLiteTensor* bias, int channels) {
   if (!bias) return std::vector<int64_t>(channels);
   if (bias->type == kTfLiteInt64) return {bias->data.i64, bias->data.i64 + channels};
@@ -26,6 +26,7 @@ inline std::vector<float> ChannelScales(const TfLiteTensor* filter, int channels
   return {scales, scales + channels};
 }
 
+// The fast int4 kernel cannot represent -8, and overruns a last block of more than 16 weights.
 inline bool PacksAsInt4(const TfLiteTensor* filter) {
   const auto holds_minus_8 = [](uint8_t pair) { return pair >> 4 == 8 || (pair & 15) == 8; };
   return filter->dims->data[1] % 32 <= 16 &&

@@ -1,5 +1,5 @@
-// Without the dot product, ruy's NEON kernels add the products at depths k and k + 8 in 16 bits.
-// That overflows only if both are -128 x -128, and it counts padding, which holds the zero point.
+// Without dot-product instructions, ruy's NEON kernels add the products at depths k and k + 8 in 16 bits.
+// That overflows only if both are -128 x -128. Padding holds the zero point, and so can be -128 too.
 #ifndef FORGE_FIXES_LOWEST_PAIRS_H_
 #define FORGE_FIXES_LOWEST_PAIRS_H_
 
@@ -12,7 +12,7 @@ namespace tflite::forge {
 // The rows of a product's left matrix, or the columns of its right one.
 template <typename Scalar>
 struct Lines {
-  // ruy takes 128 from a uint8.
+  // ruy subtracts 128 from a uint8, so its 0 is packed as -128.
   static constexpr Scalar kLowest = std::numeric_limits<Scalar>::lowest();
   static constexpr int kHalf = 8;
 
@@ -39,7 +39,7 @@ struct Lines {
 
   int SpreadDepth() const { return (depth + kHalf - 1) / kHalf * 2 * kHalf; }
 
-  // Contiguous lines in which each value's partner is `filler`.
+  // A contiguous copy, twice as deep, in which each value is paired with `filler`.
   std::vector<Scalar> Spread(Scalar filler) const {
     std::vector<Scalar> spread(count * SpreadDepth(), filler);
     for (int line = 0; line < count; ++line) {

@@ -1,6 +1,6 @@
-// Refuses, when a graph is prepared, the operands that a kernel would fail on later or compute
-// wrongly. The rows come from `operands` in the source's file, and models/operands.py is the twin
-// of this file that `inspect` and `lint` use.
+// Rejects a node at load time if its kernel would later fail or compute wrong results. The table is
+// generated from `operands` in the source's YAML file. models/inspect/obstacles.py applies the same
+// rules for `inspect` and `lint`.
 #ifndef FORGE_FIXES_OPERANDS_H_
 #define FORGE_FIXES_OPERANDS_H_
 
@@ -17,7 +17,7 @@ namespace tflite::forge {
 
 constexpr int kListedInputs = 3;
 
-// Each mask has a bit for every kind that is allowed. Zero allows any kind, or any rank.
+// Each mask has a bit for every kind of tensor that is allowed. Zero allows any kind, or any rank.
 struct OperandRow {
   int16_t builtin_code;
   int16_t rank;
@@ -25,14 +25,15 @@ struct OperandRow {
   uint32_t result;
 };
 
-// In the order of KINDS in config/operands.py. Each of the first four types is three kinds.
+// In the order of KINDS in config/sources.py. Each quantized type has three bits: no scale, one
+// scale, and a scale for each channel.
 constexpr TfLiteType kQuantizedTypes[] = {kTfLiteInt4, kTfLiteInt8, kTfLiteUInt8, kTfLiteInt16};
 constexpr TfLiteType kOtherTypes[] = {
     kTfLiteFloat32, kTfLiteFloat16, kTfLiteFloat64, kTfLiteUInt16,    kTfLiteInt32, kTfLiteUInt32,
     kTfLiteInt64,   kTfLiteUInt64,  kTfLiteBool,    kTfLiteComplex64, kTfLiteString};
 
-// A caller's own kernel counts as custom. One that was added without a resolver has no version, and
-// its code is left at zero, which is ADD's.
+// A caller's own kernel counts as custom. A kernel added without a resolver has no version, and
+// its code is left at zero, which would otherwise mean ADD.
 inline int KernelCode(const TfLiteRegistration& registration) {
   const bool is_own = !registration.version || registration.registration_external;
   return is_own ? BuiltinOperator_CUSTOM : registration.builtin_code;

@@ -1,5 +1,5 @@
-// What the pinned XNNPACK cannot run, and TFLite 2.14's delegate would still give it. Once the
-// delegate has taken such a node, the whole model fails.
+// Finds nodes that the pinned XNNPACK cannot run, but that TFLite 2.14's delegate would accept.
+// Once the delegate has taken such a node, the whole model fails.
 #ifndef FORGE_FIXES_XNNPACK_LIMITS_H_
 #define FORGE_FIXES_XNNPACK_LIMITS_H_
 
@@ -43,8 +43,9 @@ inline bool XnnpackRequantizes(const TfLiteTensor& input, const TfLiteTensor& fi
   return true;
 }
 
-// Its NEON kernels add two int8 products in 16 bits, and rely on weights that stop at -127.
-inline bool XnnpackMayOverflow(const TfLiteTensor& filter, bool channels_last) {
+// XNNPACK's NEON kernels add two int8 products in 16 bits, and assume that no weight is -128.
+inline bool XnnpackMayOverflow([[maybe_unused]] const TfLiteTensor& filter,
+ [[maybe_unused]] bool channels_last) {
 #ifdef __ARM_NEON
   if (filter.type != kTfLiteInt8 || filter.allocation_type != kTfLiteMmapRo ||
       !filter.dims->size) {
@@ -96,12 +97,12 @@ inline bool XnnpackTakes(const TfLiteContext& context, const TfLiteNode& node, i
 }
 
 // The delegate unpacks weights once and then skips their nodes, whose results are never written.
-// This keeps in `skipped` only the nodes whose results nobody but the delegate reads.
+// This keeps in `skipped` only the nodes whose results the delegate alone reads.
 inline TfLiteStatus KeepNeededUnpacking(TfLiteContext* context, const TfLiteIntArray* plan,
                                         const TfLiteIntArray& delegated,
                                         std::unordered_set<int>* skipped) {
   if (skipped->empty()) return kTfLiteOk;
-  // As one partition, the whole plan has the outputs of the graph.
+  // Previewing the whole plan as one partition is a way to get the graph's outputs.
   TfLiteDelegateParams* whole;
   int count;
   TF_LITE_ENSURE_STATUS(context->PreviewDelegatePartitioning(context, plan, &whole, &count));

@@ -1,4 +1,4 @@
-"""The extension module of tflite_runtime, against headers that forge lays out by version."""
+"""The extension module of tflite_runtime. forge copies each Python version's headers here."""
 
 _WRAPPER = "//tensorflow/lite/python/interpreter_wrapper:"
 _PARTS = ["interpreter_wrapper", "numpy", "python_error_reporter", "python_utils"]

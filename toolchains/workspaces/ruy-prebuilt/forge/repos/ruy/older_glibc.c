@@ -1,4 +1,4 @@
-/* Debian's ruy was compiled for trixie. These are the functions of it that older systems lack. */
+/* Debian's ruy was compiled for trixie. It calls these functions, which older systems lack. */
 #include <stdint.h>
 #include <stdlib.h>
 #include <time.h>
@@ -11,11 +11,11 @@ long __isoc23_strtol(const char* text, char** end, int base) { return strtol(tex
 
 #if !__GLIBC_PREREQ(2, 34)
 
-/* std::__throw_bad_array_new_length, of GCC 11's library. No ruy array comes near that length. */
+/* std::__throw_bad_array_new_length, new in GCC 11. ruy never allocates an array that long. */
 void _ZSt28__throw_bad_array_new_lengthv(void) { abort(); }
 
 #ifdef __arm__
-/* Both fields have 64 bits, with the padding. */
+/* `wide` is a timespec with 64-bit time: each field takes 64 bits, including padding. */
 int __clock_gettime64(clockid_t clock, int64_t wide[2]) {
   struct timespec now = {0, 0};
   int status = clock_gettime(clock, &now);

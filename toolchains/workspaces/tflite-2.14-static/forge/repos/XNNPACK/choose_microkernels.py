@@ -1,7 +1,7 @@
-"""Writes units that include the microkernels which an object refers to.
+"""Writes translation units that include only the microkernels that an object file refers to.
 
 Arguments: nm, the object, and for each unit its path and its candidates, joined by commas.
-A microkernel that is missed is an undefined symbol, and never a wrong number.
+If this misses a microkernel, the link fails; it cannot cause a wrong result.
 """
 
 import re
@@ -24,7 +24,7 @@ def main(nm: str, configs: str, *units: str) -> None:
         output, *paths = unit.split(",")
         texts = {path: (SOURCE / path).read_text() for path in paths}
         chosen = [it for it in paths if wanted & set(re.findall(r"xnn_\w*_ukernel\w*", texts[it]))]
-        # A file that names an older processor would pass that on to those after it.
+        # An `.arch` directive also applies to the files that follow, so such files go last.
         chosen.sort(key=lambda path: ".arch " in texts[path])
         Path(output).write_text("".join(map(inclusion, chosen)))
 

@@ -1,13 +1,13 @@
-"""Which of XNNPACK's configurations, each a family of microkernels, a build can do without."""
+"""Finds the XNNPACK configurations (families of microkernels) that a build does not need."""
 
 _FLOAT = ["f16", "f32"]
 _CONVOLUTIONS = ["CONV_2D", "DEPTHWISE_CONV_2D"]
 _PRODUCTS = _CONVOLUTIONS + ["FULLY_CONNECTED", "TRANSPOSE_CONV"]
 _REDUCTIONS = ["AVERAGE_POOL_2D", "MEAN", "SUM"]
 
-# The job, the prefixes that it exists with, and the operators that lead TFLite 2.14's delegate to
-# it. What is not listed is always kept: conversions, copies, tables, sums and products.
-_JOBS = [
+# Each row has a kind of microkernel, its type prefixes, and the operators for which TFLite 2.14's
+# delegate uses it. Unlisted kinds are always kept: conversions, copies, tables, sums and products.
+_KINDS = [
     ("abs", _FLOAT, ["ABS"]),
     ("avgpool", _FLOAT + ["qu8"], ["AVERAGE_POOL_2D"]),
     ("cmul", _FLOAT, []),
@@ -67,10 +67,10 @@ def _is_reached(prefix, operators, selection):
     return has_type and any([operator in selection["operators"] for operator in operators])
 
 def unreachable(selection):
-    """`selection` has a selective build's operators and tensor types, and is empty otherwise."""
+    """Returns the unused configurations. `selection` is empty unless the build is selective."""
     return [
-        "%s_%s" % (prefix, job)
-        for job, prefixes, operators in _JOBS
+        "%s_%s" % (prefix, kind)
+        for kind, prefixes, operators in _KINDS
         for prefix in prefixes
         if not _is_reached(prefix, operators, selection)
     ]

@@ -1,6 +1,6 @@
-"""For each processor, XNNPACK's instruction sets with their flags, and the switches for them.
+"""XNNPACK's instruction sets for each processor, with their compiler flags and XNN_ENABLE macros.
 
-ARM's go up to the Cortex-A76 of a Pi 5. A later core runs those kernels too.
+The ARM sets go up to the Cortex-A76 of a Pi 5. A later core runs those kernels too.
 """
 
 _SCALAR = ["-ffp-contract=off"]

@@ -1,6 +1,6 @@
 """Compiles XNNPACK in a few large units, with only the microkernels that it can choose.
 
-XNNPACK's configuration files pick a microkernel for each job and each core. They are compiled
+XNNPACK's configuration files pick a microkernel for each operation and core. They are compiled
 first. The symbols that their object leaves undefined then say which microkernels to compile.
 """
 
@@ -9,11 +9,11 @@ load(":instruction_sets.bzl", "INSTRUCTION_SETS", "SWITCHES")
 
 _ALWAYS_ON = ["ASSEMBLY", "CPUINFO", "DWCONV_MULTIPASS", "GEMM_M_SPECIALIZATION", "MEMOPT", "SPARSE"]
 
-# They follow the profile's flags, which must not reorder the arithmetic of these kernels.
+# These come after the profile's flags, so that a profile cannot reorder the kernels' arithmetic.
 _COPTS = ["-fno-fast-math", "-fno-unsafe-math-optimizations", "-fno-math-errno", "-fno-lto", "-w"]
 _C_ONLY = ["-Wno-incompatible-pointer-types"]
 
-# As on a phone, XNNPACK may then count on NEON, and needs no scalar kernel in its place.
+# In a mobile build XNNPACK assumes NEON, and so refers to no scalar fallback kernels.
 _ASSUME_NEON = """
 #include "xnnpack/common.h"
 #include "xnnpack/config.h"
@@ -23,7 +23,7 @@ _ASSUME_NEON = """
 #endif
 """
 
-# The real function becomes a private one that nothing calls. XNNPACK takes NULL for "unsupported".
+# Renames the real function to an unused static one. XNNPACK treats a NULL config as unsupported.
 _LEAVE_OUT = """
 __typeof__(xnn_init_{0}_config()) xnn_init_{0}_config() {{ return NULL; }}
 static __typeof__(xnn_init_{0}_config) unused_{0};
@@ -36,7 +36,7 @@ def _unit(ctx, name, files, preamble = ""):
     return unit
 
 def _chosen_microkernels(ctx, toolchain, configs):
-    """One unit for each instruction set."""
+    """Returns one translation unit for each instruction set."""
     units, arguments = {}, ctx.actions.args()
     arguments.add_all([ctx.file._chooser, toolchain.nm_executable, configs])
     for name, paths in ctx.attr.sets.items():
@@ -114,12 +114,12 @@ def _files(doc):
 xnnpack_library = rule(
     implementation = _xnnpack_impl,
     attrs = {
-        "alone": _files("Set-up code that shares no unit"),
+        "alone": _files("Set-up code that is compiled one file at a time"),
         "configs": _files("The unit that picks the microkernels"),
         "cpu": attr.string(values = INSTRUCTION_SETS.keys()),
         "deps": attr.label_list(providers = [CcInfo]),
-        "headers": _files("All that the sources include"),
-        "left_out": attr.string_list(doc = "Configurations that answer `unsupported`"),
+        "headers": _files("Every header that the sources include"),
+        "left_out": attr.string_list(doc = "Configurations to report as unsupported"),
         "microkernels": _files("The files of `sets`"),
         "operators": _files("One unit of set-up code"),
         "quick": _files("Code that is compiled for speed, each file alone"),

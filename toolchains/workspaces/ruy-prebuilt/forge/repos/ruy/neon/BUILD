@@ -1,5 +1,5 @@
 # The ARMv7 NEON path that Debian's build of ruy lacks, written for tflite-forge from the
-# contracts in ruy's headers. On any other processor these files are empty.
+# contracts in ruy's headers. For any other processor these files compile to nothing.
 cc_library(
     name = "neon",
     srcs = glob([

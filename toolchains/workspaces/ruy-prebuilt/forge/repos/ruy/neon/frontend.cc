@@ -1,5 +1,5 @@
-// Stands in for two members of Debian's archives, which the linker then leaves out: the one that
-// hands out a context, and the one that runs a product.
+// Replaces two object files of Debian's ruy archives, which the linker then leaves out. Ours enable
+// the NEON path in each context, and add a faster schedule for matrix-vector products.
 #include "ruy/platform.h"
 
 #if RUY_PLATFORM_NEON_32
@@ -18,9 +18,9 @@
 namespace ruy {
 namespace {
 
-// Fewer multiply-adds than this do not pay for waking a thread.
+// Waking a thread costs more than it saves for fewer multiply-adds than this.
 constexpr int kLeastWorkOfAThread = 1 << 15;
-// Rows that are packed only for this product are used while they are still in the cache.
+// Rows that are not prepacked are packed in small groups, and used while still in the CPU cache.
 constexpr int kRowsPackedAtOnce = 16;
 
 struct RowsTask : Task {
@@ -41,7 +41,7 @@ struct RowsTask : Task {
 };
 
 // A matrix times one strip reuses no weight, so there is nothing to gain from ruy's small blocks.
-// Each thread takes one run of rows, and reads its weights from the first to the last.
+// Each thread takes one range of rows, and reads its weights sequentially.
 void MultiplyByOneStrip(Ctx* ctx, TrMulParams* params) {
   const PMatLayout& lhs = params->packed_matrix[Side::kLhs].layout;
   if (!params->is_prepacked[Side::kRhs]) {

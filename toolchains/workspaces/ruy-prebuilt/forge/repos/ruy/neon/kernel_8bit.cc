@@ -18,7 +18,7 @@ namespace {
 
 using Params8Bit = ruy::KernelParams8bit<4, 2>;
 constexpr int kTileRows = 4;
-// Their sums wait on the stack, in the first-level cache.
+// Few enough that their sums, which are kept on the stack, stay in the first-level cache.
 constexpr int kColumnsAtOnce = 64;
 
 // Rounds once, as ruy's portable path does. vqdmulh drops 31 bits without rounding, which changes
@@ -49,7 +49,8 @@ class Output {
     int16x8_t both = vqaddq_s16(vcombine_s16(vqmovn_s32(first), vqmovn_s32(second)), zero_point_);
     both = vmaxq_s16(vminq_s16(both, highest_), lowest_);
     const uint32x2_t bytes = vreinterpret_u32_s8(vmovn_s16(both));
-    // vst1_lane_u32 may promise the processor an alignment that these addresses lack.
+    // vst1_lane_u32 may emit an alignment hint, and these addresses can be unaligned.
+    // Operands: %P2 is `bytes`, with one column in each lane. %3 and %4 are the two destinations.
     using Column = Dst[kTileRows];
     asm("vst1.32 {%P2[0]}, [%3]\n vst1.32 {%P2[1]}, [%4]"
         : "=m"(*reinterpret_cast<Column*>(first_dst)), "=m"(*reinterpret_cast<Column*>(second_dst))
@@ -60,7 +61,7 @@ class Output {
   int16x8_t zero_point_, lowest_, highest_;
 };
 
-// 16 and 32 bits leave no room for the zero point after narrowing.
+// The same for 16-bit and 32-bit results, which must get the zero point before they are narrowed.
 template <typename Dst>
 class WideOutput {
  public:
@@ -87,7 +88,7 @@ class WideOutput {
   int32x4_t zero_point_, lowest_, highest_;
 };
 
-// Finishes the sums of four rows, for an even number of columns. Without `kColumnTerms`, which
+// Turns the sums of four rows into results, for an even number of columns. Without `kColumnTerms`, which
 // TFLite's signed models never need, all columns get the same terms and scale.
 template <typename Dst, bool kColumnTerms>
 void Finish(const Params8Bit& params, int row, int col, int cols, const std::int32_t* sums,
@@ -138,7 +139,7 @@ void Run(const Params8Bit& params, Multiply8Bit* quick, Multiply8Bit* full) {
   const int end_row = std::min(params.last_row + kTileRows, params.dst_rows);
   const int end_col = std::min(params.last_col + 2, params.dst_cols);
   alignas(16) std::int32_t sums[kColumnsAtOnce * kTileRows];
-  // The 4x1 loops leave a second column, which is finished and then dropped.
+  // The 4x1 loops write one column, but Finish reads two. Its second result is discarded.
   vst1q_s32(sums + kTileRows, vdupq_n_s32(0));
 
   for (int col = params.start_col; col < end_col; col += kColumnsAtOnce) {
@@ -175,7 +176,7 @@ void Run(const Params8Bit& params, Multiply8Bit* quick, Multiply8Bit* full) {
 
 void RunForType(const Params8Bit& params, Multiply8Bit* quick, Multiply8Bit* full) {
   switch (params.dst_type_id) {
-    // Clamped in 16 bits, both kinds of byte are stored alike.
+    // The values are clamped in 16 bits, so int8 and uint8 are stored in the same way.
     case RUY_ASM_TYPE_ID_UINT8:
     case RUY_ASM_TYPE_ID_INT8:
       return Run<std::uint8_t>(params, quick, full);

@@ -1,4 +1,4 @@
-// ruy's float kernel for ARMv7: whole tiles go straight to the destination, others through a copy.
+// ruy's float kernel for ARMv7: whole tiles are stored directly, and partial ones via a buffer.
 #include "ruy/platform.h"
 
 #if RUY_PLATFORM_NEON_32

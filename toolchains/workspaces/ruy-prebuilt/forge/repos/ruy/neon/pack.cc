@@ -14,10 +14,10 @@
 namespace forge_neon {
 namespace {
 
-// The first `count` of 8 bytes, and `fill` for the others.
+// Loads up to 8 bytes. The lanes from `count` on keep the value of `fill`.
 inline uint8x8_t LoadUpTo8(const std::uint8_t* src, int count, uint8x8_t fill) {
   if (count >= 8) return vld1_u8(src);
-  // From the last byte to the first, each piece pushes the earlier ones up.
+  // Pieces are loaded from the end, and each shifts the pieces loaded before it to higher lanes.
   if (count & 1) fill = vext_u8(vld1_dup_u8(src + count - 1), fill, 7);
   if (count & 2) {
     std::uint16_t piece;
@@ -32,7 +32,7 @@ inline uint8x8_t LoadUpTo8(const std::uint8_t* src, int count, uint8x8_t fill) {
   return fill;
 }
 
-// What packing learns of one line.
+// Packs one line, and tracks its sum and its minimum.
 struct LineFacts {
   int32x4_t sums = vdupq_n_s32(0);
   int8x16_t least = vdupq_n_s8(0);
@@ -44,7 +44,7 @@ struct LineFacts {
     least = vminq_s8(least, values);
   }
 
-  // As it is stored for a strip of `lines`: only the left-hand side has four.
+  // The sum as it is stored. A strip of four `lines` is a left-hand one: see kHoldsMinimum.
   int32x2_t Summary(int lines) const {
     int32x2_t sum = vadd_s32(vget_low_s32(sums), vget_high_s32(sums));
     sum = vpadd_s32(sum, sum);
@@ -56,7 +56,7 @@ struct LineFacts {
   }
 };
 
-// Two lines at a time, which is as many as have registers.
+// Packs two lines at a time, because more would not fit in the registers.
 template <int kLines>
 inline void PackTwoLines(const ruy::PackParams8bit& params, int line, const void* first_src,
                          int first_step, const void* second_src, int second_step) {
@@ -151,6 +151,7 @@ void PackFloatColMajorForNeon(const float* src_ptr0, const float* src_ptr1, cons
   const int step0 = src_inc << 4 & 16, step1 = src_inc << 3 & 16;
   const int step2 = src_inc << 2 & 16, step3 = src_inc << 1 & 16;
   for (; src_rows >= 4; src_rows -= 4) {
+    // q8-q11 hold four values of lines 0-3. After the transposition, each holds one step of depth.
     asm volatile(
         "vld1.32 {d16-d17}, [%[src0]], %[step0]\n"
         "vld1.32 {d18-d19}, [%[src1]], %[step1]\n"

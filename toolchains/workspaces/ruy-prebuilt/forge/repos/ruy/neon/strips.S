@@ -1,4 +1,4 @@
-// The inner loops. strips.h has their contracts.
+// The inner loops of the ARMv7 NEON kernels. strips.h describes their arguments and data layout.
 //
 // They are scheduled for in-order cores: every load walks forward through its strip and comes
 // several instructions before its first use, and four independent products separate dependent ones.
@@ -21,7 +21,17 @@
   .size \name, . - \name
 .endm
 
-// Adds pairs of 16-bit products in q4-q7 into four 32-bit accumulators, or starts them.
+// forge_neon_8bit_4x2 and forge_neon_8bit_4x2_full
+//
+//   r0  start of the left-hand strip     q0-q1    two left-hand lines, 16 values each
+//   r1  position in the right-hand data  q2-q3    two right-hand columns, 16 values each
+//   r2  depth                            q4-q7    16-bit products
+//   r3  right-hand strips left           q8-q11   32-bit sums of column 0, one register a row
+//   r4  depth left in this strip         q12-q15  32-bit sums of column 1, one register a row
+//   r5  position in the left-hand strip
+//   ip  position in `sums`
+
+// Adds pairs of 16-bit products in q4-q7 into four 32-bit accumulators, or initializes them.
 .macro widen op, a, b, c, d
   \op\().s16 \a, q4
   \op\().s16 \b, q5
@@ -44,7 +54,8 @@
   \op\().s8 q7, d3, d7
 .endm
 
-// Leaves products that still have to be widened into the same accumulators.
+// Leaves products in q4-q7, which the caller must still widen into the accumulators a-d. The `full`
+// form widens each half separately, so that -128 x -128 twice cannot overflow 16 bits.
 .macro products_2x2 full, op, a, b, c, d
   low_2x2
   .if \full
@@ -55,8 +66,8 @@
   .endif
 .endm
 
-// 16 steps of depth. Column 0 is in q8-q11 and column 1 in q12-q15. `first` starts the
-// accumulators, and `then` is what follows the products.
+// 16 steps of depth. `first` and `then` are the first and second widening instruction for each
+// accumulator: vpaddl initializes it, and vpadal adds to it. Rows 2 and 3 are left to be widened.
 .macro step_4x2 full, first, then
   products_2x2 \full, \first, q8, q9, q12, q13
   vld1.8 {d0-d3}, [r5]!
@@ -69,7 +80,7 @@
   vld1.8 {d4-d7}, [r1]!
 .endm
 
-// Each of four accumulators, given by its halves, becomes one lane of `low` and `high`.
+// Sums the lanes of four accumulators, each given as two halves, into `low` and `high`.
 .macro fold low, high, a0, a1, b0, b1, c0, c1, e0, e1
   vadd.i32 \a0, \a0, \a1
   vadd.i32 \b0, \b0, \b1
@@ -84,32 +95,32 @@ begin \name
   ldr ip, [sp]
   push {r4, r5}
   vpush {d8-d15}
-1:
+.L\name\()_next_strip:
   mov r5, r0
   load_4x2
   subs r4, r2, #16
   step_4x2 \full, vpaddl, \then
-  bne 2f
+  bne .L\name\()_second_step
   widen \then, q10, q11, q14, q15
-  b 5f
-2:
+  b .L\name\()_store
+.L\name\()_second_step:
   load_4x2
   widen \then, q10, q11, q14, q15
-  b 4f
-3:
+  b .L\name\()_multiply
+.L\name\()_next_step:
   load_4x2
   widen vpadal, q10, q11, q14, q15
-4:
+.L\name\()_multiply:
   subs r4, r4, #16
   step_4x2 \full, vpadal, vpadal
-  bne 3b
+  bne .L\name\()_next_step
   widen vpadal, q10, q11, q14, q15
-5:
+.L\name\()_store:
   fold d0, d1, d16, d17, d18, d19, d20, d21, d22, d23
   fold d2, d3, d24, d25, d26, d27, d28, d29, d30, d31
   subs r3, r3, #1
   vst1.32 {d0-d3}, [ip]!
-  bne 1b
+  bne .L\name\()_next_strip
   vpop {d8-d15}
   pop {r4, r5}
   bx lr
@@ -118,6 +129,14 @@ end \name
 
 multiply_4x2 forge_neon_8bit_4x2, 0, vpaddl
 multiply_4x2 forge_neon_8bit_4x2_full, 1, vpadal
+
+// forge_neon_8bit_4x1 and forge_neon_8bit_4x1_full
+//
+//   r0  position in the left-hand strip   q0-q3   four left-hand lines, 16 values each
+//   r1  position in the right-hand strip  q4-q7   32-bit sums, one register a row
+//   r2  depth left                        q8-q11  16-bit products
+//   r3  32, the step of r1                q12     16 values of the right-hand column
+//   ip  `sums`
 
 // Four lines in q0-q3 times the column in q12, whose products go to q8-q11.
 .macro products_4x1 op, a, b, c, d, column
@@ -151,13 +170,13 @@ begin \name
   vmov.i32 q5, #0
   vmov.i32 q6, #0
   vmov.i32 q7, #0
-  b 2f
-1:
+  b .L\name\()_multiply
+.L\name\()_next_step:
   load_4x1
   widen_4x1
-2:
+.L\name\()_multiply:
   products_4x1 vmull, d0, d2, d4, d6, d24
-  // Each weight is used once, so these come from memory: one cache line for each turn.
+  // Each weight is read only once, so it is not cached. Prefetch one cache line per iteration.
   pld [r0, #512]
   subs r2, r2, #16
   .if \full
@@ -166,7 +185,7 @@ begin \name
   .else
     products_4x1 vmlal, d1, d3, d5, d7, d25
   .endif
-  bne 1b
+  bne .L\name\()_next_step
   widen_4x1
   fold d0, d1, d8, d9, d10, d11, d12, d13, d14, d15
   vst1.32 {d0-d1}, [ip]
@@ -207,11 +226,23 @@ multiply_4x1 forge_neon_8bit_4x1_full, 1
   vld1.32 {d14[], d15[]}, [r0]
 .endm
 
+// forge_neon_float_8x4. The loop handles two steps of depth, an even and an odd one.
+//
+//   r0  the FloatJob                     q0      four right-hand values, even step
+//   r1  right-hand strips left           q1      four right-hand values, odd step
+//   r2  start of the left-hand strip     q2-q3   eight left-hand values, even step
+//   r3  position in the right-hand data  q4-q5   eight left-hand values, odd step
+//   r4  the rows' initial values         q6      lowest result
+//   r5  position in the destination      q7      highest result
+//   r6  destination stride in bytes      q8-q15  sums, two registers a column
+//   r7  depth
+//   r8  position in the left-hand strip
+//   ip  depth left, minus 2
 begin forge_neon_float_8x4
   push {r4-r8, lr}
   vpush {d8-d15}
   load_job
-1:
+.L8x4_next_strip:
   mov r8, r2
   vld1.32 {d16-d19}, [r4]
   load_even
@@ -222,20 +253,20 @@ begin forge_neon_float_8x4
   vmov q14, q8
   vmov q15, q9
   subs ip, r7, #2
-  ble 3f
-2:
+  ble .L8x4_tail
+.L8x4_next_two_steps:
   load_odd
   products_8x4 q2, q3, d0, d1
   load_even
   subs ip, ip, #2
   products_8x4 q4, q5, d2, d3
-  bgt 2b
-3:
+  bgt .L8x4_next_two_steps
+.L8x4_tail:
   // One step of depth is loaded, and one more is left if the depth is even.
-  blt 4f
+  blt .L8x4_last_step
   load_odd
   products_8x4 q4, q5, d2, d3
-4:
+.L8x4_last_step:
   products_8x4 q2, q3, d0, d1
   .irp sum, q8, q10, q12, q14, q9, q11, q13, q15
     vmin.f32 \sum, \sum, q7
@@ -248,12 +279,21 @@ begin forge_neon_float_8x4
   vst1.32 {d20-d23}, [r5], r6
   vst1.32 {d24-d27}, [r5], r6
   vst1.32 {d28-d31}, [r5], r6
-  bne 1b
+  bne .L8x4_next_strip
   vpop {d8-d15}
   pop {r4-r8, pc}
 end forge_neon_float_8x4
 
-// Four steps of depth have accumulators of their own, so that no sum waits for the one before it.
+// forge_neon_float_8x1. The loop handles four steps of depth. Each has its own accumulators, so that
+// no addition waits for the previous one.
+//
+//   r0  the FloatJob                      q0-q1   two steps of the right-hand strip; d0[0] and d2[0]
+//   r2  position in the left-hand strip           are its first column
+//   r3  position in the right-hand strip  q2-q5   two steps of the eight left-hand lines
+//   r4  the rows' initial values          q6      lowest result
+//   r5  the destination                   q7      highest result
+//   r7  depth left; minus 4 in the loop   q8-q15  sums, two registers a step
+//   r8  16, the step of r3 in the tail
 begin forge_neon_float_8x1
   push {r4-r8, lr}
   vpush {d8-d15}
@@ -264,8 +304,8 @@ begin forge_neon_float_8x1
     vmov.i32 \sum, #0
   .endr
   subs r7, r7, #4
-  blt 2f
-1:
+  blt .L8x1_tail
+.L8x1_next_four_steps:
   vld1.32 {d4-d7}, [r2]!
   vld1.32 {d0-d3}, [r3]!
   vld1.32 {d8-d11}, [r2]!
@@ -283,18 +323,18 @@ begin forge_neon_float_8x1
   vmla.f32 q13, q3, d0[0]
   vmla.f32 q14, q4, d2[0]
   vmla.f32 q15, q5, d2[0]
-  bge 1b
-2:
+  bge .L8x1_next_four_steps
+.L8x1_tail:
   adds r7, r7, #4
-  beq 4f
-3:
+  beq .L8x1_store
+.L8x1_next_step:
   vld1.32 {d4-d7}, [r2]!
   vld1.32 {d0}, [r3], r8
   subs r7, r7, #1
   vmla.f32 q8, q2, d0[0]
   vmla.f32 q9, q3, d0[0]
-  bne 3b
-4:
+  bne .L8x1_next_step
+.L8x1_store:
   vadd.f32 q8, q8, q10
   vadd.f32 q9, q9, q11
   vadd.f32 q12, q12, q14

@@ -1,6 +1,9 @@
-// What the packing functions, the kernels and the loops in strips.S agree on.
+// The data layout and functions shared by the packing code, the kernels and strips.S.
 //
-// A strip is a packed tile at its full depth: 4 or 2 lines of 8-bit values, interleaved 16 at a
+// A line is a row of the left-hand matrix or a column of the right-hand one. Its length is the
+// depth.
+//
+// A strip is a group of packed lines at their full depth: 4 or 2 lines of 8-bit values, interleaved 16 at a
 // time, or 8 or 4 lines of floats, interleaved one at a time. Strips follow each other in memory.
 #ifndef FORGE_RUY_NEON_STRIPS_H_
 #define FORGE_RUY_NEON_STRIPS_H_
@@ -16,7 +19,7 @@ constexpr std::int32_t kHoldsMinimum = 1;
 struct FloatJob {
   const float* lhs;
   const float* rhs;
-  // The first value of each of the 8 rows.
+  // The initial value of each of the 8 rows' sums: the bias, or zeros.
   const float* start;
   float* dst;
   int dst_stride_bytes;
@@ -28,7 +31,7 @@ struct FloatJob {
 extern "C" {
 
 // One left-hand strip times `strips` right-hand ones. Writes 4 sums for each column.
-// The `_full` forms are slower by a quarter, and right for any values.
+// The `_full` forms are a quarter slower, but also correct where both sides hold -128.
 using Multiply8Bit = void(const std::int8_t* lhs, const std::int8_t* rhs, int depth, int strips,
                           std::int32_t* sums);
 Multiply8Bit forge_neon_8bit_4x2, forge_neon_8bit_4x2_full;

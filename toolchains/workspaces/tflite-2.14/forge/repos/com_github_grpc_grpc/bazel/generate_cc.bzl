@@ -1,4 +1,4 @@
-"""Loaded by TensorFlow's BUILD files; no TFLite product uses what it declares."""
+"""Empty rules. TensorFlow's BUILD files load them, but no TFLite product needs their targets."""
 
 def generate_cc(**_kwargs):
     pass
