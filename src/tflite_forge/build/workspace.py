@@ -121,7 +121,7 @@ def _lay_out(root: Path, plan: BuildPlan, inputs: Inputs) -> None:
                 raise refusal(plan.variant.place("source", "copies", copy), f"no {original}.")
             write_atomically(confined(root, copy), (root / original).read_bytes())
     for layer in inputs.layers:
-        lay(layer, confined(root, source.workspace), shutil.copy2)
+        layer.copy_into(confined(root, source.workspace))
     for version, headers in inputs.pythons.items():
         folder, usr = confined(root, f"forge/python/{version}"), headers.path / "usr"
         lay(usr / "include", folder / "include", place)
