@@ -1,4 +1,4 @@
-"""Our ARMv7 NEON kernels against ruy's portable path, in one program under qemu."""
+"""Our ARMv7 NEON kernels are compared with ruy's portable path, in one program under qemu."""
 
 import re
 import shutil
@@ -7,15 +7,14 @@ from pathlib import Path
 import pytest
 from support.compile import compiler_image, run_in_image, tool
 
-from tflite_forge.config.catalog import BUILTIN_ROOT
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.config.variant import load_variant
 from tflite_forge.device.select import open_device
 from tflite_forge.engine.base import Job, Mount
 from tflite_forge.engine.embedded import EmbeddedEngine
+from tflite_forge.resolve.sources.layers import NATIVE
 from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
-WORKSPACES = BUILTIN_ROOT / "toolchains/workspaces"
 RUY = Recipe(name="ruy", suite="trixie", architecture="armhf", alone=("libruy-dev", "libcpuinfo0"))
 COMPILE = """
 libraries=/forge/sysroot/usr/lib/arm-linux-gnueabihf
@@ -50,9 +49,9 @@ class Kernels:
 @pytest.fixture(scope="module")
 def kernels(shared_forge, tmp_path_factory):
     folder = tmp_path_factory.mktemp("kernels")
-    shutil.copytree(WORKSPACES / "ruy-prebuilt/forge/repos/ruy/neon", folder / "neon")
+    shutil.copytree(NATIVE / "kernels", folder / "neon")
     for name in ("runner.h", "registers.c"):
-        shutil.copy(WORKSPACES / "common/forge/runner" / name, folder)
+        shutil.copy(NATIVE / "runner" / name, folder)
     shutil.copy(Path(__file__).parents[1] / "support/ruy_kernels.cc", folder)
     sources = [
         f"neon/{it.name}" for it in (folder / "neon").iterdir() if it.suffix in (".cc", ".S")

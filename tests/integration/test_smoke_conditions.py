@@ -8,14 +8,13 @@ from support.compile import compiler_image, run_in_image, tool
 from support.smoke_miniatures import c_api_miniature, identity_model
 
 from tflite_forge.base.errors import EnvironmentFault
-from tflite_forge.config.catalog import BUILTIN_ROOT
 from tflite_forge.config.platforms import TRIPLE
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.device.select import open_device
 from tflite_forge.engine.base import Job, Mount
 from tflite_forge.engine.embedded import EmbeddedEngine
+from tflite_forge.resolve.sources.layers import runner_sources
 from tflite_forge.resolve.tools.rootfs import ensure_rootfs
-from tflite_forge.run.compiling import SOURCES
 from tflite_forge.run.crashes import blame_device
 from tflite_forge.run.foreign import ForeignLibrary
 from tflite_forge.verify.smoke import SmokeRequest, smoke_library
@@ -108,7 +107,7 @@ def test_overwriting_the_callers_register_is_named(smoke, arch):
 )
 def test_a_runner_from_clang_fills_registers_too(shared_forge, tmp_path, arch, flags):
     """Android's NDK compiles it with clang, and as Thumb."""
-    shutil.copytree(BUILTIN_ROOT / SOURCES, tmp_path, dirs_exist_ok=True)
+    shutil.copytree(runner_sources(shared_forge.catalog), tmp_path, dirs_exist_ok=True)
     clang = ensure_rootfs(shared_forge, shared_forge.catalog.get(Recipe, "debian-clang19"))
     headers = Mount(compiler_image().path / "usr" / TRIPLE[arch] / "include", "/forge/sysroot")
     script = f"clang-19 --target={TRIPLE[arch]} {flags} -isystem /forge/sysroot -O2 -fPIC -c *.c"

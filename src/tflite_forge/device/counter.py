@@ -8,26 +8,25 @@ from pathlib import Path
 from tflite_forge.base import processes
 from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.base.files import file_digest, value_digest
-from tflite_forge.config.catalog import COMMAND_LINE
 from tflite_forge.config.platforms import TRIPLE, Platform
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.device.base import Outcome
 from tflite_forge.device.capture import last_lines
 from tflite_forge.device.qemu import QemuDevice
+from tflite_forge.resolve.sources.layers import native_tool
 from tflite_forge.resolve.store import stored
 from tflite_forge.resolve.tools.rootfs import RootFs
 
-# Later releases of Debian link qemu statically, and such a qemu loads no plugin. tcc is small
-# enough to come along, so that counting needs no compiler image and no container.
+# Later releases of Debian link qemu statically, and a static qemu cannot load plugins. The small
+# compiler tcc builds the plugin, so that counting needs no compiler image and no container.
 QEMU_WITH_PLUGINS = Recipe(name="qemu-plugins", suite="bookworm", packages=("qemu-user", "tcc"))
-_SOURCE = "toolchains/counter/count_instructions.c"
 _COUNTS = "instruction-counts"
 
 
 class CountingQemu(QemuDevice):
-    """Runs programs as `qemu` does, and keeps the instructions of the last one."""
+    """Runs programs as `qemu` does, and keeps the instruction counts of the last run."""
 
-    # By thread, the first one first. Empty after a program that a signal ended.
+    # One count for each thread, the main thread first. Empty if a signal ended the program.
     counts: tuple[int, ...] = ()
 
     def connect(self, cleanup: ExitStack) -> None:
@@ -35,7 +34,7 @@ class CountingQemu(QemuDevice):
         self._root = self._system_root(cleanup)
         tools = self._sound_root(QEMU_WITH_PLUGINS, cleanup)
         self._make_folder(cleanup)
-        # A comma in the cache's path would end qemu's option, so the plugin lies beside the job.
+        # A comma in the cache's path would end qemu's option, so the plugin is copied here.
         self.put({"counter.so": self._plugin(tools)})
         self._emulator = _program(tools, f"qemu-{TRIPLE[self.platform.arch].split('-')[0]}")
         self._pose_as_board()
@@ -44,7 +43,7 @@ class CountingQemu(QemuDevice):
 
     @property
     def core(self) -> str:
-        """Names all that decides a library's kernels. Only counts on one core can be compared."""
+        """The emulated CPU, which selects the kernels. Counts are comparable only on one core."""
         cpu, cpuinfo = self.fingerprint["cpu"], self.fingerprint.get("cpuinfo")
         return f"{cpu} ({cpuinfo})" if cpuinfo else cpu
 
@@ -56,7 +55,7 @@ class CountingQemu(QemuDevice):
         self._qemu += ["-plugin", f"./counter.so,out={_COUNTS}"]
 
     def _plugin(self, tools: RootFs) -> Path:
-        source = self.forge.catalog.data(_SOURCE, COMMAND_LINE)
+        source = native_tool(self.forge.catalog, "counter/count_instructions.c")
 
         def make(folder: Path) -> None:
             flags = ["-shared", "-nostdinc", "-nostdlib", "-o", str(folder / "counter.so")]
@@ -78,21 +77,24 @@ class CountingQemu(QemuDevice):
         self.counts = tuple(map(int, (self.take(_COUNTS) or b"").split()))
         own_cpu = self.platform.cpu.qemu_cpu
         if outcome.status == 128 + signal.SIGILL and self._cpu != own_cpu:
-            # It was compiled for the board's own core, which is newer than the nearest one.
+            # The program was compiled for the board's core, which is newer than the stand-in.
             self._choose(own_cpu)
             return self._run(command, env, timeout)
         return outcome
 
 
 def _program(tools: RootFs, name: str) -> list[str]:
-    """Starts it with the libraries of its own root file system, whatever this machine has."""
+    """The command that runs a program of `tools` with the libraries of that root file system."""
     libraries = tools.path / "usr/lib" / TRIPLE["x86_64"]
     loader = [str(libraries / "ld-linux-x86-64.so.2"), "--library-path", str(libraries)]
     return [*loader, str(tools.path / "usr/bin" / name)]
 
 
 def _nearest_core(platform: Platform) -> str:
-    """For a board without `cpuinfo`. On `max`, libraries might choose kernels that it lacks."""
+    """The qemu CPU for a board without `cpuinfo`.
+
+    On qemu's `max`, a library could choose kernels that the board cannot run.
+    """
     cpu = platform.cpu
     if platform.arch == "armv7" and cpu.qemu_cpu == "max" and "dotprod" not in cpu.features:
         return "cortex-a15"

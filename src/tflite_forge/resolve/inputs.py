@@ -19,6 +19,7 @@ from tflite_forge.resolve import declared
 from tflite_forge.resolve.components import Component, Kind, Substitution
 from tflite_forge.resolve.declared import RUY, ResolvedChoices
 from tflite_forge.resolve.network.download import Unavailable, fetch_file
+from tflite_forge.resolve.sources.layers import Layer, load_layer
 from tflite_forge.resolve.sources.locked_trees import locked_tree, with_content
 from tflite_forge.resolve.sources.macros import Searched, macro_readers
 from tflite_forge.resolve.sources.ruy import prebuilt_instead, ruy_or_fallback
@@ -31,29 +32,32 @@ from tflite_forge.resolve.tools.rootfs import RootFs, ensure_rootfs
 
 @dataclass(frozen=True)
 class ResolveOptions:
-    """The user's say in how inputs are found."""
+    """The options that change where inputs come from."""
 
-    # A tree's name, or the source's for its first tree, to a checkout that stands for it.
+    # Checkouts that replace trees, by tree name. The source's name means its first tree.
     checkouts: Mapping[str, Path] = field(default_factory=dict)
     # Refuse substitutions.
     strict: bool = False
-    # Ask the network again for what it once refused.
+    # Retry downloads that failed in an earlier run.
     refresh: bool = False
-    # What a lock or an earlier build used. Where there is a choice, it is made the same way.
+    # The inputs of a lock or an earlier build. Their origins are chosen again.
     locked: tuple[Component, ...] = ()
-    # Give each fetched tree its `content`, as a new lock needs.
+    # Compute each fetched tree's `content` digest, which a new lock records.
     contents: bool = False
 
     def origins(self, declared: tuple[Origin, ...]) -> tuple[Origin, ...]:
+        """The declared origins that have a locked pin, or all of them if none has."""
         pins = {component.digest for component in self.locked}
         return tuple(origin for origin in declared if origin.pin in pins) or declared
 
 
 @dataclass(frozen=True)
 class Inputs:
+    """Everything that a build reads, fetched and verified."""
+
     choices: ResolvedChoices
     trees: tuple[ResolvedTree, ...]
-    layers: tuple[Path, ...]
+    layers: tuple[Layer, ...]
     overlays: tuple[ResolvedTree, ...]
     models: tuple[Path, ...]
     # Toolchain archives by file name, which Bazel finds instead of downloading them.
@@ -75,7 +79,7 @@ class Inputs:
 
 
 def resolve_inputs(forge: Forge, variant: Variant, how: ResolveOptions) -> Inputs:
-    """What is likeliest to be missing comes first, so that a hopeless build fails in seconds."""
+    """Fetches the inputs that are most often missing first, so that a build fails early."""
     source, catalog = variant.source, forge.catalog
     entries = variant.profile.model_entries
     models = tuple(Path(entry.path) for entry in entries)
@@ -119,12 +123,12 @@ def resolve_inputs(forge: Forge, variant: Variant, how: ResolveOptions) -> Input
     if source.mode == "upstream":
         substitutions += _bazel_substitutions(variant, trees, strict=how.strict)
     layers = tuple(
-        catalog.data(f"toolchains/workspaces/{name}", variant.place("source", "layers"))
+        load_layer(catalog, name, variant.place("source", "layers"))
         for name in declared.layer_names(variant, ruy_from)
     )
     components += [it.component for it in (*trees, *overlays, bazel, ndk) if it]
     components += [_file("patch", patch) for patch in patches]
-    components += [Component(kind="layer", name=it.name, digest=tree_digest(it)) for it in layers]
+    components += [Component(kind="layer", name=it.name, digest=it.digest) for it in layers]
     components.append(own_code())
     return Inputs(
         choices=ResolvedChoices(
@@ -146,6 +150,7 @@ def resolve_inputs(forge: Forge, variant: Variant, how: ResolveOptions) -> Input
 
 
 def checkouts_by_tree(variant: Variant, checkouts: Mapping[str, Path]) -> dict[str, Path]:
+    """Validates the `--source` options, and returns their folders by tree name."""
     source = variant.source
     by_tree = {}
     for name, folder in checkouts.items():
@@ -162,6 +167,7 @@ def checkouts_by_tree(variant: Variant, checkouts: Mapping[str, Path]) -> dict[s
 def _trees(
     forge: Forge, variant: Variant, how: ResolveOptions
 ) -> tuple[tuple[ResolvedTree, ...], list[Path], tuple[Substitution, ...]]:
+    """Returns the trees, the patches applied to them, and the substitution for ruy if any."""
     checkouts = checkouts_by_tree(variant, how.checkouts)
     wanted = declared.wanted_trees(variant, declared.declared_choices(variant).ruy_from)
     if unused := checkouts.keys() - wanted.keys():
@@ -232,7 +238,7 @@ def _bazel_substitutions(
 
 
 def _macro_readers(
-    forge: Forge, variant: Variant, trees: tuple[ResolvedTree, ...], layers: tuple[Path, ...]
+    forge: Forge, variant: Variant, trees: tuple[ResolvedTree, ...], layers: tuple[Layer, ...]
 ) -> dict[str, tuple[str, ...]]:
     if not variant.source.macro_readers:
         return {}
@@ -245,7 +251,8 @@ def _macro_readers(
         )
         for tree in trees
     ]
-    places += [Searched(".", layer, tree_digest(layer)) for layer in layers]
+    for layer in layers:
+        places += [Searched(path, it, tree_digest(it)) for path, it in layer.folders.items()]
     return macro_readers(forge, variant.source.macro_readers, places)
 
 
@@ -275,5 +282,6 @@ def _rootfs(kind: Kind, recipe: Recipe, rootfs: RootFs) -> Component:
 
 
 def own_code() -> Component:
+    """forge's Python code as an input, because it generates files and flags for the build."""
     digest = tree_digest(PACKAGE, frozenset({"__pycache__", "builtin"}))
     return Component(kind="forge", name="tflite-forge", version=__version__, digest=digest)

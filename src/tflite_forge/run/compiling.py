@@ -1,6 +1,7 @@
-"""Compiles forge_runner on demand, for libraries that do not come with one.
+"""Compiles the programs of `native/` that checks need outside a Bazel build.
 
-Compiles against a build's shipped files as their user would: with nothing else installed.
+These are forge_runner, for a library that does not come with one, and the callers that show
+whether a user can compile against a build's headers and libraries.
 """
 
 import shlex
@@ -23,11 +24,11 @@ from tflite_forge.engine.base import Engine, Job, Mount
 from tflite_forge.engine.embedded import EmbeddedEngine
 from tflite_forge.engine.select import open_engine
 from tflite_forge.plan.compilers import SYSROOT, search_flags
+from tflite_forge.resolve.sources.layers import native_tool, runner_sources
 from tflite_forge.resolve.store import stored
 from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
-SOURCES = "toolchains/workspaces/common/forge/runner"
-# Programs linked with the image's own C library need this one. Older systems get bullseye's.
+# A program linked in the image needs this glibc. For older systems we link against bullseye's.
 _IMAGE_NEEDS_GLIBC = (2, 34)
 _SYSROOT = "/forge/sysroot"
 
@@ -35,7 +36,10 @@ _SYSROOT = "/forge/sysroot"
 def run_tool(
     forge: Forge, command: Sequence[str], mounts: Sequence[Mount], image_name: str | None = None
 ) -> tuple[int, str]:
-    """Runs a program of a compiler image. Docker, which must import it first, comes second."""
+    """Runs a command in a compiler image, and returns its status and output.
+
+    The embedded engine is preferred, because Docker would have to import the image first.
+    """
     image = ensure_rootfs(forge, forge.catalog.get(Recipe, image_name or "debian-gcc14"))
     engine: Engine
     try:
@@ -46,13 +50,13 @@ def run_tool(
 
 
 def compiled_runner(forge: Forge, platform: Platform, addon: Path | None = None) -> Path:
-    """The program, or with the C file `addon` a shared library that a host can load."""
+    """Returns forge_runner. With the C file `addon`, it is built as a shared library instead."""
     if platform.system.os != "linux" or platform.arch == "armv6":
         raise NoDevice(
-            f"forge has no compiler at hand for {platform.arch} on {platform.system.name}.",
-            "Give --runner the bin/forge_runner of any build for that platform.",
+            f"forge has no compiler for {platform.arch} on {platform.system.name}.",
+            "Pass --runner with the bin/forge_runner of any build for that platform.",
         )
-    sources = sorted(forge.catalog.data(SOURCES, COMMAND_LINE).glob("*.[ch]"))
+    sources = sorted(runner_sources(forge.catalog).glob("*.[ch]"))
     sources += [addon] if addon else []
     is_old = version_tuple(platform.system.ceilings.get("GLIBC", "99")) < _IMAGE_NEEDS_GLIBC
     flags = ["-std=gnu99", "-O2", "-s", "-Wl,-z,max-page-size=65536"]
@@ -106,7 +110,7 @@ def _compile(
     if status:
         raise EnvironmentFault(
             f"forge_runner does not compile for {platform.arch}:\n{log.strip()[-2000:]}",
-            "Run `clean` if the image is damaged, or give --runner one from a build.",
+            "Run `clean` if the image is damaged, or pass --runner with one from a build.",
         )
 
 
@@ -119,7 +123,7 @@ _BROKEN = "does not compile: "
 
 
 def bare_sysroot(platform: Platform, library: str) -> Recipe:
-    """`library` is a release of libstdc++."""
+    """A sysroot with only the C library and release `library` of libstdc++."""
     suite, architecture = platform.system.debian_suite or "", DEBIAN_ARCH[platform.arch]
     return Recipe(
         name=f"bare-{suite}-{architecture}",
@@ -131,6 +135,8 @@ def bare_sysroot(platform: Platform, library: str) -> Recipe:
 
 @dataclass(frozen=True)
 class UserCompiler:
+    """Compiles against a build's shipped files as a user would, with nothing else installed."""
+
     forge: Forge
     artifacts: Artifacts
     toolchain: Toolchain
@@ -138,7 +144,7 @@ class UserCompiler:
 
     @classmethod
     def of_build(cls, forge: Forge, artifacts: Artifacts) -> Self | None:
-        """None where the compiler exists only inside an upstream build."""
+        """Returns None for an upstream build, whose compiler exists only inside Bazel."""
         manifest = artifacts.manifest
         libraries = [
             package.name.split("-")[1]
@@ -152,7 +158,7 @@ class UserCompiler:
         return cls(forge, artifacts, toolchain, libraries[0])
 
     def broken_headers(self, headers: Sequence[str], language: Language) -> dict[str, str]:
-        """Those that do not compile by themselves, each with its first error."""
+        """Returns the first error of each header that does not compile by itself."""
         compile_one = shlex.join([*self._command(language), "-fsyntax-only", "/dev/null"])
         script = f"""
             errors=$({compile_one} -include "$0" 2>&1) ||
@@ -166,8 +172,8 @@ class UserCompiler:
         return dict(line.partition("\t")[::2] for line in sorted(lines))
 
     def build_caller(self, language: Language, library: ShippedFile, program: Path) -> str:
-        """Returns the errors. The program finds a shared library in `../lib`."""
-        source = self.forge.catalog.data(f"toolchains/callers/{_CALLERS[language]}", COMMAND_LINE)
+        """Links a caller that loads `library` from `../lib`. Returns the errors, if any."""
+        source = native_tool(self.forge.catalog, f"callers/{_CALLERS[language]}")
         needs = STATIC_NEEDS if library.role == "tflite-static" else ("stdc++",)
         command = [
             *(*self._command(language), f"/tmp/{source.name}", "-x", "none"),

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tflite_forge.base.errors import EnvironmentFault
-from tflite_forge.config.catalog import COMMAND_LINE
 from tflite_forge.device.base import Device
 from tflite_forge.device.capture import last_lines
+from tflite_forge.resolve.sources.layers import native_tool
 from tflite_forge.run.compiling import compiled_runner
 
 
@@ -16,7 +16,7 @@ class Host:
     title: str
     program: str
     script: str
-    # What qemu and local add to their root file system.
+    # The Debian packages that the qemu and local devices install for it.
     packages: tuple[str, ...]
 
 
@@ -31,14 +31,14 @@ def host_packages(names: Sequence[str]) -> list[str]:
 
 
 def install_hosts(device: Device, names: Sequence[str]) -> dict[str, Sequence[str]]:
-    """For `Library.inside`: each host's command, by its name and version."""
+    """Copies the runner to the device, and returns a command by host name and version."""
     commands: dict[str, Sequence[str]] = {}
     for host in (HOSTS[name] for name in dict.fromkeys(names)):
-        folder = device.forge.catalog.data("toolchains/hosts", COMMAND_LINE)
+        folder = native_tool(device.forge.catalog, "hosts")
         addon = compiled_runner(device.forge, device.platform, folder / "node_addon.c")
         device.put({"forge_runner.node": addon, host.script: folder / host.script})
         command = (device.program(host.program), host.script)
-        # A host that is missing, or of another architecture, says nothing against the library.
+        # A missing host, or one for another architecture, must not count as a library failure.
         log = device.run(command).log
         version = re.search(r"host version (\S{1,20})", log)
         if not version or "usage: forge_runner" not in log:

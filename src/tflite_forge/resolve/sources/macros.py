@@ -1,4 +1,4 @@
-"""Finds the files that mention a macro, so that a scoped macro never misses a reader."""
+"""Finds the files that mention a macro, so that it can be defined for those files only."""
 
 import json
 import posixpath
@@ -12,30 +12,34 @@ from tflite_forge.base.files import value_digest, write_json
 from tflite_forge.base.processes import require, run
 from tflite_forge.config.forge import Forge
 
-# Prose and build files of a pinned tree, which set macros and do not read them.
+# In a pinned tree these files may set a macro, but are never compiled.
 _NOT_COMPILED = ("*.md", "*.cmake", "CMakeLists.txt", "Makefile", "BUILD", "*.bzl", "*bazelrc")
 _INCLUDED_SOURCE = r'^\s*#\s*include\s*["<][^">]*\.(c|cc|cpp)[">]'
 
 
 @dataclass(frozen=True)
 class Searched:
-    """A folder that lies at `path` in the workspace, and whose content `identity` stands for."""
+    """A folder to search. It is at `path` in the workspace, and `identity` is its cache key."""
 
     path: str
     folder: Path
     identity: str
-    # A user's build file may write a source, so there a mention counts wherever it stands.
+    # A user's build file may generate source code, so every file of an overlay is searched.
     is_overlay: bool = False
 
 
 def macro_readers(
     forge: Forge, macros: Iterable[str], places: Sequence[Searched]
 ) -> dict[str, tuple[str, ...]]:
-    """Each macro's files. It has none where one of them is included, by who knows which others."""
+    """Returns the files that mention each macro.
+
+    If one of them is a source file that another file includes, the list would be incomplete.
+    The macro then gets an empty list, and stays global.
+    """
     readers: dict[str, set[str]] = {macro: set() for macro in macros}
     included: set[str] = set()
     for place in places if readers else ():
-        found = _survey(forge, place, sorted(readers))
+        found = _search(forge, place, sorted(readers))
         included.update(found.pop(_INCLUDED_SOURCE))
         for macro, files in found.items():
             readers[macro] |= {posixpath.normpath(f"{place.path}/{file}") for file in files}
@@ -45,11 +49,11 @@ def macro_readers(
     }
 
 
-def _survey(forge: Forge, place: Searched, macros: Sequence[str]) -> dict[str, list[str]]:
+def _search(forge: Forge, place: Searched, macros: Sequence[str]) -> dict[str, list[str]]:
     key = value_digest([place.identity, place.is_overlay, macros, _NOT_COMPILED, _INCLUDED_SOURCE])
-    memo = forge.cache.area("scans") / f"{key[:24]}.json"
+    cached = forge.cache.area("scans") / f"{key[:24]}.json"
     try:
-        return dict(json.loads(memo.read_bytes()))
+        return dict(json.loads(cached.read_bytes()))
     except (OSError, ValueError):
         pass
     only_text = ["-I", *(f"--exclude={pattern}" for pattern in _NOT_COMPILED)]
@@ -60,7 +64,7 @@ def _survey(forge: Forge, place: Searched, macros: Sequence[str]) -> dict[str, l
         found[macro] = sorted(path.removeprefix("./") for path in paths if path)
     lines = _grep(place.folder, *scope, "-hoE", "-e", _INCLUDED_SOURCE)
     found[_INCLUDED_SOURCE] = sorted(set(re.findall(r'([^"</]+)[">]$', lines, re.MULTILINE)))
-    write_json(memo, found)
+    write_json(cached, found)
     return found
 
 
