@@ -14,7 +14,7 @@ from tflite_forge.resolve.sources.trees import ResolvedTree
 
 _PACKAGE = "forge/custom_ops"
 _HEADERS = (".h", ".hh", ".hpp", ".inc")
-# What an operator may include without naming a library.
+# The libraries that an operator can use without listing them in `deps`.
 _USUAL_DEPS = (
     "{lite}/c:common",
     "{lite}/kernels:kernel_util",
@@ -38,7 +38,8 @@ def add_custom_ops(workspace: Path, variant: Variant, overlays: Sequence[Resolve
             lambda it: it[0] + _registrations(operators), (workspace / registry).read_text(), 1
         )
         if not found:
-            raise refusal(variant.place("source", "operator_registry"), f"{registry} has no list.")
+            location = variant.place("source", "operator_registry")
+            raise refusal(location, f"{registry} has no constructor that registers operators.")
         text = f"struct TfLiteRegistration;\n{declarations}{text}"
         write_atomically(confined(workspace, registry), text)
     package, _, name = source.registry_library.removeprefix("//").partition(":")
@@ -48,7 +49,7 @@ def add_custom_ops(workspace: Path, variant: Variant, overlays: Sequence[Resolve
 
 
 def _write_library(workspace: Path, variant: Variant, overlays: Sequence[ResolvedTree]) -> None:
-    """The files get a package of their own, so that an overlay needs no BUILD file."""
+    """Copies the operators' files into a new package, so that an overlay needs no BUILD file."""
     operators = variant.profile.custom_ops
     files = {
         os.path.normpath(f"{overlay.path}/{name}"): Path(entry.path)

@@ -1,7 +1,4 @@
-"""manifest.json: all that later stages know of a build. It never changes afterwards.
-
-What to call each of several builds in one report.
-"""
+"""Artifact folders and their manifest.json, which is all that later stages know of a build."""
 
 import json
 from collections.abc import Sequence
@@ -22,7 +19,7 @@ from tflite_forge.config.sources import OperandRow
 from tflite_forge.resolve.components import Component, Substitution
 
 MANIFEST = "manifest.json"
-# The system's libraries that a program with the static archive has to link.
+# The system libraries that a program must link together with the static archive.
 STATIC_NEEDS = ("stdc++", "m", "pthread", "dl", "rt")
 
 
@@ -32,7 +29,7 @@ class ShippedFile(Model):
     kind: Literal["product", "runtime", "debug", "header", "model", "license", "fragment"]
     sha256: str
     size: int
-    # The product, source or Debian package that it comes from.
+    # The product, source or Debian package that the file comes from.
     owner: str = ""
     role: Role = "other"
     exports: tuple[str, ...] = ()
@@ -40,11 +37,13 @@ class ShippedFile(Model):
 
 
 class Manifest(Model):
+    """Describes one build. It is never changed after the build."""
+
     format: Literal[1] = 1
     forge_version: str
     profile: Name
     overrides: tuple[str, ...] = ()
-    # Covers every input: two builds with the same key are the same build.
+    # A digest of every input. Two builds with the same key have the same result.
     input_key: str
     platform: Platform
     source: str
@@ -53,24 +52,24 @@ class Manifest(Model):
     toolchain: str
     engine: str
     delegates: tuple[str, ...] = ()
-    # What their files said. Where this lacks one, the checks take it from the catalog.
+    # The definitions of the delegates. Checks take a missing one from the catalog.
     delegate_files: tuple[Delegate, ...] = ()
-    # Those that the C library applies for a caller who names none.
+    # The delegates that the C library applies when the caller names none.
     default_delegates: tuple[str, ...] = ()
     features: dict[str, bool | None] = {}
     # Where ruy came from: source or prebuilt.
     ruy_from: str = "source"
-    # Whose ruy's NEON kernels are, where they are not ruy's own.
+    # Who supplied ruy's NEON kernels. Empty when they are ruy's own.
     ruy_kernels: str = ""
-    # The operators that a selective build kept. None when it has them all.
+    # The operators that a selective build kept. None when the build has all operators.
     operators: tuple[str, ...] | None = None
-    # Its models with their settings. Older manifests have only their files.
+    # The profile's models with their settings. Older manifests list only the files.
     models: tuple[ModelEntry, ...] = ()
-    # The tensor types that a selective build kept. Empty when it has them all.
+    # The tensor types that a selective build kept. Empty when the build has all types.
     tensor_types: tuple[str, ...] = ()
-    # Operators that go further than in its TensorFlow version, to their newest version.
+    # The newest supported version of each operator that our patches extend.
     operator_versions: dict[str, int] = {}
-    # The operands that its kernels take. Empty where its source does not say.
+    # The operands that the kernels accept. Empty when the source does not list them.
     operands: tuple[OperandRow, ...] = ()
     # The profile's own operators.
     custom_ops: tuple[str, ...] = ()
@@ -79,7 +78,7 @@ class Manifest(Model):
     substitutions: tuple[Substitution, ...] = ()
     # The profile's waivers of audit rules, each with its reason.
     waivers: dict[str, str] = {}
-    # What stood in for the real source or toolchain, in a rehearsal.
+    # For a rehearsal: what replaced the real source or toolchain.
     rehearsal: str = ""
     files: tuple[ShippedFile, ...]
     # Seconds by stage.
@@ -88,17 +87,9 @@ class Manifest(Model):
     actions: dict[str, int] = {}
 
     def known_delegates(self, catalog: Catalog) -> list[Delegate]:
-        """Also those that it was built without."""
+        """Every known delegate, whether or not this build contains it."""
         known = (*catalog.every(Delegate), *self.delegate_files)
         return list({delegate.name: delegate for delegate in known}.values())
-
-
-def is_artifact_folder(folder: Path) -> bool:
-    """Whether some release of forge wrote it, whatever the format of its manifest."""
-    try:
-        return "forge_version" in json.loads((folder / MANIFEST).read_bytes())
-    except (OSError, ValueError, TypeError):
-        return False
 
 
 @dataclass(frozen=True)
@@ -126,17 +117,17 @@ class Artifacts:
 
     @property
     def digests(self) -> dict[str, str]:
-        """What a check record must carry to speak of these very bytes."""
+        """The SHA-256 of each binary. A result applies only to binaries with these digests."""
         return {file.path: file.sha256 for file in self.binaries}
 
     def with_role(self, role: Role) -> ShippedFile | None:
-        """Of several wheels, it is the one for the system's own Python."""
+        """The binary with this role. Among wheels, it prefers the one for the system's Python."""
         files = [file for file in self.binaries if file.role == role]
         own = f"-{python_tag(self.manifest.platform.system.python or '')}-"
         return min(files, key=lambda file: own not in file.path, default=None)
 
     def damaged(self) -> list[str]:
-        """The files that are missing, or no longer what the manifest says."""
+        """The files that are missing or differ from the manifest."""
         return [
             file.path
             for file in self.manifest.files
@@ -152,8 +143,39 @@ class Artifacts:
             )
 
 
+def open_if_sound(folder: Path) -> Artifacts | None:
+    """Opens an artifact folder. Returns None if its manifest is missing or unreadable."""
+    try:
+        return Artifacts.open(folder)
+    except InputError:
+        return None
+
+
+def is_artifact_folder(folder: Path) -> bool:
+    """Whether any release of forge wrote the folder, whatever the format of its manifest."""
+    try:
+        return "forge_version" in json.loads((folder / MANIFEST).read_bytes())
+    except (OSError, ValueError, TypeError):
+        return False
+
+
+def demand_replaceable(folder: Path) -> None:
+    """Raises an error if replacing `folder` would delete files that no build wrote."""
+    if not folder.exists() or is_artifact_folder(folder):
+        return
+    if folder.is_dir():
+        # A build with a damaged manifest is recognised by its log and its rc fragment.
+        is_damaged = (folder / "build.log").is_file() and any(folder.glob("*.bazelrc"))
+        if is_damaged or not any(folder.iterdir()):
+            return
+    raise InputError(
+        f"A build would replace {folder}, which `build` did not write.",
+        "Move it away, or set FORGE_PROJECT to another folder.",
+    )
+
+
 def by_name(builds: Sequence[Artifacts]) -> dict[str, Artifacts]:
-    """By the folder's name, or by its path where two have the same name."""
+    """Names builds for a report: by folder name, or by path when two folders share a name."""
     unique = {build.folder: build for build in builds}
     names = [folder.name for folder in unique]
     return {
@@ -163,5 +185,6 @@ def by_name(builds: Sequence[Artifacts]) -> dict[str, Artifacts]:
 
 
 def build_settings(platform: Platform, source: str, toolchain: str) -> dict[str, str]:
+    """The main settings of a build by name, for reports and comparisons."""
     where = {"arch": platform.arch, "board": platform.board.name, "system": platform.system.name}
     return where | {"source": source, "toolchain": toolchain}

@@ -1,4 +1,4 @@
-"""Takes the site's mirrors and archives to what a WORKSPACE downloads and clones."""
+"""Applies the site's mirrors and archives to the downloads and clones of a WORKSPACE."""
 
 import json
 import posixpath
@@ -18,27 +18,33 @@ _WEB = re.compile(r"https?://(\S*)")
 
 
 def rewrite_rules(site: Site) -> str:
-    """For Bazel 5 and later. A mirror with a login stays out, since Bazel would log it."""
-    lines = []
+    """The downloader config for Bazel 5 and later.
+
+    It omits mirrors with a login, which Bazel would write to its log.
+    """
+    rules = []
     for start, mirror in sorted(site.url_mirrors.items(), key=lambda it: -len(it[0])):
         if (web := _WEB.fullmatch(start)) and _WEB.fullmatch(mirror) and not secrets_in(mirror):
             target = re.sub(r"[$\\]", r"\\\g<0>", mirror)
-            lines.append((re.escape(web[1]), target))
-    first = [f"rewrite {start}(.*) {target}$1\n" for start, target in lines]
-    # An address that a rule matches is dropped, unless another rule gives it back.
-    then = [f"rewrite ((?:{'|'.join(start for start, _ in lines)}).*) $1\n"] if lines else []
+            rules.append((re.escape(web[1]), target))
+    first = [f"rewrite {start}(.*) {target}$1\n" for start, target in rules]
+    # Bazel drops a URL that a rule matches, so one more rule keeps the original as a fallback.
+    then = [f"rewrite ((?:{'|'.join(start for start, _ in rules)}).*) $1\n"] if rules else []
     return "".join(first + then)
 
 
 def fetch_for_bazel(forge: Forge, log: str, folder: Path) -> bool:
-    """Puts into a --distdir what Bazel could not download and a mirror has. Bazel checks it."""
-    gained = False
+    """Fetches Bazel's failed downloads from mirrors into `folder`, and says if it got any.
+
+    `folder` is a --distdir, so Bazel verifies each file's digest.
+    """
+    fetched = False
     for listed in dict.fromkeys(_FAILED_DOWNLOAD.findall(log)):
         for url in listed.split(", "):
             name = posixpath.basename(url.partition("?")[0])
             if name.strip(".") and not (folder / name).exists():
-                gained |= _from_mirror(forge, url, folder / name)
-    return gained
+                fetched |= _from_mirror(forge, url, folder / name)
+    return fetched
 
 
 def _from_mirror(forge: Forge, url: str, path: Path) -> bool:
@@ -52,25 +58,25 @@ def _from_mirror(forge: Forge, url: str, path: Path) -> bool:
 
 
 def local_mirrors(site: Site) -> dict[str, Path]:
-    """The start of an address, and the folder of this machine that holds its repositories."""
+    """The mirrors that are folders on this machine, by the URL prefix that each reredirects."""
     folders = {start: it.removeprefix("file://") for start, it in site.url_mirrors.items()}
     return {start: Path(it) for start, it in folders.items() if it[0] == "/" and Path(it).is_dir()}
 
 
 def git_settings(site: Site, clones: Sequence[str], mounts: Mapping[str, Path]) -> str:
-    """`mounts` holds the site's folders, by where the container has them."""
+    """A git config that redirects clones. `mounts` has the site's folders by mount point."""
     inside = {folder: target for target, folder in mounts.items()}
-    places = dict(site.url_mirrors)
+    redirects = dict(site.url_mirrors)
     for start, folder in local_mirrors(site).items():
-        places[start] = inside[folder] + ("/" if places[start].endswith("/") else "")
+        redirects[start] = inside[folder] + ("/" if redirects[start].endswith("/") else "")
     for address in clones:
         for target, folder in reversed(list(mounts.items())):
             if (folder / posixpath.basename(address)).is_dir():
-                places[address] = f"{target}/{posixpath.basename(address)}"
+                redirects[address] = f"{target}/{posixpath.basename(address)}"
     rules = [
-        f"[url {_quoted(place)}]\ninsteadOf = {_quoted(start)}\n" for start, place in places.items()
+        f"[url {_quoted(to)}]\ninsteadOf = {_quoted(start)}\n" for start, to in redirects.items()
     ]
-    # A shared mirror has another owner.
+    # Without `safe.directory`, git refuses a shared mirror that another user owns.
     return "".join([*rules, "[safe]\ndirectory = *\n"] if rules else [])
 
 

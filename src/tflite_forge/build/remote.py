@@ -1,4 +1,4 @@
-"""Bazel's remote cache and remote execution, as the site has set them."""
+"""Bazel's remote cache and remote execution, from the site's settings."""
 
 import os
 import selectors
@@ -17,29 +17,28 @@ from tflite_forge.config.forge import Forge
 from tflite_forge.config.site import Site
 from tflite_forge.plan.plan import RUN
 
-# Bazel's exit codes for a remote service that failed it.
+# Bazel's exit codes for a failure of a remote service.
 REMOTE_FAILURES = (32, 34, 39)
 _PORTS = {"http": 80, "https": 443, "grpc": 80, "grpcs": 443}
 _SOCKET = "remote.sock"
-# The first releases with a header for each service, and with a disk cache beside an executor.
+# The first Bazel releases with a separate header per service, and with a disk cache that works
+# together with an executor.
 _OWN_HEADERS, _DISK_WITH_EXECUTOR = (3,), (5,)
 
 
 @dataclass(frozen=True, repr=False)
 class Remote:
-    # They may hold credentials.
+    # The options may hold credentials.
     options: tuple[str, ...] = ()
-    # The one server that the container can reach, through a socket file, without a network.
+    # The cache server, which a container without a network reaches through a socket file.
     relayed: tuple[str, int] | None = None
     needs_network: bool = False
 
 
 def reachable_remote(forge: Forge, bazel: str) -> Remote:
-    """The options for the release `bazel`. What would slow the build or stop it is left out."""
+    """The options for Bazel release `bazel`, without services that are down or unsupported."""
     site, release = forge.site, version_tuple(bazel)
-    cache, executor = (
-        _if_it_answers(forge, it) for it in (site.remote_cache, site.remote_executor)
-    )
+    cache, executor = (_if_reachable(forge, it) for it in (site.remote_cache, site.remote_executor))
     options = ["--noremote_upload_local_results"] if site.remote_cache_read_only else []
     if not executor:
         if not cache:
@@ -47,13 +46,13 @@ def reachable_remote(forge: Forge, bazel: str) -> Remote:
         options += [f"--remote_cache={split_login(cache)[0]}", *_header("remote", site, cache)]
         options += ["--remote_timeout=20", "--remote_retries=1"]
         return Remote((*options, f"--remote_proxy=unix:{RUN}/{_SOCKET}"), _endpoint(cache))
-    # A login is for its own server only.
+    # A login must only be sent to its own server.
     logins_differ = cache and _header("remote", site, cache) != _header("remote", site, executor)
     if cache.startswith("http") or (logins_differ and release < _OWN_HEADERS):
         kind = "an HTTP cache" if cache.startswith("http") else "a cache with another login"
         forge.reporter.note(
-            f"Building without {without_secrets(cache)}: Bazel {bazel} cannot use {kind} beside "
-            "an executor, so the executor's own cache serves"
+            f"Building without {without_secrets(cache)}: Bazel {bazel} cannot use {kind} together "
+            "with an executor, so the executor's own cache is used"
         )
         cache = ""
     options.append(f"--remote_executor={split_login(executor)[0]}")
@@ -66,7 +65,7 @@ def reachable_remote(forge: Forge, bazel: str) -> Remote:
     if release < _DISK_WITH_EXECUTOR:
         options.append("--disk_cache=")
     options += ["--spawn_strategy=remote,local", "--remote_local_fallback"]
-    # What falls back to this machine is still held to --local_cpu_resources.
+    # --local_cpu_resources still limits the actions that fall back to this machine.
     return Remote((*options, f"--jobs={site.remote_jobs}"), needs_network=True)
 
 
@@ -75,7 +74,7 @@ def _endpoint(url: str) -> tuple[str, int]:
     return parts.hostname or "", parts.port or _PORTS[parts.scheme]
 
 
-def _if_it_answers(forge: Forge, url: str | None) -> str:
+def _if_reachable(forge: Forge, url: str | None) -> str:
     if not url or forge.offline:
         return ""
     try:
@@ -94,21 +93,9 @@ def _header(service: str, site: Site, url: str) -> list[str]:
     return [f"--{service}_header={header}"] if header else []
 
 
-def _pump(first: socket.socket, second: socket.socket) -> None:
-    with selectors.DefaultSelector() as selector:
-        selector.register(first, selectors.EVENT_READ, (first, second))
-        selector.register(second, selectors.EVENT_READ, (second, first))
-        while True:
-            for key, _ in selector.select():
-                reader, writer = key.data
-                if not (data := reader.recv(1 << 16)):
-                    return
-                writer.sendall(data)
-
-
 @contextmanager
 def relay(remote: Remote, folder: Path) -> Iterator[None]:
-    """Serves the socket file in `folder`, passing each connection on to the cache."""
+    """Listens on a socket file in `folder`, and forwards each connection to the cache."""
     if not remote.relayed:
         yield
         return
@@ -123,7 +110,7 @@ def relay(remote: Remote, folder: Path) -> Iterator[None]:
         daemon_threads = True
         request_queue_size = 128
 
-    # A socket's path is limited to 107 bytes, which a deep cache folder would pass.
+    # A socket's path is limited to 107 bytes, which a deep cache folder would exceed.
     descriptor = os.open(folder, os.O_DIRECTORY)
     try:
         with Server(f"/proc/self/fd/{descriptor}/{_SOCKET}", Handler) as server:
@@ -134,3 +121,15 @@ def relay(remote: Remote, folder: Path) -> Iterator[None]:
                 server.shutdown()
     finally:
         os.close(descriptor)
+
+
+def _pump(first: socket.socket, second: socket.socket) -> None:
+    with selectors.DefaultSelector() as selector:
+        selector.register(first, selectors.EVENT_READ, (first, second))
+        selector.register(second, selectors.EVENT_READ, (second, first))
+        while True:
+            for key, _ in selector.select():
+                reader, writer = key.data
+                if not (data := reader.recv(1 << 16)):
+                    return
+                writer.sendall(data)

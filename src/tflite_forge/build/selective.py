@@ -1,10 +1,4 @@
-"""Cuts a workspace down to the operators that some models use.
-
-Cuts the code for other tensor types and operators out of the files that a selective build keeps.
-
-It removes `case` labels, and the compiler then drops what only they led to. No such case can
-arise: the registry refuses other operators, and a guard refuses other types, when a model loads.
-"""
+"""Selective builds: reduces a workspace to the operators and tensor types that models use."""
 
 import posixpath
 import re
@@ -20,10 +14,26 @@ _DEFINITION = re.compile(r"TfLiteRegistration\s*\*\s*(Register_\w+)\(\)\s*\{")
 _USE = re.compile(r"\b(Register_\w+)\(\)(?!\s*\{)")
 _DECLARATION = re.compile(r"TfLiteRegistration\s*\*\s*Register_\w+\(\);")
 _INCLUDE = re.compile(r'^#include "([^"]+)"', re.MULTILINE)
+_TYPE_LABEL = re.compile(r"\bcase kTfLite((?:U?Int|Float|Complex)\d+|Bool|String):")
+_OPERATOR_LABEL = re.compile(r"\bcase kTfLiteBuiltin(\w+):")
+_PARSER = "TfLiteStatus InterpreterBuilder::ParseTensors("
+_CONVERSION = "ConvertTensorType(tensor->type(),"
+_GUARD = """\
+static TfLiteStatus ConvertKeptType(TensorType stored, TfLiteType* type, ErrorReporter* reporter) {{
+  const std::string name = EnumNameTensorType(stored);
+  if (std::string(" {names} ").find(" " + name + " ") != std::string::npos) {{
+    return ConvertTensorType(stored, type, reporter);
+  }}
+  reporter->Report("This selective build left out the tensor type %s. Add the model to the "
+                   "`models` of its profile, and build again.", name.c_str());
+  return kTfLiteError;
+}}
+
+"""
 
 
 def keep_only(workspace: Path, source: Source, operators: Collection[str]) -> list[str]:
-    """Rewrites the operator registries, and returns the kernel files that nothing needs now."""
+    """Rewrites the operator registries, and returns the kernel files that are no longer needed."""
     text = (workspace / str(source.operator_registry)).read_text()
     known = {found[1] or found[2] for found in _REGISTRATION.finditer(text)}
     if unknown := sorted(set(operators) - known):
@@ -42,10 +52,11 @@ def keep_only(workspace: Path, source: Source, operators: Collection[str]) -> li
 
 
 def _unneeded(workspace: Path, kernels: str, registry: str) -> list[str]:
-    """A file of the kernels' own folder is needed if it defines a registration that is in use.
+    """The files in the kernels' folder that the reduced `registry` does not need.
 
-    So is a helper there whose header a needed file includes. A helper that no kernel includes
-    serves the rest of TFLite, and stays. A mistake here is a link error, never a wrong number.
+    A file is needed if it defines a registration that is in use, or if a needed file includes its
+    header. Helpers that the rest of TFLite uses are always kept. A mistake here causes a link
+    error, never a wrong result.
     """
     texts = {
         f"{kernels}/{name}": Path(entry.path).read_text(errors="replace")
@@ -75,27 +86,14 @@ def _unneeded(workspace: Path, kernels: str, registry: str) -> list[str]:
     return sorted(optional - needed)
 
 
-_TYPE_LABEL = re.compile(r"\bcase kTfLite((?:U?Int|Float|Complex)\d+|Bool|String):")
-_OPERATOR_LABEL = re.compile(r"\bcase kTfLiteBuiltin(\w+):")
-_PARSER = "TfLiteStatus InterpreterBuilder::ParseTensors("
-_CONVERSION = "ConvertTensorType(tensor->type(),"
-_GUARD = """\
-static TfLiteStatus ConvertKeptType(TensorType stored, TfLiteType* type, ErrorReporter* reporter) {{
-  const std::string name = EnumNameTensorType(stored);
-  if (std::string(" {names} ").find(" " + name + " ") != std::string::npos) {{
-    return ConvertTensorType(stored, type, reporter);
-  }}
-  reporter->Report("This selective build left out the tensor type %s. Add the model to the "
-                   "`models` of its profile, and build again.", name.c_str());
-  return kTfLiteError;
-}}
-
-"""
-
-
 def prune(
     workspace: Path, source: Source, operators: Collection[str], tensor_types: Collection[str]
 ) -> None:
+    """Removes the `case` labels of other types and operators, so the compiler drops their code.
+
+    The removed cases cannot occur. When a model loads, the registry refuses other operators, and
+    the guard that is added here refuses other tensor types.
+    """
     if not (pruning := source.pruning):
         return
     # Kernels keep sums in int32 tensors of their own, and unpack int4 to int8.
@@ -108,7 +106,9 @@ def prune(
         _edit(workspace, visitor, lambda text: _without_labels(text, _OPERATOR_LABEL, names))
     for path, stub in pruning.stubs.items():
         write_atomically(confined(workspace, path), (workspace / stub).read_bytes())
-    _edit(workspace, pruning.tensor_parser, lambda text: _guarded(text, tensor_types, pruning))
+    _edit(
+        workspace, pruning.tensor_parser, lambda text: _with_type_guard(text, tensor_types, pruning)
+    )
 
 
 def _edit(workspace: Path, path: str, change: Callable[[str], str]) -> None:
@@ -118,7 +118,7 @@ def _edit(workspace: Path, path: str, change: Callable[[str], str]) -> None:
 
 
 def _prune_kernel(text: str, types: set[str]) -> str:
-    """Helpers also serve the runtime, and a marked fall-through needs the label after it."""
+    """Skips helpers, which the runtime also uses, and files whose fall-throughs need the labels."""
     if "TfLiteRegistration* Register" not in text or re.search(r"\[\[fallth|FALLTHROUGH", text):
         return text
     return _without_labels(text, _TYPE_LABEL, types)
@@ -128,7 +128,7 @@ def _without_labels(text: str, label: re.Pattern[str], kept: set[str]) -> str:
     return label.sub(lambda found: found[0] if found[1].lower() in kept else "", text)
 
 
-def _guarded(text: str, tensor_types: Collection[str], pruning: Pruning) -> str:
+def _with_type_guard(text: str, tensor_types: Collection[str], pruning: Pruning) -> str:
     if _PARSER not in text or _CONVERSION not in text:
         raise InputError(
             f"{pruning.tensor_parser} does not read tensor types where a selective build expects.",

@@ -17,26 +17,27 @@ from typing import TYPE_CHECKING
 from tflite_forge.base.files import remove, staged_folder, write_atomically
 from tflite_forge.base.reporter import Reporter
 from tflite_forge.build.container import Container, work_folder
-from tflite_forge.build.manifest import MANIFEST, Artifacts, Manifest
+from tflite_forge.build.manifest import (
+    MANIFEST,
+    Artifacts,
+    Manifest,
+    demand_replaceable,
+    open_if_sound,
+)
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.variant import Variant, load_variant
 from tflite_forge.engine.base import Engine
 from tflite_forge.engine.select import engine_name, open_engine
 from tflite_forge.pipeline.checking import demand_known_device, run_checks
 from tflite_forge.pipeline.declared import declared_manifest, model_operators, model_tensor_types
-from tflite_forge.pipeline.housekeeping import enforce_limit
+from tflite_forge.pipeline.eviction import enforce_limit
 from tflite_forge.pipeline.locate import artifact_folder
 from tflite_forge.pipeline.prepare import demand_checkable, in_use, prepare_inputs, repaired
-from tflite_forge.pipeline.replacing import (
-    demand_replaceable,
-    keep_verdicts,
-    open_if_sound,
-    share_failures,
-)
 from tflite_forge.plan.plan import BuildPlan, make_plan
 from tflite_forge.records import store
+from tflite_forge.records.carry_over import carry_over_results, share_failures
+from tflite_forge.records.history import rejected_folder
 from tflite_forge.records.results import Record
-from tflite_forge.records.standing import rejected_folder
 from tflite_forge.resolve.components import Component
 from tflite_forge.resolve.declared import has_own_ruy_kernels
 from tflite_forge.resolve.inputs import Inputs, ResolveOptions
@@ -177,8 +178,8 @@ def build(forge: Forge, request: BuildRequest) -> BuildResult:
                 records, stopped_by = _check(forge, built, request)
                 if previous:
                     share_failures(built, previous)
-                swap.enter_context(store.held(folder, alone=True))
-                keep_verdicts(folder, built)
+                swap.enter_context(store.locked(folder, exclusive=True))
+                carry_over_results(folder, built)
                 unproven = stopped_by or any(it.state in ("failed", "unable") for it in records)
                 if previous and unproven:
                     remove(rejected)

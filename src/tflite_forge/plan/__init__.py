@@ -1,1 +1,1 @@
-"""From a variant to flags, rc text and commands, and lint. Nothing here touches a file."""
+"""Turns a variant into Bazel flags and commands, and lints it. Nothing here touches a file."""

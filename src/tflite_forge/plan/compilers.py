@@ -1,4 +1,4 @@
-"""The compilers of the lean workspace, as its toolchain rule reads them from settings.bzl."""
+"""The compilers of the lean workspace, in the form that its toolchain rule reads."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
@@ -14,10 +14,10 @@ SYSROOT = "/forge/sysroot"
 
 @dataclass(frozen=True)
 class SearchFlags:
-    """Every header and library comes from the sysroot, except the compiler's own.
+    """Flags that take all headers and libraries from the sysroot, except the compiler's own.
 
-    Debian's cross compilers search their own copy of the image's glibc even with --sysroot,
-    so the search paths are spelt out.
+    Debian's cross compilers search their own copy of glibc even with --sysroot, so every search
+    path is given explicitly.
     """
 
     compile_flags: list[str]
@@ -28,7 +28,7 @@ class SearchFlags:
 def search_flags(
     toolchain: Toolchain, arch: Arch, library: str | None, include_folders: Sequence[str] = ()
 ) -> SearchFlags:
-    """`library` is the release of the sysroot's libstdc++."""
+    """`library` is the version of the sysroot's libstdc++."""
     compiler, triple, include = toolchain.arches[arch], TRIPLE[arch], f"{SYSROOT}/usr/include"
     c_folders = [compiler.builtin_headers, f"{include}/{triple}", include]
     c_folders += [f"{include}/{folder}" for folder in include_folders]
@@ -55,7 +55,7 @@ def search_flags(
                 for folder in (f"gcc/{triple}/{library}", triple)
                 for option in ("-B", "-L")
             ),
-            # A Pi 5 has 16 KB pages. The 64-bit linker allows for 64 KB by itself.
+            # A Pi 5 has 16 KB pages. The 64-bit linker already aligns to 64 KB.
             *(["-Wl,-z,max-page-size=16384"] if arch == "armv7" else []),
             f"-Wl,-rpath-link,{SYSROOT}/usr/lib/{triple}",
         ],
@@ -63,6 +63,7 @@ def search_flags(
 
 
 def compiler_settings(variant: Variant) -> dict[str, dict[str, object]]:
+    """The `compilers` entry of forge/settings.bzl."""
     compiler, toolchain, arch = variant.compiler, variant.toolchain, variant.profile.arch
     flags = search_flags(toolchain, arch, libstdcxx(variant), variant.source.include_folders)
     target: dict[str, object] = {

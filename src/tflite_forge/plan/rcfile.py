@@ -1,4 +1,4 @@
-"""The text of bazelrc files."""
+"""Writes a plan's flags as a bazelrc fragment."""
 
 import functools
 import re
@@ -31,14 +31,14 @@ build:{{ config }} {{ quote(flag.text) }}{{ "  # " ~ flag.origin | trim("\\\\") 
 
 
 def quote(word: str) -> str:
-    """One word of an rc file. Unlike a shell, Bazel honours a backslash inside single quotes."""
+    """Quotes a word for an rc file. Unlike a shell, Bazel reads escapes inside single quotes."""
     if re.fullmatch(r"[\w@%+=:,./$\[\]^-]+", word, re.ASCII):
         return word
     return "'" + re.sub(r"['\\]", r"\\\g<0>", word) + "'"
 
 
 def config_name(variant: Variant) -> str:
-    """The prefix keeps it apart from a tree's own configs, such as the `rpi3` of DeepSpeech."""
+    """The name for --config. Its prefix avoids a tree's own configs, such as DeepSpeech's rpi3."""
     return f"forge-{variant.name}"
 
 
