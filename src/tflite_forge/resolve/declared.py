@@ -1,8 +1,9 @@
-"""What a variant needs, read from its pins alone."""
+"""Works out which trees, layers and images a variant needs, without downloading anything."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from tflite_forge.config.modes import mode_of
 from tflite_forge.config.platforms import DEBIAN_ARCH
 from tflite_forge.config.sources import Packages, Tree
 from tflite_forge.config.toolchains import Recipe
@@ -13,15 +14,16 @@ RUY = "ruy"
 
 @dataclass(frozen=True)
 class ResolvedChoices:
-    """What only resolving can settle, and the plan depends on."""
+    """Facts that the plan depends on, and that are certain only once the sources are fetched."""
 
     ruy_from: str
-    # Macro to the workspace paths that mention it.
+    # For each macro, the workspace paths that mention it.
     macro_readers: Mapping[str, tuple[str, ...]]
 
 
 def declared_choices(variant: Variant) -> ResolvedChoices:
-    has_a_choice = variant.source.mode == "lean" and RUY in variant.source.trees
+    """The choices as the configuration states them, which is what a dry run uses."""
+    has_a_choice = mode_of(variant.source).uses_sysroot and RUY in variant.source.trees
     ruy_from = variant.profile.ruy_from if has_a_choice else "source"
     return ResolvedChoices(ruy_from, variant.source.macro_readers)
 
@@ -34,6 +36,7 @@ def has_own_ruy_kernels(variant: Variant, choices: ResolvedChoices) -> bool:
 
 
 def wanted_trees(variant: Variant, ruy_from: str) -> dict[str, Tree]:
+    """The source's trees, except those of unused delegates, and ruy's if ruy is prebuilt."""
     unwanted = {name for delegate in variant.absent_delegates for name in delegate.trees}
     unwanted -= {name for delegate in variant.delegates for name in delegate.trees}
     unwanted |= {RUY} if ruy_from == "prebuilt" else set()
@@ -41,15 +44,13 @@ def wanted_trees(variant: Variant, ruy_from: str) -> dict[str, Tree]:
 
 
 def layer_names(variant: Variant, ruy_from: str) -> tuple[str, ...]:
-    if variant.source.mode == "upstream":
-        return ("common", *variant.source.layers)
     ruy = ("ruy-prebuilt",) if ruy_from == "prebuilt" else ()
-    return ("common", "lean", *variant.source.layers, *ruy)
+    return (*mode_of(variant.source).layers, *variant.source.layers, *ruy)
 
 
 def image_name(variant: Variant) -> str:
-    lean = variant.source.mode == "lean"
-    return (variant.toolchain.image if lean else variant.source.image) or "debian-gcc14"
+    from_toolchain = mode_of(variant.source).image_from == "toolchain"
+    return (variant.toolchain.image if from_toolchain else variant.source.image) or "debian-gcc14"
 
 
 def suite_packages(variant: Variant) -> Packages:
@@ -57,16 +58,16 @@ def suite_packages(variant: Variant) -> Packages:
 
 
 def libstdcxx(variant: Variant) -> str | None:
-    """The toolchain's own release, unless the system has only an older one that it can use."""
+    """The toolchain's own libstdc++ release, or an older one if the system offers only that."""
     toolchain, offered = variant.toolchain, suite_packages(variant).libstdcxx
     usable = (toolchain.libstdcxx, *toolchain.older_libstdcxx)
     return next((release for release in usable if release in offered), toolchain.libstdcxx)
 
 
 def sysroot_recipe(variant: Variant) -> Recipe | None:
-    """In upstream mode the toolchain brings its own C library."""
+    """The target's libraries and headers. None in upstream mode, whose toolchains have their own."""
     suite = variant.platform.system.debian_suite
-    if variant.source.mode != "lean" or not suite:
+    if not mode_of(variant.source).uses_sysroot or not suite:
         return None
     groups = [it for name, it in variant.source.sysroots.items() if name in ("any", suite)]
     runtime = ("libc6-dev", f"libstdc++-{libstdcxx(variant)}-dev")
@@ -82,7 +83,10 @@ def sysroot_recipe(variant: Variant) -> Recipe | None:
 
 
 def python_recipes(variant: Variant) -> dict[str, Recipe]:
-    """The target's headers for each Python. In the sysroot, they would rebuild all."""
+    """The target's headers for each Python version that gets a wheel.
+
+    They are kept out of the sysroot, because any change to the sysroot recompiles everything.
+    """
     module, architecture = variant.source.python, DEBIAN_ARCH[variant.profile.arch]
     recipes = {}
     for version in variant.pythons:
