@@ -11,9 +11,9 @@ from typing import BinaryIO
 from tflite_forge.base.files import user_path, value_digest
 from tflite_forge.base.reporter import Reporter
 
-# `clean` deletes inside the areas that bear this file, and nowhere else.
+# `clean` deletes only inside the folders that contain this file.
 MARKER = ".tflite-forge"
-# Bazel manages what is in these areas, so a build uses each as a whole.
+# Bazel manages the files in these areas, so forge locks and removes each area as a whole.
 BAZEL_AREAS = ("actions", "repositories")
 
 
@@ -30,7 +30,7 @@ class Cache:
         return cls(user_cache_path("tflite-forge").resolve())
 
     def area(self, name: str) -> Path:
-        """A folder of entries of one kind, such as `downloads`. Each entry can be made again."""
+        """The folder for one kind of entry, such as `downloads`. It is created on first use."""
         folder = self.root / name
         if not folder.is_dir():
             folder.mkdir(parents=True, exist_ok=True)
@@ -42,7 +42,7 @@ class Cache:
 
     @contextmanager
     def locked(self, subject: Path | str, reporter: Reporter | None = None) -> Iterator[None]:
-        """Keeps other processes off `subject`. The kernel frees the lock if this one dies."""
+        """Holds an exclusive lock on `subject`. The kernel releases it if this process dies."""
         from filelock import FileLock, Timeout
 
         lock = FileLock(self.lock_file(subject))
@@ -62,7 +62,7 @@ class Cache:
 
     @contextmanager
     def reading(self, *subjects: Path) -> Iterator[None]:
-        """Keeps `clean` and eviction off the subjects. Any number of runs may read at once."""
+        """Holds shared locks, which stop `clean` and eviction from removing the subjects."""
         with ExitStack() as held:
             for subject in subjects:
                 fcntl.flock(held.enter_context(self._readers(subject)), fcntl.LOCK_SH)
@@ -70,7 +70,7 @@ class Cache:
 
     @contextmanager
     def if_idle(self, subject: Path | str) -> Iterator[bool]:
-        """Yields whether nobody locks or reads `subject`, and keeps it so."""
+        """Yields whether no process is using `subject`. If so, it stays locked for the block."""
         from filelock import FileLock, Timeout
 
         with ExitStack() as held:

@@ -1,4 +1,4 @@
-"""Finds the credentials in addresses, and keeps them out of text and off the disk."""
+"""Finds credentials in URLs, and keeps them out of messages, logs and files."""
 
 import base64
 import os
@@ -11,17 +11,17 @@ from urllib.parse import unquote
 
 BLANK = "***"
 _SCHEME = r"\b[a-zA-Z][\w+.-]{0,15}:/{1,3}"
-# A password that nobody percent-encoded may hold a slash; what follows its colon is then no port.
+# A password that is not percent-encoded may contain a slash. `host:8080/a@b` is not a login.
 _LOGIN = re.compile(rf"({_SCHEME})([^/\s]*|[^/\s:@]*:(?!\d+(?:/|$))\S*)@")
 _QUERY = re.compile(rf"({_SCHEME}[^\s?]*\?)([^\s'\"]*[^\s'\":,.)])")
-# How conda's servers take a token.
+# Conda servers take a token in the path: /t/TOKEN.
 _PATH_TOKEN = re.compile(rf"({_SCHEME}[^/\s]+/t/)([^/\s]+)")
-# A header's value in one of Bazel's options, as a log of its command line has it.
+# The value of a Bazel option such as --remote_header, as it appears in a logged command line.
 _HEADER = re.compile(r"(--\w{1,30}_header[= ]['\"]?[\w-]{1,60}=)(?:Bearer |Basic )?[^\s'\"]+")
 
 
 def without_secrets(text: str) -> str:
-    """Takes out headers, and each URL's login, query and token. ssh keeps its user's name."""
+    """Removes header values, and each URL's login, query and token. An ssh URL keeps its user."""
 
     def public(found: re.Match[str]) -> str:
         is_ssh = "ssh" in found[1].lower()
@@ -32,7 +32,7 @@ def without_secrets(text: str) -> str:
 
 
 def holds_login(text: str) -> bool:
-    """Whether a URL in the text has a password, or a token for a user. ssh's user is neither."""
+    """Whether a URL in the text has a login. The bare user name of an ssh URL does not count."""
     logins = (it for it in _LOGIN.finditer(text) if it[1].endswith("://"))
     return any(":" in it[2] or "ssh" not in it[1].lower() for it in logins)
 
@@ -46,11 +46,12 @@ def split_login(address: str) -> tuple[str, tuple[str, str] | None]:
 
 
 def basic_token(login: tuple[str, str]) -> str:
+    """The login as HTTP's Basic authentication encodes it."""
     return base64.b64encode(":".join(login).encode()).decode()
 
 
 def secrets_in(address: str) -> list[str]:
-    """Each form in which another program might repeat a secret of the address."""
+    """The secrets of an address, in every form in which another program might print them."""
     address = address if "://" in address else f"http://{address}"
     found = [it[2] for it in _PATH_TOKEN.finditer(address)]
     found += [it[2] for it in _QUERY.finditer(address) if "=" in it[2]]
@@ -68,7 +69,7 @@ def proxy_secrets() -> list[str]:
 
 
 def blanked(text: str, secrets: Iterable[str]) -> str:
-    """For what another program said."""
+    """Like `without_secrets`, and also hides `secrets`. Use it on other programs' output."""
     text = without_secrets(text)
     for secret in sorted(filter(None, secrets), key=len, reverse=True):
         text = text.replace(secret, BLANK)
@@ -77,7 +78,10 @@ def blanked(text: str, secrets: Iterable[str]) -> str:
 
 @contextmanager
 def served_from_memory(path: Path, text: str) -> Iterator[None]:
-    """Makes `path` a pipe that gives `text` to each reader, so that a kill leaves nothing."""
+    """Makes `path` a named pipe that gives `text` to every reader.
+
+    The text never reaches the disk, so it is not left behind if this process is killed.
+    """
     stopping = threading.Event()
 
     def renew() -> None:
@@ -89,7 +93,7 @@ def served_from_memory(path: Path, text: str) -> Iterator[None]:
         while not stopping.is_set():
             with suppress(BrokenPipeError), path.open("w", encoding="utf-8") as pipe:
                 if not stopping.is_set():
-                    # The next reader gets a pipe of its own, or this one might get the text twice.
+                    # The next reader needs a new pipe, or this reader might get the text twice.
                     renew()
                     pipe.write(text)
 

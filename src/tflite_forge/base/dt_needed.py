@@ -1,4 +1,4 @@
-"""The walk of DT_NEEDED, in the dynamic loader's order."""
+"""Follows the shared libraries that ELF files need (DT_NEEDED), in the dynamic loader's order."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar
@@ -11,10 +11,10 @@ def with_needed(
     needed_by: Callable[[File], Iterable[str]],
     find: Callable[[File, str], File | None],
 ) -> list[File]:
-    """The roots and all that they bring in, breadth first, each once.
+    """The roots and every library that they load, breadth first and each once.
 
-    `find` gives the file that a name leads to from the file that asks for it, or None. A name
-    that was found is not looked up again.
+    `find(file, name)` returns the library that `file` gets when it asks for `name`, or None. Like
+    the loader, this does not look up a name again once it has been found.
     """
     files, found_names = list(roots), set[str]()
     for file in files:

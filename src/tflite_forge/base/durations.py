@@ -1,8 +1,8 @@
-"""Times, as reports print them."""
+"""Formats durations for reports."""
 
 
 def duration_text(microseconds: float | None) -> str:
-    """Below a second in microseconds, as benchmark_model prints them."""
+    """Times under a second stay in microseconds, the unit that benchmark_model prints."""
     if microseconds is None:
         return "-"
     if microseconds >= 1e6:

@@ -8,7 +8,7 @@ INTERRUPTED = 130
 
 
 class ForgeError(Exception):
-    """A cause, and the next step that the user can take."""
+    """`message` says what went wrong, and `fix` what the user can do. Credentials are removed."""
 
     exit_code = 3
 
@@ -22,6 +22,8 @@ class ForgeError(Exception):
 
 
 class CheckFailed(ForgeError):
+    """A check ran and did not pass."""
+
     exit_code = 1
 
 
@@ -32,17 +34,19 @@ class InputError(ForgeError):
 
 
 class EnvironmentFault(ForgeError):
-    """A fault of the machine, an engine, a download or a device."""
+    """A problem with the machine, a container engine, a download or a device."""
 
     exit_code = 3
 
 
 class BuildFailed(ForgeError):
+    """Configuring, compiling or linking failed."""
+
     exit_code = 4
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A sentence that offers the nearest choice, or all of them when none is near."""
+    """A sentence that suggests the most similar choice, or lists the choices if none is similar."""
     from difflib import get_close_matches
 
     known = sorted(choices)

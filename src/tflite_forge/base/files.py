@@ -1,7 +1,4 @@
-"""Digests, and writes that appear whole or not at all.
-
-Paths that people type, and paths that must stay inside a folder.
-"""
+"""File helpers: digests, atomic writes, copying trees and handling paths safely."""
 
 import hashlib
 import json
@@ -25,7 +22,7 @@ def value_digest(value: object) -> str:
 def walk(root: Path, skip: frozenset[str] = frozenset()) -> Iterator[tuple[str, os.DirEntry[str]]]:
     """Every entry below `root` by relative path, sorted, parents first. Links are not followed.
 
-    A name in `skip` is left out at any depth, and a path that starts with `/` only there.
+    A plain name in `skip` is left out at any depth. `/a/b` leaves out only `root/a/b`.
     """
 
     def below(folder: str, prefix: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
@@ -39,7 +36,7 @@ def walk(root: Path, skip: frozenset[str] = frozenset()) -> Iterator[tuple[str, 
 
 
 def tree_digest(root: Path, skip: frozenset[str] = frozenset()) -> str:
-    """Covers names, contents, link targets and the executable bit; not times or owners."""
+    """A digest of names, contents, link targets and executable bits, but not times or owners."""
     entries: list[tuple[object, ...]] = []
     for name, entry in walk(root, skip):
         path = Path(entry.path)
@@ -50,14 +47,26 @@ def tree_digest(root: Path, skip: frozenset[str] = frozenset()) -> str:
     return value_digest(entries)
 
 
-def write_atomically(path: Path, content: str | bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
+@contextmanager
+def staged_file(final: Path) -> Iterator[Path]:
+    """Yields a path to write, which replaces `final` once the block succeeds."""
+    final.parent.mkdir(parents=True, exist_ok=True)
+    partial = final.with_name(f".{final.name}.{os.urandom(4).hex()}.partial")
     try:
-        partial.write_bytes(content.encode() if isinstance(content, str) else content)
-        partial.replace(path)
+        yield partial
+        partial.replace(final)
+    except OSError as error:
+        # A failed write names no file, and the temporary name would mean nothing to the user.
+        if error.errno and error.filename in (None, str(partial)):
+            raise OSError(error.errno, error.strerror, str(final)) from error
+        raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_atomically(path: Path, content: str | bytes) -> None:
+    with staged_file(path) as partial:
+        partial.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
 def write_json(path: Path, value: object) -> None:
@@ -65,7 +74,7 @@ def write_json(path: Path, value: object) -> None:
 
 
 def remove(path: Path) -> None:
-    """Removes a file or a tree, Bazel's read-only folders too. A missing one is fine."""
+    """Removes a file or a tree if it exists, including Bazel's read-only folders."""
     if path.is_symlink() or not path.is_dir():
         path.unlink(missing_ok=True)
         return
@@ -80,7 +89,7 @@ def remove(path: Path) -> None:
 
 
 def _exchange(first: Path, second: Path) -> bool:
-    """Swaps two names in one step, where the kernel and the file system can."""
+    """Swaps two paths atomically. Returns False if the kernel or the file system cannot."""
     import ctypes
 
     at_cwd, rename_exchange = -100, 2
@@ -92,9 +101,9 @@ def _exchange(first: Path, second: Path) -> bool:
 
 @contextmanager
 def staged_folder(final: Path) -> Iterator[Path]:
-    """Yields an empty folder that takes the place of `final` once the block succeeds.
+    """Yields an empty folder, which replaces `final` once the block succeeds.
 
-    The caller holds a lock on `final`, so what a killed run left behind can be removed here.
+    The caller must hold a lock on `final`, because the leftovers of a killed run are removed here.
     """
     staging = final.with_name(f".{final.name}.partial")
     retired = final.with_name(f".{final.name}.old")
@@ -119,10 +128,10 @@ def lay(
     place: Callable[[str, Path], object],
     only: Sequence[str] = (),
 ) -> None:
-    """Lays one tree over another, calling `place(original, new)` for each file.
+    """Copies a tree over `target`, calling `place(original, new)` to copy or link each file.
 
-    What is in the way is removed and never written to: it may be a hard link into the cache,
-    or a symbolic link that leads anywhere.
+    `only` limits the copy to those relative paths. An existing file is removed first and never
+    overwritten, because it may be a hard link into the cache or a symbolic link to anywhere.
     """
     fresh = not target.exists()
     target.mkdir(parents=True, exist_ok=True)
@@ -142,12 +151,17 @@ def lay(
 
 
 def user_path(text: str) -> Path:
-    """Expands `~`. As in a shell, `~name` stays as it is where there is no such user."""
+    """Expands `~`. Unlike Path.expanduser, it leaves `~name` alone if there is no such user."""
     return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
+def nearest_existing(path: Path) -> Path:
+    """The path if it exists, or else its nearest ancestor that does."""
+    return next(it for it in (path.absolute(), *path.absolute().parents) if it.exists())
+
+
 def confined(root: Path, relative: str) -> Path:
-    """The place to write `relative` below `root`. A link on the way that leads out is removed."""
+    """Returns `root / relative`, after removing any link on that path that points outside `root`."""
     path, boundary = root, os.path.realpath(root)
     for part in PurePosixPath(relative).parts:
         path /= part

@@ -1,4 +1,4 @@
-"""Runs git so that no hook, prompt or setting of the user's takes part."""
+"""Runs git without the user's hooks, prompts or line-ending conversion."""
 
 import os
 import subprocess
@@ -12,17 +12,17 @@ _SETTINGS = (
     "http.lowSpeedLimit=1",
     "http.lowSpeedTime=60",
 )
-# git sets these for its hooks, and they would lead into the user's own repository.
-_LOCATING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+# When forge runs inside a git hook, these variables point at the user's own repository.
+_REPO_ENV = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 
 
 class GitFailed(Exception):
-    """Holds git's own first error line, which may show an address with its credentials."""
+    """The message is git's first error line. It may contain credentials, so blank it for display."""
 
 
 def run_git(folder: Path, *arguments: str, timeout: float | None = None) -> str:
-    """Its standard output."""
-    env = {key: value for key, value in os.environ.items() if key not in _LOCATING}
+    """Runs git in `folder`, and returns its standard output."""
+    env = {key: value for key, value in os.environ.items() if key not in _REPO_ENV}
     env |= {"GIT_TERMINAL_PROMPT": "0", "GIT_LFS_SKIP_SMUDGE": "1", "LC_ALL": "C"}
     command = [require("git"), *(word for it in _SETTINGS for word in ("-c", it)), *arguments]
     with spawned(command, cwd=folder, env=env, stderr=subprocess.PIPE) as process:

@@ -1,10 +1,10 @@
-"""Commands in messages, spelt so that they can be pasted into the user's shell."""
+"""Commands for messages to suggest, written so that the user can paste them into a shell."""
 
 import os
 import shlex
 from collections.abc import Sequence
 
-# Whatever starts forge under a name that the PATH lacks, such as ./forge, sets this.
+# A launcher that is not on the PATH, such as ./forge, puts its own name in this variable.
 PROGRAM_VARIABLE = "FORGE_PROGRAM"
 PROGRAM = "tflite-forge"
 
@@ -23,5 +23,5 @@ def room_in_cache() -> str:
 
 
 def install_command(package: str) -> str:
-    """A container's root seldom has sudo."""
+    """The apt command for a package. Root gets no `sudo`, which containers often lack."""
     return f"{'sudo ' if os.getuid() else ''}apt-get install {package}"

@@ -1,4 +1,4 @@
-"""Runs programs of this machine so that none outlives the run that started it."""
+"""Runs programs on this machine, and makes sure that they end when forge does."""
 
 import os
 import shutil
@@ -11,16 +11,17 @@ from pathlib import Path
 from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.base.hints import install_command
 
-# Python misses a signal that comes just before a blocking call, until that call returns. This one
-# ends the call, and does nothing else.
+# Python handles a signal that arrives just before a blocking call only after the call returns.
+# Sending this harmless signal interrupts the call.
 WAKE_UP = signal.SIGURG
 _PACKAGES = {"bwrap": "bubblewrap", "ssh": "openssh-client"}
-# Runs beside the command and reads a pipe that only we hold open. When we die, even by
-# SIGKILL, the pipe closes and the whole process group is killed.
-_TETHER = '(read -r _ <&"$0"; kill -KILL 0) >/dev/null 2>&1 & exec "$@"'
+# A watchdog that runs beside the command and reads a pipe that only forge holds open. When forge
+# dies, even by SIGKILL, the pipe closes and the watchdog kills the whole process group.
+_WATCHDOG = '(read -r _ <&"$0"; kill -KILL 0) >/dev/null 2>&1 & exec "$@"'
 
 
 def require(program: str) -> str:
+    """The path of a program. Raises an error that says how to install it if it is missing."""
     if path := shutil.which(program):
         return path
     raise EnvironmentFault(
@@ -38,11 +39,11 @@ def spawned(
     stdin: int = subprocess.DEVNULL,
     stderr: int = subprocess.STDOUT,
 ) -> Iterator[subprocess.Popen[bytes]]:
-    """Starts a command with its output on a pipe. Leaving the block kills all that it started."""
+    """Starts a command with its output on a pipe. Leaving the block kills its process group."""
     watched, held = os.pipe()
     try:
         with subprocess.Popen(
-            ["bash", "--norc", "-c", _TETHER, str(watched), *command],
+            ["bash", "--norc", "-c", _WATCHDOG, str(watched), *command],
             cwd=cwd,
             env=env,
             stdin=stdin,
@@ -68,7 +69,7 @@ def run(
     env: Mapping[str, str] | None = None,
     timeout: float | None = None,
 ) -> subprocess.CompletedProcess[str]:
-    """Runs a command to its end. `stdout` of the result holds both of its output streams."""
+    """Runs a command and waits for it. The result's `stdout` includes standard error."""
     with spawned(command, cwd=cwd, env=env) as process:
         try:
             output, _ = process.communicate(timeout=timeout)

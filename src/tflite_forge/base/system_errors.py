@@ -1,4 +1,4 @@
-"""Turns what the operating system and Python raise about this machine into forge's errors."""
+"""Turns a full disk, lack of memory, a missing package and other OS errors into ForgeErrors."""
 
 import errno
 import os
@@ -9,12 +9,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tflite_forge.base.errors import EnvironmentFault
+from tflite_forge.base.files import nearest_existing
 from tflite_forge.base.hints import room_in_cache
+
+# pyproject.toml does not install these everywhere, because 32-bit ARM has no builds of them.
+_MODEL_PACKAGES = ("ai-edge-litert", "capstone", "soundfile", "soxr")
 
 
 @contextmanager
 def as_forge_errors(cache: Path | None = None, project: Path | None = None) -> Iterator[None]:
-    """The two folders are where a full disk is looked for. They default to the environment's."""
+    """`cache` and `project` help to find which disk is full. Both default to the environment's."""
     try:
         yield
     except BrokenPipeError:
@@ -32,16 +36,20 @@ def as_forge_errors(cache: Path | None = None, project: Path | None = None) -> I
             "Check that path and its permissions, then run the command again.",
         ) from error
     except ImportError as error:
-        if (error.name or "").startswith(f"{__package__}."):
+        package = (error.name or "").partition(".")[0].replace("_", "-")
+        if package == "tflite-forge":
             raise
         cause = str(error).strip().rpartition("\n")[2]
         if "failed to map segment" in cause:
             raise _out_of_memory() from error
-        raise EnvironmentFault(
-            f"A Python package that this command needs cannot be loaded: {cause}.",
-            "Install tflite-forge again. On a 32-bit system, for which ai-edge-litert has no "
-            "build, run the commands that read a model on another machine.",
-        ) from error
+        fix = "Install tflite-forge again."
+        if package in _MODEL_PACKAGES:
+            fix = (
+                f"Run: pip install {' '.join(_MODEL_PACKAGES)}\nA 32-bit system cannot install "
+                "them, so run the commands that read a model on another machine."
+            )
+        message = f"A Python package that this command needs cannot be loaded: {cause}."
+        raise EnvironmentFault(message, fix) from error
 
 
 def _out_of_memory() -> EnvironmentFault:
@@ -51,23 +59,19 @@ def _out_of_memory() -> EnvironmentFault:
     )
 
 
-def _existing(path: Path) -> Path:
-    return next(it for it in (path.absolute(), *path.absolute().parents) if it.exists())
-
-
 def _full_disk(error: OSError, cache: Path | None, project: Path | None) -> EnvironmentFault:
     from tflite_forge.base.cache import Cache
 
     cache = cache or Cache.from_environment().root
     project = project or Path(os.environ.get("FORGE_PROJECT", "."))
-    # A copy names its source first, and a write to an open file names nothing.
+    # A failed copy names its source first. A failed write to an open file names no file.
     if isinstance(named := error.filename2 or error.filename, str | Path):
-        place = Path(named).parent
+        place = nearest_existing(Path(named).parent)
     else:
-        places = (cache, project / "artifacts", project, Path(tempfile.gettempdir()))
-        place = min(places, key=lambda it: shutil.disk_usage(_existing(it)).free)
-    place = _existing(place)
-    shares_cache = place.stat().st_dev == _existing(cache).stat().st_dev
+        # Of folders on the same disk, the first is named.
+        places = (cache, project, project / "artifacts", Path(tempfile.gettempdir()))
+        place = min(map(nearest_existing, places), key=lambda it: shutil.disk_usage(it).free)
+    shares_cache = place.stat().st_dev == nearest_existing(cache).stat().st_dev
     return EnvironmentFault(
         f"{place}: {error.strerror}.",
         room_in_cache() if shares_cache else "Free some space on that disk, and try again.",

@@ -1,1 +1,1 @@
-"""Containers: two engines behind one small interface."""
+"""Runs commands in containers: Docker or Podman, or bubblewrap, behind one small interface."""

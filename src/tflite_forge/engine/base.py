@@ -1,4 +1,4 @@
-"""What an engine runs, and what it must offer."""
+"""The interface of a container engine, and the job that it runs."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
@@ -17,7 +17,7 @@ class Mount:
 
 @dataclass(frozen=True)
 class Job:
-    """A command in a read-only root file system with a fresh /tmp, as the calling user."""
+    """A command to run as the calling user, in a read-only root file system with an empty /tmp."""
 
     root: Path
     root_digest: str
@@ -38,17 +38,21 @@ class Engine(ABC):
 
     @abstractmethod
     def run(self, job: Job, sink: OutputSink) -> int:
-        """Feeds both output streams to `sink`. Any exception stops the container."""
+        """Runs the job, passes both output streams to `sink`, and returns the exit status.
+
+        Any exception stops the container.
+        """
 
     @abstractmethod
     def interact(self, job: Job) -> int:
-        """Runs the job on this process's standard streams."""
+        """Runs the job on this process's standard streams, and returns the exit status."""
 
     @abstractmethod
     def resources(self) -> tuple[int, int]:
-        """The cores and the bytes of memory that a container really gets."""
+        """The number of cores and the bytes of memory that a container can use."""
 
     def capture(self, job: Job) -> tuple[int, str]:
+        """Runs the job, and returns its exit status and output."""
         chunks: list[bytes] = []
         status = self.run(job, chunks.append)
         return status, b"".join(chunks).decode(errors="replace")

@@ -1,11 +1,4 @@
-"""The engine that runs on a Docker or Podman daemon, through the Docker SDK.
-
-Joins this process's standard streams to a container's socket.
-
-Proof that a daemon's containers run, and share this machine's files.
-
-A daemon answers just as readily from a snap, a virtual machine or outside our own container.
-"""
+"""The engine that runs on a Docker or Podman daemon, through the Docker SDK."""
 
 import os
 import re
@@ -37,36 +30,15 @@ from tflite_forge.base.processes import require, run, spawned
 from tflite_forge.base.reporter import Reporter
 from tflite_forge.engine.base import Engine, Job, Mount, OutputSink
 
-
-def relay(connection: socket.socket, output: Iterable[bytes]) -> None:
-    """Returns when `output` ends."""
-
-    def forward_input() -> None:
-        with suppress(OSError):
-            while typed := os.read(sys.stdin.fileno(), 4096):
-                connection.sendall(typed)
-            connection.shutdown(socket.SHUT_WR)
-
-    saved = termios.tcgetattr(sys.stdin) if sys.stdin.isatty() else None
-    try:
-        if saved:
-            tty.setraw(sys.stdin)
-        threading.Thread(target=forward_input, daemon=True).start()
-        for chunk in output:
-            os.write(sys.stdout.fileno(), chunk)
-    finally:
-        if saved:
-            termios.tcsetattr(sys.stdin, termios.TCSADRAIN, saved)
-
-
 REPOSITORY = "localhost/tflite-forge"
 LABEL = "tflite-forge"
-# Standard input stays open while forge lives. When it closes, even because forge was killed,
-# the command is killed too. The next run removes the stopped container.
-_TETHER = 'exec 3<&0; "$@" </dev/null 3<&- & job=$!; (read -r _ <&3; kill -KILL $job) & wait $job'
+# Standard input stays open while forge runs. When it closes, even because forge was killed, this
+# script kills the command. The next run removes the stopped container.
+_WATCHDOG = 'exec 3<&0; "$@" </dev/null 3<&- & job=$!; (read -r _ <&3; kill -KILL $job) & wait $job'
 _DAEMON_ERRORS = (DockerException, SocketError, OSError)
-# Open files, and processes. Podman lowers its own limit of processes to pid_max, by default this.
-_ENOUGH = 32768
+# The most open files and processes to ask for. Podman caps processes at pid_max, by default this.
+_MAX_ULIMIT = 32768
+_SHELL = Path("/bin/sh")
 
 
 class DockerEngine(Engine):
@@ -77,7 +49,7 @@ class DockerEngine(Engine):
             settings = kwargs_from_env() | {"base_url": address}
             self._api = docker.APIClient(**settings, timeout=5)
             parts = [it["Name"] for it in self._api.version().get("Components", ())]
-            # It has answered. Podman takes seconds over what follows.
+            # The daemon is alive, so wait longer: Podman takes seconds for the next calls.
             self._api.timeout = 60
             self._info: dict[str, Any] = self._api.info()
             self._api.timeout = 600
@@ -100,7 +72,7 @@ class DockerEngine(Engine):
         return self._info["NCPU"], self._info["MemTotal"]
 
     def run(self, job: Job, sink: OutputSink) -> int:
-        command = ["sh", "-c", _TETHER, "sh", *job.command]
+        command = ["sh", "-c", _WATCHDOG, "sh", *job.command]
         with self._started(job, command, tty=False) as (identity, connection):
             frames = frames_iter(connection, tty=False)
             while True:
@@ -116,7 +88,7 @@ class DockerEngine(Engine):
                 size = shutil.get_terminal_size()
                 with suppress(*_DAEMON_ERRORS):
                     self._api.resize(identity, height=size.lines, width=size.columns)
-            relay(connection, (frame[1] for frame in frames_iter(connection, tty=tty)))
+            _relay(connection, (frame[1] for frame in frames_iter(connection, tty=tty)))
             with self._daemon():
                 return self._status(identity)
 
@@ -126,7 +98,7 @@ class DockerEngine(Engine):
     def _remove_leftovers(self) -> None:
         """Removes the stopped containers of runs that were killed."""
         with self._daemon():
-            # Podman refuses a filter that names one of Docker's states.
+            # Filter by state here, because Podman rejects some of Docker's state names.
             for container in self._api.containers(all=True, filters={"label": LABEL}):
                 is_stopped = container["State"] in ("exited", "dead", "stopped")
                 if is_stopped and not _is_alive(container["Labels"][LABEL]):
@@ -134,6 +106,7 @@ class DockerEngine(Engine):
                         self._api.remove_container(container["Id"])
 
     def remove_images(self) -> None:
+        """Removes the images that were imported from this cache."""
         self._remove_leftovers()
         with self._daemon():
             owned = {"label": f"{LABEL}.cache={self._cache_id}"}
@@ -150,12 +123,12 @@ class DockerEngine(Engine):
         self, job: Job, command: list[str], *, tty: bool
     ) -> Iterator[tuple[str, socket.socket]]:
         with tempfile.TemporaryDirectory() as links:
-            mounts = tuple(self._spelt_plainly(it, Path(links)) for it in job.mounts)
+            mounts = tuple(self._safe_mount(it, Path(links)) for it in job.mounts)
             with self._attached(replace(job, mounts=mounts), command, tty=tty) as started:
                 yield started
 
-    def _spelt_plainly(self, mount: Mount, links: Path) -> Mount:
-        """Podman reads a mount as a line of CSV, so an awkward path goes through a link."""
+    def _safe_mount(self, mount: Mount, links: Path) -> Mount:
+        """Podman parses a mount as CSV, so a path with such characters is mounted by a link."""
         if self.name != "podman" or not set(str(mount.source)) & set(',="\n'):
             return mount
         link = links / value_digest(mount.target)
@@ -198,12 +171,12 @@ class DockerEngine(Engine):
         return "0:0" if self._is_rootless else f"{os.getuid()}:{os.getgid()}"
 
     def _limits(self) -> list[Ulimit]:
-        """Podman as root would raise these, and fails where root may not, as in a container."""
+        """Keeps a root Podman from raising its limits, which fails inside a container."""
         if self.name != "podman" or self._is_rootless:
             return []
         kinds = {"nofile": resource.RLIMIT_NOFILE, "nproc": resource.RLIMIT_NPROC}
         ours = {name: resource.getrlimit(kind)[1] for name, kind in kinds.items()}
-        asked = {name: it if 0 < it < _ENOUGH else _ENOUGH for name, it in ours.items()}
+        asked = {name: it if 0 < it < _MAX_ULIMIT else _MAX_ULIMIT for name, it in ours.items()}
         return [Ulimit(name=name, soft=limit, hard=limit) for name, limit in asked.items()]
 
     def _host_config(self, job: Job) -> Any:
@@ -222,7 +195,7 @@ class DockerEngine(Engine):
         )
 
     def import_image(self, job: Job, *, announce: bool = True) -> str:
-        """Imports the very folder that the embedded engine would run, so no registry is needed."""
+        """Imports the job's root folder as an image, once. No registry is involved."""
         name = _image_name(job)
         with self._cache.locked(f"the image {name}", self._reporter), self._daemon():
             try:
@@ -232,9 +205,9 @@ class DockerEngine(Engine):
                     self._reporter.note("Importing the image into the container daemon")
                 command = [require("tar"), "-c", "--owner=0", "--group=0", "--mode=a+rX", "."]
                 with spawned(command, cwd=job.root, stderr=subprocess.DEVNULL) as tar:
-                    # Podman ignores a tag that is sent apart from the repository.
+                    # Podman ignores a tag that is sent separately from the repository.
                     label = f"LABEL {LABEL}.cache={self._cache_id}"
-                    self._api.import_image_from_data(_whole(tar), name, changes=[label])
+                    self._api.import_image_from_data(_tar_chunks(tar), name, changes=[label])
                 self._api.inspect_image(name)
         return name
 
@@ -243,8 +216,8 @@ def _image_name(job: Job) -> str:
     return f"{REPOSITORY}:{job.root_digest[:16]}"
 
 
-def _whole(tar: subprocess.Popen[bytes]) -> Iterator[bytes]:
-    """Breaks the upload off if tar fails, so that the daemon never keeps half an image."""
+def _tar_chunks(tar: subprocess.Popen[bytes]) -> Iterator[bytes]:
+    """Aborts the upload if tar fails, so that the daemon never keeps half an image."""
     assert tar.stdout
     while chunk := tar.stdout.read(1 << 20):
         yield chunk
@@ -256,19 +229,40 @@ def _is_alive(process_id: str) -> bool:
     return os.access(f"/proc/{process_id}", os.F_OK)
 
 
-_SHELL = Path("/bin/sh")
-_COPY_TOKEN = 'read -r token </work/question && echo "$token" >/work/answer'
+def _relay(connection: socket.socket, output: Iterable[bytes]) -> None:
+    """Copies standard input to the container, and `output` to standard output until it ends."""
+
+    def forward_input() -> None:
+        with suppress(OSError):
+            while typed := os.read(sys.stdin.fileno(), 4096):
+                connection.sendall(typed)
+            connection.shutdown(socket.SHUT_WR)
+
+    saved = termios.tcgetattr(sys.stdin) if sys.stdin.isatty() else None
+    try:
+        if saved:
+            tty.setraw(sys.stdin)
+        threading.Thread(target=forward_input, daemon=True).start()
+        for chunk in output:
+            os.write(sys.stdout.fileno(), chunk)
+    finally:
+        if saved:
+            termios.tcsetattr(sys.stdin, termios.TCSADRAIN, saved)
 
 
-def demand_shared_files(engine: DockerEngine, cache: Cache, *, again: bool = False) -> None:
-    """A pass is remembered until the machine restarts, unless `again` is set."""
+def check_shared_files(engine: DockerEngine, cache: Cache, *, again: bool = False) -> None:
+    """Checks that the daemon can run a container, and that it sees this machine's files.
+
+    A daemon in a snap, in a virtual machine or outside our own container answers normally, but
+    mounts other files. A pass is remembered until the machine restarts, unless `again` is set.
+    """
     try:
         folder = cache.area("daemons")
-        passed = folder / value_digest([engine.address, engine.version, _whereabouts(folder)])[:24]
+        passed = folder / value_digest([engine.address, engine.version, _mount_state(folder)])[:24]
         if again or not passed.exists():
             passed.unlink(missing_ok=True)
             with tempfile.TemporaryDirectory(dir=folder) as scratch:
-                _try(engine, Path(scratch))
+                _run_test_container(engine, Path(scratch))
             passed.touch()
     except (EnvironmentFault, OSError) as error:
         reason = error.message if isinstance(error, EnvironmentFault) else error
@@ -280,18 +274,21 @@ def demand_shared_files(engine: DockerEngine, cache: Cache, *, again: bool = Fal
         ) from error
 
 
-def _whereabouts(folder: Path) -> list[object]:
+def _mount_state(folder: Path) -> list[object]:
+    """Values that change whenever the daemon's view of `folder` may have changed."""
     boot = Path("/proc/sys/kernel/random/boot_id").read_text()
     mounts = Path("/proc/self/ns/mnt").stat().st_ino
     return [boot, mounts, os.getuid(), str(folder), folder.stat().st_ino]
 
 
-def _try(engine: DockerEngine, scratch: Path) -> None:
+def _run_test_container(engine: DockerEngine, scratch: Path) -> None:
+    """Has a container copy a random token from one mounted file to another."""
     root, shared, token = scratch / "root", scratch / "shared", os.urandom(16).hex()
-    _lay_shell(root)
+    _make_shell_image(root)
     shared.mkdir()
-    (shared / "question").write_text(f"{token}\n")
-    job = Job(root, token, ("sh", "-c", _COPY_TOKEN), (Mount(shared, "/work", writable=True),))
+    (shared / "sent").write_text(f"{token}\n")
+    script = 'read -r token </work/sent && echo "$token" >/work/answer'
+    job = Job(root, token, ("sh", "-c", script), (Mount(shared, "/work", writable=True),))
     engine.import_image(job, announce=False)
     try:
         _, output = engine.capture(job)
@@ -302,11 +299,11 @@ def _try(engine: DockerEngine, scratch: Path) -> None:
     if not answer.is_file() or answer.read_text().strip() != token:
         raise EnvironmentFault(f"{engine.address} sees other files there. {output}".strip())
     if answer.stat().st_uid != os.getuid():
-        raise EnvironmentFault(f"What {engine.address} writes there belongs to another user.")
+        raise EnvironmentFault(f"Files that {engine.address} writes there belong to another user.")
 
 
-def _lay_shell(root: Path) -> None:
-    """This machine's own shell makes an image of 2 MB, before anything has been downloaded."""
+def _make_shell_image(root: Path) -> None:
+    """Makes a 2 MB root file system from this machine's shell, so that nothing is downloaded."""
     libraries = re.findall(r"(/\S+) \(0x", run(["ldd", _SHELL]).stdout)
     for source, target in ((_SHELL, "/usr/bin/sh"), *((it, it) for it in libraries)):
         path = root / target.lstrip("/")

@@ -10,13 +10,13 @@ from tflite_forge.base.processes import require, run, spawned
 from tflite_forge.engine.base import Engine, Job, OutputSink
 from tflite_forge.engine.limits import own_resources
 
-_OPEN_THE_CONTAINER = (
+_CONTAINER_FIX = (
     "Start this container with `--security-opt seccomp=unconfined --security-opt "
     "apparmor=unconfined --security-opt systempaths=unconfined --cap-add SYS_ADMIN --cap-add "
     "NET_ADMIN`, or with `--privileged`."
 )
-# A kernel setting: the value that stops bubblewrap, and one that does not.
-_SWITCHES = {
+# For each kernel setting: the value that blocks bubblewrap, and a value that allows it.
+_SYSCTLS = {
     "user.max_user_namespaces": ("0", "15000"),
     "user.max_mnt_namespaces": ("0", "15000"),
     "user.max_net_namespaces": ("0", "15000"),
@@ -38,16 +38,17 @@ def bubblewrap_command(job: Job) -> list[str]:
     return [*command, "--", *job.command]
 
 
-def _cure(complaint: str) -> str:
-    if "mount proc" in complaint:
-        return f"It needs a /proc with no masked paths. {_OPEN_THE_CONTAINER}"
+def _fix_for(error: str) -> str:
+    """What to change so that bubblewrap can start, given its error message."""
+    if "mount proc" in error:
+        return f"It needs a /proc with no masked paths. {_CONTAINER_FIX}"
     if any(Path(it).exists() for it in ("/.dockerenv", "/run/.containerenv")):
-        return f"It needs namespaces and an unmasked /proc. {_OPEN_THE_CONTAINER}"
-    for name, (forbids, allows) in _SWITCHES.items():
+        return f"It needs namespaces and an unmasked /proc. {_CONTAINER_FIX}"
+    for name, (forbids, allows) in _SYSCTLS.items():
         with suppress(OSError):
             if Path("/proc/sys", *name.split(".")).read_text().strip() == forbids:
                 return f"Run `sudo sysctl {name}={allows}`."
-    return f"It needs user namespaces. If this is a container: {_OPEN_THE_CONTAINER}"
+    return f"It needs user namespaces. If this is a container: {_CONTAINER_FIX}"
 
 
 class EmbeddedEngine(Engine):
@@ -55,13 +56,13 @@ class EmbeddedEngine(Engine):
 
     def __init__(self) -> None:
         self._program = require("bwrap")
-        # An empty container, as binding the host's / fails when any mount goes away meanwhile.
-        # It works if bubblewrap gets as far as missing the program.
+        # Try an empty container, because binding the host's / fails if a mount disappears
+        # meanwhile. bubblewrap works if it gets as far as not finding the program.
         trial = run([self._program, "--unshare-all", "--dev", "/dev", "--proc", "/proc", "/absent"])
         if "execvp /absent" not in trial.stdout:
             raise EnvironmentFault(
                 f"bubblewrap cannot start a container here: {trial.stdout.strip()}",
-                f"{_cure(trial.stdout)} Or use --engine docker.",
+                f"{_fix_for(trial.stdout)} Or use --engine docker.",
             )
 
     def _command(self, job: Job) -> list[str]:

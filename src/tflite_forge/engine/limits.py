@@ -1,4 +1,4 @@
-"""The cores and memory of this process, after the limits of its control groups."""
+"""Finds the cores and memory that this process can use, within its cgroup limits (v1 or v2)."""
 
 import math
 import os

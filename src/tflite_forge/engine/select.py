@@ -1,7 +1,4 @@
-"""Picks an engine.
-
-Where this user's container daemons listen.
-"""
+"""Chooses a container engine, and finds the sockets of Docker and Podman."""
 
 import hashlib
 import json
@@ -16,7 +13,44 @@ from tflite_forge.base.reporter import Reporter
 from tflite_forge.engine.base import Engine
 from tflite_forge.engine.embedded import EmbeddedEngine
 
-START_PODMAN = "systemctl --user start podman.socket, or: podman system service --time=0 &"
+ENGINES = ("auto", "docker", "embedded", "podman")
+
+
+def open_engine(chosen: str, cache: Cache, reporter: Reporter, *, again: bool = False) -> Engine:
+    """Opens the chosen engine. `auto` takes the first daemon that works, or else `embedded`.
+
+    `again` repeats a daemon's test container, even if it has passed before.
+    """
+    name = engine_name(chosen)
+    if name == "embedded":
+        return EmbeddedEngine()
+    errors: list[EnvironmentFault] = []
+    try:
+        addresses = podman_addresses() if name == "podman" else daemon_addresses()
+    except EnvironmentFault as error:
+        addresses, errors = [], [error]
+    for address in addresses:
+        try:
+            return _checked_daemon(address, cache, reporter, again)
+        except EnvironmentFault as error:
+            errors.append(error)
+    if name != "auto":
+        raise _combined(errors or [_no_socket(name)])
+    try:
+        engine = EmbeddedEngine()
+    except EnvironmentFault as error:
+        raise _combined([error, *errors]) from error
+    for daemon_error in errors:
+        reporter.note(f"Using the embedded engine. {daemon_error.message}")
+    return engine
+
+
+def engine_name(chosen: str = "") -> str:
+    """The validated name from the option, or else FORGE_ENGINE, or else `auto`."""
+    name = (chosen or os.environ.get("FORGE_ENGINE") or "auto").lower()
+    if name not in ENGINES:
+        raise InputError(f"There is no engine {name!r}. {did_you_mean(name, ENGINES)}")
+    return name
 
 
 def daemon_addresses() -> list[str]:
@@ -42,7 +76,10 @@ def _existing(*sockets: Path) -> list[str]:
 
 
 def _context_address() -> str:
-    """The SDK's own reader ignores DOCKER_CONTEXT, and finds no context without a config.json."""
+    """The socket of the current Docker context, or "" for the default context.
+
+    The SDK's own reader ignores DOCKER_CONTEXT, and finds no context without a config.json.
+    """
     folder = user_path(os.environ.get("DOCKER_CONFIG") or "~/.docker")
     name = os.environ.get("DOCKER_CONTEXT") or _field(folder / "config.json", "currentContext")
     if name in ("", "default"):
@@ -57,6 +94,7 @@ def _context_address() -> str:
 
 
 def _field(path: Path, *keys: str) -> str:
+    """The text at these nested keys of a JSON file, or "" if there is none."""
     try:
         value = json.loads(path.read_bytes())
         for key in keys:
@@ -66,65 +104,32 @@ def _field(path: Path, *keys: str) -> str:
     return value if isinstance(value, str) else ""
 
 
-ENGINES = ("auto", "docker", "embedded", "podman")
-
-
-def engine_name(chosen: str = "") -> str:
-    name = (chosen or os.environ.get("FORGE_ENGINE") or "auto").lower()
-    if name not in ENGINES:
-        raise InputError(f"There is no engine {name!r}. {did_you_mean(name, ENGINES)}")
-    return name
-
-
-def open_engine(chosen: str, cache: Cache, reporter: Reporter, *, again: bool = False) -> Engine:
-    """`again` repeats a daemon's trial container, even if it has passed before."""
-    name = engine_name(chosen)
-    if name == "embedded":
-        return EmbeddedEngine()
-    faults: list[EnvironmentFault] = []
-    try:
-        addresses = podman_addresses() if name == "podman" else daemon_addresses()
-    except EnvironmentFault as fault:
-        addresses, faults = [], [fault]
-    for address in addresses:
-        try:
-            return _trusted_daemon(address, cache, reporter, again)
-        except EnvironmentFault as fault:
-            faults.append(fault)
-    if name != "auto":
-        raise _together(faults or [_no_socket(name)])
-    try:
-        engine = EmbeddedEngine()
-    except EnvironmentFault as fault:
-        raise _together([fault, *faults]) from fault
-    for passed_over in faults:
-        reporter.note(f"Using the embedded engine. {passed_over.message}")
-    return engine
-
-
-def _trusted_daemon(address: str, cache: Cache, reporter: Reporter, again: bool) -> Engine:
-    from tflite_forge.engine.docker import DockerEngine, demand_shared_files
+def _checked_daemon(address: str, cache: Cache, reporter: Reporter, again: bool) -> Engine:
+    from tflite_forge.engine.docker import DockerEngine, check_shared_files
 
     engine = DockerEngine(address, cache, reporter)
-    demand_shared_files(engine, cache, again=again)
+    check_shared_files(engine, cache, again=again)
     return engine
 
 
 def _no_socket(name: str) -> EnvironmentFault:
     if name == "podman":
-        return EnvironmentFault("No Podman socket was found.", f"Start one: {START_PODMAN}")
+        return EnvironmentFault(
+            "No Podman socket was found.",
+            "Start one: systemctl --user start podman.socket, or: podman system service --time=0 &",
+        )
     return EnvironmentFault(
         "No Docker or Podman socket was found.",
         "Start the daemon or set DOCKER_HOST; or use --engine embedded, which needs none.",
     )
 
 
-def _together(faults: list[EnvironmentFault]) -> EnvironmentFault:
-    return EnvironmentFault("\n".join(it.message for it in faults), faults[0].fix)
+def _combined(errors: list[EnvironmentFault]) -> EnvironmentFault:
+    return EnvironmentFault("\n".join(it.message for it in errors), errors[0].fix)
 
 
 def remove_daemon_images(cache: Cache, reporter: Reporter) -> None:
-    """Removes the images that were imported from this cache, where a daemon answers."""
+    """Removes the images that were imported from this cache, from every daemon that answers."""
     from tflite_forge.engine.docker import DockerEngine
 
     addresses = podman_addresses()
