@@ -25,7 +25,7 @@ jobs:
     outputs:
       matrix: ${{ steps.expand.outputs.matrix }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - uses: ./.github/actions/setup
@@ -47,19 +47,20 @@ jobs:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - name: Make room for an NDK and TensorFlow's dependencies
         if: matrix.mode == 'upstream'
         run: sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/local/.ghcup
       - uses: ./.github/actions/setup
-      # A repository's caches share 10 GB. An upstream build starts cold, which also tries its origins.
-      - uses: actions/cache@v4
+      # All caches of a repository share 10 GB, so only lean builds get one.
+      # Upstream builds start with an empty cache, which also tests their download addresses.
+      - uses: actions/cache@v6
         if: matrix.mode == 'lean'
         with:
           path: ${{ runner.temp }}/forge-cache/actions
-          key: build/${{ matrix.name }}/${{ hashFiles('configs/**', 'toolchains/**') }}
+          key: build/${{ matrix.name }}/${{ hashFiles('configs/**', 'native/**', 'toolchains/**') }}
           restore-keys: build/${{ matrix.name }}/
       - name: Build, audit and smoke
         # Less than the job's limit, so that the logs are still uploaded.
@@ -71,32 +72,32 @@ jobs:
         run: |
           options=(--strict --select "$NAME" --junit "reports/$NAME.xml")
           [ ! -e "locks/$NAME.json" ] || options+=(--locked)
-          # buster has no root file system, so qemu runs these only when it is asked to.
+          # We have no root file system for buster, so these builds use qemu only with --device.
           [[ "$NAME" != deepspeech-rpi3-* ]] || options+=(--device qemu)
           ./forge matrix "${options[@]}"
-      - name: Record how far it got
+      - name: Record how far the build got
         if: ${{ !cancelled() }}
         continue-on-error: true
         env:
           NAME: ${{ matrix.name }}
         run: ./forge evidence --select "$NAME" --write evidence
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: evidence-${{ matrix.name }}
           path: evidence/
-      - name: Hand on only what a release would take
+      - name: Check that the build could be released
         env:
           NAME: ${{ matrix.name }}
         run: ./forge release --select "$NAME" --output "$RUNNER_TEMP/trial-release"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: artifacts-${{ matrix.name }}
           path: |
             artifacts/
             !artifacts/_matrix/
           if-no-files-found: error
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: reports-${{ matrix.name }}
@@ -111,14 +112,14 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 10
     steps:
-      - uses: actions/upload-artifact/merge@v4
+      - uses: actions/upload-artifact/merge@v7
         with:
           name: evidence
           pattern: evidence-*
           delete-merged: true
 
   release:
-    # A build that failed has uploaded no artifacts, and holds up no other.
+    # A failed build uploads no artifacts, so the other builds are released without it.
     if: ${{ !cancelled() && github.event_name == 'push' && needs.build.result != 'skipped' }}
     needs: build
     runs-on: ubuntu-24.04
@@ -128,26 +129,26 @@ jobs:
     env:
       TAG: ${{ github.ref_name }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - uses: ./.github/actions/setup
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: artifacts-*
           merge-multiple: true
           path: artifacts
-      - name: Pack the bytes that were checked
+      - name: Pack the checked builds
         run: |
           options=()
           for manifest in artifacts/*/manifest.json; do
             options+=(--profile "$(dirname "$manifest")")
           done
           ./forge release --tag "$TAG" "${options[@]}"
-      - name: Publish them as a draft
+      - name: Publish a draft release
         env:
           GH_TOKEN: ${{ github.token }}
-        # A release's assets are files: the wheels' index, which is a folder, stays out.
+        # Release assets must be files, so the folder with the wheel index is left out.
         run: |
           mapfile -t files < <(find "releases/$TAG" -maxdepth 1 -type f)
           gh release create "$TAG" --draft --verify-tag --generate-notes "${files[@]}"

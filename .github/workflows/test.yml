@@ -19,17 +19,17 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 120
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
       - name: Let bubblewrap start containers
         run: sudo sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0
-      - uses: actions/cache@v4
+      - uses: actions/cache@v6
         with:
           path: |
             ~/.cache/tflite-forge/actions
             ~/.cache/tflite-forge/downloads
             ~/.cache/tflite-forge/test-inputs
-          key: test-${{ hashFiles('configs/**', 'toolchains/**', 'tests/support/**') }}
+          key: test-${{ hashFiles('configs/**', 'native/**', 'toolchains/**', 'tests/support/**') }}
           restore-keys: test-
       - run: .ci/run ${{ github.event_name == 'schedule' && '--nightly' || '' }}

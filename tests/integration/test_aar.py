@@ -80,7 +80,7 @@ def test_no_waiver_gets_small_pages_into_an_aar(forge, waiver):
     assert "Waived" in page and "for old phones" in page and ".aar" not in page
 
 
-def test_an_extra_library_with_its_own_waiver_is_left_out_aloud(forge):
+def test_an_extra_library_with_its_own_waiver_is_left_out_and_reported(forge):
     libraries = C_API | {"libdsp.so": ["other", SMALL_PAGES]}
     with pytest.raises(CheckFailed, match="audit failed: page alignment"):
         released(forge, android_build(forge, "unwaived", "aarch64", libraries))

@@ -1,4 +1,4 @@
-"""Records of real builds, from the machine that made them to `profiles` on another."""
+"""Evidence of real builds, written on one machine and shown by `profiles` on another."""
 
 import json
 import shutil
@@ -53,7 +53,7 @@ def test_records_travel_and_go_stale(nightly, tmp_path):
 
 
 @pytest.mark.parametrize("change", ["rehearsal", "profile", "checks"])
-def test_what_proves_nothing_gives_no_record(nightly, change):
+def test_a_build_that_proves_nothing_gives_no_record(nightly, change):
     if change == "rehearsal":
         nightly.source["rehearsal"] = "A few files stand in."
         nightly.save_source()
@@ -72,19 +72,19 @@ def record(folder, reached, day, name="mine"):
     return folder
 
 
-def test_which_record_stands(forge, tmp_path):
-    for reached, day, standing in (
+def test_the_newest_informative_record_is_kept(forge, tmp_path):
+    for reached, day, stored in (
         ("built and run", 2, "built and run"),
         ("failed", 1, "built and run"),
         ("could not build", 3, "built and run"),
         ("failed", 4, "failed"),
     ):
         import_evidence(forge, [record(tmp_path / "in", reached, day)])
-        assert stored_evidence(forge, "mine").reached == standing
+        assert stored_evidence(forge, "mine").reached == stored
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"name": "../../x"}', '{"format": 2}'])
-def test_one_bad_file_and_nothing_is_imported(forge, tmp_path, text):
+def test_one_bad_file_stops_the_whole_import(forge, tmp_path, text):
     folder = write_files(record(tmp_path / "in", "built and run", 1), {"z.json": text})
     with pytest.raises(InputError, match=r"z\.json"):
         import_evidence(forge, [folder])

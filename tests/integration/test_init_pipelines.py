@@ -27,7 +27,7 @@ def test_the_github_workflow_passes_actionlint(tmp_path):
 
 
 class Runner:
-    """Has only what the project committed. The tests' cache stands for the one that is restored."""
+    """A CI runner with a fresh clone. The tests' cache plays the part of the restored cache."""
 
     def __init__(self, folder, service):
         self.project = sdk_project(folder / "project")
@@ -90,7 +90,7 @@ def test_the_github_workflow_releases_a_tag(runner, tmp_path):
 @pytest.mark.slow
 @pytest.mark.nightly
 @pytest.mark.parametrize("runner", ["gitlab"], indirect=True)
-def test_the_gitlab_job_releases_a_tag_on_the_lowest_versions_that_we_admit(runner, tmp_path):
+def test_the_gitlab_job_releases_a_tag_on_the_lowest_versions_that_we_support(runner, tmp_path):
     lowest = subprocess.check_output([sys.executable, BUILTIN_ROOT / "scripts/lowest_versions.py"])
     (tmp_path / "lowest.txt").write_bytes(lowest)
     job = yaml.safe_load((runner.checkout / ".gitlab-ci.yml").read_text())["forge"]

@@ -135,7 +135,7 @@ def test_copied_artifacts_pass_smoke_there_and_release_to_the_same_bytes(release
         path.chmod(0o700 if path.is_dir() else 0o600)
     command = ("release", "--profile", copy, "--tag", "v1", "--output", "out")
     refused = run_forge(*command, cwd=tmp_path, expect=1)
-    assert "smoke has not run on these bytes" in refused.stderr
+    assert "smoke has not run on these binaries" in refused.stderr
     for check in ("audit", "smoke"):
         run_forge(check, "--profile", copy, cwd=tmp_path, expect=0)
     run_forge(*command, cwd=tmp_path, env={"TZ": "Asia/Tokyo"}, expect=0)
@@ -171,7 +171,7 @@ def test_checks_of_other_bytes_do_not_count_even_if_the_manifest_agrees(project)
         file["sha256"] = file_digest(library)
 
     rewrite_manifest(project, follow)
-    assert "audit has run only on other bytes" in project.run(*RELEASE, expect=1).stderr
+    assert "audit has run only on other binaries" in project.run(*RELEASE, expect=1).stderr
 
 
 def test_a_substitution_is_refused(project):
@@ -188,7 +188,7 @@ def test_a_failure_on_any_device_blocks_unless_that_check_is_not_required(projec
     )
     assert "smoke failed on pi" in project.run(*RELEASE, expect=1).stderr
     refused = project.run(*RELEASE, "--require", "smoke@phone", expect=1)
-    assert "smoke@phone has not run on these bytes\n" in refused.stderr
+    assert "smoke@phone has not run on these binaries\n" in refused.stderr
     assert "Did you mean 'smoke'" in project.run(*RELEASE, "--require", "smoek", expect=1).stderr
     project.run(*RELEASE, "--require", "smoke@qemu", expect=0)
     page = (project.folder / "releases/v1/report.html").read_text()
@@ -196,7 +196,7 @@ def test_a_failure_on_any_device_blocks_unless_that_check_is_not_required(projec
     assert "<script>" not in page
 
 
-def ask(project, state, kind="parity", **question):
+def save_result(project, state, kind="parity", **question):
     artifacts = project.artifacts("sdk")
     check = Check(name="builtin", state=state, detail=f"{question} {state}", question=question)
     Record(kind=kind, digests=artifacts.digests, device="qemu", checks=(check,)).save(
@@ -204,12 +204,12 @@ def ask(project, state, kind="parity", **question):
     )
 
 
-def test_a_failure_stands_is_reported_and_can_be_withdrawn(project):
-    ask(project, "failed", model="a")
-    ask(project, "passed", model="b")
+def test_an_unresolved_failure_is_reported_and_can_be_withdrawn(project):
+    save_result(project, "failed", model="a")
+    save_result(project, "passed", model="b")
     page, strict = project.folder / "releases/v1/report.html", (*RELEASE, "--require", "parity")
     assert "STANDING FAILURE" in project.run(*RELEASE, expect=0).stdout
-    assert "Standing failure" in page.read_text()
+    assert "Unresolved failure" in page.read_text()
     [build] = json.loads(project.run(*RELEASE, "--json", expect=0).stdout)["builds"]
     assert [it["question"] for it in build["standing_failures"]] == [{"model": "a"}]
     assert {"kind": "parity", "device": "qemu", "state": "failed"} in build["checks"]
@@ -220,7 +220,7 @@ def test_a_failure_stands_is_reported_and_can_be_withdrawn(project):
     assert not (project.folder / "releases/untagged").exists()
     text = project.run(*strict, expect=0).stdout
     assert "because: <b>retired</b> model" in text and "STANDING" not in text
-    assert "&lt;b&gt;retired" in page.read_text() and "Standing failure" not in page.read_text()
+    assert "&lt;b&gt;retired" in page.read_text() and "Unresolved failure" not in page.read_text()
     [build] = json.loads((page.parent / "release.json").read_text())["builds"]
     assert [it["withdrawn"] for it in build["withdrawn"]] == ["<b>retired</b> model"]
 
@@ -228,7 +228,7 @@ def test_a_failure_stands_is_reported_and_can_be_withdrawn(project):
 def test_a_failure_that_lands_after_the_gate_stops_the_release(project):
     class Meddler(Reporter):
         def note(self, text):
-            ask(project, "failed", "smoke", model="late")
+            save_result(project, "failed", "smoke", model="late")
 
     with pytest.raises(ForgeError, match="late"):
         release(replace(project.forge, reporter=Meddler()), ReleaseRequest([Cell("sdk")], "v1"))
@@ -236,7 +236,7 @@ def test_a_failure_that_lands_after_the_gate_stops_the_release(project):
 
 
 def test_a_failure_outlives_rebuilds_and_build_says_so(project):
-    ask(project, "failed", "smoke", delegate="nnapi")
+    save_result(project, "failed", "smoke", delegate="nnapi")
     assert "STANDING FAILURE" in project.run("build", "--profile", "sdk", expect=0).stdout
     profile = project.folder / "configs/profiles/sdk.yaml"
     text = profile.read_text()

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import signal
 import socket
@@ -12,7 +13,7 @@ from support.cli import PROGRAM, run_forge
 from support.releases import EMBEDDED, actionlint_folder, built_project
 from support.tiny import write_files
 
-from tflite_forge.config.catalog import BUILTIN_ROOT
+from tflite_forge.config.catalog import BUILTIN_ROOT, PACKAGE
 
 MATRIX = """\
 axes: {profile: [away, misspelt, sdk, tiny]}
@@ -125,3 +126,18 @@ def test_the_workflows_pass_actionlint(tmp_path):
     workflow = tmp_path / ".github/workflows/matrix.yml"
     workflow.write_text(workflow.read_text().replace('--tag "$TAG"', "--tag $TAG"))
     assert "SC2086" in lint().stdout
+
+
+# The first major version of each action that runs on Node 24. GitHub has removed Node 20.
+NODE_24 = {"cache": 5, "checkout": 5, "download-artifact": 7, "upload-artifact": 6}
+
+
+def outdated_actions(text):
+    used = re.findall(r"uses: actions/([\w-]+)\S*@v(\d+)", text)
+    return [name for name, major in used if int(major) < NODE_24[name]]
+
+
+def test_no_workflow_uses_an_action_that_needs_node_20():
+    assert outdated_actions("uses: actions/upload-artifact/merge@v4") == ["upload-artifact"]
+    for path in (*BUILTIN_ROOT.glob(".github/**/*.yml"), PACKAGE / "project/templates/github.yml"):
+        assert outdated_actions(path.read_text()) == [], path

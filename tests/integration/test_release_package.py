@@ -29,7 +29,7 @@ def output(*command, cwd=None, env=None):
 def repository(tmp_path_factory):
     """The working tree as a commit, so that what is not committed yet is tested too."""
     folder = tmp_path_factory.mktemp("repository")
-    for name in ("src", "configs", "toolchains"):
+    for name in ("src", "configs", "native", "scripts", "toolchains"):
         shutil.copytree(
             BUILTIN_ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__")
         )
@@ -58,7 +58,7 @@ def installed(request, repository, tmp_path_factory):
 
 def test_the_installed_package_has_every_file_and_builds(installed, repository, tiny):
     program, package = installed
-    for name in ("configs", "toolchains"):
+    for name in ("configs", "native", "toolchains"):
         assert tree_digest(package / "builtin" / name) == tree_digest(repository / name)
     own_code = tree_digest(repository / "src/tflite_forge")
     plan = output(program, "build", "--profile", "rpi3-ruy", "--dry-run", cwd=tiny.folder)

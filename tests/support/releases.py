@@ -35,7 +35,7 @@ cc_binary(name = "tiny", srcs = ["main.cc"], deps = [":sum"])
 cc_binary(name = "libtiny.so", srcs = ["api.cc"], linkshared = True, deps = [":sum"])
 """,
 }
-# Beside its own library it ships Mozilla's, so that smoke has real inference to check.
+# The profile ships Mozilla's library beside its own, so that smoke has real inference to check.
 _PROFILE = """\
 extends: tiny
 products: [libdeepspeech, forge_runner]
@@ -141,7 +141,7 @@ def run_against_sdk(forge, archive, folder, platform, library, source, files, *a
 
 
 def actionlint_folder():
-    """Holds actionlint, and shellcheck, which it runs on each script."""
+    """Returns a folder with actionlint, and the shellcheck that it runs on each script."""
     cache = Cache.from_environment()
     folder = cache.area("test-inputs") / "actionlint-1.7.12"
     specs = [f"{name}[sha256={pin}]" for name, pin in _LINTERS.items()]

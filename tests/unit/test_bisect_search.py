@@ -45,11 +45,11 @@ def forge(project, tmp_path):
 
 
 @given(st.sets(st.integers(0, 29), min_size=1, max_size=4))
-def test_minimize_finds_exactly_those_that_are_needed_together(culprits):
+def test_minimize_finds_exactly_the_items_that_are_needed_together(culprits):
     assert minimize(range(30), culprits.issubset) == sorted(culprits)
 
 
-def test_a_mix_of_all_or_no_changes_is_that_very_profile(forge, tmp_path):
+def test_a_mix_of_all_or_no_changes_equals_one_of_the_profiles(forge, tmp_path):
     profiles = [variant.profile for variant in load_every_variant(forge.catalog)]
     assert len(profiles) > 5
     for good, bad in pairwise(profiles):
@@ -85,7 +85,7 @@ def test_flags_that_fail_only_together_are_found_with_their_arguments(project, f
 @pytest.mark.parametrize(
     ("always", "message"), [("good", "--bad: bad passes"), ("bad", "--good: tiny fails")]
 )
-def test_a_check_that_does_not_flip_blames_nothing(project, forge, always, message):
+def test_a_check_that_agrees_on_both_ends_is_refused(project, forge, always, message):
     project.add_profile("bad", "extends: tiny\ncopts: -DA")
     with pytest.raises(InputError, match=message):
         bisect_flags(forge, "tiny", "bad", ReadingJudge(rule=lambda _: always))

@@ -13,12 +13,8 @@ from wheel.wheelfile import WheelFile
 from tflite_forge.base.errors import InputError
 from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.config.matrix import load_matrix
-from tflite_forge.project.init import (
-    REQUIREMENTS,
-    given_installation,
-    pipeline_advice,
-    start_project,
-)
+from tflite_forge.project.init import REQUIREMENTS, pipeline_advice, start_project
+from tflite_forge.project.install_source import parse_install_source
 
 URL = "git+https://git.example.invalid/forge@v1"
 
@@ -73,12 +69,12 @@ def test_it_writes_nothing_for_a_bad_option(tmp_path, option):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_checkout_gives_the_project_a_whole_wheel_of_itself(tmp_path):
+def test_a_checkout_gives_the_project_a_complete_wheel_of_itself(tmp_path):
     start(tmp_path, install="")
     line = (tmp_path / REQUIREMENTS).read_text().splitlines()[-1]
     with WheelFile(tmp_path / line) as wheel:
         packed = {name: wheel.read(name) for name in wheel.namelist()}
-    for path in ("configs/profiles/rpi3.yaml", "toolchains/callers/caller.c"):
+    for path in ("configs/profiles/rpi3.yaml", "native/callers/caller.c"):
         assert packed[f"tflite_forge/builtin/{path}"] == (BUILTIN_ROOT / path).read_bytes()
     assert "tflite_forge/project/templates/github.yml" in packed
     assert not [name for name in packed if name.endswith(".pyc")]
@@ -95,8 +91,8 @@ def test_a_checkout_gives_the_project_a_whole_wheel_of_itself(tmp_path):
         ("https://example.invalid/tflite_forge-1-py3-none-any.whl?token=${TOKEN}", None),
     ],
 )
-def test_a_url_is_spelt_for_pip(given, url):
-    assert given_installation(given).url == (url or given)
+def test_a_url_is_converted_for_pip(given, url):
+    assert parse_install_source(given).url == (url or given)
 
 
 @pytest.mark.parametrize(
@@ -113,7 +109,7 @@ def test_a_url_is_spelt_for_pip(given, url):
 )
 def test_anything_else_is_refused_without_repeating_a_login(given):
     with pytest.raises(InputError) as refused:
-        given_installation(given)
+        parse_install_source(given)
     assert "hunter2" not in str(refused.value)
 
 

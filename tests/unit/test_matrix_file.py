@@ -67,7 +67,7 @@ def test_mistakes_are_located(forge, text, complaint):
         matrix(forge, text)
 
 
-def test_selection_takes_patterns_and_negations_and_refuses_a_dud(forge):
+def test_selection_takes_patterns_and_negations_and_refuses_one_that_matches_nothing(forge):
     found = matrix(forge, "axes: {profile: [host, host-gpu, rpi3]}")
     assert names(found.select(["HOST*", "!*-gpu"])) == ["host"]
     assert names(found.select(["!host*"])) == ["rpi3"]

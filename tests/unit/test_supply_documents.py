@@ -1,4 +1,4 @@
-"""The SBOM and the provenance, as the libraries of those who read them take them."""
+"""The SBOM and the provenance, read with the libraries that their consumers use."""
 
 import base64
 import hashlib

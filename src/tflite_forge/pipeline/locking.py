@@ -1,4 +1,4 @@
-"""Writes the lock of a build, and holds a build to it."""
+"""Writes a build's lock file, and refuses a build that differs from its lock."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -19,12 +19,12 @@ from tflite_forge.resolve.inputs import Inputs, ResolveOptions
 from tflite_forge.resolve.lock import Lock, drift, read_lock
 
 _SHOWN = 20
-# Each of these is in the lock as flags or components, or cannot change a byte.
-_NOT_OF_PROFILE = {
+# Keys that a lock omits, because its flags or components cover them or they do not affect output.
+_PROFILE_OMITS = {
     *("name", "description", "proven", "waive", "size_budgets", "overlays", "models"),
     *("copts", "cxxopts", "linkopts", "defines", "bazel_flags", "products", "own_products"),
 }
-_NOT_OF_SOURCE: dict[str, Any] = {
+_SOURCE_OMITS: dict[str, Any] = {
     **dict.fromkeys(("name", "description", "bazel", "bazel_flags", "configs", "sysroots"), True),
     "clones": True,
     "trees": {"__all__": {"origins", "version", "license", "cpe", "unread"}},
@@ -35,11 +35,50 @@ _NOT_OF_SOURCE: dict[str, Any] = {
 class Locked:
     path: Path
     lock: Lock
-    # How it differs from the lock that was there. None when there was none.
+    # The differences from the previous lock. None if there was no readable lock.
     changes: tuple[str, ...] | None
 
 
-def lock_path(forge: Forge, profile: str, overrides: Sequence[str]) -> Path:
+def write_lock(forge: Forge, cell: Cell, how: ResolveOptions) -> Locked:
+    variant = load_variant(forge.catalog, cell.profile, cell.overrides)
+    lock = _make_lock(variant, prepare_inputs(forge, variant, replace(how, contents=True)))
+    path = _lock_path(forge, variant.name, variant.overrides)
+    try:
+        changes = tuple(drift(read_lock(path, ""), lock))
+    except InputError:
+        changes = None
+    write_atomically(path, lock.text)
+    return Locked(path, lock, changes)
+
+
+def load_lock(forge: Forge, profile: str, overrides: Sequence[str], *, name: str = "") -> Lock:
+    """Reads a build's lock. If `profile` is a file, `name` must give the profile's name."""
+    fix = f"Run {_lock_command(profile, overrides)}, and commit the file."
+    return read_lock(_lock_path(forge, name or profile, overrides), fix)
+
+
+def find_lock(forge: Forge, profile: str, overrides: Sequence[str]) -> Lock:
+    """Reads the lock of a profile that is given by its name or by its file."""
+    name = load_variant(forge.catalog, profile, overrides).name
+    return load_lock(forge, profile, overrides, name=name)
+
+
+def demand_no_drift(lock: Lock, variant: Variant, inputs: Inputs) -> None:
+    refuse_drift(drift(lock, _make_lock(variant, inputs)), variant.name, variant.overrides)
+
+
+def refuse_drift(changes: Sequence[str], profile: str, overrides: Sequence[str]) -> None:
+    if not changes:
+        return
+    more = [f"and {len(changes) - _SHOWN} more"] if len(changes) > _SHOWN else []
+    fix = f"If this is intended, run {_lock_command(profile, overrides)} and build again."
+    if any(": package " in change for change in changes):
+        fix += " To restore the locked packages, use --bundle with a bundle made from this lock."
+    head = f"{build_name(profile, overrides)} has drifted from its lock:"
+    raise InputError("\n  ".join([head, *changes[:_SHOWN], *more]), fix)
+
+
+def _lock_path(forge: Forge, profile: str, overrides: Sequence[str]) -> Path:
     return forge.catalog.project / "locks" / f"{build_name(profile, overrides)}.json"
 
 
@@ -47,16 +86,11 @@ def _lock_command(profile: str, overrides: Sequence[str]) -> str:
     return f"`{profile_command('lock', profile, overrides)}`"
 
 
-def load_lock(forge: Forge, profile: str, overrides: Sequence[str]) -> Lock:
-    fix = f"Run {_lock_command(profile, overrides)}, and commit the file."
-    return read_lock(lock_path(forge, profile, overrides), fix)
-
-
-def describe(variant: Variant, inputs: Inputs) -> Lock:
+def _make_lock(variant: Variant, inputs: Inputs) -> Lock:
     plan = make_plan(variant, inputs.choices)
     settings = {
-        "profile": variant.profile.model_dump(exclude=_NOT_OF_PROFILE, exclude_defaults=True),
-        "source": variant.source.model_dump(exclude=_NOT_OF_SOURCE, exclude_defaults=True),
+        "profile": variant.profile.model_dump(exclude=_PROFILE_OMITS, exclude_defaults=True),
+        "source": variant.source.model_dump(exclude=_SOURCE_OMITS, exclude_defaults=True),
         "compiler": variant.compiler.model_dump(exclude={"downloads"}, exclude_defaults=True),
         "product": {output.file: output.label for output in plan.outputs},
         "configure": plan.configure_env,
@@ -77,37 +111,3 @@ def _flattened(key: str, value: object) -> Iterator[tuple[str, str]]:
             yield from _flattened(f"{key}.{name}".removeprefix("."), inner)
     else:
         yield key, value if isinstance(value, str) else json.dumps(value, default=str)
-
-
-def write_lock(forge: Forge, cell: Cell, how: ResolveOptions) -> Locked:
-    variant = load_variant(forge.catalog, cell.profile, cell.overrides)
-    lock = describe(variant, prepare_inputs(forge, variant, replace(how, contents=True)))
-    path = lock_path(forge, variant.name, variant.overrides)
-    try:
-        changes = tuple(drift(read_lock(path, ""), lock))
-    except InputError:
-        changes = None
-    write_atomically(path, lock.text)
-    return Locked(path, lock, changes)
-
-
-def find_lock(forge: Forge, profile: str, overrides: Sequence[str]) -> Lock:
-    """`profile` may be the path of a file."""
-    name = load_variant(forge.catalog, profile, overrides).name
-    fix = f"Run {_lock_command(profile, overrides)}, and commit the file."
-    return read_lock(lock_path(forge, name, overrides), fix)
-
-
-def demand_no_drift(lock: Lock, variant: Variant, inputs: Inputs) -> None:
-    refuse_drift(drift(lock, describe(variant, inputs)), variant.name, variant.overrides)
-
-
-def refuse_drift(changes: Sequence[str], profile: str, overrides: Sequence[str]) -> None:
-    if not changes:
-        return
-    more = [f"and {len(changes) - _SHOWN} more"] if len(changes) > _SHOWN else []
-    fix = f"If that is meant, run {_lock_command(profile, overrides)} and build again."
-    if any(": package " in change for change in changes):
-        fix += " To get the locked packages back, give --bundle the archive made with the lock."
-    head = f"{build_name(profile, overrides)} has drifted from its lock:"
-    raise InputError("\n  ".join([head, *changes[:_SHOWN], *more]), fix)

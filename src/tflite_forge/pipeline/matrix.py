@@ -1,4 +1,4 @@
-"""Runs the builds of a matrix, each as a process of its own, and keeps what came of each."""
+"""`matrix`: runs each build in its own process, and stores each build's result and log."""
 
 import json
 import os
@@ -32,14 +32,14 @@ from tflite_forge.engine.limits import own_resources
 from tflite_forge.engine.select import open_engine
 from tflite_forge.records.results import State
 
-# A build with fewer cores than this gains more from them than a second build would.
-CORES_PER_BUILD = 4
+# Builds run in parallel only if each gets this many cores. Below that, one build uses them better.
+_CORES_PER_BUILD = 4
 # Time for an interrupted build to stop its container.
 _GRACE_SECONDS = 30
 
 
 class CellResult(Model):
-    """`skipped` is a build that was left out, or that nothing could run."""
+    """The result of one build. `skipped` means that it was left out, or that no check could run."""
 
     format: Literal[1] = 1
     name: str
@@ -53,23 +53,35 @@ class CellResult(Model):
     # The state of each kind of check.
     checks: dict[str, State] = {}
     substitutions: tuple[str, ...] = ()
-    # Path to size and SHA-256.
+    # The size and SHA-256 of each file, by path.
     files: dict[str, tuple[int, str]] = {}
 
 
 @dataclass(frozen=True)
 class Share:
+    """How the machine is divided among builds."""
+
+    # Builds that run at the same time.
     builds: int
     # Compiler processes for each build.
     jobs: int
 
 
+@dataclass
+class _Running:
+    cell: Cell
+    process: subprocess.Popen[bytes]
+    cleanup: ExitStack
+    started: float = field(default_factory=time.monotonic)
+    output: bytes = b""
+
+
 def choose_cells(
     forge: Forge, profiles: Sequence[str], overrides: Sequence[str], patterns: Sequence[str]
 ) -> list[Cell]:
-    """What --profile names and --select matches. With neither, the whole matrix."""
+    """Returns the builds that --profile names and --select matches, or else the whole matrix."""
     if overrides and not profiles:
-        raise InputError("--set needs --profile.", "The matrix has its overrides in its axes.")
+        raise InputError("--set needs --profile.", "To override a key in the matrix, add an axis.")
     cells = [Cell(profile, tuple(overrides)) for profile in profiles]
     if patterns or not profiles:
         for cell in load_matrix(forge.catalog).select(patterns):
@@ -84,6 +96,7 @@ def choose_cells(
 
 
 def resources(forge: Forge, engine: str) -> tuple[int, int]:
+    """Returns the cores and the bytes of memory that builds can use."""
     try:
         return open_engine(engine, forge.cache, forge.reporter).resources()
     except EnvironmentFault:  # Each build that needs the engine reports this as its own result.
@@ -91,21 +104,17 @@ def resources(forge: Forge, engine: str) -> tuple[int, int]:
 
 
 def share(cores: int, memory: int, cells: int, jobs: int | None, builds: int | None) -> Share:
-    """`jobs` is the site's limit for all builds together, and `builds` the user's own choice."""
+    """Divides the machine. `jobs` is the site's limit on all jobs, and `builds` is --parallel."""
     cores = jobs or cores
-    fitting = memory // (BAZEL_MEMORY + CORES_PER_BUILD * JOB_MEMORY)
-    builds = max(1, min(cells, builds or min(cores // CORES_PER_BUILD, fitting)))
+    fitting = memory // (BAZEL_MEMORY + _CORES_PER_BUILD * JOB_MEMORY)
+    builds = max(1, min(cells, builds or min(cores // _CORES_PER_BUILD, fitting)))
     each = max(1, cores // builds)
     return Share(builds, each if jobs else jobs_that_fit(each, memory // builds))
 
 
-def _kept(forge: Forge, cell: Cell, suffix: str) -> Path:
-    return forge.artifacts / "_matrix" / f"{cell.name}.{suffix}"
-
-
 def last_result(forge: Forge, cell: Cell) -> tuple[CellResult | None, float]:
-    """With the time at which it ended."""
-    path = _kept(forge, cell, "json")
+    """Returns a build's last result on this machine, and the time at which it ended."""
+    path = _cell_file(forge, cell, "json")
     try:
         return CellResult.model_validate_json(path.read_bytes()), path.stat().st_mtime
     except (OSError, ValidationError):
@@ -113,22 +122,13 @@ def last_result(forge: Forge, cell: Cell) -> tuple[CellResult | None, float]:
 
 
 def unfinished(forge: Forge, cells: Sequence[Cell]) -> list[Cell]:
-    """Those that failed, could not run or never ended, the last time that each was tried here."""
+    """Returns the builds whose last attempt failed, could not run or has no result."""
 
-    def ended_well(cell: Cell) -> bool:
+    def succeeded(cell: Cell) -> bool:
         last, _ = last_result(forge, cell)
         return last is not None and last.state in ("passed", "skipped")
 
-    return [cell for cell in cells if not ended_well(cell)]
-
-
-@dataclass
-class _Running:
-    cell: Cell
-    process: subprocess.Popen[bytes]
-    cleanup: ExitStack
-    started: float = field(default_factory=time.monotonic)
-    output: bytes = b""
+    return [cell for cell in cells if not succeeded(cell)]
 
 
 def run_matrix(
@@ -138,7 +138,7 @@ def run_matrix(
     limits: Share,
     finished: Callable[[CellResult], None],
 ) -> list[CellResult]:
-    """`options` are those of the `build` command. `finished` hears of each build as it ends."""
+    """Passes `options` to each `build` command, and calls `finished` as each build ends."""
     outcomes = {
         cell: CellResult(name=cell.name, state="skipped", detail=f"not built: {cell.not_built}")
         for cell in cells
@@ -164,14 +164,36 @@ def run_matrix(
             _stop([key.data for key in selector.get_map().values()])
     for cell in cells:
         if cell.not_built:
-            write_atomically(_kept(forge, cell, "json"), outcomes[cell].model_dump_json(indent=2))
+            write_atomically(
+                _cell_file(forge, cell, "json"), outcomes[cell].model_dump_json(indent=2)
+            )
     return [outcomes[cell] for cell in cells]
 
 
+def demand_success(outcomes: Sequence[CellResult], options: Sequence[str] = ()) -> None:
+    """Raises the worst error: a failed build, a failed check, bad input, then the environment."""
+    bad = [it for it in outcomes if it.state in ("failed", "unable")]
+    if not bad:
+        return
+    codes = {it.exit_code for it in bad}
+    worst_first = (BuildFailed, CheckFailed, InputError)
+    error = next((it for it in worst_first if it.exit_code in codes), EnvironmentFault)
+    names = ", ".join(it.name for it in bad)
+    again = command_line("matrix", "--failed", *options)
+    raise error(
+        f"{len(bad)} of {len(outcomes)} builds failed or could not run: {names}.",
+        f"Fix the errors above, then run `{again}` to repeat only those builds.",
+    )
+
+
+def _cell_file(forge: Forge, cell: Cell, suffix: str) -> Path:
+    return forge.artifacts / "_matrix" / f"{cell.name}.{suffix}"
+
+
 def _start(forge: Forge, cell: Cell, options: Sequence[str], jobs: int) -> _Running:
-    log = _kept(forge, cell, "log")
+    log = _cell_file(forge, cell, "log")
     log.parent.mkdir(parents=True, exist_ok=True)
-    _kept(forge, cell, "json").unlink(missing_ok=True)
+    _cell_file(forge, cell, "json").unlink(missing_ok=True)
     forge.reporter.note(f"Starting {cell.name}; its log is {os.path.relpath(log)}")
     command = [sys.executable, "-P", "-m", "tflite_forge", "build", "--json", *options]
     command += ["--profile", cell.profile, *(w for it in cell.overrides for w in ("--set", it))]
@@ -187,6 +209,7 @@ def _start(forge: Forge, cell: Cell, options: Sequence[str], jobs: int) -> _Runn
 
 
 def _stop(builds: Sequence[_Running]) -> None:
+    """Interrupts the builds, and waits for each to stop its container."""
     with ExitStack() as cleanup:
         for build in builds:
             cleanup.push(build.cleanup)
@@ -213,50 +236,38 @@ def _finish(forge: Forge, build: _Running) -> CellResult:
         name=build.cell.name,
         exit_code=status,
         seconds=round(time.monotonic() - build.started, 2),
-        log=str(_kept(forge, build.cell, "log")),
-        **_verdict(status, report),
+        log=str(_cell_file(forge, build.cell, "log")),
+        **_result_fields(status, report),
     )
-    write_atomically(_kept(forge, build.cell, "json"), outcome.model_dump_json(indent=2))
+    write_atomically(_cell_file(forge, build.cell, "json"), outcome.model_dump_json(indent=2))
     return outcome
 
 
-def _verdict(status: int, report: dict[str, Any]) -> dict[str, Any]:
+def _result_fields(status: int, report: dict[str, Any]) -> dict[str, Any]:
+    """Turns the exit status and JSON report of `build` into fields of a `CellResult`."""
     bad = "unable" if status == EnvironmentFault.exit_code else "failed"
     if "error" in report:
         return {"state": bad, "detail": f"{report['error']}\n{report.get('fix', '')}".strip()}
     records = report["checks"]
-    doubts = [
+    problems = [
         f"{record['kind']} {check['state']}: {check['name']}: {check['detail']}"
         for record in records
         for check in record["checks"]
         if record["state"] != "passed" and check["state"] == record["state"]
     ]
     if not records:
-        doubts.append("built, but no check was run")
-    standing = [
-        f"a {it['kind']} failure stands: {it['name']}: {it['detail']}"
+        problems.append("built, but no check was run")
+    unresolved = [
+        f"unresolved {it['kind']} failure: {it['name']}: {it['detail']}"
         for it in report["standing_failures"]
         if not status
     ]
     return {
-        "state": bad if status else "skipped" if doubts else "passed",
-        "detail": "\n".join([*standing, *doubts][:5]),
+        "state": bad if status else "skipped" if problems else "passed",
+        "detail": "\n".join([*unresolved, *problems][:5]),
         "up_to_date": report["up_to_date"],
         "folder": report["folder"],
         "checks": {record["kind"]: record["state"] for record in records},
         "substitutions": [f"{it['used']} for {it['wanted']}" for it in report["substitutions"]],
         "files": {file["path"]: (file["size"], file["sha256"]) for file in report["files"]},
     }
-
-
-def demand_success(outcomes: Sequence[CellResult], options: Sequence[str] = ()) -> None:
-    """Exits as the worst build did: a failed build, then a failed check, input, environment."""
-    bad = [it for it in outcomes if it.state in ("failed", "unable")]
-    for error in (BuildFailed, CheckFailed, InputError, EnvironmentFault) if bad else ():
-        if error is EnvironmentFault or any(it.exit_code == error.exit_code for it in bad):
-            names = ", ".join(it.name for it in bad)
-            again = command_line("matrix", "--failed", *options)
-            raise error(
-                f"{len(bad)} of {len(outcomes)} builds failed or could not run: {names}.",
-                f"Fix the errors above, then run `{again}` to repeat only those builds.",
-            )

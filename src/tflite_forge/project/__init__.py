@@ -1,1 +1,1 @@
-"""init, doctor and clean: the commands that look after a project and its machine."""
+"""The commands that set up and maintain a project and its machine: init, doctor and clean."""

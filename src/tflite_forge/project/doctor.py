@@ -1,7 +1,4 @@
-"""Everything about this machine that a build or a check depends on.
-
-`doctor --profile`: could this machine build that profile?
-"""
+"""`doctor`: checks that this machine has what builds need, in general or for one profile."""
 
 import shutil
 from collections.abc import Iterator
@@ -9,27 +6,22 @@ from collections.abc import Iterator
 from tflite_forge.base.credentials import without_secrets
 from tflite_forge.base.errors import BuildFailed, CheckFailed, EnvironmentFault
 from tflite_forge.base.files import user_path
-from tflite_forge.build.container import Container, jobs_that_fit, work_folder
-from tflite_forge.build.workspace import prepare_workspace
+from tflite_forge.build.container import jobs_that_fit
 from tflite_forge.config.forge import Forge
+from tflite_forge.config.modes import mode_of
 from tflite_forge.config.sources import Origin
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.config.variant import Variant, load_variant
 from tflite_forge.engine.base import Engine
 from tflite_forge.engine.select import engine_name, open_engine, podman_addresses
 from tflite_forge.pipeline.build import BuildRequest
-from tflite_forge.pipeline.declared import model_operators, model_tensor_types
 from tflite_forge.pipeline.prepare import (
     demand_lint,
     demand_linux_toolchain,
-    in_use,
-    prepare_inputs,
-    repaired,
     room_in_memory,
     room_on_disk,
 )
-from tflite_forge.pipeline.toolchain_trial import try_toolchain
-from tflite_forge.plan.plan import make_plan
+from tflite_forge.pipeline.toolchain_trial import try_profile_toolchain
 from tflite_forge.resolve import declared
 from tflite_forge.resolve.availability import Download, ask_origins, needed_downloads, refusal_of
 from tflite_forge.resolve.host import Requirement, basics, extras
@@ -38,101 +30,16 @@ from tflite_forge.resolve.tools.bazel import is_installed
 from tflite_forge.resolve.tools.rootfs import is_bootstrapped
 
 
-def examine_profile(
-    forge: Forge, variant: Variant, request: BuildRequest, *, can_build: bool
-) -> Iterator[Requirement]:
-    """The trial downloads what a build would, so it runs only when all else is well."""
-    demand_lint(forge, variant)
-    demand_linux_toolchain(variant)
-    downloads = needed_downloads(forge, variant, request.resolving)
-    found = [
-        *_origins(forge, variant, downloads),
-        *_packages(forge, variant),
-        *_clones(forge, variant),
-    ]
-    if variant.source.mode == "upstream":
-        found.append(room_on_disk(forge, variant, downloads))
-    yield from found
-    if not can_build:
-        return
-    engine = open_engine(request.engine, forge.cache, forge.reporter)
-    yield (memory := room_in_memory(engine))
-    if all(it.met or it.optional for it in (*found, memory)):
-        yield _trial(forge, variant, request, engine)
-
-
-def _origins(forge: Forge, variant: Variant, downloads: list[Download]) -> Iterator[Requirement]:
-    if not downloads:
-        yield Requirement("downloads", True, "every pinned file is at hand")
-    may_fall_back = variant.source.mode == "lean" and variant.profile.ruy_fallback == "prebuilt"
-    for download, it in zip(downloads, ask_origins(forge, downloads), strict=True):
-        optional = may_fall_back and download.what == f"the source of {declared.RUY}"
-        yield Requirement(it.name, it.met, it.detail, it.fix, optional)
-
-
-def _packages(forge: Forge, variant: Variant) -> Iterator[Requirement]:
-    recipes = [
-        forge.catalog.get(Recipe, declared.image_name(variant)),
-        declared.sysroot_recipe(variant),
-    ]
-    for suite in dict.fromkeys(it.suite for it in recipes if it and not is_bootstrapped(forge, it)):
-        mirror = "" if forge.offline else suite_mirror(forge, suite)
-        yield _host(
-            forge, f"Debian {suite}", f"{mirror}/dists/{suite}/Release", suite_advice(suite)
-        )
-    if not (variant.source.bazel.origins or is_installed(forge, variant.source.bazel)):
-        from rattler import Channel
-
-        channel = (forge.site.conda_mirror or Channel("conda-forge").base_url).rstrip("/")
-        fix = "FORGE_CONDA_MIRROR names a mirror of the conda-forge channel."
-        yield _host(forge, "Bazel from conda-forge", f"{channel}/linux-64/repodata.json", fix)
-
-
-def _host(forge: Forge, name: str, address: str, fix: str) -> Requirement:
-    refusal = refusal_of(forge, address)
-    detail = f"{without_secrets(address)}: {refusal or 'it answers'}"
-    return Requirement(name, not refusal, refusal if forge.offline else detail, fix)
-
-
-def _clones(forge: Forge, variant: Variant) -> Iterator[Requirement]:
-    """Optional, since Bazel may have it already, and the trial then decides."""
-    for address in variant.source.clones:
-        origin = Origin(git=address, commit="0" * 40)
-        if not any((user_path(it) / origin.file_name).is_dir() for it in forge.site.archives):
-            [it] = ask_origins(forge, [Download("cloned by the WORKSPACE", [origin])])
-            fix = f"Put what `git clone --bare {address}` makes in a folder of FORGE_ARCHIVES."
-            yield Requirement(it.name, it.met, it.detail, fix, optional=True)
-
-
-def _trial(forge: Forge, variant: Variant, request: BuildRequest, engine: Engine) -> Requirement:
-    name, how = f"toolchain {variant.toolchain.name}", request.resolving
-    try:
-        inputs = prepare_inputs(forge, variant, how)
-        plan = make_plan(variant, inputs.choices)
-        work = work_folder(forge, plan)
-        with in_use(forge, inputs), forge.cache.locked(work, forge.reporter):
-            inputs = repaired(forge, variant, how, inputs)
-            operators, types = model_operators(variant), model_tensor_types(variant)
-            prepare_workspace(work / "workspace", plan, inputs, operators, tensor_types=types)
-            log = forge.artifacts / f"{variant.name}.trial.log"
-            try_toolchain(Container(forge, plan, inputs, work), engine, log, again=True)
-    except (BuildFailed, CheckFailed, EnvironmentFault) as error:
-        return Requirement(name, False, error.message, error.fix)
-    return Requirement(
-        name, True, "it compiles and links C and C++, and the result passes the audit"
-    )
-
-
 def examine(forge: Forge, request: BuildRequest | None = None) -> Iterator[Requirement]:
-    """With `request`, also what that profile needs."""
+    """Yields the machine's requirements, and with `request` also those of its profile."""
     variant = request and load_variant(forge.catalog, request.profile, request.overrides)
-    yield from (found := list(_machine(forge)))
+    yield from (found := list(_machine_requirements(forge)))
     if request and variant:
-        is_fit = all(it.met or it.optional for it in found)
-        yield from examine_profile(forge, variant, request, can_build=is_fit)
+        can_build = all(it.met or it.optional for it in found)
+        yield from _profile_requirements(forge, variant, request, can_build=can_build)
 
 
-def _machine(forge: Forge) -> Iterator[Requirement]:
+def _machine_requirements(forge: Forge) -> Iterator[Requirement]:
     yield from basics(forge.cache)
     chosen, names = engine_name(), ["embedded", "docker"]
     if chosen == "podman" or podman_addresses() or shutil.which("podman"):
@@ -146,9 +53,91 @@ def _machine(forge: Forge) -> Iterator[Requirement]:
 
 
 def _engine(forge: Forge, name: str) -> tuple[bool, str, str]:
+    """Returns whether the engine works, a description, and the fix if it does not."""
     try:
         cores, memory = open_engine(name, forge.cache, forge.reporter, again=True).resources()
     except EnvironmentFault as fault:
         return False, fault.message, fault.fix
     jobs = jobs_that_fit(cores, memory)
     return True, f"{cores} cores and {memory / 1e9:.1f} GB, so {jobs} jobs", ""
+
+
+def _profile_requirements(
+    forge: Forge, variant: Variant, request: BuildRequest, *, can_build: bool
+) -> Iterator[Requirement]:
+    """Tries the toolchain last, and only if all else is met, since that needs large downloads."""
+    demand_lint(forge, variant)
+    demand_linux_toolchain(variant)
+    downloads = needed_downloads(forge, variant, request.resolving)
+    found = [
+        *_origins(forge, variant, downloads),
+        *_packages(forge, variant),
+        *_clones(forge, variant),
+    ]
+    if mode_of(variant.source).needs_preflight:
+        found.append(room_on_disk(forge, variant, downloads))
+    yield from found
+    if not can_build:
+        return
+    engine = open_engine(request.engine, forge.cache, forge.reporter)
+    yield (memory := room_in_memory(engine))
+    if all(it.met or it.optional for it in (*found, memory)):
+        yield _trial(forge, variant, request, engine)
+
+
+def _origins(forge: Forge, variant: Variant, downloads: list[Download]) -> Iterator[Requirement]:
+    """Checks that each pinned file that is not cached can be downloaded."""
+    if not downloads:
+        yield Requirement("downloads", True, "every pinned file is available locally")
+    uses_sysroot = mode_of(variant.source).uses_sysroot
+    may_fall_back = uses_sysroot and variant.profile.ruy_fallback == "prebuilt"
+    for download, it in zip(downloads, ask_origins(forge, downloads), strict=True):
+        optional = may_fall_back and download.what == f"the source of {declared.RUY}"
+        yield Requirement(it.name, it.met, it.detail, it.fix, optional)
+
+
+def _packages(forge: Forge, variant: Variant) -> Iterator[Requirement]:
+    """Checks the mirrors that Debian packages and Bazel would be installed from."""
+    recipes = [
+        forge.catalog.get(Recipe, declared.image_name(variant)),
+        declared.sysroot_recipe(variant),
+    ]
+    for suite in dict.fromkeys(it.suite for it in recipes if it and not is_bootstrapped(forge, it)):
+        mirror = "" if forge.offline else suite_mirror(forge, suite)
+        yield _host(
+            forge, f"Debian {suite}", f"{mirror}/dists/{suite}/Release", suite_advice(suite)
+        )
+    if not (variant.source.bazel.origins or is_installed(forge, variant.source.bazel)):
+        from rattler import Channel
+
+        channel = (forge.site.conda_mirror or Channel("conda-forge").base_url).rstrip("/")
+        fix = "Set FORGE_CONDA_MIRROR to a mirror of the conda-forge channel."
+        yield _host(forge, "Bazel from conda-forge", f"{channel}/linux-64/repodata.json", fix)
+
+
+def _host(forge: Forge, name: str, address: str, fix: str) -> Requirement:
+    refusal = refusal_of(forge, address)
+    detail = f"{without_secrets(address)}: {refusal or 'reachable'}"
+    return Requirement(name, not refusal, refusal if forge.offline else detail, fix)
+
+
+def _clones(forge: Forge, variant: Variant) -> Iterator[Requirement]:
+    """Checks the repositories that Bazel clones. They are optional, as Bazel may have them."""
+    for address in variant.source.clones:
+        origin = Origin(git=address, commit="0" * 40)
+        if not any((user_path(it) / origin.file_name).is_dir() for it in forge.site.archives):
+            [it] = ask_origins(forge, [Download("cloned by the WORKSPACE", [origin])])
+            fix = f"Run `git clone --bare {address}` in one of the FORGE_ARCHIVES folders."
+            yield Requirement(it.name, it.met, it.detail, fix, optional=True)
+
+
+def _trial(forge: Forge, variant: Variant, request: BuildRequest, engine: Engine) -> Requirement:
+    """Compiles a small program with the profile's toolchain."""
+    name = f"toolchain {variant.toolchain.name}"
+    try:
+        try_profile_toolchain(forge, variant, request.resolving, engine)
+    except (BuildFailed, CheckFailed, EnvironmentFault) as error:
+        return Requirement(name, False, error.message, error.fix)
+    return Requirement(
+        name, True, "it compiles and links C and C++, and the result passes the audit"
+    )

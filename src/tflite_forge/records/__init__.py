@@ -1,1 +1,1 @@
-"""The results of checks: how they are stored, and which failures still count."""
+"""The results of checks: how they are stored, which ones still count, and the release gate."""

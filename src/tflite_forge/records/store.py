@@ -1,7 +1,7 @@
-"""The files of a `checks/` folder: one for each run, never edited, and ordered by their names.
+"""The files in a build's `checks/` folder: one for each run, with a time stamp in its name.
 
-Since a run only adds a file, concurrent runs need no lock against each other, and the folders of
-several machines can be copied into one.
+A run only ever adds a file. So concurrent runs need not wait for each other, and the folders from
+several machines can be merged by copying.
 """
 
 import fcntl
@@ -15,28 +15,30 @@ from pathlib import Path
 
 from tflite_forge.base.files import write_atomically
 
+FOLDER = "checks"
 _STAMPED = re.compile(r".+\.(\d{20})\.json")
 
 
 @dataclass(frozen=True)
-class CheckFile:
+class RecordFile:
     path: Path
-    # Nanoseconds since 1970, or just after the folder's newest file if the clock says less.
+    # Nanoseconds since 1970, raised if necessary to follow the folder's newest file.
     stamp: int
     content: bytes
 
 
-def read_all(folder: Path) -> list[CheckFile]:
-    """Oldest first. A file whose name has no stamp came after all that have one: see `add`."""
+def read_all(folder: Path) -> list[RecordFile]:
+    """Returns the files, oldest first. A name without a stamp counts as newest; see `add`."""
     while True:
         paths = sorted(folder.glob("*.json"))
-        after = _after(paths)
+        late = _next_stamp(paths)
         try:
             files = [
-                CheckFile(it, _stamp(it) or max(after, it.stat().st_mtime_ns), it.read_bytes())
+                RecordFile(it, _stamp(it) or max(late, it.stat().st_mtime_ns), it.read_bytes())
                 for it in paths
             ]
         except FileNotFoundError:
+            # Retry if another run renamed or removed a file meanwhile.
             if paths == sorted(folder.glob("*.json")):
                 raise
         else:
@@ -44,11 +46,11 @@ def read_all(folder: Path) -> list[CheckFile]:
 
 
 def add(folder: Path, title: str, content: str) -> Path:
-    """Writes the newest file. Older ones with the same title say nothing more, and are removed."""
+    """Writes a file as the newest, and removes older files of the same title, which it repeats."""
     paths = sorted(folder.glob("*.json"))
-    stamp = max(time.time_ns(), _after(paths) + 1)
+    stamp = max(time.time_ns(), _next_stamp(paths) + 1)
     for path in paths:
-        # The first release wrote no stamp, and a file's own time does not survive copying.
+        # Version 0.1.0 wrote no stamps. Add one, since modification times do not survive copying.
         if not _stamp(path):
             with suppress(FileNotFoundError):
                 path.rename(_path(folder, path.stem, stamp - 1))
@@ -60,21 +62,22 @@ def add(folder: Path, title: str, content: str) -> Path:
 
 
 def put(folder: Path, title: str, stamp: int, content: str) -> Path:
+    """Writes a file with the given stamp."""
     path = _path(folder, title, stamp)
     write_atomically(path, content)
     return path
 
 
 @contextmanager
-def held(artifacts: Path, *, alone: bool = False) -> Iterator[None]:
-    """Runs that add a file share this; a build that replaces `artifacts` holds it alone."""
+def locked(artifacts: Path, *, exclusive: bool = False) -> Iterator[None]:
+    """Locks an artifact folder: shared to add a record, exclusive to replace the folder."""
     parent = artifacts.resolve().parent
     parent.mkdir(parents=True, exist_ok=True)
     descriptor = os.open(parent, os.O_RDONLY)
     try:
-        # NFS cannot lock a folder, which is no reason to record nothing.
+        # NFS cannot lock a folder. Recording without a lock is better than not recording.
         with suppress(OSError):
-            fcntl.flock(descriptor, fcntl.LOCK_EX if alone else fcntl.LOCK_SH)
+            fcntl.flock(descriptor, fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH)
         yield
     finally:
         os.close(descriptor)
@@ -89,5 +92,5 @@ def _stamp(path: Path) -> int:
     return int(match[1]) if match else 0
 
 
-def _after(paths: list[Path]) -> int:
+def _next_stamp(paths: list[Path]) -> int:
     return max(map(_stamp, paths), default=0) + 1

@@ -1,1 +1,1 @@
-"""What is published: SDK archives, their SBOM and provenance, and how two of them differ."""
+"""Packs checked builds as a release (archives, SBOM, provenance), and compares releases."""

@@ -1,4 +1,4 @@
-"""Joins the Android builds of one source into an AAR, which is also a Prefab package."""
+"""Combines the Android builds of one source into an AAR, which is also a Prefab package."""
 
 import json
 import re
@@ -15,8 +15,8 @@ from tflite_forge.config.platforms import ANDROID_ABI
 from tflite_forge.release.facts import AarFacts, name_of, published
 from tflite_forge.release.layouts import checked_member, zipped
 
-# What Google Play demands of 64-bit libraries, whatever a board's file says.
-PAGE_SIZE = 16384
+# Google Play requires this alignment of 64-bit libraries, whatever the board specifies.
+_PAGE_SIZE = 16384
 _SHARED_CXX = "libc++_shared.so"
 _MANIFEST = """\
 <?xml version="1.0" encoding="utf-8"?>
@@ -24,7 +24,7 @@ _MANIFEST = """\
   <uses-sdk android:minSdkVersion="{api}" />
 {application}</manifest>
 """
-# From API level 31 on, an app can open only those of a vendor's libraries that it declares.
+# From API level 31, an app can open a vendor library only if its manifest declares it.
 _OPENCL = """\
   <application>
     <uses-native-library android:name="libOpenCL.so" android:required="false" />
@@ -58,20 +58,21 @@ class Slice:
 
 
 def plan_aars(builds: Sequence[Artifacts], tag: str) -> dict[str, list[Slice]]:
-    """By file name. Where a source has two builds of one ABI, only those that are alike join."""
+    """Returns the slices of each AAR, by file name."""
     by_source: dict[str, list[Slice]] = {}
     for build in builds:
         if build.manifest.platform.system.os == "android" and (part := _slice(build)).libraries:
             by_source.setdefault(build.manifest.source, []).append(part)
     planned = {}
     for source, parts in by_source.items():
-        first, *others = sorted(_grouped(parts), key=len, reverse=True)
+        first, *others = sorted(_group_slices(parts), key=len, reverse=True)
         planned[f"{source}-{tag}.aar"] = first
         planned |= {f"{source}-{name_of(it[0].artifacts)}-{tag}.aar": it for it in others}
     return planned
 
 
-def _grouped(parts: list[Slice]) -> list[list[Slice]]:
+def _group_slices(parts: list[Slice]) -> list[list[Slice]]:
+    """Puts all slices in one AAR. If an ABI repeats, groups the slices by their contents."""
     if len({it.abi for it in parts}) == len(parts):
         return [parts]
 
@@ -90,30 +91,34 @@ def _grouped(parts: list[Slice]) -> list[list[Slice]]:
 
 
 def _slice(build: Artifacts) -> Slice:
-    """No waiver gets a library past Google Play. One that an app can do without is left out."""
+    """Refuses a misaligned library, unless it is optional and waived: then it is left out."""
     files = [it for it in published(build) if it in build.binaries]
     libraries = {PurePosixPath(it.path).name: it for it in files if it.path.endswith(".so")}
     elves = {name: read_elf(build.folder / it.path) for name, it in libraries.items()}
-    small = [name for name, it in elves.items() if it.bits == 64 and not is_aligned(it, PAGE_SIZE)]
+    misaligned = [
+        name for name, it in elves.items() if it.bits == 64 and not is_aligned(it, _PAGE_SIZE)
+    ]
     needed = {name for it in elves.values() for name in it.linkage.needed}
     waived = {key.partition(".")[2] for key in build.manifest.waivers if "page-alignment." in key}
-    for name in small:
+    for name in misaligned:
         is_extra = libraries[name].role == "other" and name not in needed
-        if not (is_extra and name.lower() in waived) or len(small) == len(libraries):
+        if not (is_extra and name.lower() in waived) or len(misaligned) == len(libraries):
             raise CheckFailed(
                 f"Nothing was released: {name} of {name_of(build)} is 64-bit code that is not "
                 "aligned for 16 KB pages, which Google Play refuses.",
-                f"Link it with -Wl,-z,max-page-size={PAGE_SIZE}, or release with --skip-aar.",
+                f"Link it with -Wl,-z,max-page-size={_PAGE_SIZE}, or release with --skip-aar.",
             )
     return Slice(
-        build, {name: it for name, it in libraries.items() if name not in small}, (*small,)
+        build,
+        {name: it for name, it in libraries.items() if name not in misaligned},
+        (*misaligned,),
     )
 
 
 def write_aar(path: Path, parts: Sequence[Slice]) -> AarFacts:
     manifest = parts[0].artifacts.manifest
     has_gpu = any("gpu" in it.artifacts.manifest.delegates for it in parts)
-    # An app's libraries may not share a Java package, and a part of its name cannot be a number.
+    # Each library of an app needs its own Java package, and no name part may start with a digit.
     package = "tfliteforge.source_" + re.sub(r"\W", "_", manifest.source)
     application = _OPENCL if has_gpu else ""
     text = _MANIFEST.format(package=package, api=_min_api(parts), application=application)
@@ -135,7 +140,7 @@ def write_aar(path: Path, parts: Sequence[Slice]) -> AarFacts:
 
 
 def _min_api(parts: Sequence[Slice]) -> int:
-    """No 64-bit phone is older than level 21, so that level excludes nobody."""
+    """Ignores 64-bit slices up to level 21, because no 64-bit device is older than that."""
     binding = [it for it in parts if not it.artifacts.manifest.platform.is_64_bit or it.api > 21]
     return max(it.api for it in binding or parts)
 
@@ -145,6 +150,7 @@ def _as_json(**values: object) -> bytes:
 
 
 def _prefab(parts: Sequence[Slice]) -> Iterator[tuple[str, bytes]]:
+    """Yields the path and content of each file in the Prefab package."""
     manifest = parts[0].artifacts.manifest
     is_speech = parts[0].artifacts.with_role("speech") is not None
     trees = [it.version for it in manifest.inputs if it.kind == "source"]
@@ -157,7 +163,7 @@ def _prefab(parts: Sequence[Slice]) -> Iterator[tuple[str, bytes]]:
         # Prefab refuses a whole package if one module lacks the app's ABI.
         if library.kind != "product" or any(file not in it.libraries for it in parts):
             continue
-        # It also refuses it for a shared C++ library that has libc++ linked in.
+        # It also refuses a shared C++ library that links libc++ statically.
         if library.role == "tflite-cxx" and any(_stl(it, file) == "none" for it in parts):
             continue
         stem = file.removesuffix(".so")
@@ -172,7 +178,7 @@ def _prefab(parts: Sequence[Slice]) -> Iterator[tuple[str, bytes]]:
 
 
 def _stl(part: Slice, file: str) -> str:
-    """A libc++ that is linked in behind a C API binds no app, which Prefab spells `none`."""
+    """Returns Prefab's name for the C++ runtime: `none` if libc++ is hidden behind a C API."""
     needed = read_elf(part.artifacts.folder / part.libraries[file].path).linkage.needed
     return "c++_shared" if _SHARED_CXX in needed else "none"
 

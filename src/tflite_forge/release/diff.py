@@ -1,10 +1,7 @@
-"""How one build differs from another, and whether that would break the old one's users.
-
-Finds what each side of a `diff` stands for.
-"""
+"""`diff`: compares two builds or releases, and fails on changes that would break their users."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from tflite_forge.audit.subject import listing
@@ -24,13 +21,13 @@ from tflite_forge.resolve.components import Component
 from tflite_forge.resolve.declared import wanted_trees
 from tflite_forge.resolve.lock import component_changes, flag_changes, value_changes
 
-# libgcc's versions are only shown: they differ by architecture more than by age.
+# A rise in these fails the diff. libgcc's versions mostly reflect the architecture, so they do not.
 _GATED = ("GLIBC", "GLIBCXX", "CXXABI", "Android API")
 
 
 @dataclass(frozen=True)
 class Difference:
-    """Pairs are old and new; None stands for absent."""
+    """How two builds differ. Each pair is (old, new), and None means absent."""
 
     old: str
     new: str
@@ -44,16 +41,115 @@ class Difference:
     floors: dict[str, tuple[str | None, str | None]]
     timings: dict[str, tuple[float | None, float | None]]
     checks: list[Check]
-    # What became or ceased to be selective, and the operators and types that came or went.
-    selection: list[str] = field(default_factory=list)
-    # All the libraries together.
-    deployed: tuple[int, int] = (0, 0)
-    # By binary: the bytes that each component or operator gained, the largest change first.
-    size_causes: dict[str, dict[str, int]] = field(default_factory=dict)
+    # The operators and tensor types that a selective build gained or lost, as sentences.
+    selection: list[str]
+    # The total size of the shared libraries.
+    deployed: tuple[int, int]
+    # For each binary, the bytes that each component or operator gained, largest change first.
+    size_causes: dict[str, dict[str, int]]
+
+
+@dataclass(frozen=True)
+class BuildComparison:
+    differences: list[Difference]
+    removed: list[str]
+    added: list[str]
+
+    @property
+    def record(self) -> Record:
+        checks = [
+            check.model_copy(update={"name": f"{it.new}: {check.name}"})
+            for it in self.differences
+            for check in it.checks
+        ]
+        gone = "the new release no longer has this build"
+        checks += [Check(name=name, state="failed", detail=gone) for name in self.removed]
+        return Record(kind="diff", digests={}, checks=tuple(checks))
+
+
+def diff(
+    forge: Forge, old: str, new: str, *, planned: bool = False, overrides: Sequence[str] = ()
+) -> BuildComparison:
+    """Compares two sides, each a profile, an artifact folder or a release.
+
+    Against a release, a single build is compared only with the build of the same name. Overrides
+    apply to each side that is a profile, or only to the new side if both name the same profile.
+    """
+    settings = (overrides if old != new else (), overrides)
+    if planned:
+        plans = ([_planned_facts(forge, *side)] for side in zip((old, new), settings, strict=True))
+        return BuildComparison(*paired(*plans))
+    indexes = [_release_index(forge, side) for side in (old, new)]
+    if overrides and all(indexes):
+        raise InputError("--set changes a profile, and both sides are releases.")
+    sides = [
+        read_index(index).builds if index else (_built_facts(forge, side, changed),)
+        for side, index, changed in zip((old, new), indexes, settings, strict=True)
+    ]
+    differences, removed, added = paired(*sides)
+    if all(indexes):
+        return BuildComparison(differences, removed, added)
+    if not differences:
+        raise InputError(f"{old} and {new} have no build of the same name.")
+    return BuildComparison(differences, [], [])
+
+
+def _release_index(forge: Forge, side: str) -> Path | None:
+    """Returns the release.json that `side` names by folder, path or tag, if it names one."""
+    for folder in (Path(side), forge.catalog.project / "releases" / side):
+        if (folder / INDEX).is_file():
+            return folder / INDEX
+    if side.lower().endswith((".tar.xz", ".tar.gz", ".zip")):
+        raise InputError(f"{side} is an archive.", f"Give the {INDEX} that was released with it.")
+    return Path(side) if side.lower().endswith(".json") and Path(side).is_file() else None
+
+
+def _built_facts(forge: Forge, side: str, overrides: Sequence[str]) -> BuildFacts:
+    try:
+        artifacts = find_artifacts(forge, side, () if Path(side).is_dir() else overrides)
+    except NotBuilt as error:
+        error.fix += " Or add --plan, to compare only settings, flags and sources."
+        raise
+    artifacts.demand_intact()
+    return facts_of(artifacts)
+
+
+def _planned_facts(forge: Forge, profile: str, overrides: Sequence[str]) -> BuildFacts:
+    """Describes a profile from its plan, without building it."""
+    variant = load_variant(forge.catalog, profile, overrides)
+    plan, bazel = make_plan(variant), variant.source.bazel
+    inputs = [Component(kind="bazel", name="bazel", digest=bazel.version)]
+    for name, tree in wanted_trees(variant, plan.choices.ruy_from).items():
+        pin = tree.origins[0].pin
+        inputs.append(Component(kind="source", name=name, version=tree.version, digest=pin))
+        for patch in tree.patches:
+            path = forge.catalog.data(f"toolchains/patches/{patch}", variant.place("source"))
+            inputs.append(Component(kind="patch", name=path.name, digest=file_digest(path)))
+    models = [Path(entry.path) for entry in variant.profile.model_entries]
+    operators = {name for model in models for name in operator_names(model)}
+    inputs += [Component(kind="model", name=it.name, digest=file_digest(it)) for it in models]
+    return BuildFacts(
+        name=build_name(variant.name, variant.overrides),
+        settings=build_settings(variant.platform, variant.source.name, variant.toolchain.name),
+        flags=tuple(flag.text for flag in plan.flags),
+        inputs=tuple(inputs),
+        operators=tuple(sorted(operators)) if models else None,
+    )
+
+
+def paired(
+    old: Sequence[BuildFacts], new: Sequence[BuildFacts]
+) -> tuple[list[Difference], list[str], list[str]]:
+    """Compares builds of the same name. Also returns the names that were removed and added."""
+    if len(old) == len(new) == 1:
+        return [compare(old[0], new[0])], [], []
+    before, after = ({build.name: build for build in side} for side in (old, new))
+    differences = [compare(before[name], after[name]) for name in before if name in after]
+    return differences, sorted(before.keys() - after), sorted(after.keys() - before)
 
 
 def compare(old: BuildFacts, new: BuildFacts) -> Difference:
-    """Without binaries, as for profiles that were only planned, the checks are skipped."""
+    """Compares two builds. The checks are skipped for planned builds, which have no binaries."""
     removed, added = _missing_exports(old, new), _missing_exports(new, old)
     floors = {it: (old.floors.get(it), new.floors.get(it)) for it in old.floors | new.floors}
     checks = [_exports_check(old, removed), _floors_check(new, floors)]
@@ -81,23 +177,24 @@ def compare(old: BuildFacts, new: BuildFacts) -> Difference:
         },
         checks=checks,
         selection=list(_selection_changes(old, new)),
-        deployed=(_deployed(old), _deployed(new)),
+        deployed=(_shared_library_size(old), _shared_library_size(new)),
         size_causes={
             path: causes
             for path, binary in old.binaries.items()
-            if path in new.binaries and (causes := _gains(binary.parts, new.binaries[path].parts))
+            if path in new.binaries
+            and (causes := _size_changes(binary.parts, new.binaries[path].parts))
         },
     )
 
 
-def _deployed(build: BuildFacts) -> int:
+def _shared_library_size(build: BuildFacts) -> int:
     shared = (
         it for path, it in build.binaries.items() if path.startswith("lib/") and ".so" in path
     )
     return sum(binary.size for binary in shared)
 
 
-def _gains(old: dict[str, int], new: dict[str, int]) -> dict[str, int]:
+def _size_changes(old: dict[str, int], new: dict[str, int]) -> dict[str, int]:
     gains = {part: new.get(part, 0) - old.get(part, 0) for part in old | new} if old and new else {}
     return dict(sorted(((k, v) for k, v in gains.items() if v), key=lambda it: -abs(it[1])))
 
@@ -117,7 +214,7 @@ def _selection_changes(old: BuildFacts, new: BuildFacts) -> Iterator[str]:
 
 
 def _missing_exports(having: BuildFacts, lacking: BuildFacts) -> dict[str, list[str]]:
-    """A program that was linked to a name without a version also finds it with one."""
+    """Returns the exports that only `having` has. NAME@VERSION also satisfies a plain NAME."""
     missing = {}
     for path, binary in having.binaries.items():
         other = lacking.binaries[path].exports if path in lacking.binaries else ()
@@ -133,7 +230,7 @@ def _exports_check(old: BuildFacts, removed: dict[str, list[str]]) -> Check:
         return Check(name="exports", state="failed", detail=detail)
     if not (count := sum(len(binary.exports) for binary in old.binaries.values())):
         return Check(name="exports", state="skipped", detail="the old build exports nothing")
-    return Check(name="exports", state="passed", detail=f"all {count} are still there")
+    return Check(name="exports", state="passed", detail=f"all {count} exports remain")
 
 
 def _floors_check(new: BuildFacts, floors: dict[str, tuple[str | None, str | None]]) -> Check:
@@ -148,101 +245,4 @@ def _floors_check(new: BuildFacts, floors: dict[str, tuple[str | None, str | Non
         return Check(name=name, state="failed", detail="; ".join(raised))
     if not any(before and after for before, after in floors.values()):
         return Check(name=name, state="skipped", detail="the builds have no requirement in common")
-    return Check(name=name, state="passed", detail="none is higher")
-
-
-def paired(
-    old: Sequence[BuildFacts], new: Sequence[BuildFacts]
-) -> tuple[list[Difference], list[str], list[str]]:
-    """The differences, and the names that only the old and only the new side has."""
-    if len(old) == len(new) == 1:
-        return [compare(old[0], new[0])], [], []
-    before, after = ({build.name: build for build in side} for side in (old, new))
-    differences = [compare(before[name], after[name]) for name in before if name in after]
-    return differences, sorted(before.keys() - after), sorted(after.keys() - before)
-
-
-@dataclass(frozen=True)
-class BuildComparison:
-    differences: list[Difference]
-    removed: list[str]
-    added: list[str]
-
-    @property
-    def record(self) -> Record:
-        checks = [
-            check.model_copy(update={"name": f"{it.new}: {check.name}"})
-            for it in self.differences
-            for check in it.checks
-        ]
-        gone = "the new release lacks this build, and so all its exports"
-        checks += [Check(name=name, state="failed", detail=gone) for name in self.removed]
-        return Record(kind="diff", digests={}, checks=tuple(checks))
-
-
-def diff(
-    forge: Forge, old: str, new: str, *, planned: bool = False, overrides: Sequence[str] = ()
-) -> BuildComparison:
-    """A profile is compared with its namesake in a release, and the release's others are not.
-
-    The overrides go to each side that is a profile, but not to the old side of one and the same.
-    """
-    settings = (overrides if old != new else (), overrides)
-    if planned:
-        plans = ([_planned(forge, *side)] for side in zip((old, new), settings, strict=True))
-        return BuildComparison(*paired(*plans))
-    indexes = [_release_index(forge, side) for side in (old, new)]
-    if overrides and all(indexes):
-        raise InputError("--set changes a profile, and both sides are releases.")
-    sides = [
-        read_index(index).builds if index else (_built(forge, side, changed),)
-        for side, index, changed in zip((old, new), indexes, settings, strict=True)
-    ]
-    differences, removed, added = paired(*sides)
-    if all(indexes):
-        return BuildComparison(differences, removed, added)
-    if not differences:
-        raise InputError(f"{old} and {new} have no build of the same name.")
-    return BuildComparison(differences, [], [])
-
-
-def _release_index(forge: Forge, side: str) -> Path | None:
-    """`side` is a folder, its index, or the tag of a release in the project."""
-    for folder in (Path(side), forge.catalog.project / "releases" / side):
-        if (folder / INDEX).is_file():
-            return folder / INDEX
-    if side.lower().endswith((".tar.xz", ".tar.gz", ".zip")):
-        raise InputError(f"{side} is an archive.", f"Give the {INDEX} that was released with it.")
-    return Path(side) if side.lower().endswith(".json") and Path(side).is_file() else None
-
-
-def _built(forge: Forge, side: str, overrides: Sequence[str]) -> BuildFacts:
-    try:
-        artifacts = find_artifacts(forge, side, () if Path(side).is_dir() else overrides)
-    except NotBuilt as error:
-        error.fix += " Or add --plan, to compare only settings, flags and sources."
-        raise
-    artifacts.demand_intact()
-    return facts_of(artifacts)
-
-
-def _planned(forge: Forge, profile: str, overrides: Sequence[str]) -> BuildFacts:
-    variant = load_variant(forge.catalog, profile, overrides)
-    plan, bazel = make_plan(variant), variant.source.bazel
-    inputs = [Component(kind="bazel", name="bazel", digest=bazel.version)]
-    for name, tree in wanted_trees(variant, plan.choices.ruy_from).items():
-        pin = tree.origins[0].pin
-        inputs.append(Component(kind="source", name=name, version=tree.version, digest=pin))
-        for patch in tree.patches:
-            path = forge.catalog.data(f"toolchains/patches/{patch}", variant.place("source"))
-            inputs.append(Component(kind="patch", name=path.name, digest=file_digest(path)))
-    models = [Path(entry.path) for entry in variant.profile.model_entries]
-    operators = {name for model in models for name in operator_names(model)}
-    inputs += [Component(kind="model", name=it.name, digest=file_digest(it)) for it in models]
-    return BuildFacts(
-        name=build_name(variant.name, variant.overrides),
-        settings=build_settings(variant.platform, variant.source.name, variant.toolchain.name),
-        flags=tuple(flag.text for flag in plan.flags),
-        inputs=tuple(inputs),
-        operators=tuple(sorted(operators)) if models else None,
-    )
+    return Check(name=name, state="passed", detail="no required version rose")

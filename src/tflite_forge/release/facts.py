@@ -1,7 +1,4 @@
-"""What a release records of each build, in release.json, so that `diff` needs no archive.
-
-What a binary's bytes are spent on, by the names in its symbol table.
-"""
+"""release.json: the facts about each build, which let `diff` compare releases without archives."""
 
 import re
 from collections import Counter
@@ -19,12 +16,12 @@ from tflite_forge.base.versioned import read_versioned
 from tflite_forge.build.manifest import Artifacts, ShippedFile, build_settings
 from tflite_forge.config.fields import Model, version_tuple
 from tflite_forge.config.matrix import build_name
-from tflite_forge.records import standing
+from tflite_forge.records import history
 from tflite_forge.records.results import Record, State
-from tflite_forge.release.gate import records_of
 from tflite_forge.resolve.components import Component
 
-# The first that occurs in a mangled name wins.
+INDEX = "release.json"
+# Patterns that assign a mangled function name to a component. The first match wins.
 _COMPONENTS = {
     "XNNPACK delegate": r"7xnnpack|TfLiteXNNPack",
     "XNNPACK": r"^(_Z\d*)?xnn_|xnn_datatype|xnn_float16",
@@ -40,39 +37,17 @@ _COMPONENTS = {
     "TFLite runtime": r"6tflite|TfLite",
 }
 _OPERATOR = re.compile(r"6tflite3ops(?:7builtin|6custom)(\d+)(\w+)")
-REST = "the rest"
-
-
-def parts(size: int, table: SymbolTable) -> dict[str, int]:
-    """They add up to `size`. Data, relocations and private C functions are among the rest."""
-    found = Counter[str]()
-    rows = table.functions()
-    # Aliases share an address.
-    named = {row["value"]: row for row in rows}
-    for row in named.values():
-        found[_part(text_at(table.strings, int(row["name"])))] += int(row["size"])
-    found[REST] += size - found.total()
-    return dict(sorted(found.items()))
-
-
-def _part(name: str) -> str:
-    if operator := _OPERATOR.search(name):
-        space = operator[2][: int(operator[1])]
-        return "TFLite runtime" if space[0].isupper() else f"operator {space}"
-    return next((part for part, mark in _COMPONENTS.items() if re.search(mark, name)), REST)
-
-
-INDEX = "release.json"
+_REST = "the rest"
 
 
 class Binary(Model):
     size: int
     sha256: str
-    # Of a library that is a product: each name, with `@version` where it has one.
+    # The symbols that a product library exports, as NAME or NAME@VERSION.
     exports: tuple[str, ...] = ()
-    # The oldest GLIBC, GLIBCXX, Android API level and so on that can load it.
+    # The minimum versions needed to load the file: GLIBC, GLIBCXX, Android API level and so on.
     floors: dict[str, str] = {}
-    # Its bytes by component and operator, where the build kept its symbols.
+    # Bytes by component and operator. Empty if the build kept no debug symbols.
     parts: dict[str, int] = {}
 
 
@@ -88,16 +63,16 @@ class BuildFacts(Model):
     settings: dict[str, str]
     flags: tuple[str, ...]
     inputs: tuple[Component, ...]
-    # What a selective build kept. None when it has them all, or when an older release wrote it.
+    # The operators that a selective build kept. None for a full build, and in older files.
     operators: tuple[str, ...] | None = None
     tensor_types: tuple[str, ...] = ()
     binaries: dict[str, Binary] = {}
     timings: dict[str, float] = {}
     checks: tuple[CheckSummary, ...] = ()
-    # Each as `Answer.as_json` gives it.
+    # Unresolved failures and withdrawn results, in the form of `CheckResult.as_json`.
     standing_failures: tuple[dict[str, Any], ...] = ()
     withdrawn: tuple[dict[str, Any], ...] = ()
-    # Audit failures that the profile accepts, each with its rule, file, detail and reason.
+    # Audit failures that the profile waives, each with its rule, file, detail and reason.
     waived: tuple[dict[str, str], ...] = ()
     rehearsal: str = ""
 
@@ -111,9 +86,9 @@ class AarFacts(Model):
     file: str
     size: int
     sha256: str
-    # Each ABI, with the build that it is from.
+    # Maps each ABI to the name of its build.
     abis: dict[str, str]
-    # As ABI/FILE: libraries that are not aligned for 16 KB pages.
+    # Libraries left out because they are not aligned for 16 KB pages, as ABI/FILE.
     left_out: tuple[str, ...] = ()
 
 
@@ -125,26 +100,36 @@ class ReleaseIndex(Model):
     aars: tuple[AarFacts, ...] = ()
 
 
+def read_index(path: Path) -> ReleaseIndex:
+    damaged = InputError(
+        f"{path} is not the index of a release, or is damaged.",
+        f"Give a folder that `release` wrote, or the {INDEX} from one.",
+    )
+    with path.open("rb") as stream:
+        return read_versioned(ReleaseIndex, stream, path, damaged)
+
+
 def name_of(artifacts: Artifacts) -> str:
     return build_name(artifacts.manifest.profile, artifacts.manifest.overrides)
 
 
 def published(artifacts: Artifacts) -> list[ShippedFile]:
-    """Not the test runner, and not the user's models."""
+    """Returns the files to release, which exclude the test runner and the user's models."""
     files = artifacts.manifest.files
     tools = {file.owner for file in files if file.role == "runner"}
     return [file for file in files if file.owner not in tools and file.kind != "model"]
 
 
 def elf_or_none(path: Path) -> Elf | None:
-    """A product may also be a static library or a script."""
+    """Returns None for a file that is not ELF, such as a static library or a script."""
     with path.open("rb") as stream:
         return read_elf(path) if stream.read(len(MAGIC)) == MAGIC else None
 
 
 def facts_of(artifacts: Artifacts, records: Sequence[Record] | None = None) -> BuildFacts:
+    """Describes a build. `records` defaults to the build's current results."""
     manifest = artifacts.manifest
-    records = records_of(artifacts) if records is None else records
+    records = history.records_of(artifacts) if records is None else records
     runs: dict[tuple[str, str], list[Record]] = {}
     for record in records:
         runs.setdefault((record.kind, record.device), []).append(record)
@@ -162,11 +147,11 @@ def facts_of(artifacts: Artifacts, records: Sequence[Record] | None = None) -> B
         },
         timings=manifest.timings,
         checks=tuple(
-            CheckSummary(kind=kind, device=device, state=standing.state_of(runs[kind, device]))
+            CheckSummary(kind=kind, device=device, state=history.state_of(runs[kind, device]))
             for kind, device in sorted(runs)
         ),
-        standing_failures=tuple(it.as_json() for it in standing.failures(records)),
-        withdrawn=tuple(it.as_json() for it in standing.withdrawals(records)),
+        standing_failures=tuple(it.as_json() for it in history.failures(records)),
+        withdrawn=tuple(it.as_json() for it in history.withdrawals(records)),
         waived=tuple(it for record in records for it in waived_findings(record.checks)),
         rehearsal=manifest.rehearsal,
     )
@@ -198,14 +183,23 @@ def _binary(artifacts: Artifacts, file: ShippedFile) -> Binary:
         sha256=file.sha256,
         exports=tuple(exports),
         floors=floors,
-        parts=parts(file.size, table) if table else {},
+        parts=_size_by_component(file.size, table) if table else {},
     )
 
 
-def read_index(path: Path) -> ReleaseIndex:
-    damaged = InputError(
-        f"{path} is not the index of a release, or is damaged.",
-        f"Give a folder that `release` wrote, or the {INDEX} from one.",
-    )
-    with path.open("rb") as stream:
-        return read_versioned(ReleaseIndex, stream, path, damaged)
+def _size_by_component(size: int, table: SymbolTable) -> dict[str, int]:
+    """The parts add up to `size`. Data, relocations and unmatched functions count as "the rest"."""
+    sizes = Counter[str]()
+    # Aliases share an address, and must count only once.
+    by_address = {row["value"]: row for row in table.functions()}
+    for row in by_address.values():
+        sizes[_component_of(text_at(table.strings, int(row["name"])))] += int(row["size"])
+    sizes[_REST] += size - sizes.total()
+    return dict(sorted(sizes.items()))
+
+
+def _component_of(symbol: str) -> str:
+    if operator := _OPERATOR.search(symbol):
+        name = operator[2][: int(operator[1])]
+        return "TFLite runtime" if name[0].isupper() else f"operator {name}"
+    return next((it for it, pattern in _COMPONENTS.items() if re.search(pattern, symbol)), _REST)

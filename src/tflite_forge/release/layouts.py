@@ -1,7 +1,4 @@
-"""Which file goes where, in each archive of a build.
-
-Archives whose bytes depend on nothing but their members' names and contents.
-"""
+"""Lays out a build's archives, and writes them so that equal contents give equal bytes."""
 
 import hashlib
 import io
@@ -20,16 +17,147 @@ from tflite_forge.build.manifest import STATIC_NEEDS, Artifacts, ShippedFile
 from tflite_forge.config.platforms import ANDROID_ABI
 from tflite_forge.release.facts import elf_or_none, name_of, published
 
-# 1980-01-01. Some tools take a time of zero for a missing file.
+# 1980-01-01. Some tools treat a time of zero as a missing file.
 _MTIME = 315_532_800
+# The name that CMake's find_package takes.
+_PACKAGE = "TFLiteForge"
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).parent / "templates"),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    keep_trailing_newline=True,
+)
 
 
 @dataclass(frozen=True)
 class Member:
     content: bytes = b""
     executable: bool = False
-    # Makes it a symbolic link.
+    # If set, the member is a symbolic link to this path.
     target: str = ""
+
+
+Members = dict[str, Member]
+
+
+@dataclass(frozen=True)
+class _Library:
+    # As in -lNAME.
+    name: str
+    file: str
+    soname: str
+    is_static: bool
+    is_cxx: bool = False
+    # The static archive that can be linked instead of the shared library.
+    archive: str = ""
+
+
+def archives(artifacts: Artifacts, tag: str) -> dict[str, Members]:
+    """Returns the members of each archive, by file name. The SDK comes first."""
+    stem = f"{name_of(artifacts)}-{tag}"
+    files = {file: checked_member(artifacts, file) for file in published(artifacts)}
+    symbols = {file.path: it for file, it in files.items() if file.kind == "debug"}
+    rest = {file: it for file, it in files.items() if file.kind != "debug"}
+    found = {f"{stem}.tar.xz": _inside(stem, _sdk(artifacts, rest))}
+    if symbols:
+        found[f"{stem}-debug.tar.xz"] = _inside(stem, symbols)
+    if artifacts.with_role("speech"):
+        found[f"native_client.{stem}.tar.xz"] = _native_client(artifacts, rest)
+    return found
+
+
+def _inside(top: str, members: Members) -> Members:
+    return {f"{top}/{name}": member for name, member in members.items()}
+
+
+def checked_member(artifacts: Artifacts, file: ShippedFile) -> Member:
+    """Reads a file and verifies its digest. Its kind sets the mode, as CI uploads lose modes."""
+    content = (artifacts.folder / file.path).read_bytes()
+    if hashlib.sha256(content).hexdigest() != file.sha256:
+        raise CheckFailed(f"{artifacts.folder / file.path} changed while it was being released.")
+    return Member(content, executable=file.kind in ("product", "runtime"))
+
+
+def _sdk(artifacts: Artifacts, files: dict[ShippedFile, Member]) -> Members:
+    """Returns the shipped files in the SDK layout, with pkg-config and CMake files added."""
+    platform = artifacts.manifest.platform
+    is_android = platform.system.os == "android"
+    libdir = f"jniLibs/{ANDROID_ABI[platform.arch]}" if is_android else "lib"
+    members = {}
+    for file, member in files.items():
+        path = f"share/{file.path}" if file.kind == "fragment" else file.path
+        members[re.sub(r"^lib(?=/)", libdir, path)] = member
+    libraries = [
+        _library(artifacts, file)
+        for file in files
+        if file.kind == "product" and file.path.startswith("lib/")
+    ]
+    values = {
+        "package": _PACKAGE,
+        "build": name_of(artifacts),
+        "version": artifacts.manifest.tensorflow,
+        "pointer_size": 4 if platform.arch.startswith("armv") else 8,
+        "libdir": libdir,
+        "libraries": libraries,
+        "system_libraries": STATIC_NEEDS,
+        "has_headers": any(file.kind == "header" for file in files),
+    }
+
+    def render(template: str, **more: object) -> Member:
+        return Member(_TEMPLATES.get_template(template).render(values | more).encode())
+
+    for library in libraries:
+        members[f"lib/pkgconfig/{library.name}.pc"] = render("library.pc.j2", library=library)
+        if (
+            library.archive
+            and not library.is_static
+            and (alias := f"lib{library.name}.a") != library.archive
+        ):
+            members.setdefault(f"{libdir}/{alias}", Member(target=library.archive))
+        if library.soname:
+            members.setdefault(f"{libdir}/{library.soname}", Member(target=library.file))
+    for name in ("Config", "ConfigVersion") if libraries else ():
+        members[f"lib/cmake/{_PACKAGE}/{_PACKAGE}{name}.cmake"] = render(f"{name}.cmake.j2")
+    return members
+
+
+def _library(artifacts: Artifacts, file: ShippedFile) -> _Library:
+    name, elf = PurePosixPath(file.path).name, elf_or_none(artifacts.folder / file.path)
+    soname = elf.linkage.soname if elf else ""
+    # Both names are written into CMake code and archive paths, so they must be safe there.
+    for word in filter(None, (name, soname)):
+        if not re.fullmatch(r"\w[\w.+-]*", word):
+            raise InputError(f"{file.path}: {word!r} is not a plain file name for a library.")
+    stem, static = re.sub(r"^lib|\.(so.*|a)$", "", name), artifacts.with_role("tflite-static")
+    is_tflite = file.role in ("tflite-c", "tflite-cxx", "tflite-static")
+    return _Library(
+        f"{stem}_static" if file == static else stem,
+        name,
+        soname,
+        is_static=name.endswith(".a"),
+        is_cxx=is_tflite and file.role != "tflite-c",
+        archive=PurePosixPath(static.path).name if static and is_tflite else "",
+    )
+
+
+def _native_client(artifacts: Artifacts, files: dict[ShippedFile, Member]) -> Members:
+    """Returns the flat layout of upstream's native_client archive, which scripts expect."""
+    speech = artifacts.with_role("speech")
+    assert speech
+    members = {
+        PurePosixPath(file.path).name: member
+        for file, member in files.items()
+        if file.kind in ("product", "runtime")
+        or (file.kind, file.owner) == ("header", speech.owner)
+    }
+    licenses = [file for file in files if file.kind == "license"]
+    family = artifacts.manifest.source_family
+    if own := next((file for file in licenses if file.owner == family), None):
+        members["LICENSE"] = files[own]
+    if others := [file for file in licenses if file != own]:
+        texts = (f"==== {it.path} ====\n\n".encode() + files[it].content for it in others)
+        members["THIRD_PARTY_LICENSES"] = Member(b"\n".join(texts))
+    return members
 
 
 def write_archive(path: Path, members: Mapping[str, Member]) -> None:
@@ -58,133 +186,3 @@ def zipped(members: Mapping[str, bytes]) -> bytes:
             info.external_attr = 0o100644 << 16
             archive.writestr(info, members[name], zipfile.ZIP_DEFLATED)
     return buffer.getvalue()
-
-
-PACKAGE = "TFLiteForge"
-_TEMPLATES = Environment(
-    loader=FileSystemLoader(Path(__file__).parent / "templates"),
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    keep_trailing_newline=True,
-)
-
-Members = dict[str, Member]
-
-
-@dataclass(frozen=True)
-class _Library:
-    # As in -lNAME.
-    name: str
-    file: str
-    soname: str
-    is_static: bool
-    is_cxx: bool = False
-    # The static archive that can take a shared library's place.
-    archive: str = ""
-
-
-def archives(artifacts: Artifacts, tag: str) -> dict[str, Members]:
-    """By file name. The SDK comes first."""
-    stem = f"{name_of(artifacts)}-{tag}"
-    files = {file: checked_member(artifacts, file) for file in published(artifacts)}
-    symbols = {file.path: it for file, it in files.items() if file.kind == "debug"}
-    rest = {file: it for file, it in files.items() if file.kind != "debug"}
-    found = {f"{stem}.tar.xz": _below(stem, _sdk(artifacts, rest))}
-    if symbols:
-        found[f"{stem}-debug.tar.xz"] = _below(stem, symbols)
-    if artifacts.with_role("speech"):
-        found[f"native_client.{stem}.tar.xz"] = _native_client(artifacts, rest)
-    return found
-
-
-def _below(top: str, members: Members) -> Members:
-    return {f"{top}/{name}": member for name, member in members.items()}
-
-
-def checked_member(artifacts: Artifacts, file: ShippedFile) -> Member:
-    """Checks the bytes that are packed. Modes come from the kind, since CI uploads lose them."""
-    content = (artifacts.folder / file.path).read_bytes()
-    if hashlib.sha256(content).hexdigest() != file.sha256:
-        raise CheckFailed(f"{artifacts.folder / file.path} changed while it was being released.")
-    return Member(content, executable=file.kind in ("product", "runtime"))
-
-
-def _sdk(artifacts: Artifacts, files: dict[ShippedFile, Member]) -> Members:
-    platform = artifacts.manifest.platform
-    is_android = platform.system.os == "android"
-    libdir = f"jniLibs/{ANDROID_ABI[platform.arch]}" if is_android else "lib"
-    members = {}
-    for file, member in files.items():
-        path = f"share/{file.path}" if file.kind == "fragment" else file.path
-        members[re.sub(r"^lib(?=/)", libdir, path)] = member
-    libraries = [
-        _library(artifacts, file)
-        for file in files
-        if file.kind == "product" and file.path.startswith("lib/")
-    ]
-    values = {
-        "package": PACKAGE,
-        "build": name_of(artifacts),
-        "version": artifacts.manifest.tensorflow,
-        "pointer_size": 4 if platform.arch.startswith("armv") else 8,
-        "libdir": libdir,
-        "libraries": libraries,
-        "system_libraries": STATIC_NEEDS,
-        "has_headers": any(file.kind == "header" for file in files),
-    }
-
-    def rendered(template: str, **more: object) -> Member:
-        return Member(_TEMPLATES.get_template(template).render(values | more).encode())
-
-    for library in libraries:
-        members[f"lib/pkgconfig/{library.name}.pc"] = rendered("library.pc.j2", library=library)
-        if (
-            library.archive
-            and not library.is_static
-            and (alias := f"lib{library.name}.a") != library.archive
-        ):
-            members.setdefault(f"{libdir}/{alias}", Member(target=library.archive))
-        if library.soname:
-            members.setdefault(f"{libdir}/{library.soname}", Member(target=library.file))
-    for name in ("Config", "ConfigVersion") if libraries else ():
-        members[f"lib/cmake/{PACKAGE}/{PACKAGE}{name}.cmake"] = rendered(f"{name}.cmake.j2")
-    return members
-
-
-def _library(artifacts: Artifacts, file: ShippedFile) -> _Library:
-    name, elf = PurePosixPath(file.path).name, elf_or_none(artifacts.folder / file.path)
-    soname = elf.linkage.soname if elf else ""
-    # Both end up in CMake code and in the paths of an archive.
-    for word in filter(None, (name, soname)):
-        if not re.fullmatch(r"\w[\w.+-]*", word):
-            raise InputError(f"{file.path}: {word!r} is not a plain file name for a library.")
-    stem, complete = re.sub(r"^lib|\.(so.*|a)$", "", name), artifacts.with_role("tflite-static")
-    is_tflite = file.role in ("tflite-c", "tflite-cxx", "tflite-static")
-    return _Library(
-        f"{stem}_static" if file == complete else stem,
-        name,
-        soname,
-        is_static=name.endswith(".a"),
-        is_cxx=is_tflite and file.role != "tflite-c",
-        archive=PurePosixPath(complete.path).name if complete and is_tflite else "",
-    )
-
-
-def _native_client(artifacts: Artifacts, files: dict[ShippedFile, Member]) -> Members:
-    """Upstream's flat layout, which scripts and bindings unpack in place of upstream's archive."""
-    speech = artifacts.with_role("speech")
-    assert speech
-    members = {
-        PurePosixPath(file.path).name: member
-        for file, member in files.items()
-        if file.kind in ("product", "runtime")
-        or (file.kind, file.owner) == ("header", speech.owner)
-    }
-    licenses = [file for file in files if file.kind == "license"]
-    family = artifacts.manifest.source_family
-    if own := next((file for file in licenses if file.owner == family), None):
-        members["LICENSE"] = files[own]
-    if others := [file for file in licenses if file != own]:
-        texts = (f"==== {it.path} ====\n\n".encode() + files[it].content for it in others)
-        members["THIRD_PARTY_LICENSES"] = Member(b"\n".join(texts))
-    return members

@@ -1,4 +1,4 @@
-"""SLSA provenance in a DSSE envelope: what went into the archives of one build."""
+"""Describes what went into one build's archives, as SLSA provenance in a DSSE envelope."""
 
 import base64
 import hashlib
@@ -8,22 +8,16 @@ from collections.abc import Iterator, Mapping
 from urllib.parse import quote
 
 from tflite_forge.build.manifest import Artifacts
+from tflite_forge.records.history import records_of
 from tflite_forge.records.results import Record
-from tflite_forge.release.gate import records_of
 from tflite_forge.resolve.components import Component
 
 BUILD_TYPE = "urn:tflite-forge:build:v1"
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 
 
-def origin_uri(component: Component) -> str:
-    """Empty for what has no address, such as a checkout."""
-    is_uri = re.match(r"[a-z][a-z0-9+.-]*:", component.origin)
-    return quote(component.origin, safe="/:?&=+~%@") if is_uri else ""
-
-
 def provenance(artifacts: Artifacts, subjects: Mapping[str, str]) -> str:
-    """`subjects` are the archives' names and digests. One line, as .intoto.jsonl has it."""
+    """Returns one line of an .intoto.jsonl file. `subjects` maps archive names to digests."""
     manifest = artifacts.manifest
     statement = {
         "_type": "https://in-toto.io/Statement/v1",
@@ -55,9 +49,9 @@ def provenance(artifacts: Artifacts, subjects: Mapping[str, str]) -> str:
 
 
 def _byproduct(record: Record) -> dict[str, object]:
-    """A record's own file holds times and paths, so this carries its verdicts alone."""
-    verdicts = [it.model_dump(include={"name", "state", "withdrawn"}) for it in record.checks]
-    content = json.dumps({"files": record.digests, "checks": verdicts}, sort_keys=True).encode()
+    """Describes a record by its results only. Its times and paths would differ between runs."""
+    results = [it.model_dump(include={"name", "state", "withdrawn"}) for it in record.checks]
+    content = json.dumps({"files": record.digests, "checks": results}, sort_keys=True).encode()
     return {
         "name": f"{record.kind} on {record.device}" if record.device else record.kind,
         "digest": {"sha256": hashlib.sha256(content).hexdigest()},
@@ -74,3 +68,9 @@ def _descriptors(component: Component) -> Iterator[dict[str, object]]:
     for package in component.packages:
         name = f"{component.title}: {package.name} {package.version}"
         yield {"name": name, "digest": {"sha256": package.sha256}}
+
+
+def origin_uri(component: Component) -> str:
+    """Returns an empty string for a component without an address, such as a checkout."""
+    is_uri = re.match(r"[a-z][a-z0-9+.-]*:", component.origin)
+    return quote(component.origin, safe="/:?&=+~%@") if is_uri else ""

@@ -1,4 +1,4 @@
-"""Writes the folder of a release."""
+"""Writes a release's folder: each build's files, then the index, the report and the checksums."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,9 +8,10 @@ from tflite_forge import __version__
 from tflite_forge.base.errors import InputError
 from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import Artifacts
+from tflite_forge.records.gate import DEFAULT_CHECKS, with_audit
+from tflite_forge.records.history import records_of
 from tflite_forge.records.results import Record
 from tflite_forge.release.facts import INDEX, AarFacts, BuildFacts, ReleaseIndex, facts_of, name_of
-from tflite_forge.release.gate import DEFAULT_CHECKS, records_of
 from tflite_forge.release.layouts import archives, write_archive
 from tflite_forge.release.provenance import provenance
 from tflite_forge.release.sbom import sbom
@@ -23,35 +24,17 @@ PAGE = "report.html"
 
 @dataclass(frozen=True)
 class Packed:
+    """One build as it was released."""
+
     facts: BuildFacts
     required: tuple[str, ...]
     records: list[Record]
-    # File name to size and SHA-256.
+    # The size and SHA-256 of each file, by name.
     files: dict[str, tuple[int, str]]
 
 
-def demand_replaceable(folder: Path) -> None:
-    """A release replaces its folder whole, which must cost nobody a file of their own."""
-    if not folder.exists():
-        return
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a folder.", "Give --output a new or empty folder.")
-    is_release = (folder / INDEX).is_file() and (folder / SUMS).is_file()
-    lines = (folder / SUMS).read_text(errors="replace").splitlines() if is_release else []
-    own = {line.partition("  ")[2] for line in lines} | ({SUMS} if is_release else set())
-    if foreign := [name for name in _files_in(folder) if name not in own]:
-        raise InputError(
-            f"{folder} holds {foreign[0]}, which `release` did not write.",
-            "Move that away, or give --output a new or empty folder.",
-        )
-
-
-def _files_in(folder: Path) -> list[str]:
-    files = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
-    return sorted(str(path.relative_to(folder)) for path in files)
-
-
 def pack(folder: Path, artifacts: Artifacts, tag: str, required: Sequence[str]) -> Packed:
+    """Writes one build's archives, wheels, SBOM and provenance."""
     digests = {}
     for name, members in archives(artifacts, tag).items():
         write_archive(folder / name, members)
@@ -66,12 +49,12 @@ def pack(folder: Path, artifacts: Artifacts, tag: str, required: Sequence[str]) 
         (folder / name).write_text(text, encoding="utf-8")
         digests[name] = file_digest(folder / name)
     files = {name: ((folder / name).stat().st_size, it) for name, it in digests.items()}
-    required = tuple(dict.fromkeys(("audit", *required)))
     records = records_of(artifacts)
-    return Packed(facts_of(artifacts, records), required, records, files)
+    return Packed(facts_of(artifacts, records), with_audit(required), records, files)
 
 
-def finish(folder: Path, tag: str, builds: Sequence[Packed], aars: Sequence[AarFacts] = ()) -> None:
+def finish(folder: Path, tag: str, builds: Sequence[Packed], aars: Sequence[AarFacts]) -> None:
+    """Writes the files that cover the whole release."""
     facts = tuple(build.facts for build in builds)
     index = ReleaseIndex(forge_version=__version__, tag=tag, builds=facts, aars=tuple(aars))
     (folder / INDEX).write_text(index.model_dump_json(indent=1) + "\n", encoding="utf-8")
@@ -81,3 +64,24 @@ def finish(folder: Path, tag: str, builds: Sequence[Packed], aars: Sequence[AarF
     write_index(folder)
     sums = "".join(f"{file_digest(folder / name)}  {name}\n" for name in _files_in(folder))
     (folder / SUMS).write_text(sums)
+
+
+def demand_replaceable(folder: Path) -> None:
+    """Refuses a folder that holds a user's file, because a release replaces its whole folder."""
+    if not folder.exists():
+        return
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder.", "Give --output a new or empty folder.")
+    is_release = (folder / INDEX).is_file() and (folder / SUMS).is_file()
+    lines = (folder / SUMS).read_text(errors="replace").splitlines() if is_release else []
+    own = {line.partition("  ")[2] for line in lines} | ({SUMS} if is_release else set())
+    if foreign := [name for name in _files_in(folder) if name not in own]:
+        raise InputError(
+            f"{folder} holds {foreign[0]}, which `release` did not write.",
+            "Move the file away, or give --output a new or empty folder.",
+        )
+
+
+def _files_in(folder: Path) -> list[str]:
+    files = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
+    return sorted(str(path.relative_to(folder)) for path in files)

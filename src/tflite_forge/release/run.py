@@ -1,4 +1,4 @@
-"""Releases artifacts that exist: the gate, an optional second build, and the packing."""
+"""`release`: passes existing builds through the gate, optionally rebuilds them, and packs them."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -15,13 +15,12 @@ from tflite_forge.config.matrix import Cell, last_match, load_matrix
 from tflite_forge.pipeline.locate import find_artifacts
 from tflite_forge.pipeline.locking import load_lock, refuse_drift
 from tflite_forge.pipeline.outdated import profile_changes
-from tflite_forge.records.standing import Answer
+from tflite_forge.records import gate
+from tflite_forge.records.history import CheckResult
 from tflite_forge.release.aar import plan_aars, write_aar
 from tflite_forge.release.facts import name_of
-from tflite_forge.release.gate import DEFAULT_CHECKS, Objection, check_objections, objections
 from tflite_forge.release.publish import Packed, demand_replaceable, finish, pack
-from tflite_forge.release.rebuild import KIND, rebuild
-from tflite_forge.release.withdraw import withdraw
+from tflite_forge.release.rebuild import rebuild
 from tflite_forge.resolve.lock import component_changes, flag_changes
 
 
@@ -30,44 +29,46 @@ class ReleaseRequest:
     cells: Sequence[Cell]
     tag: str
     output: Path | None = None
-    # In place of the matrix's `required_checks`.
+    # Overrides the matrix's `required_checks`.
     required: Sequence[str] = ()
     locked: bool = False
     verify: bool = False
     engine: str = ""
-    # Join Android builds into AARs.
+    # Whether to combine Android builds into AARs.
     aar: bool = True
 
 
 @dataclass(frozen=True)
 class _Candidate:
     artifacts: Artifacts
-    # What builds it again.
+    # The name or file of the profile that would rebuild the artifacts.
     profile: str
     required: Sequence[str]
     cell: Cell
 
 
 def release(forge: Forge, request: ReleaseRequest) -> tuple[Path, list[Packed]]:
-    """All or nothing: one objection leaves the last release as it was."""
+    """Returns the release's folder and builds. On any error, the folder is left as it was."""
     if not re.fullmatch(r"\w[\w.+-]{0,63}", request.tag, re.ASCII):
         raise InputError(f"--tag takes up to 64 letters, digits and _.+-, not {request.tag!r}.")
     folder = (request.output or forge.catalog.project / "releases" / request.tag).resolve()
     demand_replaceable(folder)
     candidates = _candidates(forge, request)
-    to_come = [KIND] if request.verify else []
+    # With --verify, this check has not run yet. It is required again after packing.
+    pending = [gate.REPRODUCIBLE] if request.verify else []
     _refuse(
-        (it, objection)
-        for it in candidates.values()
-        for objection in objections(it.artifacts, [k for k in it.required if k not in to_come])
+        (it, blocker)
+        for it in candidates
+        for blocker in gate.blockers(it.artifacts, [k for k in it.required if k not in pending])
     )
-    joined = [it.artifacts for it in candidates.values()] if request.aar else []
-    aars = plan_aars(joined, request.tag)
-    for candidate in candidates.values() if request.locked else ():
-        _demand_locked(forge, candidate.artifacts)
-    for it in candidates.values() if request.verify else ():
-        rebuild(forge, it.artifacts, it.profile, request.engine)
-    for it in candidates.values():
+    aars = plan_aars([it.artifacts for it in candidates], request.tag) if request.aar else {}
+    if request.locked:
+        for it in candidates:
+            _demand_locked(forge, it.artifacts)
+    if request.verify:
+        for it in candidates:
+            rebuild(forge, it.artifacts, it.profile, request.engine)
+    for it in candidates:
         _demand_current(forge, it)
     builds = []
     with (
@@ -75,13 +76,13 @@ def release(forge: Forge, request: ReleaseRequest) -> tuple[Path, list[Packed]]:
         forge.cache.locked(folder, forge.reporter),
         staged_folder(folder) as staging,
     ):
-        for name, it in candidates.items():
-            forge.reporter.note(f"Packing {name}")
+        for it in candidates:
+            forge.reporter.note(f"Packing {name_of(it.artifacts)}")
             builds.append(pack(staging, it.artifacts, request.tag, it.required))
-            # A build or a check may have ended since the gate saw the folder.
+            # Another process may have finished a build or a check since the gate ran.
             it.artifacts.demand_intact()
-            late = check_objections(it.artifacts, builds[-1].records, it.required)
-            _refuse((it, objection) for objection in late)
+            late = gate.check_blockers(it.artifacts, builds[-1].records, it.required)
+            _refuse((it, blocker) for blocker in late)
         written = [write_aar(staging / name, parts) for name, parts in aars.items()]
         finish(staging, request.tag, builds, written)
         demand_replaceable(folder)
@@ -90,45 +91,13 @@ def release(forge: Forge, request: ReleaseRequest) -> tuple[Path, list[Packed]]:
 
 def withdraw_questions(
     forge: Forge, request: ReleaseRequest, ids: Sequence[str], reason: str
-) -> list[Answer]:
-    return withdraw([it.artifacts for it in _candidates(forge, request).values()], ids, reason)
+) -> list[CheckResult]:
+    """Withdraws results of the builds that `request` would release."""
+    return gate.withdraw([it.artifacts for it in _candidates(forge, request)], ids, reason)
 
 
-def _refuse(objected: Iterable[tuple[_Candidate, Objection]]) -> None:
-    lines: list[str] = []
-    questions: dict[Cell, list[str]] = {}
-    fixes = []
-    for candidate, objection in objected:
-        lines.append(f"{name_of(candidate.artifacts)}: {objection.text}")
-        if objection.question:
-            questions.setdefault(candidate.cell, []).append(objection.question)
-        else:
-            fixes = ["Build again with --strict, or run the missing check."]
-    if not lines:
-        return
-    if questions:
-        fixes.append(
-            "Run each of those checks again with the same model, inputs, setup and tolerance. "
-            "Or withdraw the questions that do not apply, with your reason:"
-        )
-    for cell, ids in questions.items():
-        options = ["--withdraw", ",".join(dict.fromkeys(ids)), "--reason", "WHY"]
-        fixes.append("  " + profile_command("release", cell.profile, cell.overrides, *options))
-    fixes.append("--require names the checks that count.")
-    raise CheckFailed(
-        "\n  ".join(["Nothing was released:", *dict.fromkeys(lines)]), "\n".join(fixes)
-    )
-
-
-def _demand_current(forge: Forge, candidate: _Candidate) -> None:
-    artifacts = candidate.artifacts
-    if changes := profile_changes(forge, artifacts, candidate.profile):
-        command = profile_command("build", candidate.profile, artifacts.manifest.overrides)
-        head = f"Nothing was released: the profile of {name_of(artifacts)} changed after the build:"
-        raise CheckFailed("\n  ".join([head, *changes]), f"Run `{command}`, or undo the change.")
-
-
-def _candidates(forge: Forge, request: ReleaseRequest) -> dict[str, _Candidate]:
+def _candidates(forge: Forge, request: ReleaseRequest) -> list[_Candidate]:
+    """Finds the artifacts and the required checks of each build, sorted by name."""
     patterns = {} if request.required else load_matrix(forge.catalog).required_checks
     candidates: dict[str, _Candidate] = {}
     for cell in request.cells:
@@ -143,17 +112,52 @@ def _candidates(forge: Forge, request: ReleaseRequest) -> dict[str, _Candidate]:
                 f"Run `{command_line('matrix')}`, or name the builds with --profile or --select.",
             ) from error
         name = name_of(artifacts)
-        if name in candidates and candidates[name].artifacts.folder != artifacts.folder:
+        if (other := candidates.get(name)) and other.artifacts.folder != artifacts.folder:
             raise InputError(
-                f"{candidates[name].artifacts.folder} and {artifacts.folder} are both {name}.",
-                "Release one of them.",
+                f"{other.artifacts.folder} and {artifacts.folder} are both named {name}.",
+                "Release only one of them.",
             )
         pattern = last_match(name, patterns)
-        required = request.required or (patterns[pattern] if pattern else DEFAULT_CHECKS)
+        required = request.required or (patterns[pattern] if pattern else gate.DEFAULT_CHECKS)
         is_file = cell.profile.lower().endswith(SUFFIXES)
         profile = cell.profile if is_file else artifacts.manifest.profile
         candidates[name] = _Candidate(artifacts, profile, required, cell)
-    return dict(sorted(candidates.items()))
+    return [candidates[name] for name in sorted(candidates)]
+
+
+def _refuse(found: Iterable[tuple[_Candidate, gate.Blocker]]) -> None:
+    """Raises one error that lists all blockers and how to fix them, if there are any."""
+    lines: list[str] = []
+    withdrawable: dict[Cell, list[str]] = {}
+    fixes = []
+    for candidate, blocker in found:
+        lines.append(f"{name_of(candidate.artifacts)}: {blocker.text}")
+        if blocker.result_id:
+            withdrawable.setdefault(candidate.cell, []).append(blocker.result_id)
+        else:
+            fixes = ["Build again with --strict, or run the missing check."]
+    if not lines:
+        return
+    if withdrawable:
+        fixes.append(
+            "Run each of these checks again with the same model, inputs, setup and tolerance. "
+            "If a check does not apply, withdraw its result and give your reason:"
+        )
+    for cell, ids in withdrawable.items():
+        options = ["--withdraw", ",".join(dict.fromkeys(ids)), "--reason", "WHY"]
+        fixes.append("  " + profile_command("release", cell.profile, cell.overrides, *options))
+    fixes.append("--require sets which checks must pass.")
+    raise CheckFailed(
+        "\n  ".join(["Nothing was released:", *dict.fromkeys(lines)]), "\n".join(fixes)
+    )
+
+
+def _demand_current(forge: Forge, candidate: _Candidate) -> None:
+    artifacts = candidate.artifacts
+    if changes := profile_changes(forge, artifacts, candidate.profile):
+        command = profile_command("build", candidate.profile, artifacts.manifest.overrides)
+        head = f"Nothing was released: the profile of {name_of(artifacts)} changed after the build:"
+        raise CheckFailed("\n  ".join([head, *changes]), f"Run `{command}`, or undo the change.")
 
 
 def _demand_locked(forge: Forge, artifacts: Artifacts) -> None:

@@ -1,7 +1,4 @@
-"""The CycloneDX bill of materials of one SDK archive.
-
-The names by which scanners look a component up: package URLs and CPEs.
-"""
+"""Writes the CycloneDX software bill of materials (SBOM) of one SDK archive."""
 
 import re
 import uuid
@@ -30,50 +27,13 @@ from tflite_forge.release.facts import name_of, published
 from tflite_forge.release.provenance import origin_uri
 from tflite_forge.resolve import components as inputs
 
-TENSORFLOW = "google:tensorflow"
+_TENSORFLOW_CPE = "google:tensorflow"
+_TOOLS = ("bazel", "toolchain", "image")
 _DEBIAN_RELEASES = {"buster": 10, "bullseye": 11, "bookworm": 12, "trixie": 13, "forky": 14}
 
 
-def debian_release(suite: str) -> str:
-    return str(_DEBIAN_RELEASES.get(suite, suite))
-
-
-def cpe_of(name: str, version: str) -> str | None:
-    """None for a version that is a commit, which a scanner would compare as if it were a number."""
-    if not name or not re.fullmatch(r"\d+(\.\d+)+", version):
-        return None
-    return f"cpe:2.3:a:{name}:{version}{':*' * 7}"
-
-
-def package_url(used: inputs.Component, package: inputs.Package) -> PackageURL:
-    if used.origin == "conda-forge":
-        version, _, build = package.version.partition("-")
-        qualifiers = {"build": build, "channel": used.origin}
-        return PackageURL("conda", None, package.name, version, qualifiers)
-    qualifiers = {
-        "arch": package.architecture,
-        "distro": f"debian-{debian_release(package.suite or used.version)}",
-        "upstream": package.source.removesuffix(f"@{package.version}"),
-    }
-    return PackageURL("deb", "debian", package.name, package.version, qualifiers)
-
-
-def source_url(used: inputs.Component) -> PackageURL:
-    hosted = re.search(r"/github\.com/([\w.-]+)/([\w.-]+?)(?:\.git$|$|/)(.*)", used.origin)
-    if not hosted:
-        return PackageURL("generic", None, used.name, used.version or None)
-    archived = re.fullmatch(
-        r"(?:archive/(?:refs/tags/)?|releases/download/)([^/]+?)(?:/.*|\.tar\.gz|\.zip)", hosted[3]
-    )
-    revision = archived[1] if archived else used.version if hosted[3] else used.digest
-    return PackageURL("github", hosted[1].lower(), hosted[2].lower(), revision or None)
-
-
-_TOOLS = ("bazel", "toolchain", "image")
-
-
 def sbom(artifacts: Artifacts, tag: str, archive_digest: str) -> str:
-    """It has no time, and its serial number comes from its content, so it too can be repeated."""
+    """Returns JSON that is reproducible: it has no time stamp and no random serial number."""
     manifest = artifacts.manifest
     facts = {"arch": manifest.platform.arch, "system": manifest.platform.system.name}
     root = Component(
@@ -96,8 +56,10 @@ def sbom(artifacts: Artifacts, tag: str, archive_digest: str) -> str:
         if file in artifacts.binaries
     ]
     used = [it for it in manifest.inputs if it.kind != "forge"]
-    parts += [part for index, it in enumerate(used) for part in _parts(it, f"input {index}")]
-    if not any(it.cpe == TENSORFLOW for it in used):
+    parts += [
+        part for index, it in enumerate(used) for part in _input_components(it, f"input {index}")
+    ]
+    if not any(it.cpe == _TENSORFLOW_CPE for it in used):
         parts.append(_tensorflow(manifest))
     parts += [_wheel(file) for file in artifacts.binaries if is_wheel(Path(file.path))]
     if manifest.ruy_kernels:
@@ -119,20 +81,20 @@ def sbom(artifacts: Artifacts, tag: str, archive_digest: str) -> str:
 
 
 def _tensorflow(manifest: Manifest) -> Component:
-    """A fork, a submodule or a checkout has the advisories of the release that it comes from."""
+    """Names the release that a fork or checkout derives from, so that scanners apply its CVEs."""
     return Component(
         type=ComponentType.LIBRARY,
         name="tensorflow-lite",
         version=manifest.tensorflow,
         bom_ref="tensorflow lite",
-        cpe=cpe_of(TENSORFLOW, manifest.tensorflow),
-        description=f"The release that the source {manifest.source} says it is, or derives from.",
+        cpe=_cpe(_TENSORFLOW_CPE, manifest.tensorflow),
+        description=f"The release that the source {manifest.source} is based on.",
         scope=ComponentScope.REQUIRED,
     )
 
 
 def _source_package(package: inputs.Package) -> list[Property]:
-    """Trivy reads these, and not the `upstream` of a package URL."""
+    """Names the source package for Trivy, which ignores the `upstream` of a package URL."""
     name, _, version = package.source.partition("@")
     fields = {"SrcName": name, "SrcVersion": version}
     return [Property(name=f"aquasecurity:trivy:{k}", value=it) for k, it in fields.items() if it]
@@ -163,13 +125,13 @@ def _ruy_kernels(manifest: Manifest) -> Component:
 
 
 def _hashes(digest: str) -> list[HashType]:
-    """A git commit id is a SHA-1."""
+    """Picks the algorithm by length. A git commit ID is a SHA-1."""
     algorithm = {64: HashAlgorithm.SHA_256, 40: HashAlgorithm.SHA_1}.get(len(digest))
     return [HashType(alg=algorithm, content=digest)] if algorithm else []
 
 
-def _parts(used: inputs.Component, reference: str) -> Iterator[Component]:
-    """What only ran during the build has the scope `excluded`."""
+def _input_components(used: inputs.Component, reference: str) -> Iterator[Component]:
+    """Describes one build input. Tools and models are not shipped, so they are `excluded`."""
     is_tool = used.kind in (*_TOOLS, "model")
     scope = ComponentScope.EXCLUDED if is_tool else ComponentScope.REQUIRED
     kind = [Property(name="tflite-forge:input", value=used.title)]
@@ -185,11 +147,11 @@ def _parts(used: inputs.Component, reference: str) -> Iterator[Component]:
             properties=[*kind, *_source_package(package)],
         )
     if used.kind == "sysroot":
-        # Trivy and Grype match Debian's packages only in a document that names the system.
+        # Trivy and Grype match Debian's packages only in a document that names the OS.
         yield Component(
             type=ComponentType.OPERATING_SYSTEM,
             name="debian",
-            version=debian_release(used.version),
+            version=_debian_release(used.version),
             bom_ref=reference,
             scope=scope,
             properties=kind,
@@ -204,7 +166,7 @@ def _parts(used: inputs.Component, reference: str) -> Iterator[Component]:
         version=used.version or None,
         bom_ref=reference,
         purl=source_url(used) if is_source else None,
-        cpe=cpe_of(used.cpe, used.version),
+        cpe=_cpe(used.cpe, used.version),
         scope=scope,
         hashes=_hashes(used.digest),
         licenses=[LicenseFactory().make_from_string(used.license)] if used.license else [],
@@ -214,3 +176,40 @@ def _parts(used: inputs.Component, reference: str) -> Iterator[Component]:
         ],
         properties=kind,
     )
+
+
+def _debian_release(suite: str) -> str:
+    return str(_DEBIAN_RELEASES.get(suite, suite))
+
+
+def _cpe(name: str, version: str) -> str | None:
+    """Returns None if the version is a commit, which a scanner would misread as a number."""
+    if not name or not re.fullmatch(r"\d+(\.\d+)+", version):
+        return None
+    return f"cpe:2.3:a:{name}:{version}{':*' * 7}"
+
+
+def package_url(used: inputs.Component, package: inputs.Package) -> PackageURL:
+    """Returns the package URL of a Debian or conda package."""
+    if used.origin == "conda-forge":
+        version, _, build = package.version.partition("-")
+        qualifiers = {"build": build, "channel": used.origin}
+        return PackageURL("conda", None, package.name, version, qualifiers)
+    qualifiers = {
+        "arch": package.architecture,
+        "distro": f"debian-{_debian_release(package.suite or used.version)}",
+        "upstream": package.source.removesuffix(f"@{package.version}"),
+    }
+    return PackageURL("deb", "debian", package.name, package.version, qualifiers)
+
+
+def source_url(used: inputs.Component) -> PackageURL:
+    """Returns the package URL of a source tree."""
+    hosted = re.search(r"/github\.com/([\w.-]+)/([\w.-]+?)(?:\.git$|$|/)(.*)", used.origin)
+    if not hosted:
+        return PackageURL("generic", None, used.name, used.version or None)
+    archived = re.fullmatch(
+        r"(?:archive/(?:refs/tags/)?|releases/download/)([^/]+?)(?:/.*|\.tar\.gz|\.zip)", hosted[3]
+    )
+    revision = archived[1] if archived else used.version if hosted[3] else used.digest
+    return PackageURL("github", hosted[1].lower(), hosted[2].lower(), revision or None)

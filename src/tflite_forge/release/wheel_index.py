@@ -1,6 +1,5 @@
-"""A release's wheels, with the pages that let pip choose among them from any web server."""
+"""Copies a release's wheels, and writes the index pages that pip reads from a web server."""
 
-import shutil
 from collections.abc import Iterable, Mapping
 from html import escape
 from pathlib import Path
@@ -9,14 +8,15 @@ from urllib.parse import quote
 from packaging.utils import parse_wheel_filename
 
 from tflite_forge.audit.packages.wheel_file import is_wheel
-from tflite_forge.base.errors import CheckFailed, InputError
+from tflite_forge.base.errors import InputError
 from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import Artifacts
 from tflite_forge.release.facts import name_of
+from tflite_forge.release.layouts import checked_member
 
 
 def copy_wheels(folder: Path, artifacts: Artifacts) -> dict[str, str]:
-    """Returns their names and digests. Builds may share a wheel, as they do the alias."""
+    """Returns each wheel's digest by name. Builds may share an identical wheel, like the alias."""
     digests = {}
     for file in artifacts.binaries:
         if not is_wheel(place := folder / Path(file.path).name):
@@ -25,19 +25,15 @@ def copy_wheels(folder: Path, artifacts: Artifacts) -> dict[str, str]:
             raise InputError(
                 f"{name_of(artifacts)} and another build have different wheels named {place.name}, "
                 "and pip could not tell them apart.",
-                "Give each of them a release of its own, with --profile and --output.",
+                "Release the two builds separately, with --profile and --output.",
             )
-        shutil.copyfile(artifacts.folder / file.path, place)
-        if file_digest(place) != file.sha256:
-            raise CheckFailed(
-                f"{artifacts.folder / file.path} changed while it was being released."
-            )
+        place.write_bytes(checked_member(artifacts, file).content)
         digests[place.name] = file.sha256
     return digests
 
 
 def write_index(folder: Path) -> None:
-    """index.html is for --find-links, and simple/ for --extra-index-url."""
+    """Writes index.html for pip's --find-links, and simple/ for its --extra-index-url."""
     wheels = {path.name: file_digest(path) for path in sorted(folder.glob("*.whl"))}
     if not wheels:
         return

@@ -1,1 +1,1 @@
-"""Python wheels: made from a build's extension modules."""
+"""Makes Python wheels from a build's extension modules."""

@@ -1,7 +1,4 @@
-"""Turns the extension modules that a build collected into wheels.
-
-Writes a wheel whose bytes depend on its files alone.
-"""
+"""Packs a build's extension modules as reproducible wheels, plus the LiteRT alias wheel."""
 
 import stat
 from collections.abc import Mapping, Sequence
@@ -23,69 +20,8 @@ from tflite_forge.config.products import Role
 from tflite_forge.config.variant import Variant
 from tflite_forge.plan.plan import WHEELS, BuildPlan, Output
 
-
-@dataclass(frozen=True)
-class Distribution:
-    name: str
-    version: str
-    summary: str
-    # In Markdown.
-    description: str
-    requires: Sequence[str]
-    python: str
-
-
-def write_wheel(
-    folder: Path,
-    distribution: Distribution,
-    tag: str,
-    files: Mapping[str, bytes],
-    licenses: Mapping[str, bytes],
-) -> Path:
-    stem = f"{distribution.name.replace('-', '_')}-{distribution.version}"
-    description = {
-        "Wheel-Version": "1.0",
-        "Generator": f"tflite-forge {__version__}",
-        "Root-Is-Purelib": str(tag.endswith("-any")).lower(),
-        "Tag": tag,
-    }
-    about = {f"licenses/{name}": text for name, text in licenses.items()}
-    about["METADATA"] = _metadata(distribution, sorted(licenses)).encode()
-    about["WHEEL"] = "".join(f"{key}: {value}\n" for key, value in description.items()).encode()
-    members = [*sorted(files.items())]
-    members += [(f"{stem}.dist-info/{name}", text) for name, text in sorted(about.items())]
-    with _Timeless(path := folder / f"{stem}-{tag}.whl", "w") as wheel:
-        for name, content in members:
-            wheel.writestr(name, content)
-    return path
-
-
-class _Timeless(WheelFile):  # type: ignore[misc]
-    """WheelFile would give RECORD the time of day."""
-
-    def writestr(self, name: str, content: bytes | str, *_: object) -> None:
-        member = ZipInfo(name)
-        member.compress_type = ZIP_DEFLATED
-        member.external_attr = (stat.S_IFREG | (0o755 if name.endswith(".so") else 0o644)) << 16
-        super().writestr(member, content)
-
-
-def _metadata(distribution: Distribution, licenses: Sequence[str]) -> str:
-    fields = [
-        ("Metadata-Version", "2.4"),
-        ("Name", distribution.name),
-        ("Version", distribution.version),
-        ("Summary", distribution.summary),
-        ("Requires-Python", distribution.python),
-        *(("Requires-Dist", it) for it in distribution.requires),
-        *(("License-File", it) for it in licenses),
-        ("Description-Content-Type", "text/markdown"),
-    ]
-    return "".join(f"{key}: {value}\n" for key, value in fields) + f"\n{distribution.description}"
-
-
-RUNTIME = "tflite-runtime"
-ALIAS = "tflite-forge-litert-alias"
+_RUNTIME = "tflite-runtime"
+_ALIAS = "tflite-forge-litert-alias"
 _PACKAGE = "tflite_runtime"
 _ABOUT_RUNTIME = """\
 TensorFlow Lite {tensorflow} for Python, built by tflite-forge. It is not Google's build.
@@ -97,14 +33,27 @@ _ABOUT_ALIAS = """\
 Lets programs that import `ai_edge_litert.interpreter` run on tflite-forge's `tflite_runtime`.
 
 This package is not Google's, and holds no part of LiteRT. Do not install it beside Google's
-`ai-edge-litert`, since both own the folder `ai_edge_litert`.
+`ai-edge-litert`, since both install the folder `ai_edge_litert`.
 """
+
+
+@dataclass(frozen=True)
+class Distribution:
+    """A wheel's metadata."""
+
+    name: str
+    version: str
+    summary: str
+    # In Markdown.
+    description: str
+    requires: Sequence[str]
+    python: str
 
 
 def pack_wheels(
     forge: Forge, plan: BuildPlan, folder: Path, files: Sequence[ShippedFile]
 ) -> tuple[ShippedFile, ...]:
-    """The wheels take the place of the loose files in their folder."""
+    """Replaces the loose Python files in `folder` with wheels. Returns the new list of files."""
     loose = [file for file in files if file.path.startswith(f"{WHEELS}/")]
     package = {Path(it.path).name: (folder / it.path).read_bytes() for it in loose if not it.owner}
     licenses = {
@@ -127,10 +76,9 @@ def pack_wheels(
             size_budget=budgets.get(owner) if role == "wheel" else None,
         )
 
-    wheels = [
-        shipped(_runtime(plan.variant, folder, it, package, licenses), "wheel") for it in modules
-    ]
-    wheels.append(shipped(_alias(forge, plan.variant, folder), "wheel-alias"))
+    paths = [_runtime_wheel(plan.variant, folder, it, package, licenses) for it in modules]
+    wheels = [shipped(path, "wheel") for path in paths]
+    wheels.append(shipped(_alias_wheel(forge, plan.variant, folder), "wheel-alias"))
     for file in loose:
         (folder / file.path).unlink()
     return tuple(sorted({*files, *wheels} - {*loose}, key=lambda file: file.path))
@@ -146,7 +94,7 @@ def _about_runtime(variant: Variant) -> str:
     return about + (_ABOUT_SELECTION.format(models=models) if models else "")
 
 
-def _runtime(
+def _runtime_wheel(
     variant: Variant,
     folder: Path,
     module: Output,
@@ -158,7 +106,7 @@ def _runtime(
     names = f'__version__ = "{version}"\n__git_version__ = "v{variant.source.tensorflow}"\n'
     files = package | {"__init__.py": names.encode(), module.file: binary.read_bytes()}
     distribution = Distribution(
-        RUNTIME,
+        _RUNTIME,
         version,
         "TensorFlow Lite's interpreter, built by tflite-forge",
         _about_runtime(variant),
@@ -176,15 +124,65 @@ def _platform_tag(binary: Path, platform: Platform) -> str:
     return f"{policy}_{platform.wheel_arch}"
 
 
-def _alias(forge: Forge, variant: Variant, folder: Path) -> Path:
+def _alias_wheel(forge: Forge, variant: Variant, folder: Path) -> Path:
     source = forge.catalog.data("toolchains/python/ai_edge_litert", COMMAND_LINE)
     files = {f"{source.name}/{path.name}": path.read_bytes() for path in source.glob("*.py")}
     distribution = Distribution(
-        ALIAS,
+        _ALIAS,
         _version(variant),
         "Offers tflite_runtime as ai_edge_litert.interpreter. Not Google's package",
         _ABOUT_ALIAS,
-        [f"{RUNTIME}=={_version(variant)}"],
+        [f"{_RUNTIME}=={_version(variant)}"],
         ">=3.8",
     )
     return write_wheel(folder / WHEELS, distribution, "py3-none-any", files, {})
+
+
+def write_wheel(
+    folder: Path,
+    distribution: Distribution,
+    tag: str,
+    files: Mapping[str, bytes],
+    licenses: Mapping[str, bytes],
+) -> Path:
+    """Writes a wheel whose bytes depend only on the arguments."""
+    stem = f"{distribution.name.replace('-', '_')}-{distribution.version}"
+    description = {
+        "Wheel-Version": "1.0",
+        "Generator": f"tflite-forge {__version__}",
+        "Root-Is-Purelib": str(tag.endswith("-any")).lower(),
+        "Tag": tag,
+    }
+    about = {f"licenses/{name}": text for name, text in licenses.items()}
+    about["METADATA"] = _metadata(distribution, sorted(licenses)).encode()
+    about["WHEEL"] = "".join(f"{key}: {value}\n" for key, value in description.items()).encode()
+    members = [*sorted(files.items())]
+    members += [(f"{stem}.dist-info/{name}", text) for name, text in sorted(about.items())]
+    with _ReproducibleWheelFile(path := folder / f"{stem}-{tag}.whl", "w") as wheel:
+        for name, content in members:
+            wheel.writestr(name, content)
+    return path
+
+
+class _ReproducibleWheelFile(WheelFile):  # type: ignore[misc]
+    """Gives every member a fixed time. WheelFile would use the current time for RECORD."""
+
+    def writestr(self, name: str, content: bytes | str, *_: object) -> None:
+        member = ZipInfo(name)
+        member.compress_type = ZIP_DEFLATED
+        member.external_attr = (stat.S_IFREG | (0o755 if name.endswith(".so") else 0o644)) << 16
+        super().writestr(member, content)
+
+
+def _metadata(distribution: Distribution, licenses: Sequence[str]) -> str:
+    fields = [
+        ("Metadata-Version", "2.4"),
+        ("Name", distribution.name),
+        ("Version", distribution.version),
+        ("Summary", distribution.summary),
+        ("Requires-Python", distribution.python),
+        *(("Requires-Dist", it) for it in distribution.requires),
+        *(("License-File", it) for it in licenses),
+        ("Description-Content-Type", "text/markdown"),
+    ]
+    return "".join(f"{key}: {value}\n" for key, value in fields) + f"\n{distribution.description}"

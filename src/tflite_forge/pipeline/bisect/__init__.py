@@ -1,1 +1,1 @@
-"""Finds the flags or the commit that broke a check, with real builds."""
+"""`bisect`: finds the flags or the commit that broke a check, by building each candidate."""

@@ -14,7 +14,7 @@ jobs:
     timeout-minutes: 120
     container:
       image: debian:trixie
-      # forge compiles in containers of its own, which need namespaces.
+      # forge starts its own build containers, which need permission to create namespaces.
       options: --privileged
     env:
       FORGE_CACHE: .forge/cache
@@ -25,10 +25,10 @@ jobs:
           apt-get update -qq
           apt-get install -y -qq --no-install-recommends \
             bubblewrap ca-certificates debian-archive-keyring git mmdebstrap patch python3-venv
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/cache@v4
+      - uses: actions/cache@v6
         with:
           path: |
             .forge/cache/actions
@@ -46,10 +46,10 @@ jobs:
           echo "$PWD/.forge/venv/bin" >> "$GITHUB_PATH"
       - name: Build, audit and smoke
         run: tflite-forge matrix --strict --junit artifacts/junit.xml
-      - name: Pack the bytes that were checked
+      - name: Pack the checked builds
         if: startsWith(github.ref, 'refs/tags/v')
         run: tflite-forge release --tag "$GITHUB_REF_NAME"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         if: ${{ !cancelled() }}
         with:
           name: forge

@@ -1,5 +1,5 @@
 # Builds, audits and smoke-tests configs/matrix.yaml. A tag also packs a release.
-# forge compiles in containers of its own, so the runner must be privileged, as GitLab.com's are.
+# forge starts its own build containers, so it needs a privileged runner, like those of GitLab.com.
 forge:
   image: debian:trixie
   variables:

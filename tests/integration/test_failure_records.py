@@ -1,4 +1,4 @@
-"""What smoke, parity and bench record: a failure stands until its own question passes."""
+"""A failure of smoke, parity or bench is cleared only by a pass with the same parameters."""
 
 import pytest
 from support import fault_models
@@ -7,11 +7,10 @@ from support.fault_models import save
 from support.smoke_miniatures import c_api_miniature, identity_model
 from support.stand_ins import artifact_folder, scripted_benchmark
 
-from tflite_forge.records.results import load_records
-from tflite_forge.records.standing import failures
+from tflite_forge.records.history import failures, load_records
 
 
-def standing(folder):
+def unresolved(folder):
     return [it.check.name for it in failures(load_records(folder))]
 
 
@@ -21,18 +20,18 @@ def library(folder, body):
 
 
 @pytest.mark.parametrize("command", [["smoke"], ["parity", "--threads=1", "--samples=1"]])
-def test_only_the_same_question_clears_a_failure(tmp_path, command):
+def test_only_the_same_check_clears_a_failure(tmp_path, command):
     build = library(tmp_path / "build", 'values[2] += !!getenv("SPOIL")')
     (tmp_path / "devices.yaml").write_text("devices: {desk: {address: local, env: {SPOIL: '1'}}}")
     words = [*command, "--profile", build, "--model", identity_model(tmp_path), "--device=desk"]
     run_forge(*words, cwd=tmp_path, expect=1)
-    [name] = standing(build)
+    [name] = unresolved(build)
     (tmp_path / "devices.yaml").write_text("devices: {desk: {address: local}}")
     run_forge(*words, "--seed=7", cwd=tmp_path, expect=0)
     run_forge(*words, "--atol=0.5", cwd=tmp_path, expect=0)
-    assert standing(build) == [name]
+    assert unresolved(build) == [name]
     run_forge(*words, cwd=tmp_path, expect=0)
-    assert standing(build) == []
+    assert unresolved(build) == []
 
 
 def test_a_tolerance_as_wide_as_the_signal_is_no_pass(tmp_path):
@@ -45,7 +44,7 @@ def test_plain_parity_catches_a_library_that_is_wrong_with_two_threads_only(tmp_
     build = library(tmp_path / "build", "values[2] += threads == 2")
     result = run_forge("parity", "--profile", build, "--model", identity_model(tmp_path), expect=1)
     assert "wrong with 2, right with 1" in result.stdout
-    assert standing(build) == ["builtin, 2 threads"]
+    assert unresolved(build) == ["builtin, 2 threads"]
 
 
 def test_neither_a_plain_bench_nor_a_looser_gate_clears_a_failed_one(tmp_path):
@@ -57,4 +56,4 @@ def test_neither_a_plain_bench_nor_a_looser_gate_clears_a_failed_one(tmp_path):
     run_forge(*words, new, "--save-baseline=slow.json", cwd=tmp_path, expect=0)
     run_forge(*words, new, "--baseline=slow.json", cwd=tmp_path, expect=0)
     run_forge(*words, new, "--baseline=fast.json", "--threshold=25", cwd=tmp_path, expect=0)
-    assert standing(new) == ["at600: builtin, 1 thread: inference"]
+    assert unresolved(new) == ["at600: builtin, 1 thread: inference"]

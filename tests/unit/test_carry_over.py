@@ -1,12 +1,13 @@
-"""What a build may replace, and which verdicts outlive it."""
+"""Which folders a build may replace, and which results it carries over."""
 
 import pytest
 from support.tiny import write_files
 
 from tflite_forge.base.errors import InputError
-from tflite_forge.build.manifest import Artifacts, Manifest, ShippedFile
-from tflite_forge.pipeline.replacing import demand_replaceable, keep_verdicts
-from tflite_forge.records.results import Check, Record, load_records
+from tflite_forge.build.manifest import Artifacts, Manifest, ShippedFile, demand_replaceable
+from tflite_forge.records.carry_over import carry_over_results
+from tflite_forge.records.history import load_records
+from tflite_forge.records.results import Check, Record
 
 
 @pytest.mark.parametrize(
@@ -23,7 +24,7 @@ def test_an_own_or_empty_folder_may_be_replaced(tmp_path, files):
 
 
 @pytest.mark.parametrize("path", ["a", "a/notes", "a/manifest.json", "a/build.log"])
-def test_anything_else_may_not(tmp_path, path):
+def test_any_other_folder_is_refused(tmp_path, path):
     with pytest.raises(InputError, match="did not write"):
         demand_replaceable(write_files(tmp_path, {path: "{}"}) / "a")
 
@@ -45,7 +46,7 @@ def checked(forge, name, runs, digest="1", board="rpi3"):
     return artifacts
 
 
-def verdicts(artifacts):
+def results(artifacts):
     return {(it.kind, it.device, it.state) for it in load_records(artifacts.folder)}
 
 
@@ -61,31 +62,31 @@ def test_a_failure_outlives_a_build_of_the_same_bytes(forge, change, kept):
     earlier = [ON_BOARD, PARITY, ("smoke", "qemu", "unable"), ("audit", "", "failed")]
     previous = checked(forge, "old", earlier)
     built = checked(forge, "new", [FRESH], **change)
-    keep_verdicts(previous, built)
-    assert verdicts(built) == {FRESH, *kept}
+    carry_over_results(previous.folder, built)
+    assert results(built) == {FRESH, *kept}
 
 
-def test_a_failure_returns_with_its_bytes(forge):
+def test_a_failure_returns_when_its_binaries_are_built_again(forge):
     between, again = checked(forge, "b", [FRESH], digest="2"), checked(forge, "c", [FRESH])
-    keep_verdicts(checked(forge, "a", [ON_BOARD, PARITY]), between)
-    keep_verdicts(between, again)
-    assert (verdicts(between), verdicts(again)) == ({FRESH}, {FRESH, ON_BOARD})
+    carry_over_results(checked(forge, "a", [ON_BOARD, PARITY]).folder, between)
+    carry_over_results(between.folder, again)
+    assert (results(between), results(again)) == ({FRESH}, {FRESH, ON_BOARD})
 
 
-@pytest.mark.parametrize("mended", [False, True])
-def test_a_rejected_builds_failure_is_taken_over_unless_it_has_passed_since(forge, mended):
+@pytest.mark.parametrize("fixed", [False, True])
+def test_a_rejected_builds_failure_is_carried_over_unless_it_has_passed_since(forge, fixed):
     checked(forge, "old.failed", [ON_BOARD])
     passed = ("smoke", "pi", "passed")
-    previous, built = checked(forge, "old", [passed] if mended else []), checked(forge, "new", [])
-    keep_verdicts(previous, built)
-    assert verdicts(built) == {passed if mended else ON_BOARD}
+    previous, built = checked(forge, "old", [passed] if fixed else []), checked(forge, "new", [])
+    carry_over_results(previous.folder, built)
+    assert results(built) == {passed if fixed else ON_BOARD}
 
 
-def test_a_damaged_record_is_kept_and_costs_no_other(forge):
+def test_a_damaged_record_is_kept_along_with_the_others(forge):
     previous, built = checked(forge, "old", [ON_BOARD]), checked(forge, "new", [])
     (previous.folder / "checks/parity-cut.json").write_text('{"kind')
-    keep_verdicts(previous, built)
+    carry_over_results(previous.folder, built)
     with pytest.raises(InputError, match="parity-cut"):
         load_records(built.folder)
     (built.folder / "checks/parity-cut.json").unlink()
-    assert verdicts(built) == {ON_BOARD}
+    assert results(built) == {ON_BOARD}

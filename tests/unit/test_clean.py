@@ -1,3 +1,5 @@
+"""`clean`, and eviction when the cache exceeds its size limit."""
+
 import os
 from dataclasses import replace
 
@@ -7,7 +9,8 @@ from tflite_forge.build.container import work_name
 from tflite_forge.config.catalog import Catalog
 from tflite_forge.config.site import Site
 from tflite_forge.config.sources import Source
-from tflite_forge.pipeline.housekeeping import clean, enforce_limit
+from tflite_forge.pipeline.eviction import enforce_limit
+from tflite_forge.project.clean import clean
 
 MANIFEST = '{"forge_version": "0"}'
 
@@ -32,7 +35,7 @@ def test_clean_deletes_only_what_forge_made(forge, tmp_path):
     assert files_below(tmp_path) == theirs
 
 
-def test_cleaning_one_profile_spares_its_namesakes(forge, tmp_path):
+def test_cleaning_one_profile_keeps_profiles_with_similar_names(forge, tmp_path):
     source = forge.catalog.get(Source, "tflite-2.14")
     elsewhere = replace(forge, catalog=Catalog(tmp_path / "elsewhere"))
     states = {
@@ -72,14 +75,14 @@ def test_actions_are_not_evicted_while_a_build_runs(forge):
     assert enforce_limit(full) > 0 and not files_below(actions)
 
 
-def test_a_download_under_way_stays(forge):
+def test_a_running_download_is_kept(forge):
     downloads = write_files(forge.cache.area("downloads"), {"1.partial": "", "2.partial": ""})
     with forge.cache.locked(downloads / "1"):
         clean(forge, everything=True)
     assert files_below(downloads) == {"1.partial"}
 
 
-def test_a_folder_in_use_stays(forge):
+def test_a_folder_in_use_is_kept(forge):
     work = write_files(forge.cache.area("work") / "a-1", {"state": ""})
     with forge.cache.locked(work):
         assert clean(forge) == []

@@ -1,0 +1,43 @@
+"""`clean`: reclaims disk space. It deletes only cache entries and artifacts that forge wrote."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from tflite_forge.build.container import work_name
+from tflite_forge.build.manifest import is_artifact_folder
+from tflite_forge.config.forge import Forge
+from tflite_forge.config.profile import Profile
+from tflite_forge.config.sources import Source
+from tflite_forge.pipeline.eviction import cache_entries, disk_usage, remove_if_idle
+
+# The cache areas that a build can recreate without a network.
+_REBUILDABLE = ("actions", "work", "snapshots", "scans")
+
+
+@dataclass(frozen=True)
+class Reclaimed:
+    path: Path
+    size: int
+
+
+def clean(
+    forge: Forge, *, profile: str = "", everything: bool = False, dry_run: bool = False
+) -> list[Reclaimed]:
+    """Removes Bazel's state and action cache, or with `profile` only its state and artifacts.
+
+    `everything` removes the whole cache and every artifact folder.
+    """
+    paths = list(cache_entries(forge.cache, None if everything else _REBUILDABLE))
+    folders = [it for it in sorted(forge.artifacts.glob("*/")) if is_artifact_folder(it)]
+    if profile:
+        others = set(forge.catalog.names(Profile)) - {profile}
+        owned = re.compile(rf"{re.escape(profile)}(\+.+)?(\.failed|\.rebuilt)?")
+        # Match exact names: another project that shares the cache may have a profile of this name.
+        states = {work_name(forge, profile, it) for it in forge.catalog.every(Source)}
+        paths = [it for it in cache_entries(forge.cache, ("work",)) if it.name in states]
+        paths += [it for it in folders if owned.fullmatch(it.name) and it.name not in others]
+    elif everything:
+        paths += folders
+    reclaimed = [Reclaimed(path, disk_usage(path)) for path in paths]
+    return reclaimed if dry_run else [it for it in reclaimed if remove_if_idle(forge, it.path)]
