@@ -3,6 +3,8 @@
 import os
 import shutil
 import signal
+import sys
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -19,19 +21,53 @@ from tflite_forge.engine.select import daemon_addresses, open_engine
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
+# Without cached bytecode, every Python that a test starts compiles the whole package again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+
+UNIT_TESTS = Path(__file__).parent / "unit"
+
 
 def pytest_addoption(parser):
-    parser.addoption("--full", action="store_true", help="also run the tests marked slow")
+    parser.addoption("--full", action="store_true", help="run all tests, the slow ones included")
     parser.addoption("--podman", action="store_true", help="also run the tests marked podman")
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as failed")
 
 
+def pytest_configure(config):
+    config.addinivalue_line("markers", "quick: run by default; every unit test that is not slow")
+
+
+def _runs_only_quick_tests(config):
+    """True unless the user chose the tests, with --full, --podman, -k, -m or a path."""
+    options = ("full", "podman", "keyword", "markexpr")
+    has_paths = config.args_source == pytest.Config.ArgsSource.ARGS
+    return not has_paths and not any(config.getoption(it) for it in options)
+
+
+# Runs first, so that `-m quick` sees the marks that it adds.
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    for marker, option in (("slow", "--full"), ("podman", "--podman")):
-        if not config.getoption(option):
-            marked = [item for item in items if item.get_closest_marker(marker)]
-            config.hook.pytest_deselected(items=marked)
-            items[:] = [item for item in items if not item.get_closest_marker(marker)]
+    only_quick = _runs_only_quick_tests(config)
+    selected, deselected = [], []
+    for item in items:
+        if item.path.is_relative_to(UNIT_TESTS) and not item.get_closest_marker("slow"):
+            item.add_marker("quick")
+        is_left_out = (
+            (only_quick and not item.get_closest_marker("quick"))
+            or (item.get_closest_marker("slow") and not config.getoption("full"))
+            or (item.get_closest_marker("podman") and not config.getoption("podman"))
+        )
+        (deselected if is_left_out else selected).append(item)
+    config.hook.pytest_deselected(items=deselected)
+    items[:] = selected
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if _runs_only_quick_tests(config):
+        terminalreporter.line("These were the quick tests. Use --full to run the others too.")
+    elif not config.getoption("full"):
+        terminalreporter.line("Tests marked slow run only with --full.")
 
 
 @pytest.hookimpl(wrapper=True)
