@@ -1,4 +1,4 @@
-"""The manual's `sh` blocks run, its profiles load, and its links lead somewhere."""
+"""The manual's commands exist or run, its example profiles load, and its links resolve."""
 
 import re
 import shlex
@@ -10,7 +10,9 @@ from support.profiles import load
 from tflite_forge.cli import namespace
 from tflite_forge.config.catalog import BUILTIN_ROOT
 
-PAGES = [BUILTIN_ROOT / "README.md", *sorted((BUILTIN_ROOT / "docs").glob("*.md"))]
+README = BUILTIN_ROOT / "README.md"
+DOCS = sorted((BUILTIN_ROOT / "docs").glob("*.md"))
+PAGES = [README, BUILTIN_ROOT / "CHANGELOG.md", BUILTIN_ROOT / "native/README.md", *DOCS]
 
 
 def blocks(language):
@@ -51,10 +53,14 @@ def test_a_profile_loads(text, forge):
     assert load(forge, text).products
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(BUILTIN_ROOT)))
+def test_links_and_anchors_resolve(page):
     for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
         target = page.parent / path if path else page
-        assert target.exists()
+        assert target.exists(), path
         headings = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
         assert anchor in [re.sub(r"[^\w -]", "", it.lower()).replace(" ", "-") for it in headings]
+
+
+def test_the_readme_links_to_every_page():
+    assert [page.name for page in DOCS if f"(docs/{page.name})" not in README.read_text()] == []
