@@ -1,5 +1,5 @@
 format: 1
-description: Combinations that are known to fail, or to compute wrong numbers
+description: Combinations that are known to fail, or to compute wrong results
 defects:
   ruy-armv7-dirty-register:
     before: "2.3"

@@ -1,5 +1,5 @@
 format: 1
-description: What a CPU must have to execute the code that a flag allows
+description: The CPU features that the code from each machine flag needs
 needs:
   # -mfpu
   neon: [neon]

@@ -1,4 +1,4 @@
-"""A check that cannot run is found before Bazel starts, or else costs nothing that was compiled."""
+"""A check that cannot run either stops the build early, or leaves the compiled files in place."""
 
 import shutil
 
@@ -23,7 +23,7 @@ def test_an_unreachable_device_stops_the_build_before_it_compiles(tiny):
 
 
 @pytest.mark.slow
-def test_what_was_compiled_outlives_a_check_that_raises(tiny):
+def test_compiled_files_are_kept_when_a_check_raises(tiny):
     tiny.add_profile("killed", AS_C_API)
     for kept, more in (("killed", ""), ("killed.failed", "int other = 1;\n")):
         tiny.pin_tree("tiny", ".", FILES | {"tiny/api.cc": FILES["tiny/api.cc"] + KILLED + more})

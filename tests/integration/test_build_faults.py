@@ -1,4 +1,4 @@
-"""Each fault ends with the right exit code, keeps the last good artifacts and leaves nothing."""
+"""Each fault ends with the right exit code, keeps the last good artifacts and cleans up."""
 
 import json
 import os
@@ -70,19 +70,20 @@ def test_a_signal_during_bazel(project, request, engine, sent, status):
     assert_nothing_lost(project)
 
 
-# Sends itself a signal as the named function is entered, which no outside timing could do.
+# The program signals itself on entering the named function, which needs no timing.
 AT_STAGE = """
 import importlib, os, sys
 module, name = sys.argv.pop(1).rsplit(".", 1)
 sent = int(sys.argv.pop(1))
 module = importlib.import_module("tflite_forge." + module)
+getattr(module, name)  # Fails if the function was renamed.
 setattr(module, name, lambda *a, **k: os.kill(os.getpid(), sent))
 from tflite_forge.cli.program import main
 main()
 """
 STAGES = {
-    "fetch": "resolve.trees._patch",
-    "workspace": "build.workspace._write_settings",
+    "fetch": "resolve.sources.trees._patch",
+    "workspace": "build.lean.flag_file_digests",
     "collect": "build.collect._add_runtime_libraries",
     "checks": "audit.run.audit_artifacts",
 }
@@ -112,7 +113,7 @@ def test_the_engine_dying(project):
 
 
 def test_a_compiler_killed_as_if_for_memory(project):
-    """GCC runs each of its programs through the wrapper, which here dies as the kernel's victim."""
+    """GCC runs each of its programs through the wrapper, which dies as if out of memory."""
     script = {"tiny/die.sh": "kill -KILL $$\n"}
     project.pin_tree("tiny", ".", FILES | script)
     wrapper = "copts=['-wrapper', 'sh,/forge/workspace/tiny/die.sh']"
@@ -131,7 +132,7 @@ def test_a_full_disk(project):
     assert_nothing_lost(project)
 
 
-def test_a_damaged_cache_entry_is_made_again(project):
+def test_a_damaged_cache_entry_is_recreated(project):
     project.pin_tree("tiny", ".", FILES | {"unused": marker()})
     inputs = resolve_inputs(
         project.forge, load_variant(project.forge.catalog, "tiny"), ResolveOptions()

@@ -32,7 +32,7 @@ def project(tmp_path_factory):
 
 
 @pytest.mark.parametrize(("total", "state"), [("14", "passed"), ("14.1", "failed")])
-def test_every_product_is_held_to_the_given_outputs(project, total, state):
+def test_every_product_is_compared_with_the_given_outputs(project, total, state):
     (project / "given.txt").write_text(f"3.5 7 10.5 {total}\n")
     flags = ("--profile", "scale", *MODEL, "--expected", "total=given.txt", "--json")
     result = run_forge("smoke", *flags, cwd=project, expect=int(state == "failed"))

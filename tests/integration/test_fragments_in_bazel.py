@@ -1,4 +1,4 @@
-"""Every profile's fragment, read by the nearest Bazel that can be had."""
+"""Every profile's fragment, read by the nearest Bazel that is available."""
 
 import re
 from dataclasses import replace
@@ -23,7 +23,8 @@ CATALOG = Catalog(BUILTIN_ROOT)
 BAZEL_5 = Bazel(
     version="5.4.1", conda_sha256="72705075e482f4038d629cab5d202dce38c54dfbff1689ed948bc389aaf6de7f"
 )
-# The generations that sources pin, and whose Bazel reads their fragments. No registry has a 3.
+# The major Bazel versions that sources pin, and the source whose Bazel reads their fragments.
+# No registry has Bazel 3.
 READERS = {("2", "3"): "tflite-2.2", ("5",): BAZEL_5, ("6",): "tflite-2.14", ("7",): "tflite-2.20"}
 
 

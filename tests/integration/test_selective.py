@@ -52,7 +52,7 @@ def test_what_was_dropped_is_refused_by_name(project, tmp_path, kind, layer, ref
     model = model_with(tmp_path / "other.tflite", kind, layer)
     copy = shutil.copytree(project / "built", tmp_path / "copy")
     lone = ("--library", copy / "lib/libtensorflowlite_c.so", "--board", "rpi3")
-    # Only a lone library meets the model: forge knows beforehand what a build lacks.
+    # Use the bare library. With the manifest, forge would refuse the model before running it.
     for command, status in (
         (("inspect", "--profile", copy), 1),
         (("smoke", "--profile", copy), 2),
@@ -72,7 +72,7 @@ def test_diff_says_where_the_bytes_went(project):
     assert "it became selective" in found["selection"][0]
 
 
-def test_bench_measures_its_own_model_and_blames_it_for_no_other(project, tmp_path):
+def test_bench_measures_its_own_model_and_does_not_fail_on_another(project, tmp_path):
     copy = shutil.copytree(project / "built", tmp_path / "copy")
     model = model_with(tmp_path / "other.tflite", "int8", lambda net, it: net.softmax("s", it))
     refusal = run_forge("bench", "--profile", copy, "--model", model, expect=2).stderr

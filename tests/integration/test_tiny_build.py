@@ -12,7 +12,7 @@ from support.upstream import commit_all
 from tflite_forge.config.variant import load_variant
 from tflite_forge.pipeline.build import what_changed
 from tflite_forge.plan.plan import make_plan
-from tflite_forge.records.results import load_records
+from tflite_forge.records.history import load_records
 from tflite_forge.resolve.inputs import ResolveOptions, resolve_inputs
 
 NO_ENGINE = {"DOCKER_HOST": "unix:///nonexistent", "FORGE_ENGINE": "docker"}
@@ -105,7 +105,7 @@ def test_switching_a_macro_compiles_only_its_reader_until_a_header_reads_it(tiny
     assert tiny.answer(tiny.build(*gemv, "--source", f"tiny={checkout}")) == 141
 
 
-def test_merged_files_that_clash_fail_with_the_switch_that_parts_them(tiny):
+def test_merged_files_that_clash_fail_with_the_switch_that_separates_them(tiny):
     clash = {
         f"tiny/{name}.cc": f"static int value = {value};\nint {name}() {{ return value; }}\n"
         for name, value in (("forty", 40), ("two", 2))
@@ -194,7 +194,7 @@ OVERLOADS = {
 }
 
 
-def test_a_private_overload_in_a_checkout_or_overlay_takes_no_other_files_calls(tiny):
+def test_a_private_overload_in_a_checkout_or_overlay_is_not_called_by_other_files(tiny):
     checkout = write_files(tiny.folder / "checkout", FILES | OVERLOADS)
     overlay = write_files(tiny.folder / "overlay", OVERLOADS)
     for option in (("--source", f"tiny={checkout}"), ("--set", f'overlays={{".": "{overlay}"}}')):

@@ -19,9 +19,7 @@ from support.upstream import (
 
 from tflite_forge.base.errors import EnvironmentFault, InputError
 from tflite_forge.build.collect import collect
-from tflite_forge.build.configure import configure_job
-from tflite_forge.build.container import Container
-from tflite_forge.build.workspace import prepare_workspace
+from tflite_forge.build.select import new_builder
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.config.variant import load_variant
 from tflite_forge.device.select import open_device
@@ -47,7 +45,7 @@ RELEASE = {
 
 @pytest.fixture
 def speech_project(tmp_path, monkeypatch):
-    """With the Bazel of a built-in source. By default, what the lean profiles have cached."""
+    """Makes a project that uses a built-in source's Bazel, by default the lean profiles'."""
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with serving(tmp_path / "served") as server:
 
@@ -102,7 +100,7 @@ def test_a_repository_like_deepspeech_is_built_for_the_pi(speech_project):
 
 
 @pytest.mark.slow
-def test_a_checkout_is_built_unmodified_and_does_not_pass_for_the_release(
+def test_a_checkout_is_built_unmodified_and_gets_a_local_version(
     speech_project, tmp_path, engine_name
 ):
     project = speech_project()
@@ -141,7 +139,7 @@ def test_each_bazel_builds_in_its_image(speech_project, bazel_of, image, profile
     ("image", "modules"),
     [("upstream-bullseye", "distutils.sysconfig, numpy"), ("upstream-bookworm", "ssl")],
 )
-def test_an_image_answers_repository_rules_without_a_warning(shared_forge, image, modules):
+def test_an_image_runs_repository_rules_without_a_warning(shared_forge, image, modules):
     rootfs = ensure_rootfs(shared_forge, shared_forge.catalog.get(Recipe, image))
     tools = "awk cc g++ git patch unzip {aarch64-linux-gnu,arm-linux-gnueabihf}-objcopy"
     script = f"python -c 'import {modules}'; which {tools} >/dev/null"
@@ -158,7 +156,7 @@ def test_a_dependency_of_the_workspace_that_is_gone_is_named(speech_project):
     assert "FORGE_ARCHIVES" in failure.value.fix
 
 
-def test_a_dead_toolchain_url_is_cured_by_a_local_archive(speech_project):
+def test_a_dead_toolchain_url_is_replaced_by_a_local_archive(speech_project):
     project = speech_project()
     project.set_site()
     arguments = ("build", "--profile", "rpi3-linaro")
@@ -178,7 +176,7 @@ def test_a_dead_toolchain_url_is_cured_by_a_local_archive(speech_project):
 def test_the_ndks_cpp_library_is_shipped_when_a_product_needs_it(
     speech_project, tmp_path, monkeypatch, needed
 ):
-    """GCC stands in for Bazel and the NDK: collecting is what is tested."""
+    """GCC replaces Bazel and the NDK, since only collecting is tested."""
     ndk = stand_in_ndk(tmp_path / "ndk", "18.1.5063045")
     monkeypatch.setenv("ANDROID_NDK_HOME", str(ndk))
     forge = open_forge(speech_project().folder)
@@ -186,11 +184,11 @@ def test_the_ndks_cpp_library_is_shipped_when_a_product_needs_it(
         forge.catalog, "deepspeech-android-arm64", ["products.replace=libdeepspeech"]
     )
     inputs = resolve_inputs(forge, variant, ResolveOptions())
-    container = Container(forge, make_plan(variant), inputs, tmp_path / "work")
+    builder = new_builder(forge, make_plan(variant), inputs, tmp_path / "work")
     engine = open_engine("embedded", forge.cache, forge.reporter)
-    prepare_workspace(container.work / "workspace", container.plan, inputs, None)
-    container.write_rc(engine)
-    configure_job(container)
+    builder.prepare_workspace()
+    builder.write_rc(engine)
+    builder.configure(lambda job: 0)
     script = f"""
         link() {{ aarch64-linux-gnu-gcc -shared -nostdlib -Wl,--no-as-needed "$@" -xc /dev/null; }}
         cd /forge/state; mkdir -p bazel-bin/native_client bazel-bin/forge/runner
@@ -198,10 +196,10 @@ def test_the_ndks_cpp_library_is_shipped_when_a_product_needs_it(
         link -o bazel-bin/forge/runner/forge_runner
         link -o bazel-bin/native_client/libdeepspeech.so {"-L. -lc++_shared" * needed}
     """
-    assert engine.capture(container.job("sh", "-ec", script)) == (0, "")
+    assert engine.capture(builder.job("sh", "-ec", script)) == (0, "")
     (libraries := ndk / "sources/cxx-stl/llvm-libc++/libs/arm64-v8a").mkdir(parents=True)
-    shutil.move(container.state / "libc++_shared.so", libraries)
-    shipped = collect(container, engine, tmp_path / "shipped")
+    shutil.move(builder.state / "libc++_shared.so", libraries)
+    shipped = collect(builder, engine, tmp_path / "shipped")
     runtime = [(it.path, it.owner) for it in shipped if it.kind == "runtime"]
     assert runtime == [("lib/libc++_shared.so", "ndk")] * needed
 

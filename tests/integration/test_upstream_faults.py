@@ -1,4 +1,4 @@
-"""Faults of upstream's own files, each on a miniature, with and without the profile's cure."""
+"""Faults of upstream's own files, each on a miniature, with and without the profile's fix."""
 
 import re
 

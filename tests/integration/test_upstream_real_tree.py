@@ -6,9 +6,7 @@ import shutil
 import pytest
 from support.upstream import builtin, hide_builtin, open_forge, stand_in_ndk
 
-from tflite_forge.build.configure import configure_job, finish_configure
-from tflite_forge.build.container import Container
-from tflite_forge.build.workspace import prepare_workspace
+from tflite_forge.build.select import new_builder
 from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.config.sources import Source
 from tflite_forge.config.toolchains import Toolchain
@@ -25,7 +23,7 @@ UPSTREAM = "tflite-2.14-upstream"
 
 @pytest.fixture(scope="module")
 def tree(shared_forge):
-    """As the lean profiles have cached it. Their patches touch nothing that is tested here."""
+    """The tree that the lean profiles have cached. Their patches affect no test here."""
     pinned = CATALOG.get(Source, "tflite-2.14").trees["tensorflow"]
     pinned = pinned.model_copy(update={"origins": [it for it in pinned.origins if it.debian]})
     patches = [BUILTIN_ROOT / "toolchains/patches" / name for name in pinned.patches]
@@ -88,7 +86,7 @@ def configured(tree, tmp_path):
         shutil.copy(tree / name, checkout)
 
     def run(profile):
-        # The nearest to 6.1.0 that conda-forge has.
+        # The nearest release to 6.1.0 that conda-forge has.
         bazel = builtin("configs/sources/tflite-2.16")["bazel"]
         trees = builtin(f"configs/sources/{UPSTREAM}")["trees"]
         trees["tensorflow"]["patches"] = []
@@ -96,17 +94,18 @@ def configured(tree, tmp_path):
         forge = open_forge(tmp_path)
         variant = load_variant(forge.catalog, profile)
         inputs = resolve_inputs(forge, variant, ResolveOptions({UPSTREAM: checkout}))
-        container = Container(forge, make_plan(variant), inputs, tmp_path / "work")
-        prepare_workspace(container.work / "workspace", container.plan, inputs, None)
+        builder = new_builder(forge, make_plan(variant), inputs, tmp_path / "work")
+        builder.prepare_workspace()
         engine = open_engine("embedded", forge.cache, forge.reporter)
-        container.write_rc(engine)
-        status, output = engine.capture(configure_job(container))
+        builder.write_rc(engine)
+        chunks = []
+        status = builder.configure(lambda job: engine.run(job, chunks.append))
+        output = b"".join(chunks).decode()
         assert status == 0 and "You have bazel 6.5.0" in output, output
         # It asked nothing: the environment had every answer.
         assert not re.search(r"Please|Do you|Would you|WARNING", output), output
-        finish_configure(container)
-        assert configure_job(container) is None
-        return (container.workspace / ".tf_configure.bazelrc").read_text()
+        assert builder.configure(lambda job: pytest.fail("./configure ran twice")) == 0
+        return (builder.workspace / ".tf_configure.bazelrc").read_text()
 
     return run
 

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from support.tiny import FILES, write_files
 
-from tflite_forge.build.container import Container
-from tflite_forge.build.workspace import prepare_workspace
+from tflite_forge.build.select import new_builder
 from tflite_forge.config.variant import load_variant
 from tflite_forge.engine.embedded import EmbeddedEngine
 from tflite_forge.pipeline.prepare import in_use
@@ -22,6 +21,10 @@ def resolved(tiny, /, *overrides, **checkouts):
     return make_plan(variant, inputs.choices), inputs
 
 
+def prepare(tiny, work, plan, inputs, **options):
+    new_builder(tiny.forge, plan, inputs, work).prepare_workspace(**options)
+
+
 def as_upstream(plan):
     source = plan.variant.source.model_copy(update={"mode": "upstream"})
     return replace(plan, variant=replace(plan.variant, source=source))
@@ -34,31 +37,31 @@ def test_nothing_is_written_through_a_link_that_leaves_a_checkout(tiny, tmp_path
     (checkout / "in").symlink_to("tiny")
     overlay = write_files(tmp_path / "overlay", {"file": "laid"})
     overlays = (f"overlays.{path}={overlay}" for path in ("out", "in"))
-    prepare_workspace(tmp_path / "w", *resolved(tiny, *overlays, tiny=checkout), None)
+    prepare(tiny, tmp_path, *resolved(tiny, *overlays, tiny=checkout))
     assert (theirs / "file").read_text() == "theirs"
-    assert (tmp_path / "w/root/out/file").read_text() == "laid"
-    assert (tmp_path / "w/root/tiny/file").read_text() == "laid"
+    assert (tmp_path / "workspace/root/out/file").read_text() == "laid"
+    assert (tmp_path / "workspace/root/tiny/file").read_text() == "laid"
 
 
 def test_an_inner_overlay_wins_and_no_overlay_is_merged(tiny, tmp_path):
     inner = write_files(tmp_path / "inner", {"file": "inner"})
     outer = write_files(tmp_path / "outer", {"tiny/file": "outer", "tiny/own.cc": ""})
     overlays = json.dumps({"tiny": str(inner), ".": str(outer)})
-    prepare_workspace(tmp_path / "w", *resolved(tiny, f"overlays={overlays}"), None)
-    assert (tmp_path / "w/root/tiny/file").read_text() == "inner"
-    settings = (tmp_path / "w/root/forge/settings.bzl").read_text()
+    prepare(tiny, tmp_path, *resolved(tiny, f"overlays={overlays}"))
+    assert (tmp_path / "workspace/root/tiny/file").read_text() == "inner"
+    settings = (tmp_path / "workspace/root/forge/settings.bzl").read_text()
     assert "tiny/two.cc" in settings and "tiny/own.cc" not in settings
 
 
-def test_an_edit_in_a_shell_lasts_for_shells_and_reaches_no_build(tiny, tmp_path):
+def test_an_edit_in_a_shell_is_kept_for_shells_but_not_for_builds(tiny, tmp_path):
     plan, inputs = resolved(tiny)
 
     def edit_survives(**options):
-        write_files(tmp_path, {"w/root/edit": ""})
-        prepare_workspace(tmp_path / "w", as_upstream(plan), inputs, None, **options)
-        return (tmp_path / "w/root/edit").exists()
+        write_files(tmp_path, {"workspace/root/edit": ""})
+        prepare(tiny, tmp_path, as_upstream(plan), inputs, **options)
+        return (tmp_path / "workspace/root/edit").exists()
 
-    prepare_workspace(tmp_path / "w", as_upstream(plan), inputs, None, for_shell=True)
+    prepare(tiny, tmp_path, as_upstream(plan), inputs, for_shell=True)
     assert edit_survives(for_shell=True)
     assert not edit_survives()
     # What ./configure wrote must last from one build to the next.
@@ -71,12 +74,12 @@ def test_upstream_builds_share_nothing_across_compilers(tiny, tmp_path):
     def with_ndk(digest):
         ndk = Component(kind="toolchain", name="ndk", digest=digest)
         chosen = replace(inputs, components=(*inputs.components, ndk))
-        container = Container(tiny.forge, as_upstream(plan), chosen, tmp_path / "w")
-        write_files(container.state, {"out/object": ""})
-        container.write_rc(EmbeddedEngine())
-        lines = (container.run / "site.bazelrc").read_text().splitlines()
+        builder = new_builder(tiny.forge, as_upstream(plan), chosen, tmp_path / "w")
+        write_files(builder.state, {"out/object": ""})
+        builder.write_rc(EmbeddedEngine())
+        lines = (builder.run / "site.bazelrc").read_text().splitlines()
         [silo] = [line for line in lines if "cache-silo-key" in line]
-        return silo, (container.state / "out/object").exists()
+        return silo, (builder.state / "out/object").exists()
 
     silo, _ = with_ndk("r21")
     assert with_ndk("r21") == (silo, True)
@@ -84,7 +87,7 @@ def test_upstream_builds_share_nothing_across_compilers(tiny, tmp_path):
     assert other != silo and not kept
 
 
-def test_a_build_holds_all_that_it_reads(tiny):
+def test_a_build_protects_its_inputs_from_eviction(tiny):
     cache, (_, inputs) = tiny.forge.cache, resolved(tiny)
     tiny.pin_tree("tiny", ".", FILES | {"only here": str(tiny.folder)})
     unused = resolved(tiny)[1].trees[0].entry.path
@@ -94,10 +97,10 @@ def test_a_build_holds_all_that_it_reads(tiny):
                 assert idle == (path == unused)
 
 
-def test_only_the_release_that_the_units_were_made_for_is_merged(tiny, tmp_path):
+def test_only_files_of_the_pinned_release_are_merged(tiny, tmp_path):
     def units(*overrides, **checkouts):
-        prepare_workspace(tmp_path / "w", *resolved(tiny, *overrides, **checkouts), None)
-        text = (tmp_path / "w/root/forge/settings.bzl").read_text()
+        prepare(tiny, tmp_path, *resolved(tiny, *overrides, **checkouts))
+        text = (tmp_path / "workspace/root/forge/settings.bzl").read_text()
         merged = json.loads(text.partition("=")[2])["merged"]
         assert all(merged["unit_options"][name] == ["-O1"] for name in merged["units"])
         return {Path(it).stem for it in merged["units"]["all"]}

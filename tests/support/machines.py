@@ -1,4 +1,4 @@
-"""Stands a new machine up beside this one: it shares the downloads and images, and no build."""
+"""Simulates a new machine, which shares this one's downloads and images but no build output."""
 
 import tempfile
 from contextlib import contextmanager

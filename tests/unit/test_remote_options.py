@@ -26,7 +26,7 @@ def ask(forge):
         yield ask
 
 
-def test_an_http_cache_gives_way_to_an_executor_and_keeps_its_login(ask):
+def test_an_http_cache_is_dropped_for_an_executor_which_does_not_get_its_login(ask):
     options, notes = ask("6.6.0", cache="http://a:b@HOST", executor="grpc://HOST/")
     assert "--remote_executor=grpc://HOST" in options and "an HTTP cache" in notes
     assert not [it for it in options if "--remote_cache" in it or "header" in it]
@@ -40,7 +40,7 @@ def test_older_releases_get_no_disk_cache_beside_an_executor(ask, bazel, off):
     assert "--disk_cache=" not in ask(bazel, cache="grpc://HOST")[0]
 
 
-def test_only_an_executor_that_answers_raises_the_jobs(ask):
+def test_only_a_reachable_executor_raises_the_jobs(ask):
     assert "--jobs=64" in ask("6.6.0", executor="grpc://HOST")[0]
     assert "--jobs=9" in ask("6.6.0", executor="grpc://HOST", jobs="9")[0]
     options, notes = ask("6.6.0", executor="grpc://127.0.0.1:1", cache="http://HOST")

@@ -96,7 +96,7 @@ def flags_of(profile, *overrides):
 
 
 def effective(words):
-    """Each setting's last value, on top of the two lines of TensorFlow's .bazelrc that bear."""
+    """Each setting's last value, after the two relevant lines of TensorFlow's .bazelrc."""
     text = shlex.join(words).replace("-c opt", "--compilation_mode=opt")
     text = text.replace("--action_env ", "--action_env=")
     text = text.replace("--config=android_arm", "--config=android --config=android_arm")
@@ -194,7 +194,7 @@ def test_only_64_bit_android_is_linked_for_16_kb_pages():
 
 @pytest.mark.parametrize("profile", ["deepspeech-rpi3-linaro", "stt-rpi4-arm64"])
 @pytest.mark.parametrize(("value", "last"), [("true", "-D"), ("false", "-U")])
-def test_the_profile_has_the_last_word_on_gemv_in_a_fork_that_defines_it(profile, value, last):
+def test_the_profile_overrides_gemv_in_a_fork_that_defines_it(profile, value, last):
     flags = flags_of(profile, f"features.ruy_gemv={value}")
     assert [it for it in flags if "RUY_GEMV" in it][-1] == f"--copt={last}TFLITE_WITH_RUY_GEMV"
 
@@ -224,7 +224,7 @@ def test_linaros_compiler_comes_from_arm_under_the_name_that_bazel_looks_for(pro
         ("rpi5-tf2.20", "bazel_flags=--config=noaws", "unknown-config"),
     ],
 )
-def test_lint_stops_a_wrong_turn_from_a_clean_profile(profile, override, finding):
+def test_lint_catches_a_bad_override_of_a_clean_profile(profile, override, finding):
     knowledge = CATALOG.every(Knowledge)
     assert lint(plan_of(profile), knowledge) == []
     assert [it.id for it in lint(plan_of(profile, override), knowledge)] == [finding]

@@ -1,9 +1,4 @@
-"""Gathers what Bazel built, with all that it needs to load, into an artifact folder.
-
-A product's headers, with all that they include.
-
-Where a profile's models and their input files lie among the artifacts.
-"""
+"""Copies the built products into an artifact folder, with their libraries, headers and licenses."""
 
 import posixpath
 import re
@@ -15,7 +10,7 @@ from typing import Any
 from tflite_forge.base.dt_needed import with_needed
 from tflite_forge.base.errors import BuildFailed
 from tflite_forge.base.files import file_digest, remove
-from tflite_forge.build.container import Container
+from tflite_forge.build.container import Builder
 from tflite_forge.build.manifest import ShippedFile
 from tflite_forge.config.platforms import ANDROID_ABI, TRIPLE
 from tflite_forge.config.profile import ModelEntry, Profile
@@ -23,60 +18,11 @@ from tflite_forge.engine.base import Engine
 from tflite_forge.plan.plan import STATE, WHEELS, Output
 
 _INCLUDE = re.compile(rb'^\s*#\s*include\s+["<]([^">]+)[">]', re.MULTILINE)
-# Below the folder of Bazel's repositories: those whose headers TFLite's public ones include.
-LIBRARY_FOLDERS = ("flatbuffers/include", "com_google_absl")
-
-
-def header_closure(output: Output, workspace: Path, repositories: Path) -> dict[str, Path]:
-    """Each name under which it is included, with the file."""
-    roots = [workspace, *(repositories / folder for folder in LIBRARY_FOLDERS)]
-    found: dict[str, Path] = {}
-    for name in output.headers:
-        if not (root := _root_of(name, roots)):
-            raise BuildFailed(
-                f"The workspace has no {name}.", f"Correct the headers of {output.product.name}."
-            )
-        found[name] = root
-    waiting = list(found)
-    for header in waiting:
-        # What a library takes from another one is optional for it.
-        visible = roots if found[header] == workspace else [found[header]]
-        for included in map(bytes.decode, _INCLUDE.findall((found[header] / header).read_bytes())):
-            beside = posixpath.normpath(posixpath.join(posixpath.dirname(header), included))
-            for name in (beside, included):
-                if name not in found and (root := _root_of(name, visible)):
-                    found[name] = root
-                    waiting.append(name)
-    return {name: root / name for name, root in found.items()}
-
-
-def _root_of(name: str, roots: Sequence[Path]) -> Path | None:
-    if ".." in name.split("/") or name.startswith("/"):
-        return None
-    return next((root for root in roots if (root / name).is_file()), None)
-
-
-def model_places(profile: Profile) -> dict[str, str]:
-    """Each file's path in the artifact folder, by its path on this machine."""
-    places: dict[str, str] = {}
-    entries = profile.model_entries
-    wanted = [(entry.path, "models") for entry in entries]
-    wanted += [(file, "models/inputs") for entry in entries for file in entry.files[1:]]
-    for number, (file, folder) in enumerate(wanted):
-        name = Path(file).name
-        while f"{folder}/{name}" in places.values():
-            name = f"{number}-{name}"
-        places.setdefault(file, f"{folder}/{name}")
-    return places
-
-
-def shipped_entries(profile: Profile) -> tuple[ModelEntry, ...]:
-    places = model_places(profile)
-    return tuple(entry.with_paths(places.__getitem__) for entry in profile.model_entries)
-
-
+# The libraries that TFLite's public headers include, as folders below Bazel's repositories.
+_LIBRARY_FOLDERS = ("flatbuffers/include", "com_google_absl")
 _LICENSE_FILES = ("LICENSE*", "COPYING*", "NOTICE*", "readme2d.txt", "share/doc/*/copyright")
-# Takes the binutils prefix, then pairs of a built file and its name.
+# Copies each product and moves its symbols into a .debug file. The arguments are the binutils
+# prefix, and then pairs of a built file and the name of its copy.
 _SPLIT = """
 tools=$1; shift
 while [ $# -gt 0 ]; do
@@ -90,63 +36,115 @@ done
 """
 
 
+def collect(builder: Builder, engine: Engine, folder: Path) -> tuple[ShippedFile, ...]:
+    """Fills `folder` after a build, and returns the manifest's list of files."""
+    plan = builder.plan
+    shipment = _Shipment(folder, plan.variant.profile.size_budgets)
+    split = _split_symbols(builder, engine)
+    for output in plan.outputs:
+        product = output.product
+        fields = {"owner": product.name, "role": product.role, "exports": product.exports}
+        shipment.add(split / output.file, output.shipped, kind="product", **fields)
+        if (symbols := split / f"{output.file}.debug").exists():
+            shipment.add(symbols, f"debug/{symbols.name}", kind="debug", owner=product.name)
+        headers = _header_closure(output, builder.workspace, builder.repositories)
+        for header, original in headers.items():
+            path = f"include/{Path(header).name if product.flat_headers else header}"
+            shipment.add(original, path, kind="header", owner=product.name)
+    remove(split)
+    _add_runtime_libraries(builder, shipment)
+    if (module := plan.variant.source.python) and plan.variant.pythons:
+        for name, path in module.files.items():
+            shipment.add(builder.workspace / path, f"{WHEELS}/{name}", kind="header")
+    for owner, text in _licenses(builder):
+        shipment.add(text, f"licenses/{owner}/{text.name}", kind="license", owner=owner)
+    for file, place in _model_paths(plan.variant.profile).items():
+        shipment.add(Path(file), place, kind="model")
+    shipment.add(builder.run / "profile.bazelrc", f"{plan.variant.name}.bazelrc", kind="fragment")
+    return tuple(shipment.files[path] for path in sorted(shipment.files))
+
+
+def _model_paths(profile: Profile) -> dict[str, str]:
+    """Maps the path of each model and input file to its path in the artifact folder."""
+    paths: dict[str, str] = {}
+    entries = profile.model_entries
+    wanted = [(entry.path, "models") for entry in entries]
+    wanted += [(file, "models/inputs") for entry in entries for file in entry.files[1:]]
+    for number, (file, folder) in enumerate(wanted):
+        name = Path(file).name
+        while f"{folder}/{name}" in paths.values():
+            name = f"{number}-{name}"
+        paths.setdefault(file, f"{folder}/{name}")
+    return paths
+
+
+def shipped_entries(profile: Profile) -> tuple[ModelEntry, ...]:
+    """The profile's models, with the paths that they have in the artifact folder."""
+    paths = _model_paths(profile)
+    return tuple(entry.with_paths(paths.__getitem__) for entry in profile.model_entries)
+
+
 class _Shipment:
+    """An artifact folder that is being filled, and the manifest entries of its files."""
+
     def __init__(self, folder: Path, budgets: dict[str, int]) -> None:
         self.folder = folder
         self.budgets = budgets
         self.files: dict[str, ShippedFile] = {}
 
-    def add(self, original: Path, path: str, **facts: Any) -> Path:
+    def add(self, original: Path, path: str, **fields: Any) -> Path:
         copy = self.folder / path
         if path not in self.files:
             copy.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(original, copy)
-            copy.chmod(0o755 if facts["kind"] in ("product", "runtime") else 0o644)
+            copy.chmod(0o755 if fields["kind"] in ("product", "runtime") else 0o644)
             self.files[path] = ShippedFile(
                 path=path,
                 sha256=file_digest(copy),
                 size=copy.stat().st_size,
                 size_budget=self.budgets.get(copy.name),
-                **facts,
+                **fields,
             )
         return copy
 
 
-def collect(container: Container, engine: Engine, folder: Path) -> tuple[ShippedFile, ...]:
-    plan = container.plan
-    shipment = _Shipment(folder, plan.variant.profile.size_budgets)
-    split = _split_symbols(container, engine)
-    for output in plan.outputs:
-        product = output.product
-        facts = {"owner": product.name, "role": product.role, "exports": product.exports}
-        shipment.add(split / output.file, output.shipped, kind="product", **facts)
-        if (symbols := split / f"{output.file}.debug").exists():
-            shipment.add(symbols, f"debug/{symbols.name}", kind="debug", owner=product.name)
-        headers = header_closure(output, container.workspace, container.repositories)
-        for header, original in headers.items():
-            path = f"include/{Path(header).name if product.flat_headers else header}"
-            shipment.add(original, path, kind="header", owner=product.name)
-    remove(split)
-    _add_runtime_libraries(container, shipment)
-    if (module := plan.variant.source.python) and plan.variant.pythons:
-        for name, path in module.files.items():
-            shipment.add(container.workspace / path, f"{WHEELS}/{name}", kind="header")
-    for owner, text in _licenses(container):
-        shipment.add(text, f"licenses/{owner}/{text.name}", kind="license", owner=owner)
-    for file, place in model_places(plan.variant.profile).items():
-        shipment.add(Path(file), place, kind="model")
-    shipment.add(container.run / "profile.bazelrc", f"{plan.variant.name}.bazelrc", kind="fragment")
-    return tuple(shipment.files[path] for path in sorted(shipment.files))
+def _header_closure(output: Output, workspace: Path, repositories: Path) -> dict[str, Path]:
+    """A product's headers and all that they include: each file by its name in #include."""
+    roots = [workspace, *(repositories / folder for folder in _LIBRARY_FOLDERS)]
+    found: dict[str, Path] = {}
+    for name in output.headers:
+        if not (root := _root_of(name, roots)):
+            raise BuildFailed(
+                f"The workspace has no {name}.", f"Correct the headers of {output.product.name}."
+            )
+        found[name] = root
+    pending = list(found)
+    for header in pending:
+        # A library's includes of another library are optional, so they are not followed.
+        visible = roots if found[header] == workspace else [found[header]]
+        for included in map(bytes.decode, _INCLUDE.findall((found[header] / header).read_bytes())):
+            beside = posixpath.normpath(posixpath.join(posixpath.dirname(header), included))
+            for name in (beside, included):
+                if name not in found and (root := _root_of(name, visible)):
+                    found[name] = root
+                    pending.append(name)
+    return {name: root / name for name, root in found.items()}
 
 
-def _split_symbols(container: Container, engine: Engine) -> Path:
-    folder = container.state / "collected"
+def _root_of(name: str, roots: Sequence[Path]) -> Path | None:
+    if ".." in name.split("/") or name.startswith("/"):
+        return None
+    return next((root for root in roots if (root / name).is_file()), None)
+
+
+def _split_symbols(builder: Builder, engine: Engine) -> Path:
+    folder = builder.state / "collected"
     remove(folder)
     folder.mkdir()
-    tools = f"/usr/bin/{TRIPLE[container.plan.variant.profile.arch]}-"
-    pairs = [it for o in container.plan.outputs for it in (f"{STATE}/bazel-bin/{o.built}", o.file)]
+    tools = f"/usr/bin/{TRIPLE[builder.plan.variant.profile.arch]}-"
+    pairs = [it for o in builder.plan.outputs for it in (f"{STATE}/bazel-bin/{o.built}", o.file)]
     script = f"cd {STATE}/collected\n{_SPLIT}"
-    status, output = engine.capture(container.job("sh", "-ec", script, "sh", tools, *pairs))
+    status, output = engine.capture(builder.job("sh", "-ec", script, "sh", tools, *pairs))
     if status:
         raise BuildFailed(
             f"Bazel succeeded, but a product could not be collected: {output.strip()}",
@@ -167,14 +165,14 @@ def _needed(path: Path) -> list[str]:
         return [getattr(tag, "needed") for tag in tags]  # noqa: B009
 
 
-def _add_runtime_libraries(container: Container, shipment: _Shipment) -> None:
-    """A library that is found nowhere is left for the audit to name."""
-    system = container.plan.variant.platform.system
+def _add_runtime_libraries(builder: Builder, shipment: _Shipment) -> None:
+    """Adds the libraries that products need and the system lacks. The audit reports the rest."""
+    system = builder.plan.variant.platform.system
 
     def ship(_: Path, name: str) -> Path | None:
         if name in system.libraries or f"lib/{name}" in shipment.files or "/" in name:
             return None
-        for owner, library in _providers(container, name):
+        for owner, library in _providers(builder, name):
             return shipment.add(library, f"lib/{name}", kind="runtime", owner=owner)
         return None
 
@@ -182,8 +180,9 @@ def _add_runtime_libraries(container: Container, shipment: _Shipment) -> None:
     with_needed(products, _needed, ship)
 
 
-def _providers(container: Container, name: str) -> Iterator[tuple[str, Path]]:
-    inputs, arch = container.inputs, container.plan.variant.profile.arch
+def _providers(builder: Builder, name: str) -> Iterator[tuple[str, Path]]:
+    """Each copy of a shared library in the sysroot or the NDK, with the package that owns it."""
+    inputs, arch = builder.inputs, builder.plan.variant.profile.arch
     if inputs.sysroot and (path := inputs.sysroot.path / "usr/lib" / TRIPLE[arch] / name).exists():
         stem = name.partition(".so")[0].lower()
         owners = (
@@ -202,16 +201,13 @@ def _providers(container: Container, name: str) -> Iterator[tuple[str, Path]]:
                 yield "ndk", path
 
 
-def _licenses(container: Container) -> Iterator[tuple[str, Path]]:
-    """Of everything that was there to be compiled in, which may be more than was."""
-    inputs, source = container.inputs, container.plan.variant.source
+def _licenses(builder: Builder) -> Iterator[tuple[str, Path]]:
+    """The license files of every input, with their owners, whether or not it was linked in."""
+    inputs, source = builder.inputs, builder.plan.variant.source
     folders = {tree.component.name: tree.folder for tree in (*inputs.trees, *inputs.overlays)}
     if inputs.ndk:
         folders["ndk"] = inputs.ndk.folder
-    if container.is_upstream:
-        folders["tensorflow"] = container.workspace
-        external = sorted(container.repositories.glob("[!@]*/"))
-        folders |= {folder.name: folder for folder in external if not folder.is_symlink()}
+    folders |= builder.dependency_folders()
     for owner, folder in folders.items():
         for pattern in _LICENSE_FILES:
             yield from ((owner, path) for path in sorted(folder.glob(pattern)) if path.is_file())

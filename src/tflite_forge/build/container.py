@@ -1,23 +1,14 @@
-"""The container of one profile: what is mounted where, and this machine's rc file.
+"""The interface of lean and upstream builds, and the container that both run in."""
 
-Gives a container the certificate authorities that this machine trusts.
-"""
-
-import base64
-import hashlib
 import os
-import re
-import ssl
-import struct
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar
 
-from tflite_forge.base.files import remove, user_path, value_digest, write_atomically
-from tflite_forge.build import mirroring
-from tflite_forge.build.untracked import named_by_flags
-from tflite_forge.config.fields import version_tuple
+from tflite_forge.base.files import remove, value_digest, write_atomically
+from tflite_forge.build import certificates
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.sources import Source
 from tflite_forge.engine.base import Engine, Job, Mount
@@ -28,82 +19,72 @@ from tflite_forge.plan.rcfile import quote
 from tflite_forge.resolve.inputs import Inputs
 from tflite_forge.resolve.tools import bazel
 
-BUNDLE, JAVA_STORE = "ca.pem", "ca.jks"
-# Java wants one, though the store holds nothing secret.
-JAVA_PASSWORD = "changeit"
-_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "GIT_SSL_CAINFO", "GIT_SSL_CAPATH")
-_CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----([\w+/=\s]+)-----END CERTIFICATE-----")
-
-
-def write_trust(folder: Path) -> None:
-    """One file for git, pip and gRPC, and one for Bazel's JVM, which reads no PEM."""
-    from requests.certs import where  # type: ignore[attr-defined]
-
-    system = ssl.get_default_verify_paths()
-    own = _read([system.cafile, system.capath]) or _read([where()])
-    certificates = list(dict.fromkeys([*_read([os.environ.get(it) for it in _VARIABLES]), *own]))
-    write_atomically(folder / BUNDLE, "".join(map(ssl.DER_cert_to_PEM_cert, certificates)))
-    write_atomically(folder / JAVA_STORE, _java_store(certificates))
-
-
-def _read(places: Sequence[str | None]) -> list[bytes]:
-    paths = (Path(it) for it in places if it)
-    files = (file for it in paths for file in (sorted(it.iterdir()) if it.is_dir() else [it]))
-    return [certificate for file in files for certificate in _certificates_in(file)]
-
-
-def _certificates_in(file: Path) -> Iterator[bytes]:
-    """Java refuses a whole store for one damaged entry, so OpenSSL has to take each first."""
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    with suppress(OSError):
-        for text in _CERTIFICATE.findall(file.read_bytes()):
-            with suppress(ValueError, ssl.SSLError):
-                context.load_verify_locations(cadata=(certificate := base64.b64decode(text)))
-                yield certificate
-
-
-def _java_store(certificates: Sequence[bytes]) -> bytes:
-    """Version 2 of JKS, which every JVM reads. Bazel's own JVM comes without keytool."""
-
-    def text(value: str) -> bytes:
-        return struct.pack(">H", len(value)) + value.encode()
-
-    trusted, no_date = struct.pack(">I", 2), bytes(8)
-    body = struct.pack(">III", 0xFEEDFEED, 2, len(certificates)) + b"".join(
-        trusted + text(f"ca{n}") + no_date + text("X.509") + struct.pack(">I", len(it)) + it
-        for n, it in enumerate(certificates)
-    )
-    keyed = JAVA_PASSWORD.encode("utf-16-be") + b"Mighty Aphrodite" + body
-    return body + hashlib.sha1(keyed, usedforsecurity=False).digest()
-
+if TYPE_CHECKING:
+    from tflite_forge.diagnose.diagnosis import Diagnosis
 
 _GIGABYTE = 1 << 30
-# Peak sizes: Bazel itself, and GCC on the largest unit.
+# The peak memory of Bazel itself, and of GCC on the largest translation unit.
 BAZEL_MEMORY, JOB_MEMORY = _GIGABYTE, 3 * _GIGABYTE // 2
 _PROXY_VARIABLES = ("http_proxy", "https_proxy", "no_proxy")
 
 
-def jobs_that_fit(cores: int, memory: int) -> int:
-    return max(1, min(cores, (memory - BAZEL_MEMORY) // JOB_MEMORY))
-
-
-def work_folder(forge: Forge, plan: BuildPlan) -> Path:
-    """Builds of one profile share it whatever their overrides, since most of Bazel's work does."""
-    return forge.cache.area("work") / work_name(forge, plan.variant.name, plan.variant.source)
-
-
-def work_name(forge: Forge, profile: str, source: Source) -> str:
-    owner = value_digest([str(forge.catalog.project), source.name, source.bazel.model_dump()])
-    return f"{profile}-{owner[:8]}"
-
-
 @dataclass(frozen=True)
-class Container:
+class Builder(ABC):
+    """Builds one plan in the folder `work`, which the caller keeps locked.
+
+    A build calls `prepare_workspace`, `run_bazel` and then `collect.collect`.
+    """
+
     forge: Forge
     plan: BuildPlan
     inputs: Inputs
     work: Path
     uses_caches: bool = True
+
+    # Whether the container may write into the source trees.
+    writes_to_trees: ClassVar[bool]
+
+    @abstractmethod
+    def prepare_workspace(
+        self,
+        operators: Collection[str] | None = None,
+        tensor_types: Collection[str] = (),
+        *,
+        for_shell: bool = False,
+    ) -> None:
+        """Lays out the workspace unless it is current. The arguments make a selective build."""
+
+    @abstractmethod
+    def run_bazel(self, engine: Engine, log: Path, *, in_one_step: bool = False) -> dict[str, int]:
+        """Builds the plan's targets, and returns the number of actions by how they ran.
+
+        With `in_one_step`, Bazel may compile in the run that downloads, and so has a network.
+        Use it only to compile our own files.
+        """
+
+    @property
+    @abstractmethod
+    def repositories(self) -> Path:
+        """The folder that holds Bazel's external repositories."""
+
+    @abstractmethod
+    def advice(self, diagnosis: "Diagnosis") -> list[str]:
+        """Fixes to suggest for a failed build, besides that of the diagnosis."""
+
+    def configure(self, run: Callable[[Job], int]) -> int:
+        """Runs the tree's ./configure if that is needed, and returns its exit status."""
+        return 0
+
+    def dependency_folders(self) -> dict[str, Path]:
+        """Source folders that are not among the inputs, by name, to collect licenses from."""
+        return {}
+
+    def _prepare_run(self) -> list[str]:
+        """Writes this mode's own files into `run`, and returns its own Bazel options."""
+        return []
+
+    def _extra_mounts(self) -> list[Mount]:
+        return []
 
     @property
     def trees(self) -> Path:
@@ -111,54 +92,26 @@ class Container:
 
     @property
     def workspace(self) -> Path:
+        """The folder among the trees that holds WORKSPACE."""
         return self.trees / self.plan.variant.source.workspace
 
     @property
     def state(self) -> Path:
+        """Bazel's output, which is kept between builds."""
         return self.work / "state"
 
     @property
-    def repositories(self) -> Path:
-        return self.state / "out/external" if self.is_upstream else self.workspace / "forge/repos"
-
-    @property
     def run(self) -> Path:
+        """The rc files and sockets of one run."""
         return self.work / "run"
-
-    @property
-    def is_upstream(self) -> bool:
-        return self.plan.variant.source.mode == "upstream"
-
-    @property
-    def _archive_folders(self) -> dict[str, Path]:
-        """The site's archives, by mount point. They also serve what a WORKSPACE downloads."""
-        folders = (user_path(it).resolve() for it in self.forge.site.archives)
-        return {f"{paths.RUN}/archives{n}": it for n, it in enumerate(folders) if it.is_dir()}
-
-    @property
-    def _mirror_folders(self) -> dict[str, Path]:
-        folders = dict.fromkeys(mirroring.local_mirrors(self.forge.site).values())
-        return {f"{paths.RUN}/mirror{n}": it for n, it in enumerate(folders)}
 
     @property
     def _uses_tls(self) -> bool:
         services = (self.forge.site.remote_cache, self.forge.site.remote_executor)
-        return any(it.startswith(("https:", "grpcs:")) for it in services if it)
+        return any(url.startswith(("https:", "grpcs:")) for url in services if url)
 
-    @property
-    def git_settings(self) -> str:
-        """For the file that git reads in the container. It may hold a mirror's login."""
-        mounts = self._archive_folders | self._mirror_folders
-        return mirroring.git_settings(self.forge.site, self.plan.variant.source.clones, mounts)
-
-    def _rewriting(self) -> list[str]:
-        rules = mirroring.rewrite_rules(self.forge.site)
-        if not rules or version_tuple(self.plan.variant.source.bazel.version) < (5,):
-            return []
-        write_atomically(self.run / "mirrors.cfg", rules)
-        return [f"--experimental_downloader_config={paths.RUN}/mirrors.cfg"]
-
-    def write_rc(self, engine: Engine, extra: tuple[str, ...] = ()) -> None:
+    def write_rc(self, engine: Engine) -> None:
+        """Empties `run`, and writes the profile's rc file and this machine's into it."""
         cores, memory = engine.resources()
         jobs = self.forge.site.jobs or jobs_that_fit(cores, memory)
         remove(self.run)
@@ -171,70 +124,53 @@ class Container:
             f"--disk_cache={paths.ACTIONS if self.uses_caches else ''}",
             f"--symlink_prefix={paths.STATE}/bazel-",
             *("--color=no", "--curses=no", "--noannounce_rc", "--verbose_failures"),
+            *self._prepare_run(),
         ]
-        if self.is_upstream:
-            options += [f"--repository_cache={paths.DOWNLOADS}", f"--distdir={paths.RUN}/dist"]
-            options += self._separate_by_tools()
-            (self.run / "dist").mkdir()
-            for name, archive in self.inputs.distfiles.items():
-                (self.run / "dist" / name).hardlink_to(archive)
-            for target in self._archive_folders:
-                (self.run / Path(target).name).mkdir()
-                options.append(f"--distdir={target}")
-            for target in self._mirror_folders:
-                (self.run / Path(target).name).mkdir()
-            options += self._rewriting()
         lines = [f"import {paths.RUN}/profile.bazelrc"]
-        if self.is_upstream or self._uses_tls:
-            write_trust(self.run)
+        if self._uses_tls:
+            certificates.write_trust(self.run)
             java = "startup --host_jvm_args=-Djavax.net.ssl.trustStore"
-            lines += [
-                f"{java}={paths.RUN}/{JAVA_STORE}",
-                f"{java}Password={JAVA_PASSWORD}",
-            ]
-            options.append(f"--tls_certificate={paths.RUN}/{BUNDLE}")
-        lines += [f"build {quote(option)}" for option in (*options, *extra)]
+            lines.append(f"{java}={paths.RUN}/{certificates.JAVA_STORE}")
+            lines.append(f"{java}Password={certificates.JAVA_PASSWORD}")
+            options.append(f"--tls_certificate={paths.RUN}/{certificates.BUNDLE}")
+        lines += [f"build {quote(option)}" for option in options]
         write_atomically(self.run / "site.bazelrc", "\n".join(lines) + "\n")
         write_atomically(self.run / "profile.bazelrc", self.plan.fragment())
 
-    def _separate_by_tools(self) -> list[str]:
-        """Bazel tracks no tool outside the workspace, so it would reuse another compiler's work.
-
-        A lean workspace has its toolchain's stamp for this.
-        """
-        tools = [it.digest for it in self.inputs.components if it.kind in ("image", "toolchain")]
-        tools += named_by_flags(self.workspace, self.plan, linking=True)
-        key, marker = value_digest(tools), self.state / "tools"
-        if not (marker.is_file() and marker.read_text() == key):
-            remove(self.state / "out")
-            write_atomically(marker, key)
-        # An executor brings its own tools, and may refuse a property that it does not know.
-        if self.forge.site.remote_executor:
-            return []
-        return [f"--remote_default_exec_properties=cache-silo-key={key}"]
-
     def job(self, *command: str, env: dict[str, str] | None = None, network: bool = False) -> Job:
-        inputs, cache = self.inputs, self.forge.cache
+        """A command to run in the container."""
+        inputs = self.inputs
         mounts = [
-            Mount(self.trees, paths.TREES, writable=self.is_upstream),
+            Mount(self.trees, paths.TREES, writable=self.writes_to_trees),
             Mount(self.state, paths.STATE, writable=True),
             Mount(self.run, paths.RUN),
-            Mount(cache.area("actions"), paths.ACTIONS, writable=True),
+            Mount(self.forge.cache.area("actions"), paths.ACTIONS, writable=True),
             Mount(inputs.bazel.folder, bazel.MOUNT, writable=inputs.bazel.writes_to_itself),
         ]
         if inputs.sysroot:
             mounts.append(Mount(inputs.sysroot.path, SYSROOT))
         if inputs.ndk:
             mounts += [Mount(inputs.ndk.folder, paths.NDK), Mount(self.work / "sdk", paths.SDK)]
+        mounts += self._extra_mounts()
         environment = bazel.launcher_env(self.plan.variant.source.bazel) | (env or {})
-        if self.is_upstream:
-            mounts.append(Mount(cache.area("repositories"), paths.DOWNLOADS, writable=True))
-            folders = self._archive_folders | self._mirror_folders
-            mounts += [Mount(folder, target) for target, folder in folders.items()]
         if network:
-            for name in (*_PROXY_VARIABLES, *map(str.upper, _PROXY_VARIABLES)):
-                environment |= {name: os.environ[name]} if name in os.environ else {}
+            names = (*_PROXY_VARIABLES, *map(str.upper, _PROXY_VARIABLES))
+            environment |= {name: os.environ[name] for name in names if name in os.environ}
             for name in ("SSL_CERT_FILE", "GIT_SSL_CAINFO", "PIP_CERT", "REQUESTS_CA_BUNDLE"):
-                environment[name] = f"{paths.RUN}/{BUNDLE}"
+                environment[name] = f"{paths.RUN}/{certificates.BUNDLE}"
         image, workdir = inputs.image, self.plan.workdir
         return Job(image.path, image.digest, command, tuple(mounts), environment, workdir, network)
+
+
+def jobs_that_fit(cores: int, memory: int) -> int:
+    return max(1, min(cores, (memory - BAZEL_MEMORY) // JOB_MEMORY))
+
+
+def work_folder(forge: Forge, plan: BuildPlan) -> Path:
+    """All builds of a profile share one folder, since overrides leave most outputs the same."""
+    return forge.cache.area("work") / work_name(forge, plan.variant.name, plan.variant.source)
+
+
+def work_name(forge: Forge, profile: str, source: Source) -> str:
+    owner = value_digest([str(forge.catalog.project), source.name, source.bazel.model_dump()])
+    return f"{profile}-{owner[:8]}"

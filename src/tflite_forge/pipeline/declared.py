@@ -1,4 +1,4 @@
-"""What a profile's build will be, as far as that is known before anything is fetched."""
+"""The parts of a build's manifest that are known before anything is fetched."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from tflite_forge.config.variant import Variant
 
 
 def declared_manifest(variant: Variant) -> Manifest:
-    """It has no key, inputs or files."""
+    """A manifest without the input key, the inputs and the files."""
     return Manifest(
         forge_version=__version__,
         profile=variant.name,
@@ -41,6 +41,7 @@ def declared_manifest(variant: Variant) -> Manifest:
 
 
 def model_operators(variant: Variant) -> tuple[str, ...] | None:
+    """The operators that a selective build keeps, or None if the build keeps all of them."""
     if not _models(variant):
         return None
     from tflite_forge.models.format.reader import operator_names
@@ -49,7 +50,7 @@ def model_operators(variant: Variant) -> tuple[str, ...] | None:
 
 
 def model_tensor_types(variant: Variant) -> tuple[str, ...]:
-    """Nothing where the build keeps all types."""
+    """The tensor types that a selective build keeps. Empty if the build keeps all of them."""
     if not (_models(variant) and variant.source.pruning):
         return ()
     from tflite_forge.models.format.reader import read_model

@@ -1,10 +1,9 @@
-"""Describes a build without doing any of it."""
+"""Lists the steps and commands of a build for --dry-run."""
 
 import shlex
 from dataclasses import dataclass
 
 from tflite_forge.base.credentials import without_secrets
-from tflite_forge.build.configure import CONFIGURE
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.sources import Origin
 from tflite_forge.config.variant import Variant, load_variant
@@ -13,7 +12,7 @@ from tflite_forge.pipeline.build import BuildRequest
 from tflite_forge.pipeline.checking import demand_known_device
 from tflite_forge.pipeline.locate import artifact_folder
 from tflite_forge.pipeline.prepare import demand_checkable, demand_lint
-from tflite_forge.plan.plan import RUN, WHEELS, BuildPlan, make_plan
+from tflite_forge.plan.plan import CONFIGURE, RUN, WHEELS, BuildPlan, make_plan
 from tflite_forge.resolve import declared
 from tflite_forge.resolve.inputs import checkouts_by_tree
 
@@ -76,15 +75,14 @@ def _pins(origins: tuple[Origin, ...]) -> str:
 def _fetches(plan: BuildPlan, request: BuildRequest) -> list[str]:
     variant, bazel = plan.variant, plan.variant.source.bazel
     checkouts = checkouts_by_tree(variant, request.checkouts)
+    may_fall_back = variant.profile.ruy_fallback == "prebuilt" and not request.strict
     lines = [f"toolchain: {_pins(origins)}" for origins in variant.compiler.downloads]
     if variant.toolchain.ndk:
         lines.append(f"ndk: ANDROID_NDK_HOME, or else {_pins(variant.toolchain.ndk)}")
     for name, tree in declared.wanted_trees(variant, plan.choices.ruy_from).items():
         lines.append(f"{name}: {checkouts.get(name) or _pins(tree.origins)}")
         lines += [f"  patch {patch}" for patch in tree.patches]
-        if name == declared.RUY and variant.profile.ruy_fallback == "prebuilt":
-            lines += (
-                [] if request.strict else ["  or else Debian's prebuilt ruy, as a substitution"]
-            )
+        if name == declared.RUY and may_fall_back:
+            lines.append("  or else Debian's prebuilt ruy, as a substitution")
     lines += [f"overlay {path}: {folder}" for path, folder in variant.profile.overlays.items()]
     return [*lines, f"bazel {bazel.version}: {_pins(bazel.origins) or 'conda-forge'}"]

@@ -1,4 +1,4 @@
-"""Finds the artifact folder that a `--profile` stands for."""
+"""Finds the artifact folder that a `--profile` argument refers to."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,19 +13,19 @@ from tflite_forge.pipeline.declared import declared_manifest
 
 
 class NotBuilt(InputError):
-    """The profile is sound, but has no artifacts."""
+    """The profile is valid, but has no artifacts."""
 
 
 def artifact_folder(
     forge: Forge, variant: Variant, checkouts: Mapping[str, Path] | None = None
 ) -> Path:
-    """A build with overrides or checkouts gets a folder of its own."""
+    """The folder that a build writes. Overrides and checkouts give it a separate one."""
     changes = [*variant.overrides, *sorted(f"{k}={v}" for k, v in (checkouts or {}).items())]
     return forge.artifacts / (variant.name + (f"+{value_digest(changes)[:8]}" if changes else ""))
 
 
 def find_artifacts(forge: Forge, profile: str, overrides: Sequence[str] = ()) -> Artifacts:
-    """`profile` is a profile's name or file, or an artifact folder from any machine."""
+    """Opens a build. `profile` is a profile's name or file, or any artifact folder."""
     if not overrides:
         for folder in (Path(profile), forge.artifacts / profile):
             if (folder / MANIFEST).is_file():
@@ -40,7 +40,7 @@ def find_artifacts(forge: Forge, profile: str, overrides: Sequence[str] = ()) ->
 
 
 def built_or_declared(forge: Forge, profile: str, overrides: Sequence[str] = ()) -> Artifacts:
-    """For a profile that has not been built, the folder and manifest that its build would have."""
+    """Like `find_artifacts`, but an unbuilt profile gives the manifest that it declares."""
     try:
         return find_artifacts(forge, profile, overrides)
     except NotBuilt:

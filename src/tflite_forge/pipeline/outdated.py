@@ -1,4 +1,4 @@
-"""Says, without any download, how a project's profile has changed since artifacts were built."""
+"""Finds how a profile has changed since its artifacts were built, without any download."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -12,19 +12,25 @@ from tflite_forge.config.merge import FLAG_LISTS
 from tflite_forge.config.profile import ModelEntry, Profile
 from tflite_forge.config.variant import Variant, load_variant
 from tflite_forge.plan.flags import Flag
-from tflite_forge.plan.plan import BuildPlan, make_plan
+from tflite_forge.plan.plan import make_plan
 from tflite_forge.resolve.inputs import own_code
 from tflite_forge.resolve.sources.snapshot import snapshot
 
 
 def profile_changes(forge: Forge, artifacts: Artifacts, profile: str) -> list[str]:
-    """`profile` is a name or a file. Nothing, for a folder from elsewhere with no profile here."""
+    """Describes each change to `profile`, which is a name or a file.
+
+    There are none for a folder from elsewhere whose profile this project does not have.
+    """
     if not _has_profile(forge, artifacts, profile):
         return []
     manifest = artifacts.manifest
     plan = make_plan(load_variant(forge.catalog, profile, manifest.overrides))
-    changes = [*_settings(plan, artifacts), *_own_files(forge, plan.variant, manifest)]
-    # Another release of forge plans and hashes in its own way, so its key proves nothing here.
+    changes = [
+        *_changed_settings(plan.variant, artifacts),
+        *_changed_files(forge, plan.variant, manifest),
+    ]
+    # Another release of forge may compute a different key from the same profile.
     if not changes and own_code() in manifest.inputs:
         as_built = replace(plan, flags=tuple(Flag(text, "", "") for text in manifest.flags))
         if as_built.input_key(manifest.inputs) != manifest.input_key:
@@ -33,7 +39,7 @@ def profile_changes(forge: Forge, artifacts: Artifacts, profile: str) -> list[st
 
 
 def _has_profile(forge: Forge, artifacts: Artifacts, profile: str) -> bool:
-    """A built-in profile is in every project, so it only speaks for the project's own builds."""
+    """Every project has the built-in profiles, so they count only for the project's own builds."""
     if profile.lower().endswith(SUFFIXES):
         return True
     files = forge.catalog.listing(FOLDERS[Profile]).get(profile, [])
@@ -42,8 +48,8 @@ def _has_profile(forge: Forge, artifacts: Artifacts, profile: str) -> bool:
     return any(file.parent != BUILTIN_ROOT / FOLDERS[Profile] for file in files)
 
 
-def _settings(plan: BuildPlan, artifacts: Artifacts) -> Iterator[str]:
-    variant, manifest = plan.variant, artifacts.manifest
+def _changed_settings(variant: Variant, artifacts: Artifacts) -> Iterator[str]:
+    manifest = artifacts.manifest
     before: dict[str, object] = {
         **build_settings(manifest.platform, manifest.source, manifest.toolchain),
         "delegates": sorted(manifest.delegates),
@@ -69,8 +75,8 @@ def _settings(plan: BuildPlan, artifacts: Artifacts) -> Iterator[str]:
                 yield f"{option} was added to {key}"
 
 
-def _own_files(forge: Forge, variant: Variant, manifest: Manifest) -> Iterator[str]:
-    """A file that is not on this machine cannot be compared, and is taken as unchanged."""
+def _changed_files(forge: Forge, variant: Variant, manifest: Manifest) -> Iterator[str]:
+    """Compares overlays and models. A file that is not on this machine counts as unchanged."""
     overlays = {it.name: it.digest for it in manifest.inputs if it.kind == "overlay"}
     for name in sorted(overlays.keys() ^ variant.profile.overlays.keys()):
         yield f"overlay {name} was {'removed' if name in overlays else 'added'}"

@@ -1,22 +1,24 @@
-"""What comes before Bazel: lint, a look at the host, and resolving the inputs.
-
-What can stop an upstream build, found before its first long step.
-"""
+"""Prepares a build: finds early what would make it fail, and then fetches its inputs."""
 
 import shutil
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from tflite_forge.base.cache import BAZEL_AREAS
 from tflite_forge.base.errors import EnvironmentFault, InputError
+from tflite_forge.base.files import remove
 from tflite_forge.base.hints import profile_command
-from tflite_forge.build.container import BAZEL_MEMORY, JOB_MEMORY, work_name
+from tflite_forge.build.container import BAZEL_MEMORY, JOB_MEMORY, Builder, work_folder, work_name
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.knowledge import Knowledge
+from tflite_forge.config.modes import mode_of
 from tflite_forge.config.variant import Variant
 from tflite_forge.engine.base import Engine
+from tflite_forge.engine.select import open_engine
+from tflite_forge.pipeline.declared import model_operators, model_tensor_types
+from tflite_forge.plan.flags import Flag
 from tflite_forge.plan.lint.findings import Finding
 from tflite_forge.plan.lint.rules import lint
 from tflite_forge.plan.plan import make_plan
@@ -26,10 +28,152 @@ from tflite_forge.resolve.inputs import Inputs, ResolveOptions, resolve_inputs
 from tflite_forge.resolve.network.download import Unavailable
 from tflite_forge.resolve.store import SEAL
 
-# Estimates: a tree with its dependencies and Bazel's output, and a compiler packed and unpacked.
+# Estimated disk space for an upstream tree with its dependencies and output, for building it again,
+# and for a toolchain's archive with its unpacked files.
 FIRST_BUILD_BYTES, LATER_BUILD_BYTES, TOOLCHAIN_BYTES = 5 * 10**9, 10**9, 5 * 10**9
-# Bazel makes this link. Where it stands, most of a first build's room is taken already.
+# Bazel creates this link in the work folder. If it exists, the first build has already run.
 BUILT_MARK = "state/bazel-bin"
+
+
+def prepare_inputs(
+    forge: Forge,
+    variant: Variant,
+    how: ResolveOptions,
+    check_engine: Callable[[], object] = lambda: None,
+) -> Inputs:
+    """Resolves a build's inputs, once lint and the checks of this machine have passed."""
+    demand_lint(forge, variant)
+    demand_linux_toolchain(variant)
+    demand_basics(forge.cache, offline=forge.offline)
+    if not any((forge.cache.root / "bazel").glob(f"*/{SEAL}")):
+        check_engine()
+    if mode_of(variant.source).needs_preflight:
+        demand_downloads(forge, variant, how)
+    return resolve_inputs(forge, variant, how)
+
+
+@contextmanager
+def open_workspace(
+    forge: Forge, variant: Variant, how: ResolveOptions, *, for_shell: bool = False
+) -> Iterator[Builder]:
+    """Fetches a profile's inputs, and yields a builder whose workspace is ready and locked."""
+    from tflite_forge.build.select import new_builder
+
+    inputs = prepare_inputs(forge, variant, how)
+    plan = make_plan(variant, inputs.choices)
+    work = work_folder(forge, plan)
+    with in_use(forge, inputs), forge.cache.locked(work, forge.reporter):
+        builder = new_builder(forge, plan, repaired(forge, variant, how, inputs), work)
+        operators, types = model_operators(variant), model_tensor_types(variant)
+        builder.prepare_workspace(operators, types, for_shell=for_shell)
+        yield builder
+
+
+def bazel_downloads(forge: Forge, variant: Variant, inputs: Inputs, engine: str) -> list[Path]:
+    """Lets Bazel download the WORKSPACE's dependencies, and returns their files in the cache."""
+    if not mode_of(variant.source).uses_tree_setup:
+        return []
+    from tflite_forge.build.select import new_builder
+    from tflite_forge.config.matrix import build_name
+
+    plan = make_plan(variant, inputs.choices)
+    plan = replace(plan, flags=(*plan.flags, Flag("--nobuild", "Only download", "fetch")))
+    # Use a new output base, since Bazel downloads nothing for one that is already complete.
+    work = work_folder(forge, plan)
+    work = work.with_name(f"fetch-{work.name}")
+    log = forge.artifacts / f"{build_name(variant.name, variant.overrides)}.fetch.log"
+    reporter = forge.reporter
+    with in_use(forge, inputs), reporter.stage("bazel"), forge.cache.locked(work, reporter):
+        remove(work)
+        try:
+            builder = new_builder(forge, plan, inputs, work)
+            builder.prepare_workspace()
+            builder.run_bazel(open_engine(engine, forge.cache, reporter), log)
+        finally:
+            remove(work)
+    log.unlink()
+    store = forge.cache.area("repositories") / "content_addressable"
+    return [path for path in sorted(store.glob("*/*/*")) if path.name.startswith(("file", "id-"))]
+
+
+def in_use(forge: Forge, inputs: Inputs) -> AbstractContextManager[None]:
+    """Protects the inputs from `clean` and from eviction.
+
+    Call `repaired` inside the block, since an entry may have been removed just before it.
+    """
+    entries = (entry.path for entry in inputs.entries)
+    shared = (forge.cache.root / area for area in BAZEL_AREAS)
+    return forge.cache.reading(*entries, *inputs.distfiles.values(), *shared)
+
+
+def repaired(forge: Forge, variant: Variant, how: ResolveOptions, inputs: Inputs) -> Inputs:
+    """Recreates damaged cache entries. This reads every file's size, so call it only to compile."""
+    damaged = [entry for entry in inputs.entries if not entry.is_intact()]
+    for entry in damaged:
+        forge.reporter.note(f"{entry.path} is damaged, and will be recreated")
+        entry.discard()
+    return resolve_inputs(forge, variant, how) if damaged else inputs
+
+
+def demand_lint(forge: Forge, variant: Variant) -> None:
+    findings = lint(make_plan(variant), forge.catalog.every(Knowledge))
+    if blocking := [finding for finding in findings if finding.blocks]:
+        raise InputError(
+            "\n".join([f"lint stops the build of {variant.name}:", *map(str, blocking)]),
+            f"To build anyway, add `waive: {{{blocking[0].id}: your reason}}` to the profile.",
+        )
+    for finding in findings:
+        if not finding.waived:
+            forge.reporter.note(str(finding))
+
+
+def model_findings(variant: Variant) -> list[Finding]:
+    """The lint findings that require reading and running the profile's models."""
+    if not variant.profile.models:
+        return []
+    from tflite_forge.verify.smoke.cases import uncheckable_models
+
+    return list(uncheckable_models(variant))
+
+
+def demand_checkable(forge: Forge, variant: Variant, device: str) -> None:
+    """Fails before the build if a model or the device would stop the checks after it."""
+    if findings := model_findings(variant):
+        raise InputError(
+            "\n".join([f"smoke could not check {variant.name}:", *map(str, findings)]),
+            "Nothing was compiled. Use --skip-checks to build it without the checks.",
+        )
+    if device:
+        from tflite_forge.device.select import open_device
+
+        with open_device(forge, device, variant.platform):
+            forge.reporter.note(f"The device {device} is reachable")
+
+
+def demand_linux_toolchain(variant: Variant) -> None:
+    if variant.toolchain.kind == "xcode":
+        render = profile_command("render", variant.name, variant.overrides, "--stdout")
+        raise EnvironmentFault(
+            f"{variant.name} needs Xcode on a macOS host, and forge's containers are Linux.",
+            f"Give the output of `{render}` to Bazel on a Mac.",
+        )
+
+
+def demand_downloads(forge: Forge, variant: Variant, how: ResolveOptions) -> None:
+    """Reports all unreachable downloads in one error. It contacts no host for cached files."""
+    if not (downloads := needed_downloads(forge, variant, how)):
+        return
+    if unmet := [it for it in ask_origins(forge, downloads) if not it.met]:
+        lines = (f"{it.name}: {it.detail}" for it in unmet)
+        raise Unavailable(
+            "\n  ".join([f"Cannot download what {variant.name} needs:", *lines]),
+            "\n".join(it.fix for it in unmet),
+        )
+    _demand(room_on_disk(forge, variant, downloads))
+
+
+def demand_room(forge: Forge, variant: Variant, engine: Engine) -> None:
+    _demand(room_on_disk(forge, variant, ()), room_in_memory(engine))
 
 
 def room_on_disk(forge: Forge, variant: Variant, downloads: Sequence[Download]) -> Requirement:
@@ -57,136 +201,8 @@ def room_in_memory(engine: Engine) -> Requirement:
     )
 
 
-def demand_downloads(forge: Forge, variant: Variant, how: ResolveOptions) -> None:
-    """Names all that is out of reach at once. With everything at hand, it asks no host."""
-    if not (downloads := needed_downloads(forge, variant, how)):
-        return
-    if gaps := [it for it in ask_origins(forge, downloads) if not it.met]:
-        lines = (f"{it.name}: {it.detail}" for it in gaps)
-        raise Unavailable(
-            "\n  ".join([f"Cannot download what {variant.name} needs:", *lines]),
-            "\n".join(it.fix for it in gaps),
-        )
-    _demand(room_on_disk(forge, variant, downloads))
-
-
-def demand_room(forge: Forge, variant: Variant, engine: Engine) -> None:
-    _demand(room_on_disk(forge, variant, ()), room_in_memory(engine))
-
-
 def _demand(*requirements: Requirement) -> None:
-    if gaps := [it for it in requirements if not it.met]:
+    if unmet := [it for it in requirements if not it.met]:
         raise EnvironmentFault(
-            "\n".join(f"{it.name}: {it.detail}" for it in gaps), "\n".join(it.fix for it in gaps)
+            "\n".join(f"{it.name}: {it.detail}" for it in unmet), "\n".join(it.fix for it in unmet)
         )
-
-
-def demand_lint(forge: Forge, variant: Variant) -> None:
-    findings = lint(make_plan(variant), forge.catalog.every(Knowledge))
-    if blocking := [finding for finding in findings if finding.blocks]:
-        raise InputError(
-            "\n".join([f"lint stops the build of {variant.name}:", *map(str, blocking)]),
-            f"To build anyway, add `waive: {{{blocking[0].id}: your reason}}` to the profile.",
-        )
-    for finding in findings:
-        if not finding.waived:
-            forge.reporter.note(str(finding))
-
-
-def model_findings(variant: Variant) -> list[Finding]:
-    """Lint's part that reads and runs the profile's models."""
-    if not variant.profile.models:
-        return []
-    from tflite_forge.verify.smoke.cases import uncheckable_models
-
-    return list(uncheckable_models(variant))
-
-
-def demand_checkable(forge: Forge, variant: Variant, device: str) -> None:
-    """What would stop the checks must not wait for the end of the build."""
-    if findings := model_findings(variant):
-        raise InputError(
-            "\n".join([f"smoke could not check {variant.name}:", *map(str, findings)]),
-            "Nothing was compiled. --skip-checks builds it all the same.",
-        )
-    if device:
-        from tflite_forge.device.select import open_device
-
-        with open_device(forge, device, variant.platform):
-            forge.reporter.note(f"The device {device} answers")
-
-
-def demand_linux_toolchain(variant: Variant) -> None:
-    if variant.toolchain.kind == "xcode":
-        render = profile_command("render", variant.name, variant.overrides, "--stdout")
-        raise EnvironmentFault(
-            f"{variant.name} needs Xcode on a macOS host, and forge's containers are Linux.",
-            f"Give the output of `{render}` to Bazel on a Mac.",
-        )
-
-
-def prepare_inputs(
-    forge: Forge,
-    variant: Variant,
-    how: ResolveOptions,
-    check_engine: Callable[[], object] = lambda: None,
-) -> Inputs:
-    """Nothing is downloaded for a build that lint or this machine would stop."""
-    demand_lint(forge, variant)
-    demand_linux_toolchain(variant)
-    demand_basics(forge.cache, offline=forge.offline)
-    if not any((forge.cache.root / "bazel").glob(f"*/{SEAL}")):
-        check_engine()
-    if variant.source.mode == "upstream":
-        demand_downloads(forge, variant, how)
-    return resolve_inputs(forge, variant, how)
-
-
-def in_use(forge: Forge, inputs: Inputs) -> AbstractContextManager[None]:
-    """Call `repaired` inside it, for an entry that was removed just before."""
-    entries = (entry.path for entry in inputs.entries)
-    shared = (forge.cache.root / area for area in BAZEL_AREAS)
-    return forge.cache.reading(*entries, *inputs.distfiles.values(), *shared)
-
-
-def repaired(forge: Forge, variant: Variant, how: ResolveOptions, inputs: Inputs) -> Inputs:
-    """Makes damaged cache entries again. Only a build that is about to read them needs to look."""
-    damaged = [entry for entry in inputs.entries if not entry.is_intact()]
-    for entry in damaged:
-        forge.reporter.note(f"{entry.path} is damaged, and is made again")
-        entry.discard()
-    return resolve_inputs(forge, variant, how) if damaged else inputs
-
-
-def bazel_downloads(forge: Forge, variant: Variant, inputs: Inputs, engine: str) -> list[Path]:
-    """Lets Bazel download the WORKSPACE's dependencies, and returns their files in the cache."""
-    from tflite_forge.base.files import remove
-    from tflite_forge.build.container import Container, work_folder
-    from tflite_forge.build.driver import run_bazel
-    from tflite_forge.build.workspace import prepare_workspace
-    from tflite_forge.config.matrix import build_name
-    from tflite_forge.engine.select import open_engine
-    from tflite_forge.plan.flags import Flag
-
-    if variant.source.mode != "upstream":
-        return []
-    plan = make_plan(variant, inputs.choices)
-    plan = replace(plan, flags=(*plan.flags, Flag("--nobuild", "Only download", "fetch")))
-    work = work_folder(forge, plan)
-    work = work.with_name(f"fetch-{work.name}")
-    log = forge.artifacts / f"{build_name(variant.name, variant.overrides)}.fetch.log"
-    with (
-        in_use(forge, inputs),
-        forge.reporter.stage("bazel"),
-        forge.cache.locked(work, forge.reporter),
-    ):
-        remove(work)
-        try:
-            prepare_workspace(work / "workspace", plan, inputs, None)
-            container = Container(forge, plan, inputs, work)
-            run_bazel(container, open_engine(engine, forge.cache, forge.reporter), log)
-        finally:
-            remove(work)
-    log.unlink()
-    store = forge.cache.area("repositories") / "content_addressable"
-    return [path for path in sorted(store.glob("*/*/*")) if path.name.startswith(("file", "id-"))]

@@ -1,4 +1,4 @@
-"""Builds a C program and a C++ library with a profile's toolchain and flags, and audits them."""
+"""Tests a profile's toolchain and flags by building and auditing a small program and library."""
 
 import tempfile
 from dataclasses import replace
@@ -10,51 +10,63 @@ from tflite_forge.audit.subject import Subject
 from tflite_forge.base.errors import BuildFailed, CheckFailed
 from tflite_forge.base.files import value_digest, write_atomically
 from tflite_forge.build.collect import collect
-from tflite_forge.build.container import Container, work_folder
-from tflite_forge.build.driver import run_bazel
-from tflite_forge.build.workspace import prepare_workspace
+from tflite_forge.build.container import Builder
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.products import Product
 from tflite_forge.config.profile import of_audit
 from tflite_forge.config.variant import Variant
 from tflite_forge.engine.base import Engine
-from tflite_forge.pipeline.declared import model_operators, model_tensor_types
-from tflite_forge.pipeline.prepare import BUILT_MARK, in_use, prepare_inputs, repaired
-from tflite_forge.plan.plan import BuildPlan, Output, make_plan
+from tflite_forge.pipeline.prepare import (
+    BUILT_MARK,
+    open_workspace,
+)
+from tflite_forge.plan.plan import BuildPlan, Output
 from tflite_forge.resolve.inputs import ResolveOptions
 
 _PACKAGE = "forge/trial"
-# These change from one build to the next, and leave the toolchain as it is.
+# These kinds of input change often, and do not affect the toolchain.
 _EDITED = ("source", "overlay", "model")
 _PROGRAM, _LIBRARY = "trial_c", "libtrial_cxx.so"
 
 
-def try_toolchain(container: Container, engine: Engine, log: Path, *, again: bool = False) -> None:
-    """The workspace must be prepared and locked. A pass holds until a flag or a tool changes."""
-    plan, memory = container.plan, container.work / "trial"
-    tools = [it.digest for it in container.inputs.components if it.kind not in _EDITED]
+def try_toolchain(builder: Builder, engine: Engine, log: Path, *, again: bool = False) -> None:
+    """Runs the trial in a prepared and locked workspace.
+
+    Unless `again` is set, it is skipped if it has passed with the same flags and tools.
+    """
+    plan, passed = builder.plan, builder.work / "trial"
+    tools = [it.digest for it in builder.inputs.components if it.kind not in _EDITED]
     waivers = of_audit(plan.variant.profile.waive)
     platform = plan.variant.platform.model_dump(mode="json")
     key = value_digest(
         [tools, [it.text for it in plan.flags], plan.configure_env, platform, waivers]
     )
-    if not again and memory.is_file() and memory.read_text() == key:
+    if not again and passed.is_file() and passed.read_text() == key:
         return
-    memory.unlink(missing_ok=True)
-    container.forge.reporter.note("Trying the toolchain on a C and a C++ file")
-    trial, outputs = replace(container, plan=_trial_plan(plan)), container.work / BUILT_MARK
-    was_built = outputs.is_symlink()
+    passed.unlink(missing_ok=True)
+    builder.forge.reporter.note("Trying the toolchain on a C and a C++ file")
+    trial, built_mark = replace(builder, plan=_trial_plan(plan)), builder.work / BUILT_MARK
+    was_built = built_mark.is_symlink()
     try:
-        run_bazel(trial, engine, log, in_one_step=True)
+        trial.run_bazel(engine, log, in_one_step=True)
         _audit(trial, engine, waivers)
     except BuildFailed as error:
         headline = f"The trial of {plan.variant.toolchain.name} with this profile's flags failed."
         raise BuildFailed(f"{headline}\n{error.message}", error.fix) from error
     finally:
         if not was_built:
-            outputs.unlink(missing_ok=True)
-    write_atomically(memory, key)
+            # The trial must not count as the first build when disk space is estimated.
+            built_mark.unlink(missing_ok=True)
+    write_atomically(passed, key)
     log.unlink()
+
+
+def try_profile_toolchain(
+    forge: Forge, variant: Variant, how: ResolveOptions, engine: Engine
+) -> None:
+    """Fetches the profile's inputs and runs the trial, even if it has passed before."""
+    with open_workspace(forge, variant, how) as builder:
+        try_toolchain(builder, engine, forge.artifacts / f"{variant.name}.trial.log", again=True)
 
 
 def _trial_plan(plan: BuildPlan) -> BuildPlan:
@@ -70,9 +82,9 @@ def _trial_plan(plan: BuildPlan) -> BuildPlan:
     return replace(plan, variant=variant, outputs=tuple(outputs))
 
 
-def _audit(trial: Container, engine: Engine, waivers: dict[str, str]) -> None:
+def _audit(trial: Builder, engine: Engine, waivers: dict[str, str]) -> None:
     variant = trial.plan.variant
-    # What is waived for one product may well come from the toolchain.
+    # A waiver for one product applies here too, since the cause may be the toolchain.
     waivers = {key.partition(".")[0]: reason for key, reason in waivers.items()}
     with tempfile.TemporaryDirectory(prefix="forge-trial-") as name:
         folder = Path(name).resolve()
@@ -86,23 +98,10 @@ def _audit(trial: Container, engine: Engine, waivers: dict[str, str]) -> None:
         )
         failed = [f"{it.name}: {it.detail}" for it in checks if it.state == "failed"]
     if failed:
-        headline = f"What {variant.toolchain.name} makes with this profile's flags fails its audit:"
+        headline = (
+            f"With this profile's flags, the output of {variant.toolchain.name} fails its audit:"
+        )
         raise CheckFailed(
             "\n  ".join([headline, *failed]),
             "Nothing else was compiled. Correct the profile, or waive the rule with a reason.",
         )
-
-
-def try_profile_toolchain(
-    forge: Forge, variant: Variant, how: ResolveOptions, engine: Engine
-) -> None:
-    """Fetches the profile's inputs and runs the trial, even if it has passed before."""
-    inputs = prepare_inputs(forge, variant, how)
-    plan = make_plan(variant, inputs.choices)
-    work = work_folder(forge, plan)
-    with in_use(forge, inputs), forge.cache.locked(work, forge.reporter):
-        inputs = repaired(forge, variant, how, inputs)
-        operators, types = model_operators(variant), model_tensor_types(variant)
-        prepare_workspace(work / "workspace", plan, inputs, operators, tensor_types=types)
-        log = forge.artifacts / f"{variant.name}.trial.log"
-        try_toolchain(Container(forge, plan, inputs, work), engine, log, again=True)

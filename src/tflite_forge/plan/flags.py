@@ -1,4 +1,4 @@
-"""Spells what a variant wants as Bazel options, each with the place that asked for it."""
+"""Translates a variant into Bazel flags, each with the line of YAML that it comes from."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,32 +6,35 @@ from dataclasses import dataclass, replace
 
 from tflite_forge.config.fields import version_tuple
 from tflite_forge.config.merge import FLAG_LISTS
+from tflite_forge.config.modes import mode_of
 from tflite_forge.config.variant import Variant
 from tflite_forge.resolve.declared import ResolvedChoices
 
 GEMV_MACRO = "TFLITE_WITH_RUY_GEMV"
-# Rules select their C++ toolchain by platform from this Bazel on, and ignore --crosstool_top.
+# From this Bazel on, rules select their C++ toolchain by platform and ignore --crosstool_top.
 _PLATFORM_RESOLUTION = (7,)
 
 
 @dataclass(frozen=True)
 class Flag:
     text: str
-    # The heading that it stands under in the fragment.
+    # The comment above the flag in the rc fragment.
     reason: str
+    # The file and line that asked for the flag.
     origin: str
-    # What it comes to for the compiler, where forge has narrowed it to some files.
+    # The original flag, if it has been narrowed to the files that read its macro.
     global_form: str = ""
-    # The source and the board only suggest theirs, and a profile may override them.
+    # Flags of the source and the board are defaults, which a profile may override.
     is_default: bool = False
 
     @property
-    def meaning(self) -> str:
+    def unscoped(self) -> str:
+        """The flag as it was written, before any narrowing."""
         return self.global_form or self.text
 
 
 def plan_flags(variant: Variant, choices: ResolvedChoices) -> tuple[Flag, ...]:
-    """From the general to the particular, since later options win."""
+    """All flags of a build, ordered from general to specific because later flags win."""
     flags = [
         *_as_defaults(_source(variant)),
         *_toolchain(variant),
@@ -42,7 +45,7 @@ def plan_flags(variant: Variant, choices: ResolvedChoices) -> tuple[Flag, ...]:
         *_profile(variant),
     ]
     tuning = variant.profile.tuning
-    if tuning.single_pic and variant.source.mode == "lean":
+    if tuning.single_pic and mode_of(variant.source).uses_own_rules:
         reason = "Compile each file once, for programs and libraries alike"
         flags.append(Flag("--force_pic", reason, "tuning.single_pic"))
     return tuple(_scoped(flag, choices) if tuning.scope_macros else flag for flag in flags)
@@ -55,6 +58,7 @@ def _as_defaults(flags: Iterable[Flag]) -> Iterator[Flag]:
 def _listed(
     variant: Variant, reason: str, texts: Iterable[str], *where: str, option: str = ""
 ) -> Iterator[Flag]:
+    """A flag for each item of the YAML list at `where`."""
     for index, text in enumerate(texts):
         origin = str(variant.place(where[0], *where[1:], index))
         yield Flag(f"{option}={text}" if option else text, reason, origin)
@@ -68,10 +72,8 @@ def _source(variant: Variant) -> Iterator[Flag]:
     if source.status:
         command = "--workspace_status_command=bash forge/workspace_status.sh"
         yield Flag(command, reason, str(variant.place("source", "status")))
-    if source.mode == "lean":
-        reason = "The lean workspace, whose repositories and toolchain are its own"
-        yield Flag("--nocheck_visibility", reason, origin)
-        yield Flag("--repo_env=BAZEL_DO_NOT_DETECT_CPP_TOOLCHAIN=1", reason, origin)
+    for text in mode_of(source).bazel_flags:
+        yield Flag(text, "The lean workspace, whose repositories and toolchain are its own", origin)
 
 
 def _toolchain(variant: Variant) -> Iterator[Flag]:
@@ -88,7 +90,7 @@ def _toolchain(variant: Variant) -> Iterator[Flag]:
         yield Flag("--noincompatible_enable_cc_toolchain_resolution", why, origin)
         if toolchain.kind == "ndk":
             yield Flag("--noincompatible_enable_android_toolchain_resolution", why, origin)
-    # Last, so that a config of the tree that has moved to platforms can turn them on again.
+    # These come last, so that a tree's config that uses platforms can turn resolution on again.
     yield from _listed(variant, reason, own, "toolchain", "arches", arch, "bazel_flags")
 
 
@@ -148,15 +150,13 @@ def _profile(variant: Variant) -> Iterator[Flag]:
         yield from _listed(variant, "The profile's own flags", texts, "profile", key, option=option)
 
 
-def scopable_files(files: tuple[str, ...] | None) -> tuple[str, ...]:
-    """A header could be included from anywhere, so a macro that one mentions stays global."""
-    is_plain = r"(?!forge/repos/)[\w/+.-]+\.(c|cc|cpp)"
-    return files if files and all(re.fullmatch(is_plain, file) for file in files) else ()
-
-
 def _scoped(flag: Flag, choices: ResolvedChoices) -> Flag:
+    """Narrows a macro to the files that read it, so that switching it recompiles only those."""
     macro = re.fullmatch(r"--copt=(-[DU](\w+)(=\w*)?)", flag.text)
-    if not macro or not (files := scopable_files(choices.macro_readers.get(macro[2]))):
+    if not macro or not (files := choices.macro_readers.get(macro[2])):
+        return flag
+    # A header could be included from anywhere, so a macro that a header reads stays global.
+    if not all(re.fullmatch(r"(?!forge/repos/)[\w/+.-]+\.(c|cc|cpp)", file) for file in files):
         return flag
     patterns = ",".join(re.sub(r"[.+]", r"[\g<0>]", file) for file in files)
     reason = f"{flag.reason}; only these files read {macro[2]}"

@@ -1,10 +1,11 @@
-"""The plan of one build: its flags, what it asks Bazel for, and where the results appear."""
+"""The plan of one build: its flags, its Bazel command, and the files that it produces."""
 
 import posixpath
 from dataclasses import dataclass
 
 from tflite_forge.base.files import value_digest
 from tflite_forge.config.fields import version_tuple
+from tflite_forge.config.modes import mode_of
 from tflite_forge.config.platforms import TRIPLE
 from tflite_forge.config.products import Product
 from tflite_forge.config.profile import of_audit
@@ -15,7 +16,7 @@ from tflite_forge.resolve.components import Component
 from tflite_forge.resolve.declared import ResolvedChoices, declared_choices
 from tflite_forge.resolve.tools.bazel import launcher
 
-# Where the container sees things. They are the same on every machine, and so are the outputs.
+# Paths inside the container. They are the same on every machine, which keeps outputs identical.
 TREES = "/forge/workspace"
 STATE = "/forge/state"
 RUN = "/forge/run"
@@ -23,10 +24,15 @@ ACTIONS = "/forge/actions"
 DOWNLOADS = "/forge/downloads"
 NDK = "/forge/ndk"
 SDK = "/forge/sdk"
+
+# The target that builds every product from merged translation units.
 MERGED = "//forge/merged"
-# Among the artifacts.
+# The folder for wheels in an artifact folder.
 WHEELS = "wheel"
-# What every ./configure since TensorFlow 2.2 is told, unless a source or profile says otherwise.
+# Empty lines accept the default of each prompt that the environment does not answer. Their number
+# is limited, so that a prompt without a default causes an error instead of an endless loop.
+CONFIGURE = ("bash", "-c", "./configure < <(yes '' | head -n 200)")
+# The default answers to ./configure, for TensorFlow 2.2 and later.
 _ANSWERS = {
     "PYTHON_BIN_PATH": "/usr/bin/python3",
     "PYTHON_LIB_PATH": "/usr/lib/python3/dist-packages",
@@ -43,17 +49,20 @@ _ANSWERS = {
 
 @dataclass(frozen=True)
 class Output:
+    """One file that Bazel builds for a product."""
+
     product: Product
     label: str
     file: str
-    # Its path below bazel-bin.
+    # The file's path below bazel-bin.
     built: str
     headers: tuple[str, ...]
-    # The Python that it is an extension module for.
+    # For an extension module: the version of Python.
     python: str = ""
 
     @property
     def shipped(self) -> str:
+        """The file's path in the artifact folder."""
         if self.python:
             return f"{WHEELS}/{self.file}"
         return f"{'lib' if '.so' in self.file or self.file.endswith('.a') else 'bin'}/{self.file}"
@@ -70,6 +79,7 @@ class BuildPlan:
 
     @property
     def merges(self) -> bool:
+        """Whether source files are compiled together, in merged translation units."""
         return _merges(self.variant)
 
     @property
@@ -86,7 +96,7 @@ class BuildPlan:
 
     @property
     def bazel(self) -> tuple[str, ...]:
-        """Bazel with its start-up options. It lives for one command, so a quick JVM start pays."""
+        """Bazel with its start-up options. It runs without a server, so the JVM must start fast."""
         return (
             *launcher(self.variant.source.bazel),
             *("--batch", "--nohome_rc", "--nosystem_rc", f"--bazelrc={RUN}/site.bazelrc"),
@@ -94,7 +104,7 @@ class BuildPlan:
             *("--host_jvm_args=-XX:TieredStopAtLevel=1", "--host_jvm_args=-XX:-UsePerfData"),
             # Bazel's own java.log would hold every option, credentials included.
             "--host_jvm_args=-Djava.util.logging.config.file=/dev/null",
-            *_lean_jvm(self.variant),
+            *(f"--host_jvm_args={it}" for it in mode_of(self.variant.source).jvm_options),
         )
 
     def build_command(self, *options: str) -> tuple[str, ...]:
@@ -102,7 +112,7 @@ class BuildPlan:
         return (*self.bazel, "build", config, *options, "--", *self.targets)
 
     def input_key(self, components: tuple[Component, ...]) -> str:
-        """Covers all that can change the artifacts, but not where this machine keeps it."""
+        """A digest of everything that can change the artifacts. It has no local paths in it."""
         variant = self.variant
         profile = variant.profile.model_dump(
             mode="json", exclude={"overlays", "models", "proven", "waive"}
@@ -122,7 +132,7 @@ class BuildPlan:
 
 
 def make_plan(variant: Variant, choices: ResolvedChoices | None = None) -> BuildPlan:
-    """Without `choices` it plans from the declared pins, which needs no download."""
+    """Plans a build. Without `choices`, it uses only the YAML files and needs no download."""
     choices = choices or declared_choices(variant)
     return BuildPlan(
         variant=variant,
@@ -135,18 +145,12 @@ def make_plan(variant: Variant, choices: ResolvedChoices | None = None) -> Build
 
 def _merges(variant: Variant) -> bool:
     tuning = variant.profile.tuning
-    can_merge = variant.source.mode == "lean" and variant.source.merging is not None
+    can_merge = mode_of(variant.source).uses_own_rules and variant.source.merging is not None
     return can_merge and tuning.merge_units and tuning.single_pic
 
 
-def _lean_jvm(variant: Variant) -> tuple[str, ...]:
-    """The lean workspace is small enough for the collector that starts quickest."""
-    if variant.source.mode != "lean":
-        return ()
-    return ("--host_jvm_args=-XX:+UseSerialGC", "--host_jvm_args=-XX:-BytecodeVerificationRemote")
-
-
 def _outputs(variant: Variant, product: Product) -> list[Output]:
+    """One output for a product, or one for each version of Python for a wheel."""
     output, module = _output(variant, product), variant.source.python
     if product.role != "wheel" or not module:
         return [output]
@@ -190,7 +194,7 @@ def _output(variant: Variant, product: Product) -> Output:
 
 
 def _configure_env(variant: Variant) -> dict[str, str]:
-    if variant.source.mode == "lean":
+    if not mode_of(variant.source).uses_tree_setup:
         return {}
     env = _ANSWERS | variant.source.configure_env
     if variant.toolchain.kind == "ndk":

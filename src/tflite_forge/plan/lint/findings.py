@@ -1,10 +1,7 @@
-"""What lint reports."""
+"""A problem that lint found in a profile."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
-
-from tflite_forge.config.fields import version_tuple
 
 
 @dataclass(frozen=True)
@@ -16,7 +13,7 @@ class Finding:
     reason: str
     fix: str
     severity: Literal["error", "warning"] = "error"
-    # The profile's reason for waiving it.
+    # The profile's reason for waiving the finding.
     waived: str = ""
 
     @property
@@ -24,16 +21,6 @@ class Finding:
         return self.severity == "error" and not self.waived
 
     def __str__(self) -> str:
-        head = (
-            f"{self.place}: {'waived' if self.waived else self.severity} {self.id}: {self.reason}"
-        )
-        return f"{head}\n  {f'Waived because: {self.waived}' if self.waived else self.fix}"
-
-
-def within(version: str, since: str, before: str) -> bool:
-    return version_tuple(since) <= version_tuple(version) < version_tuple(before)
-
-
-def either(words: Sequence[object]) -> str:
-    texts = [str(word) for word in words]
-    return " or ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+        label = "waived" if self.waived else self.severity
+        advice = f"Waived because: {self.waived}" if self.waived else self.fix
+        return f"{self.place}: {label} {self.id}: {self.reason}\n  {advice}"

@@ -1,7 +1,4 @@
-"""Finds what would waste a build, before it starts.
-
-Lint for what extends TFLite: Python wheels, and a user's own operators.
-"""
+"""Lint's entry point, and its rules for versions, toolchains, systems and products."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -11,66 +8,19 @@ from pathlib import PurePosixPath
 from tflite_forge.base.errors import did_you_mean
 from tflite_forge.config.fields import version_tuple
 from tflite_forge.config.knowledge import Knowledge
+from tflite_forge.config.modes import mode_of
 from tflite_forge.config.profile import PREFIX, RULES, key_for, of_audit
 from tflite_forge.config.variant import Variant
 from tflite_forge.plan.lint import flags
-from tflite_forge.plan.lint.findings import Finding, either, within
+from tflite_forge.plan.lint.findings import Finding
 from tflite_forge.plan.plan import BuildPlan
 from tflite_forge.resolve.declared import libstdcxx, suite_packages
 
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp")
 
 
-def wheels(variant: Variant) -> Iterator[Finding]:
-    source, system, further = (
-        variant.source,
-        variant.platform.system,
-        variant.profile.python_versions,
-    )
-    products = str(variant.place("profile", "products"))
-    if all(product.role != "wheel" for product in variant.products):
-        if further:
-            place = str(variant.place("profile", "python_versions"))
-            fix = "Add tflite_runtime to `products`."
-            yield Finding("python-version", place, "No product is a wheel.", fix, "warning")
-        return
-    if not source.python:
-        if source.mode == "lean":
-            reason = f"{source.name} does not say how Python's module is built."
-            yield Finding("product-source", products, reason, "Give the source a `python` key.")
-        return
-    fix = f"Choose {either(list(source.python.versions))}."
-    if not variant.pythons:
-        reason = f"{system.name} names no Python of its own, and `python_versions` is empty."
-        yield Finding("python-version", products, reason, fix)
-    for version in variant.pythons:
-        if version not in source.python.versions:
-            key = ("python_versions", further.index(version)) if version in further else ("system",)
-            reason = f"{source.name} has no headers for Python {version}."
-            yield Finding("python-version", str(variant.place("profile", *key)), reason, fix)
-
-
-def custom_ops(variant: Variant) -> Iterator[Finding]:
-    source, profile = variant.source, variant.profile
-    if profile.custom_ops and not (source.operator_registry and source.registry_library):
-        yield Finding(
-            "custom-op",
-            str(variant.place("profile", "custom_ops")),
-            f"{source.name} does not say where its operators are registered.",
-            "Choose a source with `operator_registry` and `registry_library`, such as tflite-2.14.",
-        )
-    for name, operator in profile.custom_ops.items():
-        for index, file in enumerate(map(PurePosixPath, operator.sources)):
-            place = str(variant.place("profile", "custom_ops", name, "sources", index))
-            if not any(file.is_relative_to(overlay) for overlay in profile.overlays):
-                fix = f"Add `overlays: {{{file.parts[0]}: YOUR_FOLDER}}`."
-                yield Finding("custom-op", place, f"{file} lies in no overlay.", fix)
-            elif file.suffix not in _SOURCE_SUFFIXES:
-                fix = f"List only {either(_SOURCE_SUFFIXES)} files. Headers come with the overlay."
-                yield Finding("custom-op", place, f"{file} is no C or C++ source.", fix)
-
-
 def lint(plan: BuildPlan, knowledge: Sequence[Knowledge]) -> list[Finding]:
+    """Runs every rule, and applies the profile's waivers to the findings."""
     variant = plan.variant
     needs = {name: wanted for file in knowledge for name, wanted in file.needs.items()}
     findings = [
@@ -79,8 +29,8 @@ def lint(plan: BuildPlan, knowledge: Sequence[Knowledge]) -> list[Finding]:
         *_system(variant),
         *_delegates(variant),
         *_products(plan),
-        *wheels(variant),
-        *custom_ops(variant),
+        *_wheels(variant),
+        *_custom_ops(variant),
         *_defects(plan, knowledge),
         *flags.machine_flags(variant, plan.flags, needs),
         *flags.contradictions(variant, plan.flags),
@@ -91,7 +41,7 @@ def lint(plan: BuildPlan, knowledge: Sequence[Knowledge]) -> list[Finding]:
         Finding(
             "unused-waiver",
             _at(variant, "waive", name),
-            f"Nothing here is reported as {name}.",
+            f"Lint reports no {name} for this profile.",
             "Correct the id, or remove the waiver.",
             "warning",
         )
@@ -102,61 +52,38 @@ def lint(plan: BuildPlan, knowledge: Sequence[Knowledge]) -> list[Finding]:
     return [*findings, *_audit_waivers(variant)]
 
 
-def _audit_waivers(variant: Variant) -> Iterator[Finding]:
-    rules = [key_for(it) for it in (*RULES, *(f"delegate {it.name}" for it in variant.delegates))]
-    for key, reason in of_audit(variant.profile.waive).items():
-        place, rule = _at(variant, "waive", key), key.partition(".")[0]
-        if rule not in rules:
-            text = f"{rule} is no audit rule that can be waived."
-            yield Finding("audit-waiver", place, text, did_you_mean(rule, rules))
-        elif not reason:
-            fix = "Say why: the release report shows it."
-            yield Finding("audit-waiver", place, f"{key} is waived without a reason.", fix)
-
-
-def _at(variant: Variant, *path: str | int) -> str:
-    return str(variant.place("profile", *path))
-
-
 def _versions(variant: Variant, knowledge: Sequence[Knowledge]) -> Iterator[Finding]:
     source, toolchain = variant.source, variant.toolchain
-    rows = [
-        it
-        for file in knowledge
-        for it in file.releases
-        if within(source.tensorflow, it.since, "99")
-    ]
+    releases = (release for file in knowledge for release in file.releases)
+    rows = [release for release in releases if _within(source.tensorflow, release.since)]
     if not rows:
         return
     release = max(rows, key=lambda row: version_tuple(row.since))
-    if not within(source.bazel.version, release.bazel_since, release.bazel_before):
+    if not _within(source.bazel.version, release.bazel_since, release.bazel_before):
         yield Finding(
             "bazel-version",
             str(variant.place("source", "bazel", "version")),
             f"TensorFlow {source.tensorflow} does not build with Bazel {source.bazel.version}.",
-            f"Pin a Bazel from {release.bazel_since} on and before {release.bazel_before}.",
+            f"Pin Bazel {release.bazel_since} or later, but earlier than {release.bazel_before}.",
         )
     if toolchain.kind == "ndk" and version_tuple(toolchain.version)[0] not in release.ndks:
         yield Finding(
             "ndk-version",
             _at(variant, "toolchain"),
             f"TensorFlow {source.tensorflow} does not support NDK {toolchain.version}.",
-            f"Choose a toolchain with NDK {either(release.ndks)}.",
+            f"Choose a toolchain with NDK {_either(release.ndks)}.",
         )
 
 
 def _toolchain(variant: Variant) -> Iterator[Finding]:
     source, toolchain, system = variant.source, variant.toolchain, variant.platform.system
     place = _at(variant, "toolchain")
-    if (source.mode == "lean") != (toolchain.kind == "image"):
-        wanted = (
-            "of kind image, such as debian-gcc14"
-            if source.mode == "lean"
-            else "that its tree sets up"
-        )
+    needs_image = mode_of(source).image_from == "toolchain"
+    if needs_image != (toolchain.kind == "image"):
+        wanted = "of kind image, such as debian-gcc14" if needs_image else "that its tree sets up"
         reason = f"{toolchain.name} cannot build {source.name}, whose mode is {source.mode}."
         yield Finding("toolchain-source", place, reason, f"Choose a toolchain {wanted}.")
-    elif (toolchain.families and source.family not in toolchain.families) or not within(
+    elif (toolchain.families and source.family not in toolchain.families) or not _within(
         source.tensorflow, toolchain.since, toolchain.before
     ):
         reason = f"The tree of {source.name} does not define the toolchain {toolchain.name}."
@@ -167,7 +94,7 @@ def _toolchain(variant: Variant) -> Iterator[Finding]:
             "toolchain-libstdcxx",
             place,
             f"{toolchain.name} needs libstdc++ {toolchain.libstdcxx}, and {system.name} has "
-            f"{either(packages.libstdcxx)}.",
+            f"{_either(packages.libstdcxx)}.",
             f"Set `toolchain: {packages.toolchain}`."
             if packages.toolchain
             else "Choose another toolchain.",
@@ -187,6 +114,7 @@ def _toolchain(variant: Variant) -> Iterator[Finding]:
 def _system(variant: Variant) -> Iterator[Finding]:
     platform, source, toolchain = variant.platform, variant.source, variant.toolchain
     system, place = platform.system, _at(variant, "system")
+    sysroots = source.sysroots if mode_of(source).uses_sysroot else {}
     if len({platform.board.os, system.os, toolchain.os}) > 1:
         yield Finding(
             "operating-system",
@@ -195,8 +123,8 @@ def _system(variant: Variant) -> Iterator[Finding]:
             f"toolchain for {toolchain.os}.",
             "Choose all three for one operating system.",
         )
-    elif source.mode == "lean" and source.sysroots and system.debian_suite not in source.sysroots:
-        suites = either([name for name in source.sysroots if name != "any"])
+    elif sysroots and system.debian_suite not in sysroots:
+        suites = _either([name for name in sysroots if name != "any"])
         reason = f"{source.name} takes its libraries from Debian, and has none for {system.name}."
         fix = f"Choose a system based on {suites}, or an upstream source with an older toolchain."
         yield Finding("no-sysroot", place, reason, fix)
@@ -213,11 +141,11 @@ def _delegates(variant: Variant) -> Iterator[Finding]:
         place = _at(variant, "delegates", index)
         fix = f"Add `delegates: {{remove: [{delegate.name}]}}` to the profile."
         if system.os not in delegate.systems:
-            reason = f"{delegate.name} runs on {either(delegate.systems)}, not on {system.name}."
+            reason = f"{delegate.name} runs on {_either(delegate.systems)}, not on {system.name}."
             yield Finding("delegate-platform", place, reason, fix)
         elif delegate.name in lacks:
             yield Finding("delegate-platform", place, f"{lacks[delegate.name]}.", fix)
-        elif not within(source.tensorflow, delegate.since, "99"):
+        elif not _within(source.tensorflow, delegate.since):
             reason = f"{delegate.name} needs TensorFlow {delegate.since}, not {source.tensorflow}."
             yield Finding("delegate-version", place, reason, fix)
 
@@ -226,21 +154,18 @@ def _products(plan: BuildPlan) -> Iterator[Finding]:
     variant, source = plan.variant, plan.variant.source
     place = _at(variant, "products")
     for product in variant.products:
+        reason = f"{source.name} has no {product.name}."
         if product.families and source.family not in product.families:
-            reason = f"{source.name} has no {product.name}."
-            yield Finding(
-                "product-source", place, reason, f"Use a {either(product.families)} source."
-            )
-        elif source.mode not in product.modes:
-            reason, fix = (
-                f"{source.name} has no {product.name}.",
-                f"Use a {product.modes[0]} source.",
-            )
+            fix = f"Use a {_either(product.families)} source."
             yield Finding("product-source", place, reason, fix)
+        elif source.mode not in product.modes:
+            yield Finding("product-source", place, reason, f"Use a {product.modes[0]} source.")
     for key in ("file", "label"):
         for name, count in Counter(getattr(output, key) for output in plan.outputs).items():
             if count > 1:
-                yield Finding("product-clash", place, f"{count} products are {name}.", "Keep one.")
+                yield Finding(
+                    "product-clash", place, f"{count} products build {name}.", "Keep one."
+                )
     if variant.profile.models and not source.operator_registry:
         reason = f"{source.name} does not say where its operators are registered."
         fix = "Remove `models`, or give the source an operator_registry."
@@ -248,25 +173,99 @@ def _products(plan: BuildPlan) -> Iterator[Finding]:
     files = [output.product.name if output.python else output.file for output in plan.outputs]
     for name in variant.profile.size_budgets:
         if name not in files:
-            reason, fix = f"No product is named {name}.", f"Name {either(files)}."
+            reason, fix = f"No product is named {name}.", f"Name {_either(files)}."
             yield Finding(
                 "unused-budget", _at(variant, "size_budgets", name), reason, fix, "warning"
             )
 
 
+def _wheels(variant: Variant) -> Iterator[Finding]:
+    source, system = variant.source, variant.platform.system
+    extra = variant.profile.python_versions
+    products = _at(variant, "products")
+    if all(product.role != "wheel" for product in variant.products):
+        if extra:
+            place = _at(variant, "python_versions")
+            fix = "Add tflite_runtime to `products`."
+            yield Finding("python-version", place, "No product is a wheel.", fix, "warning")
+        return
+    if not source.python:
+        if mode_of(source).uses_own_rules:
+            reason = f"{source.name} does not say how Python's module is built."
+            yield Finding("product-source", products, reason, "Give the source a `python` key.")
+        return
+    fix = f"Choose {_either(list(source.python.versions))}."
+    if not variant.pythons:
+        reason = f"{system.name} has no default Python, and `python_versions` is empty."
+        yield Finding("python-version", products, reason, fix)
+    for version in variant.pythons:
+        if version not in source.python.versions:
+            key = ("python_versions", extra.index(version)) if version in extra else ("system",)
+            reason = f"{source.name} has no headers for Python {version}."
+            yield Finding("python-version", _at(variant, *key), reason, fix)
+
+
+def _custom_ops(variant: Variant) -> Iterator[Finding]:
+    source, profile = variant.source, variant.profile
+    if profile.custom_ops and not (source.operator_registry and source.registry_library):
+        yield Finding(
+            "custom-op",
+            _at(variant, "custom_ops"),
+            f"{source.name} does not say where its operators are registered.",
+            "Choose a source with `operator_registry` and `registry_library`, such as tflite-2.14.",
+        )
+    for name, operator in profile.custom_ops.items():
+        for index, file in enumerate(map(PurePosixPath, operator.sources)):
+            place = _at(variant, "custom_ops", name, "sources", index)
+            if not any(file.is_relative_to(overlay) for overlay in profile.overlays):
+                fix = f"Add `overlays: {{{file.parts[0]}: YOUR_FOLDER}}`."
+                yield Finding("custom-op", place, f"{file} is not in any overlay.", fix)
+            elif file.suffix not in _SOURCE_SUFFIXES:
+                fix = f"List only {_either(_SOURCE_SUFFIXES)} files. Headers come with the overlay."
+                yield Finding("custom-op", place, f"{file} is not a C or C++ source file.", fix)
+
+
 def _defects(plan: BuildPlan, knowledge: Sequence[Knowledge]) -> Iterator[Finding]:
+    """Matches the build against the known defects in configs/lint."""
     variant = plan.variant
-    in_force = {flag.meaning for flag in plan.flags}
+    active = {flag.unscoped for flag in plan.flags}
     api = variant.platform.system.android_api or 0
     products = {product.name for product in variant.products}
     for name, defect in (item for file in knowledge for item in file.defects.items()):
         if (
-            within(variant.source.tensorflow, defect.since, defect.before)
+            _within(variant.source.tensorflow, defect.since, defect.before)
             and (not defect.arches or variant.profile.arch in defect.arches)
             and (not defect.toolchains or variant.toolchain.name in defect.toolchains)
             and (not defect.systems or variant.platform.system.os in defect.systems)
             and (not defect.products or products.intersection(defect.products))
             and (not defect.android_api_before or 0 < api < defect.android_api_before)
-            and (not defect.flags or in_force.intersection(defect.flags))
+            and (not defect.flags or active.intersection(defect.flags))
         ):
             yield Finding(name, _at(variant, "source"), defect.reason, defect.fix, defect.severity)
+
+
+def _audit_waivers(variant: Variant) -> Iterator[Finding]:
+    rules = [key_for(it) for it in (*RULES, *(f"delegate {it.name}" for it in variant.delegates))]
+    for key, reason in of_audit(variant.profile.waive).items():
+        place, rule = _at(variant, "waive", key), key.partition(".")[0]
+        if rule not in rules:
+            text = f"{rule} is not an audit rule that can be waived."
+            yield Finding("audit-waiver", place, text, did_you_mean(rule, rules))
+        elif not reason:
+            fix = "Give a reason. The release report shows it."
+            yield Finding("audit-waiver", place, f"{key} is waived without a reason.", fix)
+
+
+def _at(variant: Variant, *path: str | int) -> str:
+    """The file and line of a key in the profile."""
+    return str(variant.place("profile", *path))
+
+
+def _within(version: str, since: str, before: str = "99") -> bool:
+    return version_tuple(since) <= version_tuple(version) < version_tuple(before)
+
+
+def _either(words: Sequence[object]) -> str:
+    """Joins words as "a, b or c"."""
+    texts = [str(word) for word in words]
+    return " or ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
