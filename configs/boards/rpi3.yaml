@@ -1,5 +1,6 @@
 format: 1
-description: Raspberry Pi 3 and Zero 2 W (BCM2837)
+description: Raspberry Pi 3, Zero 2 W and Compute Module 3 (BCM2837)
+aliases: [rpi-zero2, rpi-zero2w, rpi-zero2-w, rpi-zero-2, rpi-zero-2w, rpi-zero-2-w, rpi-cm3]
 family: raspberry-pi
 arches:
   armv7:
@@ -9,7 +10,7 @@ arches:
     copts: [-march=armv7-a, -mfpu=neon-vfpv4, -mfloat-abi=hard, -mtune=cortex-a53]
     qemu_cpu: max
     qemu_caveat: qemu has no cortex-a53 for 32-bit programs, so they ran on its core "max", which has more instructions
-    # Its 32-bit kernel calls the core ARMv7, and every Pi's chip BCM2835.
+    # The 32-bit kernel reports this core as ARMv7, and the chip of every Pi as BCM2835.
     cpuinfo:
       cores: 4
       architecture: 7

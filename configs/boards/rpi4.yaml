@@ -1,5 +1,6 @@
 format: 1
-description: Raspberry Pi 4 and 400 (BCM2711)
+description: Raspberry Pi 4, 400 and Compute Module 4 (BCM2711)
+aliases: [rpi400, rpi-cm4, rpi-cm4s]
 family: raspberry-pi
 arches:
   armv7:

@@ -1,5 +1,6 @@
 format: 1
-description: Raspberry Pi 5 (BCM2712)
+description: Raspberry Pi 5, 500 and Compute Module 5 (BCM2712)
+aliases: [rpi500, rpi-cm5]
 family: raspberry-pi
 # Its default kernel uses 16 KB pages.
 page_size: 16384
@@ -11,7 +12,7 @@ arches:
     copts: [-march=armv7-a, -mfpu=neon-vfpv4, -mfloat-abi=hard, -mtune=cortex-a76]
     qemu_cpu: max
     qemu_caveat: qemu has no cortex-a76 for 32-bit programs, so they ran on its core "max", which has more instructions
-    # It has only 64-bit kernels.
+    # This board runs only 64-bit kernels.
     cpuinfo: &cpuinfo
       cores: 4
       architecture: 8

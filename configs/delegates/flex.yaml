@@ -1,5 +1,5 @@
 format: 1
-description: TensorFlow's own operators. It is only recognised; its library has to be your own product
+description: TensorFlow's own operators. forge only recognises it; build its library as your own product
 systems: [linux, android]
 signs:
   in_binary: [TfLiteFlexDelegate]

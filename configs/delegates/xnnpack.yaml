@@ -14,7 +14,7 @@ use:
     create: TfLiteXNNPackDelegateCreate
     delete: TfLiteXNNPackDelegateDelete
     defaults: TfLiteXNNPackDelegateOptionsDefault
-    # Older options are so small that they come back in registers.
+    # The older options struct is so small that it is returned in registers, which the runner cannot read.
     defaults_since: "2.14"
     fields:
       - {word: 0, value: threads}
@@ -25,7 +25,7 @@ use:
     any: {use_xnnpack: true}
     fp32: {xnnpack_force_fp16: false}
     fp16: {xnnpack_force_fp16: true}
-  # Left alone, newer runtimes give it whatever no other delegate took.
+  # By default, newer runtimes give XNNPACK the nodes that no other delegate took.
   benchmark_flags_when_unused: {use_xnnpack: false}
 signs:
   in_binary: [TfLiteXNNPackDelegate]

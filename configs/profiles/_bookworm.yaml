@@ -1,4 +1,4 @@
 format: 1
-# Laid over a lean profile, this makes it load on glibc 2.36.
+# Extend this after a lean profile to make the build load on glibc 2.36.
 system: raspios-bookworm
 toolchain: debian-gcc12

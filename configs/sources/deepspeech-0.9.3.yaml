@@ -31,9 +31,9 @@ configs: [
 bazel_flags:
   - --config=monolithic
   - --define=runtime=tflite
-  # The fork's .bazelrc defines this for every build. It is features.ruy_gemv that decides.
+  # The fork's .bazelrc defines this for every build. Undefine it so that features.ruy_gemv decides.
   - --copt=-UTFLITE_WITH_RUY_GEMV
-# The two descriptions are those that Mozilla's own 0.9.3 libraries print.
+# The two git version strings are the ones that Mozilla's own 0.9.3 libraries print.
 status:
   STABLE_TF_GIT_VERSION: v2.3.0-6-g23ad988
   STABLE_DS_GIT_VERSION: v0.9.3-0-gf2e9c85

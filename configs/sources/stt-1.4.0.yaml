@@ -19,7 +19,7 @@ trees:
     origins:
       - git: https://github.com/coqui-ai/STT.git
         tag: v1.4.0
-        # As much of the id as Coqui's own 1.4.0 library prints. The rest is not confirmed.
+        # Abbreviated as Coqui's own 1.4.0 library prints it. The full id is not confirmed.
         commit: fcec06bd
         submodules: [tensorflow]
 workspace: tensorflow
@@ -30,7 +30,7 @@ configs: [
 ]
 bazel_flags:
   - --config=monolithic
-  # The fork's .bazelrc defines this for every build. It is features.ruy_gemv that decides.
+  # The fork's .bazelrc defines this for every build. Undefine it so that features.ruy_gemv decides.
   - --copt=-UTFLITE_WITH_RUY_GEMV
 status:
   STABLE_TF_GIT_VERSION: v2.9.1-11-gf8242ebc005

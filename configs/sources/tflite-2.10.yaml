@@ -25,5 +25,5 @@ configs: [
   android, android_arm, android_arm64, android_x86_64, ios, ios_arm64, ios_fat, monolithic, short_logs,
   dbg, elinux, elinux_aarch64, elinux_armhf, noaws, nogcp, nohdfs, nonccl, verbose_logs,
 ]
-# forge strips the products itself, and keeps their symbols apart.
+# forge strips the products itself, and saves their symbols separately.
 bazel_flags: [--config=monolithic, --define=tflite_keep_symbols=true]

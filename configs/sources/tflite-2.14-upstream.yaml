@@ -15,7 +15,7 @@ trees:
     path: .
     version: 2.14.1
     license: Apache-2.0
-    # Debian's archive is upstream's, less some pictures in these.
+    # Debian's archive differs from upstream's only by lacking some pictures in these folders.
     unread: [tensorflow/core/lib/bmp/testdata, tensorflow/core/lib/gif/testdata, tensorflow/core/lib/png/testdata]
     origins:
       - url: https://github.com/tensorflow/tensorflow/archive/v2.14.1.tar.gz
@@ -27,7 +27,7 @@ configs: [
   android, android_arm, android_arm64, android_x86_64, ios, ios_arm64, ios_fat, monolithic, short_logs,
   dbg, elinux, elinux_aarch64, elinux_armhf, noaws, nogcp, nohdfs, nonccl, verbose_logs,
 ]
-# forge strips the products itself, and keeps their symbols apart.
+# forge strips the products itself, and saves their symbols separately.
 bazel_flags: [--config=monolithic, --define=tflite_keep_symbols=true]
 configure_env: {TF_NEED_CLANG: "0"}
 default_delegates: [xnnpack]

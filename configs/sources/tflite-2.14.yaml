@@ -5,16 +5,16 @@ tensorflow: 2.14.1
 bazel:
   version: 6.6.0
   conda_sha256: 7743fd31d86326af7ef6e2404b82094a58e17b5beeb77e943dac0eefd21d8a4d
-# Debian drops an archive after its next upload, so each tree also has its makers' origin. Those are
-# pinned by a published checksum or a commit id, and were never fetched: see docs/locks.md.
-# One with a `version` of its own is another release, the one that TensorFlow 2.14.1 pins.
+# Debian removes an archive after its next upload, so each tree also lists its upstream origin. Those
+# are pinned by a published checksum or a commit id, and have never been fetched: see docs/status.md.
+# An origin with its own `version` is a different release, the one that TensorFlow 2.14.1 pins.
 trees:
   tensorflow:
     path: .
     version: 2.14.1
     license: Apache-2.0
     cpe: google:tensorflow
-    # Debian's archive is upstream's, less some pictures in these.
+    # Debian's archive differs from upstream's only by lacking some pictures in these folders.
     unread: [tensorflow/core/lib/bmp/testdata, tensorflow/core/lib/gif/testdata, tensorflow/core/lib/png/testdata]
     origins:
       - debian: pool/main/t/tensorflow/tensorflow_2.14.1+dfsg.orig.tar.xz
@@ -212,7 +212,7 @@ bazel_flags:
   - --config=monolithic
   # These kernels call XNNPACK functions that the pinned release no longer has.
   - --define=tflite_kernel_use_xnnpack=false
-  # forge strips the products itself, and keeps their symbols apart.
+  # forge strips the products itself, and saves their symbols separately.
   - --define=tflite_keep_symbols=true
 macro_readers:
   TFLITE_WITH_RUY_GEMV:
@@ -289,8 +289,8 @@ operator_versions:
   PAD: 5
   PADV2: 5
   TRANSPOSE_CONV: 5
-# What the kernels compute rightly. The library refuses the rest at load, and `inspect` and `lint`
-# read the same rows. The random graphs hold them to the kernels: see docs/correctness.md.
+# The operands that the kernels compute correctly. The library refuses others at load, and `inspect`
+# and `lint` read the same rows. Random graphs test the rows: see docs/correctness.md.
 operands:
   - operators: CEIL COS FLOOR LOG ROUND SIN SQRT SQUARE L2_POOL_2D LOCAL_RESPONSE_NORMALIZATION
     inputs: [float32]
@@ -451,7 +451,7 @@ merging:
       - tensorflow/lite/kernels/read_variable.cc
       - tensorflow/lite/kernels/var_handle.cc
       - tensorflow/lite/delegates/xnnpack/quantization_util.cc
-    # What runs once, before the first inference, or only measures it.
+    # Code that runs once before the first inference, or that only measures inference.
     set-up:
       - "tensorflow/lite/core/acceleration/*"
       - "tensorflow/lite/core/api/flatbuffer_conversions.cc"
@@ -463,9 +463,9 @@ merging:
       - "tensorflow/lite/profiling/*"
       - tensorflow/lite/simple_memory_arena_debug_dump.cc
       - tensorflow/lite/tools/model_loader.cc
-    # These mean another macro by TFLITE_LOG.
+    # These files have a different macro that is also named TFLITE_LOG.
     tools: ["tensorflow/lite/tools/*", "tensorflow/lite/delegates/utils/experimental/*"]
-    # A selective build rewrites it, and should compile little else again.
+    # A selective build rewrites the registry, and a small unit keeps that recompilation short.
     registry:
       - tensorflow/lite/core/create_op_resolver_with_builtin_ops.cc
       - tensorflow/lite/core/kernels/register.cc

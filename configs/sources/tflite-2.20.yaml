@@ -21,6 +21,6 @@ configs: [
   android, android_arm, android_arm64, android_x86_64, ios, ios_arm64, ios_fat, monolithic, short_logs,
   dbg, elinux, elinux_aarch64, elinux_armhf, nogcp, nonccl, verbose_logs,
 ]
-# forge strips the products itself, and keeps their symbols apart.
+# forge strips the products itself, and saves their symbols separately.
 bazel_flags: [--config=monolithic, --define=tflite_keep_symbols=true, --noenable_bzlmod]
 configure_env: {TF_NEED_CLANG: "0"}

@@ -1,5 +1,5 @@
 format: 1
-# Serves every name of the form android-<api>.
+# Used for every system name of the form android-<api>.
 description: Android
 os: android
 libraries:

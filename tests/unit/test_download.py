@@ -118,7 +118,7 @@ def test_a_transfer_that_gets_no_further_is_given_up(forge, server, fault, reque
     server.faults = [fault] * 20
     with pytest.raises(Unavailable) as caught:
         fetch(forge, server.url)
-    assert (len(server.requests), caught.value.may_pass) == (requests, fault != 404)
+    assert (len(server.requests), caught.value.is_temporary) == (requests, fault != 404)
 
 
 @pytest.mark.parametrize(

@@ -4,12 +4,12 @@ import pytest
 from support.profiles import load, problems
 from support.tiny import write_files
 
+from tflite_forge.base.credentials import without_secrets
 from tflite_forge.config.site import Site, load_site
 from tflite_forge.config.toolchains import Recipe, Toolchain
 from tflite_forge.config.yaml_files import ConfigError
 from tflite_forge.resolve import host
 from tflite_forge.resolve.network import debian
-from tflite_forge.resolve.network.download import without_secrets
 
 
 @pytest.mark.parametrize("label", ["-//a:b", "a:b", "//a:b c", "//a:b\\", "//{lte}:b"])

@@ -4,7 +4,7 @@ kind: tree
 family: gcc
 version: "11.3"
 since: "2.12"
-# The glibc is what Google's tflite-runtime 2.12 wheels, built with it, need.
+# `glibc` is the version that Google's tflite-runtime 2.12 wheels need, which this compiler built.
 arches:
   armv7:
     cpu: armhf
@@ -25,8 +25,8 @@ arches:
     glibc: "2.34"
     bazel_flags:
       - --config=elinux_aarch64
-      # LiteRT's 4-bit kernel spells target("dotprod"), which only clang takes. A macro respells it
-      # wherever it stands, and leaves std::function's target() alone.
+      # LiteRT's 4-bit kernel uses target("dotprod"), which only clang accepts. This macro rewrites it
+      # for GCC, and leaves std::function's target() alone.
       - --per_file_copt=4bit/neon_fully_connected_aarch64_sdot[.]cc@-Dtarget(...)=target(__VA_OPT__("+dotprod"))
     downloads: *archives
 refuses:

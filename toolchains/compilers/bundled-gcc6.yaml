@@ -23,6 +23,6 @@ arches:
       - --crosstool_top=@local_config_arm_compiler//:toolchain
       - --host_crosstool_top=@bazel_tools//tools/cpp:toolchain
       - --cpu=armeabi
-      # TFLite's BUILD files do not take this --cpu for one with NEON.
+      # TFLite's BUILD files do not know that this --cpu has NEON.
       - --define=raspberry_pi_with_neon=true
     downloads: *archives

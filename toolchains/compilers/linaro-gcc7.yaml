@@ -13,9 +13,9 @@ arches:
     bazel_flags:
       - --config=rpi3
       - --config=rpi3_opt
-      # The config has this too. Spelt out, it lets lint refuse a board with an ARMv7 core.
+      # The --config sets this too. It is repeated so that lint can refuse a board with an ARMv7 core.
       - --copt=-mfpu=neon-fp-armv8
-      # The toolchain links programs with -pie, but compiles only C++ for that.
+      # The toolchain links programs with -pie, but compiles only C++, not C, as position-independent.
       - --force_pic
     downloads:
       - - url: https://developer.arm.com/-/cdn-downloads/permalink/legacy-linaro-gnu-toolchains/7.2-2017.11/gcc-linaro-7.2.1-2017.11-x86_64_arm-linux-gnueabihf.tar.xz

@@ -2,7 +2,7 @@ format: 1
 description: The Xcode of a Mac. forge renders its flags, and cannot run it
 kind: xcode
 family: clang
-# Whichever is installed.
+# A placeholder: the installed version is used.
 version: "0"
 os: apple
 arches:

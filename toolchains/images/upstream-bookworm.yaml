@@ -9,7 +9,7 @@ packages: [
   git, gzip, patch, tar, unzip, xz-utils,
   # The compiler of build tools. Cross compilers come from the WORKSPACE or the NDK.
   g++,
-  # forge splits the symbols off with these.
+  # forge uses these to move the symbols into separate files.
   binutils-aarch64-linux-gnu, binutils-arm-linux-gnueabihf,
   # The clang of older NDKs links these.
   libncurses5, libtinfo5,

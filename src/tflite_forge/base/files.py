@@ -161,7 +161,7 @@ def nearest_existing(path: Path) -> Path:
 
 
 def confined(root: Path, relative: str) -> Path:
-    """Returns `root / relative`, after removing any link on that path that points outside `root`."""
+    """Returns `root / relative`, after removing any link on the way that points outside `root`."""
     path, boundary = root, os.path.realpath(root)
     for part in PurePosixPath(relative).parts:
         path /= part

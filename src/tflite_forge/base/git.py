@@ -17,7 +17,7 @@ _REPO_ENV = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GI
 
 
 class GitFailed(Exception):
-    """The message is git's first error line. It may contain credentials, so blank it for display."""
+    """The message is git's first error line, which may contain credentials."""
 
 
 def run_git(folder: Path, *arguments: str, timeout: float | None = None) -> str:
@@ -35,3 +35,11 @@ def run_git(folder: Path, *arguments: str, timeout: float | None = None) -> str:
         first = lines[0] if lines else f"git ended with status {process.returncode}"
         raise GitFailed(next((it for it in lines if it.startswith(("fatal", "error"))), first))
     return os.fsdecode(output).strip()
+
+
+def probe_remote(folder: Path, remote: str, timeout: float) -> None:
+    """Raises GitFailed unless the remote answers in time.
+
+    git has no timeout for connecting, so a firewall that drops packets would cost minutes.
+    """
+    run_git(folder, "ls-remote", "--tags", "--", remote, "none", timeout=timeout)

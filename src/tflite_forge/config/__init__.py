@@ -1,1 +1,1 @@
-"""YAML files to frozen values, each of which remembers its file and line."""
+"""Reads the YAML configuration into frozen values, and reports errors by file and line."""

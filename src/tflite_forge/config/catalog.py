@@ -1,7 +1,8 @@
-"""Finds named files on the search path: the user's project first, then the built-in ones."""
+"""Finds boards, profiles and other files by name. A project's file hides a built-in one."""
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -47,7 +48,7 @@ COMMAND_LINE = Place("command line")
 
 
 def find_project() -> Path:
-    """FORGE_PROJECT, or the nearest folder upwards that has configs/profiles, or this one."""
+    """FORGE_PROJECT, or the nearest enclosing folder with configs/profiles, or the current one."""
     if chosen := os.environ.get("FORGE_PROJECT"):
         if not (folder := user_path(chosen).resolve()).is_dir():
             raise refusal(Place("FORGE_PROJECT"), f"{folder} is not a folder. `init` makes one.")
@@ -68,7 +69,7 @@ class Catalog:
         return tuple(dict.fromkeys((self.project, BUILTIN_ROOT)))
 
     def listing(self, folder: str) -> dict[str, list[Path]]:
-        """The YAML files of a folder by lower-case name, each with those that it hides."""
+        """The YAML files of a folder by lower-case name. A project's file precedes the built-in."""
         if folder not in self._listings:
             found: dict[str, list[Path]] = {}
             for root in self.roots:
@@ -79,34 +80,46 @@ class Catalog:
         return self._listings[folder]
 
     def names(self, kind: type[Entry]) -> list[str]:
-        """Names that start with `_` are only there to be extended."""
+        """The names of one kind, except those starting with `_`, which only serve as bases."""
         return [name for name in self.listing(FOLDERS[kind]) if not name.startswith("_")]
 
     def files(self, kind: type[Entry], name: str, asked_at: Place) -> list[Path]:
-        paths = self.listing(FOLDERS[kind]).get(name.lower())
+        """The file with this name or alias, followed by the built-in file that it hides, if any."""
+        listing, key = self.listing(FOLDERS[kind]), name.lower()
+        aliases = self._board_aliases() if kind is Board and key not in listing else {}
+        paths = listing.get(aliases.get(key, key))
         if not paths:
-            advice = did_you_mean(name, self.names(kind))
+            advice = did_you_mean(name, [*self.names(kind), *aliases])
             raise refusal(asked_at, f"there is no {kind.__name__.lower()} {name!r}. {advice}")
         if len(paths) > 1 and paths[0].parent == paths[1].parent:
             text = f"{paths[1].name} beside it has the same name. Remove one of them."
             raise refusal(Place(self.shown(paths[0])), text)
         return paths
 
+    def _board_aliases(self) -> dict[str, str]:
+        aliases = {}
+        for name in self.names(Board):
+            # A broken board file is reported when that board is asked for.
+            with suppress(ConfigError):
+                aliases |= dict.fromkeys(self.get(Board, name).aliases, name)
+        return aliases
+
     def data(self, relative: str, asked_at: Place) -> Path:
-        """A patch, layer or other file, by its path below a root."""
+        """Finds a patch, layer or other file by its path in the project or the built-in files."""
         for root in self.roots:
             if (root / relative).exists():
                 return root / relative
         raise refusal(asked_at, f"{relative} is neither in the project nor built in.")
 
     def shown(self, path: Path) -> str:
-        """How messages name a file: the same on every machine where that is possible."""
+        """A file's name for messages: relative to the project, or with the prefix `builtin:`."""
         for root in self.roots:
             if path.is_relative_to(root):
                 return ("" if root == self.project else "builtin:") + str(path.relative_to(root))
         return str(path)
 
     def document(self, path: Path, problems: list[Problem]) -> Node:
+        """Parses a YAML file once, and adds the errors that do not stop parsing to `problems`."""
         if path not in self._documents:
             found: list[Problem] = []
             root = without_format(read_file(path, self.shown(path), found), found)
@@ -126,26 +139,32 @@ class Catalog:
         return [self.get(kind, name) for name in self.names(kind)]
 
     def located(self, kind: type[E], name: str, asked_at: Place = COMMAND_LINE) -> tuple[E, Node]:
-        name = name.lower()
-        if (kind, name) not in self._entries:
-            problems: list[Problem] = []
-            file, implied = name, {"name": name}
-            api = re.fullmatch(r"android-(\d{1,3})", name)
-            if kind is System and api and name not in self.listing(FOLDERS[System]):
-                file, implied = "_android", {"name": name, "android_api": api[1]}
-            path, *hidden = self.files(kind, file, asked_at)
-            root = self.document(path, problems)
-            if kind is Delegate and hidden:
-                usual = self.document(hidden[-1], problems).entries
-                kept = {key: usual[key] for key in ("use", "signs") if key in usual}
-                root = Node(kept | root.entries, root.place)
-            given = {key: Node(text, root.place) for key, text in implied.items()}
-            root = Node(root.entries | given, root.place)
-            entry = validate(kind, root, problems)
-            if entry is None or problems:
-                raise ConfigError(problems)
-            self._entries[kind, name] = (entry, root)
-        return cast("tuple[E, Node]", self._entries[kind, name])
+        """An entry, and its YAML tree, which knows the line of each key."""
+        key = (kind, name.lower())
+        if key not in self._entries:
+            self._entries[key] = self._load(kind, name.lower(), asked_at)
+        return cast("tuple[E, Node]", self._entries[key])
+
+    def _load(self, kind: type[E], name: str, asked_at: Place) -> tuple[E, Node]:
+        api = re.fullmatch(r"android-(\d{1,3})", name)
+        if kind is System and api and name not in self.listing(FOLDERS[System]):
+            # One file serves every API level.
+            path, *hidden = self.files(kind, "_android", asked_at)
+            implied = {"name": name, "android_api": api[1]}
+        else:
+            path, *hidden = self.files(kind, name, asked_at)
+            implied = {"name": path.stem}
+        problems: list[Problem] = []
+        root = self.document(path, problems)
+        entries = root.entries | {key: Node(text, root.place) for key, text in implied.items()}
+        if kind is Delegate and hidden:
+            builtin = self.document(hidden[-1], problems).entries
+            entries = {key: builtin[key] for key in ("use", "signs") if key in builtin} | entries
+        root = Node(entries, root.place)
+        entry = validate(kind, root, problems)
+        if entry is None or problems:
+            raise ConfigError(problems)
+        return entry, root
 
     def platform(self, board: str, system: str, arch: Arch) -> Platform:
         found = self.get(Board, board)

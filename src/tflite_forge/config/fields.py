@@ -86,4 +86,6 @@ class Entry(Model):
     """A named file of the catalog, such as a board. `name` is the file's name without `.yaml`."""
 
     name: Name
-    description: Prose = Field(default="", description="A short description for listings. Not inherited")
+    description: Prose = Field(
+        default="", description="A short description for listings. Not inherited"
+    )

@@ -1,4 +1,4 @@
-"""What every stage is handed: the project, the cache, the site and a reporter."""
+"""The context that every stage receives: the project, the cache, site settings and a reporter."""
 
 import os
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ class Forge:
     cache: Cache
     site: Site = field(default_factory=Site)
     reporter: Reporter = field(default_factory=Reporter)
-    # Use only what the cache and the site's archives hold.
+    # Do not use the network, only the cache and the site's archives.
     offline: bool = False
 
     @classmethod
@@ -28,7 +28,7 @@ class Forge:
         offline: bool = False,
         project: str | os.PathLike[str] | None = None,
     ) -> "Forge":
-        """That project, or else the one around the current folder, with this user's cache."""
+        """Opens `project`, by default the one that contains the current folder."""
         folder = find_project() if project is None else Path(project).resolve()
         if not folder.is_dir():
             raise InputError(f"The project {folder} is not a folder.")

@@ -1,42 +1,52 @@
-"""What lint knows of TensorFlow's releases and of compiler flags."""
+"""The files in configs/lint: facts about TensorFlow's releases, known defects and CPU flags."""
 
 from typing import Literal
+
+from pydantic import Field
 
 from tflite_forge.config.fields import Arch, Entry, Line, Model, Name, Os, Prose, Version
 
 
 class TensorFlowRelease(Model):
-    """TensorFlow versions from `since` up to the next row."""
+    """The tools that a range of TensorFlow versions can be built with."""
 
-    since: Version
-    bazel_since: Version
-    bazel_before: Version
-    # The NDK major releases that its ./configure supports.
-    ndks: tuple[int, ...]
+    since: Version = Field(description="The first TensorFlow version. The next row ends the range")
+    bazel_since: Version = Field(description="The oldest Bazel that builds it")
+    bazel_before: Version = Field(description="The first Bazel that is too new for it")
+    ndks: tuple[int, ...] = Field(description="The major NDK releases that its ./configure accepts")
 
 
 class Defect(Model):
-    since: Version = "0"
-    before: Version = "99"
-    arches: tuple[Arch, ...] = ()
-    toolchains: tuple[Name, ...] = ()
-    systems: tuple[Os, ...] = ()
-    # When given, it applies only to a profile that has one of these.
-    products: tuple[Name, ...] = ()
-    # When given, it applies only to Android systems below this API level.
-    android_api_before: int | None = None
-    # It applies when any one of these options is in force, or always if there are none.
-    flags: tuple[Line, ...] = ()
-    severity: Literal["error", "warning"] = "error"
-    reason: Prose
-    fix: Prose
+    """A known problem. Lint reports it when every condition that is given holds."""
+
+    since: Version = Field(default="0", description="The first affected TensorFlow version")
+    before: Version = Field(default="99", description="The first version that has the fix")
+    arches: tuple[Arch, ...] = Field(default=(), description="Only on these architectures")
+    toolchains: tuple[Name, ...] = Field(default=(), description="Only with these toolchains")
+    systems: tuple[Os, ...] = Field(default=(), description="Only on these operating systems")
+    products: tuple[Name, ...] = Field(default=(), description="Only with one of these products")
+    android_api_before: int | None = Field(
+        default=None, description="Only on Android below this API level"
+    )
+    flags: tuple[Line, ...] = Field(default=(), description="Only with one of these flags")
+    severity: Literal["error", "warning"] = Field(
+        default="error", description="An error stops the build, and a warning does not"
+    )
+    reason: Prose = Field(description="What goes wrong")
+    fix: Prose = Field(description="What the user should change")
 
 
 class Knowledge(Entry):
-    """One file of configs/lint. All of them apply."""
+    """One file of configs/lint. Every file there applies to every profile."""
 
-    releases: tuple[TensorFlowRelease, ...] = ()
-    defects: dict[Name, Defect] = {}
-    # Machine flags, values of -march, -mcpu and -mfpu, and `+` extensions, to their needs: board
-    # features, and instruction sets as boards spell them.
-    needs: dict[Line, tuple[Line, ...]] = {}
+    releases: tuple[TensorFlowRelease, ...] = Field(
+        default=(), description="The Bazel and NDK releases for each range of TensorFlow versions"
+    )
+    defects: dict[Name, Defect] = Field(
+        default={}, description="Known problems, by the name under which lint reports them"
+    )
+    needs: dict[Line, tuple[Line, ...]] = Field(
+        default={},
+        description="The board features or instruction sets that are needed by a machine flag, a "
+        "value of -march, -mcpu or -mfpu, or a `+` extension",
+    )

@@ -1,4 +1,4 @@
-"""configs/matrix.yaml: which builds there are, as profiles times overrides."""
+"""Reads configs/matrix.yaml, which lists builds as combinations of profiles and overrides."""
 
 import itertools
 import math
@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from tflite_forge.base.errors import InputError, did_you_mean
 from tflite_forge.base.files import value_digest
@@ -27,14 +27,28 @@ _PROFILE = "profile"
 Values = Annotated[tuple[str, ...], BeforeValidator(lambda it: [it] if isinstance(it, str) else it)]
 
 
-class _Document(Model):
-    axes: dict[Line, Values] = {}
-    exclude: tuple[dict[Line, Values], ...] = ()
-    include: tuple[dict[Line, Values], ...] = ()
-    # Pattern of names to the reason why no machine of this matrix can build them.
-    not_built: dict[Line, Prose] = {}
-    # Pattern of names to the checks that `release` demands of them.
-    required_checks: dict[Line, Values] = {}
+class MatrixFile(Model):
+    axes: dict[Line, Values] = Field(
+        default={},
+        description="`profile` and any other keys of a profile, each with a list of values. Every "
+        "combination is a build. Profile names may contain `*`",
+    )
+    exclude: tuple[dict[Line, Values], ...] = Field(
+        default=(), description="Combinations to leave out, as patterns for some of the axes"
+    )
+    include: tuple[dict[Line, Values], ...] = Field(
+        default=(), description="More builds. Each item is written like `axes`"
+    )
+    not_built: dict[Line, Prose] = Field(
+        default={},
+        description="Patterns for the names of builds that cannot be compiled here, each with the "
+        "reason. The last match wins",
+    )
+    required_checks: dict[Line, Values] = Field(
+        default={},
+        description="Patterns for the names of builds, each with the checks that `release` "
+        "requires of them. The last match wins",
+    )
 
 
 def build_name(profile: str, overrides: Sequence[str]) -> str:
@@ -48,7 +62,7 @@ def build_name(profile: str, overrides: Sequence[str]) -> str:
 
 @dataclass(frozen=True)
 class Cell:
-    """One build. `profile` is whatever --profile takes."""
+    """One build of the matrix. `profile` is a name or a path, as for --profile."""
 
     profile: str
     overrides: tuple[str, ...] = ()
@@ -65,7 +79,7 @@ class Matrix:
     required_checks: Mapping[str, tuple[str, ...]]
 
     def select(self, patterns: Sequence[str]) -> list[Cell]:
-        """The cells that match any pattern, less those that match one that starts with `!`."""
+        """The cells that match any pattern, except those that match a pattern starting with `!`."""
         names = [cell.name for cell in self.cells]
         patterns = [it for text in patterns for it in text.lower().replace(",", " ").split()]
         chosen = set(names if all(it.startswith("!") for it in patterns) else ())
@@ -82,11 +96,12 @@ class Matrix:
 
 
 def last_match(name: str, patterns: Mapping[str, object]) -> str | None:
+    """The last key of `patterns` that matches a build's name."""
     return next((it for it in reversed(list(patterns)) if fnmatchcase(name, it.lower())), None)
 
 
 def shard(cells: Sequence[Cell], spec: str) -> list[Cell]:
-    """The cells are dealt out in turn, so shards differ in size by one at most."""
+    """Every Nth cell from the Ith, for a `spec` of I/N. Shards differ in size by at most one."""
     parts = re.fullmatch(r"(\d{1,6})/(\d{1,6})", spec.strip())
     if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
         raise InputError(f"--shard takes I/N with I from 1 to N, such as 2/3, not {spec!r}.")
@@ -97,7 +112,7 @@ def load_matrix(catalog: Catalog, file: str = "") -> Matrix:
     problems: list[Problem] = []
     path = Path(file).resolve() if file else catalog.data(FILE, COMMAND_LINE)
     root = catalog.document(path, problems)
-    document = validate(_Document, root, problems)
+    document = validate(MatrixFile, root, problems)
     if document is None or problems:
         raise ConfigError(problems)
     _check_keys(root, document)
@@ -116,7 +131,7 @@ def load_matrix(catalog: Catalog, file: str = "") -> Matrix:
     return Matrix(tuple(cells[name] for name in sorted(cells)), document.required_checks)
 
 
-def _check_keys(root: Node, document: _Document) -> None:
+def _check_keys(root: Node, document: MatrixFile) -> None:
     problems = []
     known = [_PROFILE, *Profile.model_fields]
     includes = (root.at("include", index) for index in range(len(document.include)))
@@ -162,15 +177,15 @@ def _excludes(rule: Mapping[str, tuple[str, ...]], row: Mapping[str, str]) -> bo
     )
 
 
-def _cell(catalog: Catalog, row: Mapping[str, str], document: _Document) -> Cell:
-    """An override that changes nothing is dropped, so that such a cell is the plain profile."""
+def _cell(catalog: Catalog, row: Mapping[str, str], document: MatrixFile) -> Cell:
+    """The cell for one combination. Overrides that do not change the profile are dropped."""
     profile = row[_PROFILE]
     overrides = [f"{key}={value}" for key, value in row.items() if key != _PROFILE]
 
     def loaded(kept: Sequence[str]) -> Profile | None:
         try:
             return load_variant(catalog, profile, kept).profile
-        except ConfigError:  # Its own build reports that, and the others go on.
+        except ConfigError:  # That cell's build reports the error, and the other cells still run.
             return None
 
     if overrides and (whole := loaded(overrides)):

@@ -1,4 +1,4 @@
-"""Brings a profile's spellings to one form, and lays one profile over another."""
+"""Profile inheritance: normalises the ways in which lists are written, and merges profiles."""
 
 import re
 import shlex
@@ -8,7 +8,7 @@ from tflite_forge.base.files import user_path
 from tflite_forge.config.yaml_files import Node, Problem
 
 NAME_LISTS = ("products", "delegates", "python_versions")
-# Each list of flags, and the option that people paste in front of its items.
+# Each list of flags, with the Bazel option that users may paste in front of its items.
 FLAG_LISTS = {
     "copts": "--copt",
     "cxxopts": "--cxxopt",
@@ -27,7 +27,7 @@ def normalise(root: Node, problems: list[Problem]) -> Node:
         node = entries[key]
         edits = node.value if isinstance(node.value, dict) else {"append": node}
         for edit in edits.keys() - EDITS:
-            text = f"{key} takes a list, or a mapping of edits, and {edit!r} is none."
+            text = f"{key} takes a list, or a mapping of edits, and {edit!r} is not an edit."
             problems.append(Problem(edits[edit].place, f"{text} {did_you_mean(edit, EDITS)}"))
         entries[key] = Node(
             {
@@ -60,7 +60,7 @@ def _model_entry(item: Node) -> Node:
 
 
 def _name(item: Node) -> str:
-    """What `remove` knows an item by. For a model with settings, that is its path."""
+    """The text that identifies an item for `remove`. For a model with settings, its path."""
     return str(item.entries.get("path", item).value)
 
 
@@ -88,7 +88,7 @@ def _items(key: str, node: Node, problems: list[Problem]) -> list[Node]:
 
 
 def _words(item: Node, is_whole_list: bool, problems: list[Problem]) -> list[str]:
-    """One string is split as a shell would. So is an item, unless it is one flag with spaces."""
+    """Splits text into flags as a shell would, unless it is a list item with just one flag."""
     text = str(item.value).strip()
     if not is_whole_list and not re.search(r"^-[^\s=]+\s|\s-", text):
         return [text]
@@ -129,7 +129,7 @@ def _joined(key: str, items: list[Node], problems: list[Problem]) -> list[Node]:
 
 
 def merge(base: Node, over: Node, problems: list[Problem]) -> Node:
-    """Lays a normalised profile over a merged one."""
+    """Applies the normalised profile `over` to `base`, the result of merging its ancestors."""
     entries = dict(base.entries)
     for key, node in over.entries.items():
         below = entries.get(key)
@@ -142,6 +142,7 @@ def merge(base: Node, over: Node, problems: list[Problem]) -> Node:
 
 
 def _deep(below: Node | None, over: Node) -> Node:
+    """Merges mappings key by key. Any other value replaces the inherited one."""
     if below is None or not isinstance(below.value, dict) or not isinstance(over.value, dict):
         return below if below and over.value is None else over
     changed = {key: _deep(below.value.get(key), node) for key, node in over.value.items()}

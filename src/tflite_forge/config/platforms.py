@@ -1,4 +1,4 @@
-"""Where a product runs: boards and systems."""
+"""Boards and systems: the hardware and the operating system that a product runs on."""
 
 from typing import Annotated, Literal
 
@@ -6,6 +6,7 @@ from pydantic import AfterValidator, Field
 
 from tflite_forge.config.fields import Arch, Entry, Line, Model, Name, Os, Version, matching
 
+# Each architecture's name in Debian, in Android and in a compiler's target triple.
 DEBIAN_ARCH = {
     "armv6": "armhf",
     "armv7": "armhf",
@@ -22,78 +23,100 @@ TRIPLE = {
     "x86": "i686-linux-gnu",
 }
 
-
-def python_tag(version: str) -> str:
-    return f"cp{version.replace('.', '')}"
-
-
 Hex = Annotated[str, AfterValidator(matching(r"0x[0-9a-f]{1,3}", "a number such as 0xd03"))]
 
 
 class CpuInfo(Model):
-    """What the board's /proc/cpuinfo says. XNNPACK and ruy choose their kernels by it."""
+    """The contents of the board's /proc/cpuinfo, from which XNNPACK and ruy choose kernels."""
 
-    cores: Annotated[int, Field(ge=1, le=256)]
-    # The lines of each core that start with `CPU`.
-    implementer: Hex = "0x41"
-    architecture: Annotated[int, Field(ge=5, le=9)]
-    variant: Hex
-    part: Hex
-    revision: Annotated[int, Field(ge=0, le=15)]
-    # The lines `Hardware` and `Revision` at the end. A 64-bit kernel has no `Hardware`.
-    hardware: Line | None = None
-    board_revision: Line | None = None
+    cores: int = Field(ge=1, le=256, description="The number of cores")
+    implementer: Hex = Field(default="0x41", description="The line `CPU implementer`")
+    architecture: int = Field(ge=5, le=9, description="The line `CPU architecture`")
+    variant: Hex = Field(description="The line `CPU variant`")
+    part: Hex = Field(description="The line `CPU part`")
+    revision: int = Field(ge=0, le=15, description="The line `CPU revision`")
+    hardware: Line | None = Field(
+        default=None, description="The line `Hardware`, which a 64-bit kernel does not print"
+    )
+    board_revision: Line | None = Field(default=None, description="The final line `Revision`")
 
 
 class Cpu(Model):
     """A board's processor, as programs of one architecture see it."""
 
-    core: Line
-    # The newest instruction set that it executes, spelt as for -march, such as armv8-a.
-    isa: Line
-    # Optional instruction groups, such as neon, vfpv4, fp-armv8, crc, crypto, dotprod.
-    features: tuple[Name, ...] = ()
-    copts: tuple[Line, ...] = ()
-    qemu_cpu: Line | Literal[""] = ""
-    # Why `qemu_cpu` is not the real core. Empty when it is.
-    qemu_caveat: str = ""
-    cpuinfo: CpuInfo | None = None
+    core: Line = Field(description="The core's name, such as cortex-a53")
+    isa: Line = Field(
+        description="Its newest instruction set, written as for -march, such as armv8-a"
+    )
+    features: tuple[Name, ...] = Field(
+        default=(), description="Its optional instructions, such as neon, vfpv4, crc or dotprod"
+    )
+    copts: tuple[Line, ...] = Field(default=(), description="Compiler flags for this CPU")
+    qemu_cpu: Line | Literal[""] = Field(
+        default="", description="The CPU model that qemu emulates for this board"
+    )
+    qemu_caveat: str = Field(
+        default="", description="A note for reports, if `qemu_cpu` is not the real core"
+    )
+    cpuinfo: CpuInfo | None = Field(
+        default=None,
+        description="The board's /proc/cpuinfo, so that libraries pick the same kernels under qemu",
+    )
 
 
 class Board(Entry):
-    os: Os = "linux"
-    # Under qemu, smoke also runs a build as each board of its family that can execute it.
-    family: Name | None = None
-    page_size: int = 4096
-    arches: dict[Arch, Cpu]
+    aliases: tuple[Name, ...] = Field(
+        default=(), description="Other names that select this board: models with the same CPU"
+    )
+    os: Os = Field(default="linux", description="The kind of operating system that it runs")
+    family: Name | None = Field(
+        default=None,
+        description="Under qemu, smoke also runs a build on the other boards of this family",
+    )
+    page_size: int = Field(default=4096, description="Its largest memory page, in bytes")
+    arches: dict[Arch, Cpu] = Field(description="Its CPU, for each architecture that it runs")
 
 
 class System(Entry):
-    os: Os = "linux"
-    # The newest symbol versions on offer, by prefix: GLIBC, GLIBCXX, CXXABI, GCC.
-    ceilings: dict[str, Version] = {}
-    # Shared libraries that every installation has, so that they need not be shipped.
-    libraries: tuple[Line, ...] = ()
-    # Those that its own images add. A build still ships them; the audit only warns.
-    usual_libraries: tuple[Line, ...] = ()
-    # The Debian suite that gives its root file system. Empty when there is none to be had.
-    debian_suite: Name | None = None
-    # Without one: a later suite, on whose libraries qemu runs it for a user who asks for qemu.
-    later_suite: Name | None = None
-    # True where Debian's root file system only stands in for the real one.
-    stand_in: bool = False
-    # The versions of its own python3 and NumPy.
-    python: Version | None = None
-    numpy: Version | None = None
-    android_api: int | None = None
-    # The API level that brought each of Android's later libraries.
-    libraries_since: dict[Line, int] = {}
-    # How the symbols of a library begin, for those that the audit has no index of.
-    symbol_prefixes: dict[Line, tuple[Line, ...]] = {}
+    os: Os = Field(default="linux", description="The kind of operating system")
+    ceilings: dict[str, Version] = Field(
+        default={},
+        description="The newest symbol version that it has for each prefix, such as GLIBC",
+    )
+    libraries: tuple[Line, ...] = Field(
+        default=(), description="Shared libraries that every installation has. They are not shipped"
+    )
+    usual_libraries: tuple[Line, ...] = Field(
+        default=(),
+        description="Libraries that only its standard images have. A build still ships them, and "
+        "the audit only warns if one is missing",
+    )
+    debian_suite: Name | None = Field(
+        default=None, description="The Debian suite that supplies its sysroot and qemu's libraries"
+    )
+    later_suite: Name | None = Field(
+        default=None,
+        description="Without `debian_suite`: a newer suite whose libraries `--device qemu` uses",
+    )
+    stand_in: bool = Field(
+        default=False, description="The system is not Debian, so reports say that Debian stood in"
+    )
+    python: Version | None = Field(default=None, description="The version of its own python3")
+    numpy: Version | None = Field(default=None, description="The version of its own NumPy")
+    android_api: int | None = Field(
+        default=None, description="The Android API level. The name android-26 sets it to 26"
+    )
+    libraries_since: dict[Line, int] = Field(
+        default={}, description="The API level at which Android added each of its newer libraries"
+    )
+    symbol_prefixes: dict[Line, tuple[Line, ...]] = Field(
+        default={},
+        description="How a library's symbols begin, where the audit has no list of its symbols",
+    )
 
 
 class Platform(Model):
-    """All that audits and devices need to know of a profile."""
+    """The part of a profile that audits and devices need."""
 
     arch: Arch
     board: Board
@@ -109,11 +132,16 @@ class Platform(Model):
 
     @property
     def wheel_arch(self) -> str:
-        """As a wheel's platform tag spells it."""
+        """The architecture's name in a wheel's platform tag."""
         return f"{self.arch}l" if self.arch.startswith("armv") else self.arch
 
     @property
     def page_size(self) -> int:
-        """Phones with larger pages run no 32-bit code."""
+        """The page size to align for. Phones with pages above 4 KB do not run 32-bit code."""
         is_32_bit_android = self.system.os == "android" and not self.is_64_bit
         return 4096 if is_32_bit_android else self.board.page_size
+
+
+def python_tag(version: str) -> str:
+    """A Python version's name in a wheel's tags, such as cp311."""
+    return f"cp{version.replace('.', '')}"

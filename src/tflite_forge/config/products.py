@@ -1,4 +1,4 @@
-"""What is built: products and delegates."""
+"""Products, which are the files that a build makes, and the delegates that it can include."""
 
 import re
 from typing import Annotated, Literal
@@ -19,7 +19,8 @@ from tflite_forge.config.fields import (
     matching,
 )
 
-# Which checks apply. `tflite-c` and `speech` are libraries with those C APIs.
+# A product's role decides which checks apply. `tflite-c` is a library with TFLite's C API, and
+# `speech` one with the C API of DeepSpeech or Coqui STT.
 Role = Literal[
     "benchmark",
     "tflite-c",
@@ -56,57 +57,68 @@ class Product(Entry):
 
     label: ProductLabel = Field(description="Its Bazel label, such as //app:libapp.so")
     label_before: dict[Version, ProductLabel] = Field(
-        default={}, description="The label before a TensorFlow version, for a product that moved"
+        default={}, description="For a product that moved: its label before each TensorFlow version"
     )
     file: FileName | None = Field(
-        default=None, description="The output's name, if not the label's. With .so, it goes to lib/"
+        default=None, description="The output's file name, if not the label's. A .so goes to lib/"
     )
     role: Role = Field(default="other", description="Which checks apply to it")
     headers: tuple[InnerPath, ...] = Field(
         default=(), description="Workspace paths to ship, with the headers that they include"
     )
     flat_headers: bool = Field(default=False, description="Ship the headers under their bare names")
-    exports: tuple[Line, ...] = Field(default=(), description="Symbols that the audit demands")
+    exports: tuple[Line, ...] = Field(default=(), description="Symbols that it must export")
     families: tuple[Name, ...] = Field(
-        default=(), description="The families of the sources that have it, if not all"
+        default=(), description="The source families that can build it. Empty means all"
     )
     modes: tuple[Literal["lean", "upstream"], ...] = Field(
-        default=("lean", "upstream"), description="The modes of the sources that have it"
+        default=("lean", "upstream"), description="The source modes that can build it"
     )
     needs: tuple[Name, ...] = Field(default=(), description="Products that it needs at run time")
 
 
 class OptionField(Model):
-    """A 32-bit field in a delegate's C options, by its position among such words."""
+    """A 32-bit field to set in the C struct of a delegate's options."""
 
-    word: Position
-    # Its position on a 64-bit system, where a pointer comes before it.
-    word_64_bit: Position | None = None
-    # Its position in newer versions, which are known by a default there that is not zero.
-    later_word: Position | None = None
-    # Replaces the default. `bits` are then set in it.
-    value: Number | Literal["threads"] | None = None
-    bits: Number | None = None
-    # Only in this precision.
-    precision: PrecisionName | None = None
+    word: Position = Field(description="Its position in the struct, counted in 32-bit words from 0")
+    word_64_bit: Position | None = Field(
+        default=None, description="Its position on a 64-bit system, if a pointer comes before it"
+    )
+    later_word: Position | None = Field(
+        default=None,
+        description="Its position in newer versions. It is used if the default there is not zero",
+    )
+    value: Number | Literal["threads"] | None = Field(
+        default=None, description="The value that replaces its default; `threads` is their number"
+    )
+    bits: Number | None = Field(default=None, description="Bits to set in it, after `value`")
+    precision: PrecisionName | None = Field(
+        default=None, description="Set it only when running at this precision"
+    )
 
 
 class Symbols(Model):
-    """The C functions that make and free a delegate. `create` gets its options, or else null."""
+    """The C functions that create and delete a delegate."""
 
-    create: Variable
-    delete: Variable
-    # Returns the options as a struct.
-    defaults: Variable | None = None
-    # Before this TensorFlow version, the options start as zeros instead.
-    defaults_since: Version | None = None
-    fields: tuple[OptionField, ...] = ()
+    create: Variable = Field(
+        description="The function that creates it, from a pointer to the options or from null"
+    )
+    delete: Variable = Field(description="The function that deletes it")
+    defaults: Variable | None = Field(
+        default=None, description="The function that returns its default options as a struct"
+    )
+    defaults_since: Version | None = Field(
+        default=None, description="Before this TensorFlow version, the options start as zeros"
+    )
+    fields: tuple[OptionField, ...] = Field(default=(), description="The options to set")
 
 
 class ByPrecision(Model):
-    any: dict[Line, Line] = {}
-    fp32: dict[Line, Line] = {}
-    fp16: dict[Line, Line] = {}
+    """Names and values, some of which depend on the precision."""
+
+    any: dict[Line, Line] = Field(default={}, description="Names and values for every precision")
+    fp32: dict[Line, Line] = Field(default={}, description="Names and values for fp32 only")
+    fp16: dict[Line, Line] = Field(default={}, description="Names and values for fp16 only")
 
     def only(self, precision: PrecisionName) -> dict[str, str]:
         return self.fp16 if precision == "fp16" else self.fp32
@@ -116,58 +128,92 @@ class ByPrecision(Model):
 
 
 class Use(Model):
-    """How the checks apply a delegate."""
+    """How smoke, parity and bench apply a delegate."""
 
-    # A shipped file's name, which may hold `*`, or an absolute path on the device. Without one,
-    # the delegate is part of each product.
-    library: Line | None = None
-    # Whether that library exports tflite_plugin_create_delegate, and what it is then given.
-    plugin: bool = False
-    options: ByPrecision = Field(default_factory=ByPrecision)
-    symbols: Symbols | None = None
-    # Flags of benchmark_model, without their dashes: those that apply it, and those that keep it
-    # from being applied unasked.
-    benchmark_flags: ByPrecision = Field(default_factory=ByPrecision)
-    benchmark_flags_when_unused: dict[Line, Line] = {}
-    # Whether libdeepspeech and libstt know it by its name.
-    speech: bool = False
-    # Whether Python's Interpreter applies it by itself, where the wheel holds it.
-    python_default: bool = False
-    # Those that are tried unless the user names some, and the one that it has if told none.
-    precisions: Annotated[tuple[PrecisionName, ...], Field(min_length=1)] = ("fp32",)
-    own_precision: PrecisionName = "fp32"
-    # It needs no particular hardware, so every smoke run tries it.
-    portable: bool = False
+    library: Line | None = Field(
+        default=None,
+        description="Its library: a shipped file's name, which may contain `*`, or an absolute "
+        "path on the device. Leave it out if the delegate is linked into each product",
+    )
+    plugin: bool = Field(
+        default=False, description="The library exports tflite_plugin_create_delegate"
+    )
+    options: ByPrecision = Field(
+        default_factory=ByPrecision, description="The options that a plugin is created with"
+    )
+    symbols: Symbols | None = Field(
+        default=None, description="Its C functions, if it is not a plugin"
+    )
+    benchmark_flags: ByPrecision = Field(
+        default_factory=ByPrecision,
+        description="The flags of benchmark_model that turn it on, without their dashes",
+    )
+    benchmark_flags_when_unused: dict[Line, Line] = Field(
+        default={}, description="The flags that stop benchmark_model from applying it by default"
+    )
+    speech: bool = Field(default=False, description="libdeepspeech and libstt select it by name")
+    python_default: bool = Field(
+        default=False, description="Python's Interpreter applies it by default, if the wheel has it"
+    )
+    precisions: tuple[PrecisionName, ...] = Field(
+        default=("fp32",), min_length=1, description="The precisions to try if the user names none"
+    )
+    own_precision: PrecisionName = Field(
+        default="fp32", description="The precision that it uses when it is not told one"
+    )
+    portable: bool = Field(
+        default=False, description="It needs no special hardware, so smoke always tries it"
+    )
 
 
 class Signs(Model):
-    """How a delegate is recognised."""
+    """How a delegate is recognised in binaries and logs."""
 
-    # Whole C strings, of which a binary that holds it has at least one.
-    in_binary: tuple[Line, ...] = ()
-    # Parts of what TFLite's own log lines call it, besides its name here.
-    log_names: tuple[Line, ...] = ()
-    # Lines of its own that count, in groups called nodes, total, rest or kernels.
-    log_counts: tuple[Regex, ...] = ()
-    # The line that heads a list of the operators that it refuses.
-    log_refusals: Regex | None = None
-    # Lines that show that the device lacks its driver, each with the words for that.
-    log_no_driver: dict[Regex, Line] = {}
+    in_binary: tuple[Line, ...] = Field(
+        default=(), description="Whole C strings. A binary with any of them contains the delegate"
+    )
+    log_names: tuple[Line, ...] = Field(
+        default=(), description="Other names, or parts of names, that TFLite's log uses for it"
+    )
+    log_counts: tuple[Regex, ...] = Field(
+        default=(),
+        description="Regular expressions for its log lines that give counts, in groups named "
+        "`nodes`, `total`, `rest` or `kernels`",
+    )
+    log_refusals: Regex | None = Field(
+        default=None, description="A regular expression for the heading of its refused operators"
+    )
+    log_no_driver: dict[Regex, Line] = Field(
+        default={},
+        description="Regular expressions for lines that show a missing driver, each with the "
+        "explanation to report",
+    )
 
 
 class Delegate(Entry):
-    systems: tuple[Os, ...]
-    since: Version = "0"
-    # Flags by operating system, under `any` for all of them.
-    flags: dict[Name, tuple[Line, ...]] = {}
-    flags_when_absent: tuple[Line, ...] = ()
-    products: tuple[Name, ...] = ()
-    # Shipped with the C library.
-    headers: tuple[InnerPath, ...] = ()
-    # The TensorFlow version from which they exist, where the delegate is older.
-    headers_since: Version = "0"
-    # Trees of a lean source that only this delegate needs.
-    trees: tuple[Name, ...] = ()
-    # A project's file that lacks one of these two takes it from the built-in file that it hides.
-    use: Use = Field(default_factory=Use)
-    signs: Signs = Field(default_factory=Signs)
+    systems: tuple[Os, ...] = Field(description="The operating systems that it can be built for")
+    since: Version = Field(default="0", description="The first TensorFlow version that has it")
+    flags: dict[Name, tuple[Line, ...]] = Field(
+        default={}, description="Bazel flags for each operating system, or under `any` for all"
+    )
+    flags_when_absent: tuple[Line, ...] = Field(
+        default=(), description="Bazel flags for a profile that does not list this delegate"
+    )
+    products: tuple[Name, ...] = Field(default=(), description="Products that it adds to a build")
+    headers: tuple[InnerPath, ...] = Field(
+        default=(), description="Its headers, which are shipped with the C library"
+    )
+    headers_since: Version = Field(
+        default="0", description="The first TensorFlow version that has those headers"
+    )
+    trees: tuple[Name, ...] = Field(
+        default=(), description="Trees of a lean source that are fetched only for this delegate"
+    )
+    use: Use = Field(
+        default_factory=Use,
+        description="How checks apply it. If left out, the built-in file of this name supplies it",
+    )
+    signs: Signs = Field(
+        default_factory=Signs,
+        description="How to recognise it. If left out, the built-in file of this name supplies it",
+    )

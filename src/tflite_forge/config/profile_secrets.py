@@ -1,21 +1,21 @@
-"""Keeps credentials out of profiles, whose text reaches manifests, locks and releases."""
+"""Refuses credentials in profiles, because a profile is copied into manifests and releases."""
 
 import re
 
 from tflite_forge.base.credentials import holds_login
 from tflite_forge.config.yaml_files import Node, Place, refusal
 
-# Bazel's options that send a header, and the site's key for them. Not every header is a secret.
+# A Bazel option or site key that sends a header, where the header's name suggests a secret.
 _SECRET_HEADER = re.compile(
     r"(?:remote|bes)[a-z_-]{0,12}header\W{1,8}[\w-]{0,40}(?:auth|key|token|secret|cookie|bearer)",
     re.IGNORECASE,
 )
-# A variable's value, for ./configure or for Bazel. Its name alone passes the machine's own on.
+# A secret's value in a variable for ./configure or Bazel. A name without a value is allowed.
 _SECRET_VARIABLE = re.compile(r"_env[=. ]\w{0,60}(?:TOKEN|SECRET|PASSWORD|API_KEY)=\S")
 
 
 def refuse_secrets(node: Node) -> None:
-    """It comes before every other check, since those repeat what they refuse."""
+    """Call this before any other validation, because other errors quote the offending value."""
     if _holds_secret(text := _flattened(node)):
         children = node.value if isinstance(node.value, list) else node.entries.values()
         for child in children:
@@ -41,7 +41,7 @@ def _holds_secret(text: str) -> bool:
 
 
 def _flattened(node: Node) -> str:
-    """An option and its value may be two items of a list, or a key and its value."""
+    """All of a node's text on one line, since an option and its value may be separate nodes."""
     if isinstance(node.value, dict):
         return " ".join(f"{key} {_flattened(child)}" for key, child in node.value.items())
     return (

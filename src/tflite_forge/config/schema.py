@@ -1,4 +1,4 @@
-"""The JSON Schema of a profile file, which is looser than the merged profile's."""
+"""The JSON Schema of a profile file, for editors. It also allows `extends` and list edits."""
 
 from typing import Any
 

@@ -1,6 +1,6 @@
-"""Settings of a machine or a CI system, which never change what is built.
+"""Site settings: the mirrors, caches and limits of one machine or CI system.
 
-The site's values that may hold a secret. No refusal here repeats what it was given.
+They never change what is built. Any value may contain a secret, so no error here repeats a value.
 """
 
 import os
@@ -15,6 +15,7 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     ConfigDict,
+    Field,
     PositiveFloat,
     PositiveInt,
     ValidationError,
@@ -35,16 +36,16 @@ from tflite_forge.config.yaml_files import (
 
 _URL = re.compile(r"([a-zA-Z][\w+.-]*)://(?:[^/?#\s]*@)?[^/?#@\s]+([/?#][^@]*)?")
 _LOCAL = re.compile(r"(?:(?:mirror\+)?file:|copy:)?/.*")
-# git's HOST:PATH. Without a user or a dot in the host, it could as well be USER:PASSWORD.
+# git's HOST:PATH form. It needs a user or a dot in the host, to tell it from USER:PASSWORD.
 _SCP = re.compile(r"(?:[a-z_][a-z0-9_.-]{0,15}@[\w.-]+:|[\w-]+\.[\w.-]+:(?=$|.*/))[\w./~+-]*")
-# As Bazel or curl spells it, perhaps with its option and quotes still on.
+# A header in Bazel's or curl's syntax, possibly pasted with the option and the quotes.
 _HEADER = re.compile(
     r"""(?:(?:-H|--header|--remote_header)[ =]+)?(['"]?)([A-Za-z][\w-]*) *[:=] *([ -~]+?)\1"""
 )
 
 
 class InvalidSetting(ValueError):
-    """Its text is safe to show."""
+    """The message says what the setting takes, and never contains the value."""
 
 
 def _has_host_and_port(address: str) -> bool:
@@ -56,7 +57,7 @@ def _has_host_and_port(address: str) -> bool:
 
 
 def _address(text: str) -> str:
-    """What is not plainly a URL is refused, since nobody could tell where its secret ends."""
+    """Accepts only a well-formed URL or path, because secrets cannot be found in anything else."""
     text = text.strip()
     if not (_has_host_and_port(text) or _LOCAL.fullmatch(text)):
         raise InvalidSetting(
@@ -87,7 +88,7 @@ def _service(text: str, schemes: tuple[str, ...]) -> str:
 
 
 def _header(value: object) -> str:
-    """In Bazel's spelling, which is NAME=VALUE."""
+    """Converts a header to Bazel's NAME=VALUE form."""
     if isinstance(value, list) and len(value) == 1:
         value = value[0]
     if isinstance(value, dict) and len(value) == 1:
@@ -99,22 +100,16 @@ def _header(value: object) -> str:
     return f"{found[2]}={found[3]}"
 
 
-def _remote_cache(text: str) -> str:
-    return _service(text, ("http", "https", "grpc", "grpcs"))
-
-
-def _remote_executor(text: str) -> str:
-    return _service(text, ("grpc", "grpcs"))
-
-
 Mirror = Annotated[Line, AfterValidator(_mirror)]
 Prefix = Annotated[Line, AfterValidator(_prefix)]
-CacheUrl = Annotated[Line, AfterValidator(_remote_cache)]
-ExecutorUrl = Annotated[Line, AfterValidator(_remote_executor)]
+CacheUrl = Annotated[
+    Line, AfterValidator(lambda it: _service(it, ("http", "https", "grpc", "grpcs")))
+]
+ExecutorUrl = Annotated[Line, AfterValidator(lambda it: _service(it, ("grpc", "grpcs")))]
 Header = Annotated[str, BeforeValidator(_header)]
 
 
-# What a key takes, for refusals, which must not show what it was given.
+# What each key takes, for error messages.
 _TAKES = {
     "url_mirrors": "a mapping from the start of an address to its mirror's",
     "debian_mirrors": "a mapping from a suite to its mirror's URL",
@@ -125,7 +120,7 @@ _TAKES = {
     "cache_limit": "a size such as 800MB or 20GiB",
     "remote_cache_read_only": "true or false",
 }
-# The parts of a file that the YAML reader's complaints repeat: texts, aliases and tags.
+# The parts of a file that the YAML reader quotes in its errors: strings, aliases and tags.
 _REPEATED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|(?<=\*)\S+|(?<=the tag )\S+""")
 
 
@@ -134,29 +129,58 @@ class Site(Model):
 
     model_config = ConfigDict(hide_input_in_errors=True)
 
-    debian_mirror: Mirror | None = None
-    # A suite, and the mirror that serves it in place of that one.
-    debian_mirrors: dict[Line, Mirror] = {}
-    conda_mirror: Mirror | None = None
-    # The start of a URL or git address, and what to try in its place first.
-    url_mirrors: dict[Line, Prefix] = {}
-    # Folders that are searched for a download, by checksum, before the network is.
-    archives: tuple[Line, ...] = ()
-    # How long a download may stay silent before it is tried again.
-    stall_seconds: PositiveFloat = 30
-    jobs: PositiveInt | None = None
-    cache_limit: Size = 30 * 1000**3
-    remote_cache: CacheUrl | None = None
-    remote_cache_read_only: bool = False
-    remote_executor: ExecutorUrl | None = None
-    # Actions in flight on the executor. `jobs` still bounds those that run here.
-    remote_jobs: PositiveInt = 64
-    # Such as `Authorization: Bearer ...`. Like a password in a URL, it is never logged.
-    remote_header: Header | None = None
+    debian_mirror: Mirror | None = Field(
+        default=None,
+        description="The mirror for Debian's packages and source archives, instead of mmdebstrap's",
+    )
+    debian_mirrors: dict[Line, Mirror] = Field(
+        default={}, description="A mirror for each named suite, instead of `debian_mirror`"
+    )
+    conda_mirror: Mirror | None = Field(
+        default=None, description="A mirror of the conda-forge channel, from which Bazel comes"
+    )
+    url_mirrors: dict[Line, Prefix] = Field(
+        default={},
+        description="Prefixes of URLs or git addresses, each with the prefix to try first instead",
+    )
+    archives: tuple[Line, ...] = Field(
+        default=(),
+        description="Folders to search for a file, by name or SHA-256, before downloading it",
+    )
+    stall_seconds: PositiveFloat = Field(
+        default=30, description="How long a download may receive nothing before it is retried"
+    )
+    jobs: PositiveInt | None = Field(
+        default=None,
+        description="How many of Bazel's actions run at once. By default, cores and memory decide",
+    )
+    cache_limit: Size = Field(
+        default=30 * 1000**3,
+        description="The size, such as 20GiB, above which the least recently used entries of the "
+        "cache are removed",
+    )
+    remote_cache: CacheUrl | None = Field(
+        default=None, description="The HTTP or gRPC URL of a Bazel remote cache"
+    )
+    remote_cache_read_only: bool = Field(
+        default=False, description="Do not upload results to the remote cache"
+    )
+    remote_executor: ExecutorUrl | None = Field(
+        default=None, description="The gRPC URL of a Bazel remote execution service"
+    )
+    remote_jobs: PositiveInt = Field(
+        default=64,
+        description="How many actions run at once on the executor. `jobs` still limits local ones",
+    )
+    remote_header: Header | None = Field(
+        default=None,
+        description="A header for the remote cache and executor, such as `Authorization: Bearer "
+        "TOKEN`. It is never logged",
+    )
 
     @property
     def secrets(self) -> list[str]:
-        """What must be blanked in the output of other programs. Proxies' passwords count too."""
+        """The strings to hide in other programs' output, including the passwords of proxies."""
         texts = _texts(self.model_dump(exclude={"remote_header", "archives"}))
         found = [secret for text in texts if "://" in text for secret in secrets_in(text)]
         if self.remote_header:
@@ -165,7 +189,7 @@ class Site(Model):
         return found + proxy_secrets()
 
     def __repr_args__(self) -> Iterator[tuple[str, Any]]:
-        """A test runner or a debugger shows the values of a failed call."""
+        """Hides the values, because test runners and debuggers print a failed call's arguments."""
         return ((key, BLANK) for key in sorted(self.model_fields_set))
 
 
@@ -187,7 +211,7 @@ def load_site(project: Path) -> Site:
         site = Site.model_validate(root.plain())
     except ValidationError as failure:
         problems += [Problem(root.at(*it["loc"]).place, _explain(it)) for it in failure.errors()]
-    # Outside the handler, so that no traceback has the values as its context.
+    # Raised outside the handler, so that pydantic's error, which has the values, is not chained.
     if problems:
         raise ConfigError(problems)
     start = root.entries["archives"].place.folder if "archives" in root.entries else Path()

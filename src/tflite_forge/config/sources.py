@@ -1,15 +1,9 @@
-"""What is compiled: pinned trees, and the Bazel that builds them.
-
-A source's table of the operands that its kernels take.
-
-A kind is a tensor type. With `q` before it, the tensor is quantized as a whole, and with `c` by
-channel. A `*` after it stands for all three.
-"""
+"""Sources: pinned source trees, the Bazel that builds them, and what their kernels accept."""
 
 from functools import cache
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from tflite_forge.config.fields import (
     Entry,
@@ -26,18 +20,24 @@ from tflite_forge.config.fields import (
     matching,
 )
 
+Commit = Annotated[str, AfterValidator(matching(r"[0-9a-f]{7,40}", "a commit id"))]
+Tag = Annotated[str, AfterValidator(matching(r"\w[\w./+-]*", "the name of a tag"))]
+Cpe = Annotated[str, AfterValidator(matching(r"[\w.-]+:[\w.-]+", "a CPE's vendor:product"))]
+
 QUANTIZED_TYPES = ("int4", "int8", "uint8", "int16")
-# In the order of their bits in forge/fixes/operands.h.
+# An operand's kind is its tensor type, with the prefix `q` if it is quantized per tensor, or `c`
+# if per channel. The order is that of the bits in the library's operands.h.
 KINDS = (
     *(f"{prefix}{name}" for name in QUANTIZED_TYPES for prefix in ("", "q", "c")),
     *("float32", "float16", "float64", "uint16", "int32", "uint32", "int64", "uint64"),
     *("bool", "complex64", "string"),
 )
-MOST_INPUTS = 3
+MAX_INPUTS = 3
 
 
 @cache
 def kinds_in(text: str) -> frozenset[str]:
+    """The kinds in a list such as `float32 int8*`, where `int8*` is int8, qint8 and cint8."""
     kinds = frozenset(
         prefix + word.removesuffix("*")
         for word in text.split()
@@ -48,32 +48,37 @@ def kinds_in(text: str) -> frozenset[str]:
     return kinds
 
 
-def _checked(text: str) -> str:
+def _valid_kinds(text: str) -> str:
     kinds_in(text)
     return text
 
 
-def _few(inputs: tuple[str, ...]) -> tuple[str, ...]:
-    if len(inputs) > MOST_INPUTS:
-        raise ValueError(f"a row describes at most {MOST_INPUTS} inputs")
+def _few_enough(inputs: tuple[str, ...]) -> tuple[str, ...]:
+    if len(inputs) > MAX_INPUTS:
+        raise ValueError(f"a row describes at most {MAX_INPUTS} inputs")
     return inputs
 
 
-Kinds = Annotated[str, AfterValidator(_checked)]
+Kinds = Annotated[str, AfterValidator(_valid_kinds)]
+Operators = Annotated[str, AfterValidator(matching(r"[A-Z0-9_ ]+", "a list of operators"))]
 
 
 class OperandRow(Model):
-    # Names and kinds are separated by spaces.
-    operators: Annotated[str, AfterValidator(matching(r"[A-Z0-9_ ]+", "a list of operators"))]
-    # For the leading inputs, and for the first output. What is not listed may be of any kind.
-    inputs: Annotated[tuple[Kinds, ...], AfterValidator(_few)] = ()
-    result: Kinds = ""
-    # The highest rank of the listed inputs.
-    rank: int | None = None
+    """One combination of operands that some operators compute correctly."""
+
+    operators: Operators = Field(description="The operators' names, separated by spaces")
+    inputs: Annotated[tuple[Kinds, ...], AfterValidator(_few_enough)] = Field(
+        default=(),
+        description="The allowed types of up to three leading inputs, such as `float32 qint8`. "
+        "The prefix `q` means quantized per tensor and `c` per channel; `int8*` allows int8, qint8 "
+        "and cint8. An input that is not listed may have any type",
+    )
+    result: Kinds = Field(default="", description="The allowed types of the first output")
+    rank: int | None = Field(default=None, description="The highest rank of the listed inputs")
 
 
 def as_c_rows(row: OperandRow) -> str:
-    """Initializers for the library's own copy of the table."""
+    """The row as C initializers, for the copy of the table that is compiled into the library."""
 
     def mask(text: str) -> str:
         return hex(sum(1 << KINDS.index(it) for it in kinds_in(text)))
@@ -82,24 +87,28 @@ def as_c_rows(row: OperandRow) -> str:
     return "".join(f"{{BuiltinOperator_{name}, {fields}}},\n" for name in row.operators.split())
 
 
-Commit = Annotated[str, AfterValidator(matching(r"[0-9a-f]{7,40}", "a commit id"))]
-Tag = Annotated[str, AfterValidator(matching(r"\w[\w./+-]*", "the name of a tag"))]
-Cpe = Annotated[str, AfterValidator(matching(r"[\w.-]+:[\w.-]+", "a CPE's vendor:product"))]
-
-
 class Origin(Model):
-    """One place that has a file or a tree: a path in Debian's pool, a URL, or a git commit."""
+    """One place to get a file or a tree from. It has exactly one of `debian`, `url` and `git`."""
 
-    debian: InnerPath | None = None
-    url: Line | None = None
-    sha256: Sha256 | None = None
-    git: Line | None = None
-    commit: Commit | None = None
-    # Fetched in place of the commit, which it must point at. With it, `commit` may be abbreviated.
-    tag: Tag | None = None
-    submodules: tuple[InnerPath, ...] = ()
-    # Where it holds another release than its tree's `version`.
-    version: Line | None = None
+    debian: InnerPath | None = Field(
+        default=None, description="An archive's path on a Debian mirror, starting with pool/"
+    )
+    url: Line | None = Field(default=None, description="The URL of an archive or a file")
+    sha256: Sha256 | None = Field(
+        default=None, description="The file's checksum. Required with `debian` and `url`"
+    )
+    git: Line | None = Field(default=None, description="The address of a git repository")
+    commit: Commit | None = Field(default=None, description="The commit id. Required with `git`")
+    tag: Tag | None = Field(
+        default=None,
+        description="A tag to fetch, which must point at `commit`. The id may then be abbreviated",
+    )
+    submodules: tuple[InnerPath, ...] = Field(
+        default=(), description="The paths of the git submodules to fetch too"
+    )
+    version: Line | None = Field(
+        default=None, description="The release that this origin has, if not the tree's `version`"
+    )
 
     @model_validator(mode="after")
     def _is_pinned(self) -> Self:
@@ -125,137 +134,212 @@ class Origin(Model):
 
 
 class Tree(Model):
-    """Source code, and where it lies in the build folder."""
+    """One project's source code, and its place in the build folder."""
 
-    path: InnerPath
-    version: Line = ""
-    license: Line = ""
-    # By this name a scanner finds its advisories.
-    cpe: Cpe | None = None
-    origins: tuple[Origin, ...]
-    # File names in toolchains/patches.
-    patches: tuple[InnerPath, ...] = ()
-    # When given, only these paths of the archive or commit are used.
-    keep: tuple[InnerPath, ...] = ()
-    # Paths that no build reads. Origins that differ only in these have the same content.
-    unread: tuple[InnerPath, ...] = ()
+    path: InnerPath = Field(description="Where the tree goes in the build folder")
+    version: Line = Field(default="", description="Its version, for manifests and the SBOM")
+    license: Line = Field(default="", description="Its SPDX licence identifier")
+    cpe: Cpe | None = Field(
+        default=None, description="Its CPE `vendor:product`, by which scanners find advisories"
+    )
+    origins: tuple[Origin, ...] = Field(
+        description="Where to get it. Archives are tried in order, and then git repositories"
+    )
+    patches: tuple[InnerPath, ...] = Field(
+        default=(), description="Files in toolchains/patches to apply, in order"
+    )
+    keep: tuple[InnerPath, ...] = Field(
+        default=(), description="Use only these paths of the archive or commit. Empty means all"
+    )
+    unread: tuple[InnerPath, ...] = Field(
+        default=(), description="Paths that no build reads. A lock ignores differences in them"
+    )
 
 
 class Bazel(Model):
-    """From `origins` when there are any, otherwise from conda-forge."""
+    """The Bazel release that builds a source."""
 
-    version: Version
-    origins: tuple[Origin, ...] = ()
-    conda_sha256: Sha256 | None = None
+    version: Version = Field(description="Bazel's version")
+    origins: tuple[Origin, ...] = Field(
+        default=(), description="Where to get its binary. Without any, it comes from conda-forge"
+    )
+    conda_sha256: Sha256 | None = Field(
+        default=None, description="The checksum of conda-forge's package"
+    )
 
 
 class Packages(Model):
-    """Debian packages of a sysroot. Those in `alone` come without their dependencies."""
+    """The Debian packages of a sysroot."""
 
-    include: tuple[Name, ...] = ()
-    alone: tuple[Name, ...] = ()
-    # Another suite, and packages that are taken from it alone.
-    borrowed: dict[Name, tuple[Name, ...]] = {}
-    # The releases of libstdc++ that it has. Empty for any.
-    libstdcxx: tuple[Name, ...] = ()
-    # A toolchain that can use one of them, for lint to name.
-    toolchain: Name | None = None
-    # What this suite lacks, so that lint can refuse it before a build.
-    lacks: dict[Name, str] = {}
+    include: tuple[Name, ...] = Field(default=(), description="Packages, with their dependencies")
+    alone: tuple[Name, ...] = Field(default=(), description="Packages, without their dependencies")
+    borrowed: dict[Name, tuple[Name, ...]] = Field(
+        default={}, description="Packages to take from each other suite, without their dependencies"
+    )
+    libstdcxx: tuple[Name, ...] = Field(
+        default=(), description="The libstdc++ releases that the suite has. Empty means any"
+    )
+    toolchain: Name | None = Field(
+        default=None, description="A toolchain that works with this suite, for lint to suggest"
+    )
+    lacks: dict[Name, str] = Field(
+        default={}, description="Delegates that this suite cannot build, each with the reason"
+    )
 
 
 class Merging(Model):
-    """Which files may share a translation unit. The longest matching pattern wins."""
+    """Which files are compiled together as one translation unit."""
 
-    alone: tuple[Line, ...] = ()
-    units: dict[Name, tuple[Line, ...]] = {}
-    # By unit: options for all its files, in place of their own -O. The unit is then linked whole.
-    options: dict[Name, tuple[Line, ...]] = {}
-    shared_macros: tuple[Variable, ...] = ()
+    alone: tuple[Line, ...] = Field(
+        default=(), description="Patterns for the files that must be compiled separately"
+    )
+    units: dict[Name, tuple[Line, ...]] = Field(
+        default={}, description="Patterns for the files of each unit. The longest match wins"
+    )
+    options: dict[Name, tuple[Line, ...]] = Field(
+        default={},
+        description="Compiler flags for a unit, which replace its files' own -O. Such a unit is "
+        "linked whole",
+    )
+    shared_macros: tuple[Variable, ...] = Field(
+        default=(),
+        description="Macros that only their own library reads, so files that differ in them may "
+        "still share a unit",
+    )
 
 
 class Pruning(Model):
-    """What a selective build cuts out besides the kernels of other operators."""
+    """What a selective build removes besides the kernels of unused operators."""
 
-    # The file whose ParseTensors then refuses the tensor types that the kernels no longer have.
-    tensor_parser: InnerPath
-    # Delegates' files that switch over operators.
-    visitors: tuple[InnerPath, ...] = ()
-    # A file that nothing reaches on this source's systems, to the stub that upstream has for it.
-    stubs: dict[InnerPath, InnerPath] = {}
+    tensor_parser: InnerPath = Field(
+        description="The file with ParseTensors, which is made to refuse the removed tensor types"
+    )
+    visitors: tuple[InnerPath, ...] = Field(
+        default=(), description="Delegates' files that have a `case` for each operator"
+    )
+    stubs: dict[InnerPath, InnerPath] = Field(
+        default={}, description="Files that are never used here, each with the stub to replace it"
+    )
 
 
 class PythonModule(Model):
-    """What a source needs to build Python's extension module, and what ships beside it."""
+    """How to build the extension module of the Python wheel."""
 
-    name: Variable
-    # Each version of Python that can be had, to the Debian suite that has its headers.
-    versions: dict[Version, Name]
-    # A suite, and its packages with headers that serve all those versions.
-    headers: dict[Name, tuple[Name, ...]]
-    # The oldest NumPy that the module loads with.
-    numpy: Version
-    # File name in the package, to its path in the workspace.
-    files: dict[FileName, InnerPath]
+    name: Variable = Field(description="The extension module's name")
+    versions: dict[Version, Name] = Field(
+        description="The supported Python versions, each with the Debian suite that has its headers"
+    )
+    headers: dict[Name, tuple[Name, ...]] = Field(
+        description="For each Debian suite, header packages that all those versions use"
+    )
+    numpy: Version = Field(description="The oldest NumPy that the module loads with")
+    files: dict[FileName, InnerPath] = Field(
+        description="The wheel's other files, each with its path in the workspace"
+    )
 
 
 class Replacement(Model):
-    """What a source builds and ships for a product, in place of that product's own."""
+    """A label and headers that a source uses instead of a product's own."""
 
-    label: Label
-    headers: tuple[InnerPath, ...]
+    label: Label = Field(description="The Bazel label to build")
+    headers: tuple[InnerPath, ...] = Field(description="The headers to ship")
 
 
 class Source(Entry):
-    # `lean` replaces WORKSPACE and downloads nothing in Bazel; `upstream` keeps the tree's own.
-    mode: Literal["lean", "upstream"]
-    tensorflow: Version
-    # What the tree is of. A product says which families have it.
-    family: Name = "tensorflow"
-    # Says what stands in for the real trees or toolchain. Such a build is no evidence.
-    rehearsal: Prose = ""
-    lite_package: Label = "//tensorflow/lite"
-    bazel: Bazel
-    # The image recipe in upstream mode. In lean mode the toolchain names it.
-    image: Name | None = None
-    trees: dict[Name, Tree]
-    # What its WORKSPACE clones with git. A bare clone in the site's archives serves instead.
-    clones: tuple[Line, ...] = ()
-    # The folder that holds WORKSPACE.
-    workspace: InnerPath = "."
-    # Folders of toolchains/workspaces that are laid over the trees, in order.
-    layers: tuple[Name, ...] = ()
-    # Destination to original, both in the build folder. Skipped if the destination's tree is.
-    copies: dict[InnerPath, InnerPath] = {}
-    links: dict[InnerPath, InnerPath] = {}
-    # By Debian suite, under `any` for all of them.
-    sysroots: dict[Name, Packages] = {}
-    # Folders below the sysroot's /usr/include that go on the include path.
-    include_folders: tuple[InnerPath, ...] = ()
-    # The names that --config may take.
-    configs: tuple[Line, ...] = ()
-    bazel_flags: tuple[Line, ...] = ()
-    configure_env: dict[Variable, str] = {}
-    # Workspace status keys to their text, or to `file:PATH` for the content of a file.
-    status: dict[Variable, Line] = {}
-    # Macros, and the files that read them. Each build checks this against the tree.
-    macro_readers: dict[Variable, tuple[InnerPath, ...]] = {}
-    merging: Merging | None = None
-    products: dict[Name, Replacement] = {}
-    # The delegates that its C library applies by itself, where a profile has them.
-    default_delegates: tuple[Name, ...] = ()
-    # The file that registers the built-in operators, for selective builds.
-    operator_registry: InnerPath | None = None
-    # The same for the reference kernels.
-    reference_registry: InnerPath | None = None
-    # The library that compiles `operator_registry`, which a profile's `custom_ops` then join.
-    registry_library: Label | None = None
-    # Operators that its patches take further than its TensorFlow version, to their newest version.
-    operator_versions: dict[Variable, int] = {}
-    # An operator that has rows here runs only on the operands that one of them allows.
-    operands: tuple[OperandRow, ...] = ()
-    pruning: Pruning | None = None
-    python: PythonModule | None = None
+    mode: Literal["lean", "upstream"] = Field(
+        description="`lean` uses forge's WORKSPACE, in which Bazel downloads nothing. `upstream` "
+        "keeps the tree's own"
+    )
+    tensorflow: Version = Field(description="The TensorFlow version that it is, or is based on")
+    family: Name = Field(
+        default="tensorflow",
+        description="The project, such as deepspeech. Products and toolchains may require one",
+    )
+    rehearsal: Prose = Field(
+        default="",
+        description="For tests: says what replaces the real trees or toolchain. Such a build does "
+        "not count as evidence",
+    )
+    lite_package: Label = Field(
+        default="//tensorflow/lite", description="TFLite's Bazel package: `{lite}` in products"
+    )
+    bazel: Bazel = Field(description="The Bazel release that builds it")
+    image: Name | None = Field(
+        default=None,
+        description="The file in toolchains/images to build in. In lean mode the toolchain decides",
+    )
+    trees: dict[Name, Tree] = Field(description="Its source trees by name, the main one first")
+    clones: tuple[Line, ...] = Field(
+        default=(),
+        description="Git repositories that its WORKSPACE clones. A bare clone in the site's "
+        "`archives` is used instead, if there is one",
+    )
+    workspace: InnerPath = Field(default=".", description="The folder that contains WORKSPACE")
+    layers: tuple[Name, ...] = Field(
+        default=(),
+        description="Folders of toolchains/workspaces that are copied over the trees, in order",
+    )
+    copies: dict[InnerPath, InnerPath] = Field(
+        default={},
+        description="Files to copy within the build folder, as `destination: original`. A copy "
+        "into a tree that the build does not use is skipped",
+    )
+    links: dict[InnerPath, InnerPath] = Field(
+        default={}, description="Symbolic links to make within the build folder, as `link: target`"
+    )
+    sysroots: dict[Name, Packages] = Field(
+        default={}, description="Sysroot packages for each Debian suite, or under `any` for all"
+    )
+    include_folders: tuple[InnerPath, ...] = Field(
+        default=(), description="Folders below the sysroot's /usr/include to search for headers"
+    )
+    configs: tuple[Line, ...] = Field(
+        default=(), description="The values of --config that lint accepts. Empty means any"
+    )
+    bazel_flags: tuple[Line, ...] = Field(default=(), description="Bazel flags for every build")
+    configure_env: dict[Variable, str] = Field(
+        default={}, description="Environment variables for TensorFlow's ./configure"
+    )
+    status: dict[Variable, Line] = Field(
+        default={},
+        description="Bazel's workspace status keys, each with its text or with `file:PATH`",
+    )
+    macro_readers: dict[Variable, tuple[InnerPath, ...]] = Field(
+        default={},
+        description="Macros, each with the files that use it, so that changing one recompiles only "
+        "those files. Every build checks the lists against the tree",
+    )
+    merging: Merging | None = Field(
+        default=None, description="Which files `tuning.merge_units` compiles together"
+    )
+    products: dict[Name, Replacement] = Field(
+        default={}, description="Products for which this source has another label and headers"
+    )
+    default_delegates: tuple[Name, ...] = Field(
+        default=(), description="Delegates that its C library applies by default, if they are built"
+    )
+    operator_registry: InnerPath | None = Field(
+        default=None, description="The file that registers the operators. Selective builds need it"
+    )
+    reference_registry: InnerPath | None = Field(
+        default=None, description="The file that registers the reference kernels"
+    )
+    registry_library: Label | None = Field(
+        default=None,
+        description="The library that compiles `operator_registry`. `custom_ops` are added to it",
+    )
+    operator_versions: dict[Variable, int] = Field(
+        default={}, description="The newest version of each operator that its patches extend"
+    )
+    operands: tuple[OperandRow, ...] = Field(
+        default=(),
+        description="An operator that has rows here is refused at load unless one of them allows "
+        "its operands",
+    )
+    pruning: Pruning | None = Field(
+        default=None, description="What a selective build removes besides unused kernels"
+    )
+    python: PythonModule | None = Field(default=None, description="How to build its Python wheel")
 
     @model_validator(mode="after")
     def _can_be_fetched(self) -> Self:

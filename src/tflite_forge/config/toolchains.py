@@ -1,8 +1,8 @@
-"""What compiles: compilers, and the recipes of the root file systems that hold them."""
+"""Toolchains, and the recipes for the root file systems that they run in."""
 
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from tflite_forge.config.fields import (
     Arch,
@@ -23,61 +23,83 @@ ImagePath = Annotated[Line, AfterValidator(matching(_WITHOUT_PARENTS, "a path wi
 
 
 class Recipe(Entry):
-    """A Debian root file system. Packages are unpacked; none of their scripts run."""
+    """A Debian root file system. Its packages are unpacked, and their scripts are not run."""
 
-    suite: Name
-    architecture: Name = "amd64"
-    packages: tuple[Name, ...] = ()
-    # Unpacked without their dependencies.
-    alone: tuple[Name, ...] = ()
-    # Another suite, and packages that are taken from it alone.
-    borrowed: dict[Name, tuple[Name, ...]] = {}
-    # Links that the packages' scripts would have made, from path to target.
-    links: dict[ImagePath, Line] = {}
+    suite: Name = Field(description="The Debian suite, such as trixie")
+    architecture: Name = Field(default="amd64", description="The Debian architecture")
+    packages: tuple[Name, ...] = Field(default=(), description="Packages, with their dependencies")
+    alone: tuple[Name, ...] = Field(default=(), description="Packages, without their dependencies")
+    borrowed: dict[Name, tuple[Name, ...]] = Field(
+        default={}, description="Packages to take from each other suite, without their dependencies"
+    )
+    links: dict[ImagePath, Line] = Field(
+        default={}, description="Links that the packages' scripts would have made: path and target"
+    )
 
 
 class Compiler(Model):
     """How a toolchain compiles for one architecture."""
 
-    cpu: Line
-    driver: Line = ""
-    # The folder of the compiler's own headers, such as stddef.h and arm_neon.h.
-    builtin_headers: Line = ""
-    # Passed to the driver when compiling and when linking.
-    driver_flags: tuple[Line, ...] = ()
-    bazel_flags: tuple[Line, ...] = ()
-    # Archives that the tree's WORKSPACE would download. Each is a list of its origins.
-    downloads: tuple[tuple[Origin, ...], ...] = ()
-    # What the toolchain's own runtime libraries make a binary need, at most.
-    glibc: Version | None = None
+    cpu: Line = Field(description="The value of Bazel's --cpu")
+    driver: Line = Field(
+        default="", description="The compiler's path in the image. Required for the kind `image`"
+    )
+    builtin_headers: Line = Field(
+        default="",
+        description="The folder of the compiler's own headers, such as stddef.h. Required for the "
+        "kind `image`",
+    )
+    driver_flags: tuple[Line, ...] = Field(
+        default=(), description="Flags for the driver, both when compiling and when linking"
+    )
+    bazel_flags: tuple[Line, ...] = Field(default=(), description="Bazel flags that it needs")
+    downloads: tuple[tuple[Origin, ...], ...] = Field(
+        default=(),
+        description="Archives that the source's WORKSPACE would download, each a list of origins",
+    )
+    glibc: Version | None = Field(
+        default=None, description="The newest glibc that its runtime libraries make a binary need"
+    )
 
 
 class Toolchain(Entry):
-    # `image`: installed in `image`, for lean sources. `tree`: set up by the tree's WORKSPACE.
-    kind: Literal["image", "tree", "ndk", "xcode"]
-    family: Literal["gcc", "clang"]
-    version: Version
-    os: Os = "linux"
-    image: Name | None = None
-    # The libstdc++ that goes into the sysroot.
-    libstdcxx: Name | None = None
-    # Others that it compiles for, where a system is too old for that one.
-    older_libstdcxx: tuple[Name, ...] = ()
-    arches: dict[Arch, Compiler]
-    # Why an architecture is not among them, where that is not obvious.
-    refuses: dict[Arch, Prose] = {}
-    # Builds the tools that run during the build.
-    host_driver: Line = "/usr/bin/gcc"
-    # True when the toolchain's flags already choose the CPU, so the board's are left out.
-    chooses_cpu: bool = False
-    # The source families, and the TensorFlow versions from and before, that define it.
-    families: tuple[Name, ...] = ()
-    since: Version = "0"
-    before: Version = "99"
-    ndk: tuple[Origin, ...] = ()
-    # The highest Android API level that the NDK has libraries for.
-    newest_api: int = 99
-    configure_env: dict[Variable, str] = {}
+    kind: Literal["image", "tree", "ndk", "xcode"] = Field(
+        description="Where the compiler comes from: an image (for lean sources), the source "
+        "tree's own WORKSPACE, the Android NDK or Xcode"
+    )
+    family: Literal["gcc", "clang"] = Field(description="Which compiler it is")
+    version: Version = Field(description="The compiler's version, or the NDK's revision")
+    os: Os = Field(default="linux", description="The operating system that it compiles for")
+    image: Name | None = Field(
+        default=None, description="The file in toolchains/images that installs the compiler"
+    )
+    libstdcxx: Name | None = Field(
+        default=None,
+        description="The libstdc++ release for the sysroot. Required for the kind `image`",
+    )
+    older_libstdcxx: tuple[Name, ...] = Field(
+        default=(), description="Older releases that it can use, for systems that lack `libstdcxx`"
+    )
+    arches: dict[Arch, Compiler] = Field(description="Its settings for each target architecture")
+    refuses: dict[Arch, Prose] = Field(
+        default={}, description="Why an architecture is not supported, for the error message"
+    )
+    host_driver: Line = Field(
+        default="/usr/bin/gcc", description="The compiler for tools that run during the build"
+    )
+    chooses_cpu: bool = Field(
+        default=False, description="Its own flags choose the CPU, so the board's copts are left out"
+    )
+    families: tuple[Name, ...] = Field(
+        default=(), description="The source families that it works with. Empty means all"
+    )
+    since: Version = Field(default="0", description="The first TensorFlow version that has it")
+    before: Version = Field(default="99", description="The first version that no longer has it")
+    ndk: tuple[Origin, ...] = Field(default=(), description="The origins of the NDK's archive")
+    newest_api: int = Field(default=99, description="The highest Android API level of the NDK")
+    configure_env: dict[Variable, str] = Field(
+        default={}, description="Environment variables for TensorFlow's ./configure"
+    )
 
     @model_validator(mode="after")
     def _can_compile(self) -> Self:

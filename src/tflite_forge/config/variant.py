@@ -1,4 +1,4 @@
-"""Loads a profile with its ancestors and overrides, and everything that it names."""
+"""Loads a profile with its ancestors and overrides, and looks up everything that it names."""
 
 import re
 from collections.abc import Sequence
@@ -32,7 +32,7 @@ MAX_ANCESTRY = 100
 
 @dataclass(frozen=True)
 class Variant:
-    """A profile joined with the entries that it names."""
+    """A merged profile, with the board, system, source, toolchain and products that it names."""
 
     profile: Profile
     platform: Platform
@@ -42,7 +42,8 @@ class Variant:
     delegates: tuple[Delegate, ...]
     absent_delegates: tuple[Delegate, ...]
     overrides: tuple[str, ...]
-    # Under `profile`, `board`, `system`, `source`, `toolchain` and `delegate NAME`.
+    # The YAML trees, by the keys `profile`, `board`, `system`, `source`, `toolchain` and
+    # `delegate NAME`.
     nodes: dict[str, Node]
 
     @property
@@ -55,13 +56,14 @@ class Variant:
 
     @property
     def pythons(self) -> tuple[str, ...]:
-        """The versions that get a wheel, the system's own first."""
+        """The Python versions to build wheels for, starting with the system's own."""
         if all(product.role != "wheel" for product in self.products):
             return ()
         wanted = (self.platform.system.python, *self.profile.python_versions)
         return tuple(dict.fromkeys(filter(None, wanted)))
 
     def place(self, document: str, *path: str | int) -> Place:
+        """The file and line where a key was written."""
         return self.nodes[document].at(*path).place
 
 
@@ -72,10 +74,10 @@ def load_variant(catalog: Catalog, profile: str, overrides: Sequence[str] = ()) 
         path = _find(catalog, Node(profile, Place(COMMAND_LINE.name, 0, Path.cwd())), None)
         merged = Node({}, COMMAND_LINE)
         for file in _lineage(catalog, path, (), {}, problems):
-            own = ("extends",) if file == path else ("extends", "description", "proven")
+            skipped = ("extends",) if file == path else ("extends", "description", "proven")
             document = catalog.document(file, problems)
             refuse_secrets(document)
-            entries = {key: node for key, node in document.entries.items() if key not in own}
+            entries = {key: node for key, node in document.entries.items() if key not in skipped}
             merged = merge(merged, normalise(Node(entries, document.place), problems), problems)
         head = merged.place
         for override in overrides:
@@ -88,6 +90,7 @@ def load_variant(catalog: Catalog, profile: str, overrides: Sequence[str] = ()) 
 
 
 def _named(root: Node, name: str) -> Node:
+    """Adds the key `name` to a profile, and to each of its own products."""
     entries = root.entries | {"name": Node(name, root.place)}
     if (own := entries.get("own_products")) and own.entries:
         named = {
@@ -118,7 +121,7 @@ def _lineage(
     done: dict[Path, None],
     problems: list[Problem],
 ) -> dict[Path, None]:
-    """Ancestors first, each once, so that a shared ancestor's flags are not repeated."""
+    """The files to merge, ancestors first. Each appears once, so that flags are not repeated."""
     extends = catalog.document(path, problems).entries.get("extends")
     if extends and extends.value is not None:
         for reference in extends.value if isinstance(extends.value, list) else [extends]:
@@ -136,12 +139,13 @@ def _lineage(
 
 
 def _override(text: str, problems: list[Problem]) -> Node:
+    """Parses the `key=value` of one --set into a partial profile."""
     refuse_secret(text, Place("--set"))
     place = Place(f"--set {text!r}", 0, Path.cwd())
     key, _, value = text.partition("=")
     if "=" not in text or not key:
         raise refusal(place, "write key=value, such as features.ruy_gemv=false.")
-    # Below these keys come names that may hold dots.
+    # The names under these keys may contain dots.
     path = key.split(".", 1 if key.startswith(("size_budgets.", "overlays.", "waive.")) else 8)
     if not value and not (path[0] in LISTS and path[-1] == "replace"):
         raise refusal(place, "the value is empty. To empty a list, write KEY.replace=")
@@ -154,7 +158,7 @@ def _override(text: str, problems: list[Problem]) -> Node:
 def _join(
     catalog: Catalog, root: Node, overrides: tuple[str, ...], problems: list[Problem]
 ) -> Variant:
-    """Looks names up even in an invalid profile, so that all its errors come at once."""
+    """Looks up the names in a profile, even an invalid one, to report all errors at once."""
     profile = validate(Profile, root, problems)
     nodes = {"profile": root}
 

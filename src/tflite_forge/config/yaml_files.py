@@ -1,8 +1,6 @@
-"""Reads YAML as people save it, within limits, into located nodes.
+"""Parses YAML into nodes that know their file and line, and validates them against a model.
 
-A YAML tree whose values know where they were written.
-
-Validates a node tree against a model, and words each error for the file's author.
+A file's size, depth and number of values are limited. Errors are worded for the file's author.
 """
 
 import typing
@@ -19,10 +17,25 @@ from tflite_forge.base.errors import InputError, did_you_mean
 from tflite_forge.base.text import decode_text
 from tflite_forge.config.fields import FORMAT
 
+M = TypeVar("M", bound=BaseModel)
+
+MAX_BYTES = 4 << 20
+MAX_DEPTH = 32
+MAX_VALUES = 200_000
+
+_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+_NULLS = {"", "~", "null", "Null", "NULL"}
+# Text that commonly causes a syntax error, with the advice to give when it is near one.
+_HINTS = {
+    "\t": "Indent with spaces, not tabs.",
+    "\N{NO-BREAK SPACE}": "Replace the no-break space there with a plain one.",
+    "```": "Remove the Markdown fence.",
+}
+
 
 @dataclass(frozen=True, slots=True)
 class Place:
-    """`name` is what messages show; `folder` is what relative paths written there start from."""
+    """Where a value was written. Relative paths in that value start from `folder`."""
 
     name: str
     line: int = 0
@@ -34,7 +47,7 @@ class Place:
 
 @dataclass(frozen=True, slots=True)
 class Node:
-    """Scalars stay text, so that `2.10` and `no` mean what the field's type makes of them."""
+    """A YAML value and its place. Scalars stay text, so that the version 2.10 is not 2.1."""
 
     value: "str | list[Node] | dict[str, Node] | None"
     place: Place
@@ -72,7 +85,7 @@ class Problem:
 
 
 class ConfigError(InputError):
-    """All the problems that were found, so that one edit can cure them."""
+    """Every problem that was found, so that the user can fix them all at once."""
 
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = sorted(
@@ -82,24 +95,12 @@ class ConfigError(InputError):
 
 
 def refusal(place: Place, text: str) -> ConfigError:
+    """A ConfigError with a single problem."""
     return ConfigError([Problem(place, text)])
 
 
-MAX_BYTES = 4 << 20
-MAX_DEPTH = 32
-MAX_VALUES = 200_000
-
-_LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-_NULLS = {"", "~", "null", "Null", "NULL"}
-_HINTS = {
-    "\t": "Indent with spaces, not tabs.",
-    "\N{NO-BREAK SPACE}": "Replace the no-break space there with a plain one.",
-    "```": "Remove the Markdown fence.",
-}
-
-
 def read_file(path: Path, name: str, problems: list[Problem]) -> Node:
-    """Raises for a file that cannot be parsed, and adds lesser faults to `problems`."""
+    """Parses a file, or raises. Errors that do not stop parsing are added to `problems`."""
     place = Place(name, 0, path.parent)
     try:
         with path.open("rb") as stream:
@@ -127,7 +128,7 @@ def _decode(data: bytes, place: Place) -> str:
 
 
 def parse(text: str, place: Place, problems: list[Problem]) -> Node:
-    """Parses one document. A `place` without a line, such as `--set`, gives its nodes none."""
+    """Parses one document. If `place` has no line number, as for `--set`, the nodes have none."""
     composer = _Composer(yaml.parse(text, _LOADER), place, problems)
     try:
         return composer.document()
@@ -141,12 +142,13 @@ def parse(text: str, place: Place, problems: list[Problem]) -> Node:
 
 
 class _Composer:
-    """Works on parser events, because PyYAML's own composer has no limits and loses duplicates."""
+    """Builds nodes from parser events. PyYAML's composer has no limits and hides duplicate keys."""
 
     def __init__(self, events: Iterator[yaml.Event], place: Place, problems: list[Problem]) -> None:
         self.events = events
         self.place = place
         self.problems = problems
+        # Each anchor's node, number of values and height, which count again at every alias.
         self.anchors: dict[str, tuple[Node, int, int]] = {}
         self.count = 0
         self.deepest = 0
@@ -170,10 +172,10 @@ class _Composer:
             if event.anchor not in self.anchors:
                 raise refusal(place, f"*{event.anchor} names no anchor that ends above it.")
             node, size, height = self.anchors[event.anchor]
-            self.spend(size, depth + height, place)
+            self.check_limits(size, depth + height, place)
             return node
         count_before, deepest_before, self.deepest = self.count, self.deepest, 0
-        self.spend(1, depth, place)
+        self.check_limits(1, depth, place)
         if (tag := getattr(event, "tag", None)) and not tag.startswith("tag:yaml.org,2002:"):
             raise refusal(place, f"the tag {tag} has no meaning here. Put the value in quotes.")
         if isinstance(event, yaml.ScalarEvent):
@@ -188,7 +190,7 @@ class _Composer:
         self.deepest = max(self.deepest, deepest_before)
         return node
 
-    def spend(self, values: int, depth: int, place: Place) -> None:
+    def check_limits(self, values: int, depth: int, place: Place) -> None:
         self.count += values
         self.deepest = max(self.deepest, depth)
         if depth > MAX_DEPTH:
@@ -221,11 +223,8 @@ class _Composer:
         return merged | own
 
 
-M = TypeVar("M", bound=BaseModel)
-
-
 def without_format(root: Node, problems: list[Problem]) -> Node:
-    """Checks the file's format version. Keys that start with `x-` only hold anchors."""
+    """Checks and removes the key `format`, and removes the `x-` keys, which only hold anchors."""
     version = root.entries.get("format")
     if version and version.value not in (None, str(FORMAT), f"{FORMAT}.0"):
         text = f"format {version.value!r} is unknown; this release reads format {FORMAT}."
@@ -235,6 +234,7 @@ def without_format(root: Node, problems: list[Problem]) -> Node:
 
 
 def validate(model: type[M], root: Node, problems: list[Problem]) -> M | None:
+    """Returns the validated model, or else None after adding each error to `problems`."""
     try:
         return model.model_validate(root.plain())
     except ValidationError as failure:

@@ -1,1 +1,1 @@
-"""Turns what a profile declares into files in the cache, each known by its digest."""
+"""Fetches the sources and tools that a profile needs into the cache, and records their digests."""

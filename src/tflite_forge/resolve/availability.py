@@ -1,4 +1,4 @@
-"""Asks, before anything is downloaded, whether an origin answers for each file that is needed."""
+"""Checks that every file that a build must download is available, before downloading any."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tflite_forge.base.credentials import blanked, without_secrets
-from tflite_forge.base.git import GitFailed, run_git
+from tflite_forge.base.git import GitFailed, probe_remote
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.sources import Origin
 from tflite_forge.config.variant import Variant
@@ -15,8 +15,8 @@ from tflite_forge.resolve import declared
 from tflite_forge.resolve.host import Requirement
 from tflite_forge.resolve.inputs import ResolveOptions, checkouts_by_tree
 from tflite_forge.resolve.network.debian import debian_mirror
-from tflite_forge.resolve.network.download import at_hand, mirrored
-from tflite_forge.resolve.network.transfer import TransferFailed, ask_for
+from tflite_forge.resolve.network.download import local_copy, mirrored
+from tflite_forge.resolve.network.transfer import TransferFailed, probe
 from tflite_forge.resolve.sources.trees import is_unpacked
 from tflite_forge.resolve.tools.bazel import is_installed
 from tflite_forge.resolve.tools.ndk import installed_ndk
@@ -28,7 +28,7 @@ _OFFLINE = "this run is offline"
 class Download:
     what: str
     origins: Sequence[Origin]
-    # Another way to supply it.
+    # Advice on another way to supply the file.
     otherwise: str = ""
     is_toolchain: bool = False
 
@@ -38,7 +38,7 @@ def needed_downloads(forge: Forge, variant: Variant, how: ResolveOptions) -> lis
 
     def is_here(origin: Origin) -> bool:
         cached = forge.cache.area("downloads") / origin.pin
-        return not origin.git and (cached.is_file() or at_hand(forge, origin) is not None)
+        return not origin.git and (cached.is_file() or local_copy(forge, origin) is not None)
 
     return [it for it in _declared(forge, variant, how) if not any(map(is_here, it.origins))]
 
@@ -65,7 +65,7 @@ def _declared(forge: Forge, variant: Variant, how: ResolveOptions) -> Iterator[D
 
 
 def ask_origins(forge: Forge, downloads: Sequence[Download]) -> list[Requirement]:
-    """All at once, so that dead hosts cost one timeout together."""
+    """Whether each download has an origin that answers. Dead hosts time out in parallel."""
     with ThreadPoolExecutor(16) as pool:
         asked = [
             {
@@ -88,40 +88,37 @@ def _addresses(forge: Forge, origin: Origin) -> list[str]:
 
 
 def refusal_of(forge: Forge, address: str, *, git: bool = False) -> str:
-    """Empty where the address answers. A busy server does, since a download would wait for it."""
+    """Why an address cannot be fetched, or "". A busy server is fine, as a download would wait."""
     if forge.offline and not (git and address.startswith(("/", "file://"))):
         return _OFFLINE
     try:
         if git:
-            patience = forge.site.stall_seconds / 2
-            command = ("ls-remote", "--tags", "--", address, "none")
-            run_git(Path(tempfile.gettempdir()), *command, timeout=patience)
+            probe_remote(Path(tempfile.gettempdir()), address, forge.site.stall_seconds / 2)
         else:
-            _ask_twice(forge, address)
+            _probe_with_retry(forge, address)
     except GitFailed as error:
         return blanked(str(error), forge.site.secrets)
-    except TransferFailed as refusal:
-        return str(refusal)
+    except TransferFailed as error:
+        return str(error)
     return ""
 
 
-def _ask_twice(forge: Forge, address: str) -> None:
+def _probe_with_retry(forge: Forge, address: str) -> None:
     try:
-        ask_for(forge, address)
-    except TransferFailed as refusal:
-        if refusal.fault == "lasting":
+        probe(forge, address)
+    except TransferFailed as error:
+        if error.kind == "permanent":
             raise
-        ask_for(forge, address)
+        probe(forge, address)
 
 
-def _requirement(download: Download, refusals: dict[str, str]) -> Requirement:
+def _requirement(download: Download, errors: dict[str, str]) -> Requirement:
+    """`errors` has the result of `refusal_of` for each address of the download."""
     first = download.origins[0]
     name = f"{first.file_name} ({download.what})"
-    if answering := [address for address, refusal in refusals.items() if not refusal]:
+    if answering := [address for address, error in errors.items() if not error]:
         return Requirement(name, True, f"{without_secrets(answering[0])} answers")
-    lines = (
-        it if it == _OFFLINE else f"{without_secrets(at)}: {it}" for at, it in refusals.items()
-    )
+    lines = (it if it == _OFFLINE else f"{without_secrets(at)}: {it}" for at, it in errors.items())
     ways = [f"Put {first.file_name} (sha256 {first.pin}) in a folder of FORGE_ARCHIVES"]
     if first.git:
         ways = [f"For commit {first.pin} of {without_secrets(first.address)}"]

@@ -1,9 +1,8 @@
-"""One archive of cache entries, for a machine that has no network."""
+"""Writes and loads bundles: archives of cache entries for machines that have no network."""
 
 import gzip
 import io
 import lzma
-import os
 import re
 import tarfile
 import zlib
@@ -16,7 +15,14 @@ from pydantic import AfterValidator
 
 from tflite_forge import __version__
 from tflite_forge.base.errors import InputError
-from tflite_forge.base.files import file_digest, remove, staged_folder, tree_digest, walk
+from tflite_forge.base.files import (
+    file_digest,
+    remove,
+    staged_file,
+    staged_folder,
+    tree_digest,
+    walk,
+)
 from tflite_forge.base.versioned import read_versioned
 from tflite_forge.config.fields import Model, Sha256, matching
 from tflite_forge.config.forge import Forge
@@ -34,7 +40,7 @@ _STEP = r"\w[\w.+-]*"
 _FIX = "Copy it again, or make it again with `fetch --bundle`."
 _DAMAGE = (tarfile.TarError, gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError)
 
-# These patterns are all that a bundle can name, so it writes nowhere else.
+# A bundle's index may name only these paths, so a bundle cannot write anywhere else.
 _Folder = Annotated[
     str, AfterValidator(matching(rf"(bazel|rootfs|runners|trees)/{_STEP}", "an entry"))
 ]
@@ -54,6 +60,7 @@ class Index(Model):
 
 
 def compression(path: Path) -> tuple[Any, dict[str, Any]]:
+    """The mode and options for tarfile.open that a bundle's file name asks for."""
     for suffix, how in _COMPRESSIONS.items():
         if path.name.lower().endswith(suffix):
             return how
@@ -61,12 +68,12 @@ def compression(path: Path) -> tuple[Any, dict[str, Any]]:
 
 
 def _content_digest(path: Path) -> str:
-    """A seal holds the time of its last use, and is made again by whoever unpacks."""
+    """Leaves out the seal, which depends on file times and is written anew after unpacking."""
     return tree_digest(path, frozenset({SEAL})) if path.is_dir() else file_digest(path)
 
 
 def write_bundle(forge: Forge, path: Path, builds: Iterable[str], items: Iterable[Path]) -> Index:
-    """`items` are sealed folders and single files of the cache."""
+    """Packs `items`, which are entries or single files of the cache."""
     mode, options = compression(path)
     options = options | {"format": tarfile.GNU_FORMAT, "copybufsize": 1 << 20}
     names = {str(item.relative_to(forge.cache.root)): item for item in sorted(set(items))}
@@ -76,19 +83,13 @@ def write_bundle(forge: Forge, path: Path, builds: Iterable[str], items: Iterabl
         folders={name: _content_digest(it) for name, it in names.items() if it.is_dir()},
         files={name: _content_digest(it) for name, it in names.items() if not it.is_dir()},
     )
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
-    try:
-        with tarfile.open(partial, mode, **options) as tar:
-            head, text = tarfile.TarInfo(INDEX), index.model_dump_json(indent=2).encode()
-            head.size = len(text)
-            tar.addfile(head, io.BytesIO(text))
-            for done, (name, item) in enumerate(names.items()):
-                forge.reporter.progress(name, done, len(names))
-                _add(tar, item, f"{Path(INDEX).parent}/{name}")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with staged_file(path) as partial, tarfile.open(partial, mode, **options) as tar:
+        head, text = tarfile.TarInfo(INDEX), index.model_dump_json(indent=2).encode()
+        head.size = len(text)
+        tar.addfile(head, io.BytesIO(text))
+        for done, (name, item) in enumerate(names.items()):
+            forge.reporter.progress(name, done, len(names))
+            _add(tar, item, f"{Path(INDEX).parent}/{name}")
     return index
 
 
@@ -127,7 +128,7 @@ def read_index(path: Path) -> Index:
 
 
 def load_bundle(forge: Forge, path: Path) -> Index:
-    """Makes the cache hold what the bundle does. Nothing enters it until all has been verified."""
+    """Adds a bundle's contents to the cache, but only after all of them have been verified."""
     index, cache = read_index(path), forge.cache
     scratch = cache.area("bundles") / "unpacking"
     with forge.reporter.stage("bundle"), cache.locked(scratch, forge.reporter):
@@ -138,7 +139,7 @@ def load_bundle(forge: Forge, path: Path) -> Index:
         }
         if not wanted:
             return index
-        forge.reporter.note(f"Unpacking {path.name}, of which the cache lacks {len(wanted)} parts")
+        forge.reporter.note(f"Unpacking {path.name}: {len(wanted)} parts are not in the cache")
         remove(scratch)
         try:
             with _reading(path):
@@ -146,7 +147,7 @@ def load_bundle(forge: Forge, path: Path) -> Index:
             for name, digest in wanted.items():
                 _verify(path, scratch / "cache", name, digest, is_folder=name in index.folders)
             for name in wanted:
-                _admit(forge, scratch / "cache" / name, name)
+                _move_into_cache(forge, scratch / "cache" / name, name)
         finally:
             remove(scratch)
     return index
@@ -164,13 +165,13 @@ def _verify(bundle: Path, root: Path, name: str, digest: str, *, is_folder: bool
         or not (item.is_dir if is_folder else item.is_file)()
     ):
         raise InputError(f"{bundle} lacks {name}, which its index lists.", _FIX)
-    # A download is filed under its pin, which must hold whatever the index says.
+    # A download is named after its checksum, and must match it whatever the index says.
     pin = re.fullmatch(r"downloads/(.*)|repositories/.*/sha256/(\w{64})/file", name)
     if _content_digest(item) != digest or (pin and digest != (pin[1] or pin[2])):
         raise InputError(f"{bundle} is damaged: {name} does not match its digest.", _FIX)
 
 
-def _admit(forge: Forge, item: Path, name: str) -> None:
+def _move_into_cache(forge: Forge, item: Path, name: str) -> None:
     area, _, rest = name.partition("/")
     final = forge.cache.area(area) / rest
     with forge.cache.locked(final, forge.reporter):

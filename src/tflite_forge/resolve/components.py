@@ -1,4 +1,4 @@
-"""The identity of one input of a build. Locks and manifests are lists of these."""
+"""Records of what went into a build, as locks and manifests store them."""
 
 from typing import Literal
 
@@ -19,17 +19,21 @@ Kind = Literal[
 
 
 class Package(Model):
+    """A Debian or conda package."""
+
     name: str
     version: str
     sha256: str
     architecture: str = ""
-    # Debian files its advisories under the source package: `NAME@VERSION`.
+    # Debian's source package, as `NAME@VERSION`. Security advisories refer to this name.
     source: str = ""
-    # Only where it was borrowed from another suite than its root file system's.
+    # Set only if the package was taken from another suite than the rest of its root file system.
     suite: str = ""
 
 
 class Component(Model):
+    """One input of a build, identified by its digest."""
+
     kind: Kind
     name: str
     # A SHA-256, or a git commit id.
@@ -40,7 +44,7 @@ class Component(Model):
     license: str = ""
     # `vendor:product` in the CPE dictionary.
     cpe: str = ""
-    # A digest of a tree's files, whichever origin they came from. Only where a lock needs it.
+    # A digest of a tree's unpacked files, the same for every origin. Set only if a lock needs it.
     content: str = ""
     # What an image, a sysroot or a conda environment is made of.
     packages: tuple[Package, ...] = ()

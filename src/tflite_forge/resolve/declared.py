@@ -65,7 +65,7 @@ def libstdcxx(variant: Variant) -> str | None:
 
 
 def sysroot_recipe(variant: Variant) -> Recipe | None:
-    """The target's libraries and headers. None in upstream mode, whose toolchains have their own."""
+    """The target's libraries and headers. None in upstream mode, where toolchains bring them."""
     suite = variant.platform.system.debian_suite
     if not mode_of(variant.source).uses_sysroot or not suite:
         return None

@@ -1,4 +1,4 @@
-"""What this machine must have, and the fix for each gap."""
+"""Checks that this machine has what a build needs, and says how to fix what is missing."""
 
 import os
 import platform
@@ -9,15 +9,16 @@ from pathlib import Path
 
 from tflite_forge.base.cache import Cache
 from tflite_forge.base.errors import EnvironmentFault
+from tflite_forge.base.files import nearest_existing
 from tflite_forge.base.hints import install_command, room_in_cache
 
-# Program to Debian package. The launcher installs the same ones.
+# Each required program and its Debian package. The `forge` script installs the same packages.
 PROGRAMS = {"mmdebstrap": "mmdebstrap", "bwrap": "bubblewrap", "patch": "patch", "git": "git"}
 KEYRINGS = Path("/usr/share/keyrings")
-# In the names of the keys that sign trixie. Ubuntu 22.04's keyring ends with bullseye's.
+# Parts of the names of the keys that sign trixie. Ubuntu 22.04's newest key is bullseye's.
 _RECENT_KEYS = (b"(12/bookworm)", b"(13/trixie)")
 _KEYS = "Debian's keys"
-NEWER_KEYRING = (
+_KEYRING_FIX = (
     "Download debian-archive-keyring 2023.3 or later from pool/main/d/debian-archive-keyring/ "
     "of a Debian mirror, and install it: sudo dpkg -i debian-archive-keyring_*.deb"
 )
@@ -31,7 +32,7 @@ class Requirement:
     met: bool
     detail: str
     fix: str = ""
-    # A gap in something optional stops nothing but the feature that it names.
+    # If an optional requirement is not met, only the feature that needs it is unavailable.
     optional: bool = False
 
 
@@ -43,10 +44,11 @@ def _recent_keys(keyring: Path) -> Requirement:
     content = keyring.read_bytes()
     is_recent = any(name in content for name in _RECENT_KEYS)
     detail = "can verify trixie" if is_recent else f"{keyring} is too old to verify Debian trixie"
-    return Requirement(_KEYS, is_recent, detail, NEWER_KEYRING)
+    return Requirement(_KEYS, is_recent, detail, _KEYRING_FIX)
 
 
 def basics(cache: Cache) -> Iterator[Requirement]:
+    """The requirements of every build."""
     machine = f"{platform.system()} {platform.machine()}"
     yield Requirement(
         "architecture",
@@ -54,8 +56,7 @@ def basics(cache: Cache) -> Iterator[Requirement]:
         f"this is {machine}; the compilers and Bazel are for Linux x86_64",
         "Build on an x86-64 Linux machine or virtual machine.",
     )
-    existing = next(folder for folder in (cache.root, *cache.root.parents) if folder.exists())
-    free = shutil.disk_usage(existing).free
+    free = shutil.disk_usage(nearest_existing(cache.root)).free
     is_warm = any((cache.root / "bazel").glob("*/seal.json"))
     needed = LATER_BUILD_BYTES if is_warm else FIRST_BUILD_BYTES
     yield Requirement(
@@ -79,6 +80,7 @@ def basics(cache: Cache) -> Iterator[Requirement]:
 
 
 def extras() -> Iterator[Requirement]:
+    """The optional requirements, which only some engines and devices have."""
     if os.getuid():
         path = shutil.which("newuidmap")
         detail = path or "is not installed; only a rootless Docker or Podman needs it"
@@ -90,12 +92,13 @@ def extras() -> Iterator[Requirement]:
 
 
 def demand_basics(cache: Cache, *, offline: bool = False) -> None:
-    # Root file systems that came in a bundle were verified where it was made.
+    """Raises one error that lists every basic requirement that is not met."""
+    # Root file systems from a bundle were verified on the machine that made it.
     needs_keys = not offline and not any((cache.root / "rootfs").glob("*/seal.json"))
-    gaps = [it for it in basics(cache) if not it.met and (needs_keys or it.name != _KEYS)]
-    # Nothing that could be installed would help on another architecture.
-    if gaps := [it for it in gaps if it.name == "architecture"] or gaps:
+    unmet = [it for it in basics(cache) if not it.met and (needs_keys or it.name != _KEYS)]
+    # On the wrong architecture, installing packages would not help, so report only that.
+    if unmet := [it for it in unmet if it.name == "architecture"] or unmet:
         raise EnvironmentFault(
-            "\n".join(f"{gap.name}: {gap.detail}" for gap in gaps),
-            "\n".join(gap.fix for gap in gaps),
+            "\n".join(f"{it.name}: {it.detail}" for it in unmet),
+            "\n".join(it.fix for it in unmet),
         )

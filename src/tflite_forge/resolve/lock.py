@@ -1,4 +1,4 @@
-"""A lock: all that decides the bytes of one build, and the words for how another differs."""
+"""The lock file, which records every input of a build, and the differences between two locks."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -36,6 +36,7 @@ def read_lock(path: Path, fix: str) -> Lock:
 
 
 def drift(old: Lock, new: Lock) -> list[str]:
+    """One line for each difference that can change what is built."""
     return [
         *component_changes(old.components, new.components),
         *value_changes(old.settings, new.settings),
@@ -62,7 +63,7 @@ def flag_changes(old: Sequence[str], new: Sequence[str]) -> list[str]:
 
 
 def component_changes(old: Sequence[Component], new: Sequence[Component]) -> Iterator[str]:
-    """Where a file came from does not count, and neither does forge's own code."""
+    """Ignores a change of origin that gives the same files, and changes to forge's own code."""
     before, after = _by_title(old), _by_title(new)
     for title in sorted(before | after):
         first, second = before.get(title), after.get(title)
@@ -79,7 +80,7 @@ def component_changes(old: Sequence[Component], new: Sequence[Component]) -> Ite
 
 
 def _by_title(components: Sequence[Component]) -> dict[str, Component]:
-    """Two models, or two patches, may have the same file name."""
+    """Repeated titles are numbered, because two models or patches may have the same file name."""
     titled: dict[str, Component] = {}
     for component in components:
         if component.kind != "forge":

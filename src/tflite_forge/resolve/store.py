@@ -1,4 +1,8 @@
-"""Folders in the cache that are made once, appear whole, and are made again when damaged."""
+"""Cache entries: folders that are made once, appear atomically, and are remade if damaged.
+
+A finished entry has a seal file. The seal records a digest of the entry's file list, and its
+modification time is the entry's last use.
+"""
 
 import json
 import os
@@ -8,6 +12,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
 
+from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.base.files import remove, staged_folder, value_digest, walk, write_json
 from tflite_forge.config.forge import Forge
 
@@ -19,8 +24,8 @@ _used: ContextVar[list["Stored"] | None] = ContextVar("used", default=None)
 class Stored:
     path: Path
 
-    def survey(self) -> str:
-        """Names, sizes and times: enough to notice a lost, cut or edited file without reading."""
+    def _listing_digest(self) -> str:
+        """Covers names, sizes and times, which reveal a lost or edited file without reading it."""
         facts = []
         for name, entry in walk(self.path):
             if name != SEAL and entry.is_file(follow_symlinks=False):
@@ -29,20 +34,22 @@ class Stored:
         return value_digest(facts)
 
     def seal(self) -> None:
-        write_json(self.path / SEAL, {"survey": self.survey()})
+        write_json(self.path / SEAL, {"survey": self._listing_digest()})
 
     def is_intact(self) -> bool:
         try:
-            return bool(json.loads((self.path / SEAL).read_bytes())["survey"] == self.survey())
+            sealed = json.loads((self.path / SEAL).read_bytes())["survey"]
+            return bool(sealed == self._listing_digest())
         except (OSError, ValueError, KeyError):
             return False
 
     def discard(self) -> None:
+        """Marks the entry as unfinished, so that its next user makes it again."""
         remove(self.path / SEAL)
 
 
 def stored(forge: Forge, area: str, name: str, make: Callable[[Path], None]) -> Stored:
-    """The entry `name`, which `make` fills the first time. The seal's time marks its last use."""
+    """Returns an entry. If it is not in the cache yet, `make` is called to fill its folder."""
     entry = Stored(forge.cache.area(area) / name)
     if not (entry.path / SEAL).is_file():
         with forge.cache.locked(entry.path, forge.reporter):
@@ -56,9 +63,22 @@ def stored(forge: Forge, area: str, name: str, make: Callable[[Path], None]) -> 
     return entry
 
 
+def is_stored(forge: Forge, area: str, name: str) -> bool:
+    return (forge.cache.area(area) / name / SEAL).is_file()
+
+
+def require_network(forge: Forge, what: str) -> None:
+    """Raises if this run is offline. `what` names the entry that would have to be downloaded."""
+    if forge.offline:
+        raise EnvironmentFault(
+            f"{what} is not in the cache, and this run is offline.",
+            "Run `fetch` with a network, or give `--bundle` an archive from `fetch --bundle`.",
+        )
+
+
 @contextmanager
 def recording() -> Iterator[list[Stored]]:
-    """Yields a list that fills with each entry that the block asks for."""
+    """Yields a list that collects every entry that is used inside the block."""
     used: list[Stored] = []
     token = _used.set(used)
     try:

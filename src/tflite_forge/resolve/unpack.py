@@ -1,4 +1,4 @@
-"""Unpacks an archive so that nothing lands outside its folder, and no bomb fills the disk."""
+"""Unpacks tar, zip and deb archives, refusing paths that escape and decompression bombs."""
 
 import lzma
 import os
@@ -36,7 +36,7 @@ class _Member:
 def unpack(
     archive: Path, name: str, folder: Path, keep: Sequence[str] = (), *, keep_times: bool = False
 ) -> None:
-    """Makes `folder` from the archive, less its top folder when it has only one."""
+    """Unpacks into the new `folder`, dropping a single top folder. `name` is for messages."""
     scratch = folder.with_name(f"{folder.name}.unpacking")
     scratch.mkdir(parents=True)
     try:
@@ -52,7 +52,7 @@ def unpack(
 
 
 def move_kept(root: Path, name: str, folder: Path, keep: Sequence[str]) -> None:
-    """Makes `folder` from these paths of `root`, or from all of it if there are none."""
+    """Moves the `keep` paths of `root` into the new `folder`, or everything if `keep` is empty."""
     for path in keep or (".",):
         if not (root / path).exists() or not (root / path).resolve().is_relative_to(root.resolve()):
             raise InputError(f"{name} holds no {path}.", "Correct `keep` in the source's file.")
@@ -133,6 +133,6 @@ def _write(
             symlinks[path] = member.symlink
         else:
             path.mkdir(exist_ok=True)
-    # Last, when every parent is a real folder already, so that nothing is written through one.
+    # Symbolic links are made last, so that no file is written through one.
     for path, target in symlinks.items():
         path.symlink_to(target)

@@ -13,23 +13,23 @@ from tflite_forge.config.forge import Forge
 from tflite_forge.config.site import Site
 from tflite_forge.config.sources import Origin
 from tflite_forge.resolve.network.debian import debian_mirror
-from tflite_forge.resolve.network.transfer import TransferFailed, system_certificates, transfer
+from tflite_forge.resolve.network.transfer import TransferFailed, transfer
 
-__all__ = ["Unavailable", "fetch_file", "mirrored", "system_certificates", "without_secrets"]
-
-# Requests in a row that may bring nothing new, and tries to connect to each address.
-ATTEMPTS, ROUNDS = 4, 3
-# The longest Retry-After that is waited out, in seconds.
+# A download gives up after this many requests in a row that bring no new bytes.
+ATTEMPTS = 4
+# How often to try connecting to each address.
+ROUNDS = 3
+# The longest Retry-After to wait for, in seconds.
 LONGEST_WAIT = 300
 
 
 class Unavailable(EnvironmentFault):
     """No origin could supply a download."""
 
-    def __init__(self, message: str, fix: str = "", *, may_pass: bool = False) -> None:
+    def __init__(self, message: str, fix: str = "", *, is_temporary: bool = False) -> None:
         super().__init__(message, fix)
-        # A server was there and was only busy or unsteady, so the next run should ask again.
-        self.may_pass = may_pass
+        # A server was reached but was busy or broke off, so the next run should try again.
+        self.is_temporary = is_temporary
 
 
 def mirrored(site: Site, address: str) -> list[str]:
@@ -39,21 +39,24 @@ def mirrored(site: Site, address: str) -> list[str]:
 
 
 def fetch_file(forge: Forge, what: str, origins: Sequence[Origin]) -> tuple[Path, Origin]:
-    """The first of `origins` that is at hand, or else the first that downloads."""
+    """Returns the file's path in the cache, and its origin. `what` describes it in errors.
+
+    An origin whose file is already on this machine wins over one that must be downloaded.
+    """
     for origin in origins:
-        if path := at_hand(forge, origin):
+        if path := local_copy(forge, origin):
             return path, origin
-    refusals: dict[str, TransferFailed] = {}
-    for address, origin in () if forge.offline else _addresses(forge, origins, refusals):
+    errors: dict[str, TransferFailed] = {}
+    for address, origin in () if forge.offline else _addresses(forge, origins, errors):
         path = forge.cache.area("downloads") / origin.pin
         try:
             with forge.cache.locked(path, forge.reporter):
                 if not path.exists():
                     _download(forge, address, origin, path)
             return path, origin
-        except TransferFailed as refusal:
-            refusals[address] = refusal
-    failures = [f"{without_secrets(address)}: {it}" for address, it in refusals.items()]
+        except TransferFailed as error:
+            errors[address] = error
+    failures = [f"{without_secrets(address)}: {it}" for address, it in errors.items()]
     first = origins[0]
     raise Unavailable(
         "\n  ".join(
@@ -61,17 +64,18 @@ def fetch_file(forge: Forge, what: str, origins: Sequence[Origin]) -> tuple[Path
         ),
         f"Put {first.file_name} (sha256 {first.pin}) in a folder and set FORGE_ARCHIVES to that "
         "folder, or name a mirror under url_mirrors in site.yaml.",
-        may_pass=any(it.fault == "passing" for it in refusals.values()),
+        is_temporary=any(it.kind == "temporary" for it in errors.values()),
     )
 
 
 def _addresses(
-    forge: Forge, origins: Sequence[Origin], refusals: dict[str, TransferFailed]
+    forge: Forge, origins: Sequence[Origin], errors: dict[str, TransferFailed]
 ) -> Iterator[tuple[str, Origin]]:
-    """Each address once, and then again those that `refusals` shows were not reached.
+    """The addresses to try, in order. The caller records each failure in `errors`.
 
-    A dead host so delays no other. Other contents come only after all tries for these, since
-    one lost connection must not change what is built.
+    Every address of a file is tried once before any is retried, so a dead host does not delay the
+    others. An origin with another checksum comes only after all those retries, because one lost
+    connection must not change what is built.
     """
     for pin in dict.fromkeys(origin.pin for origin in origins):
         waiting = [
@@ -82,14 +86,15 @@ def _addresses(
                 forge.site, it.url or f"{debian_mirror(forge.site)}/{it.debian}"
             )
         ]
-        for lap in range(ROUNDS):
-            if lap and waiting:
-                sleep(0.25 * 2**lap)
+        for retry in range(ROUNDS):
+            if retry and waiting:
+                sleep(0.25 * 2**retry)
             yield from waiting
-            waiting = [it for it in waiting if refusals[it[0]].fault == "unreached"]
+            waiting = [it for it in waiting if errors[it[0]].kind == "unreached"]
 
 
-def at_hand(forge: Forge, origin: Origin) -> Path | None:
+def local_copy(forge: Forge, origin: Origin) -> Path | None:
+    """The verified file in the cache, copied there from the site's archives if necessary."""
     path = forge.cache.area("downloads") / origin.pin
     if path.is_file():
         if file_digest(path) == origin.pin:
@@ -111,23 +116,24 @@ def at_hand(forge: Forge, origin: Origin) -> Path | None:
 
 
 def _download(forge: Forge, address: str, origin: Origin, path: Path) -> None:
+    """Downloads and verifies one file. A temporary failure is retried while bytes keep arriving."""
     partial = path.with_suffix(".partial")
     furthest = partial.stat().st_size if partial.exists() else 0
-    fruitless, was_reached, was_restarted = 0, False, False
+    stalls, was_reached, was_restarted = 0, False, False
     while True:
         resumed = partial.exists()
         try:
             transfer(forge, address, origin.file_name, partial)
-        except TransferFailed as refusal:
-            if refusal.fault == "unreached" and was_reached:
-                refusal.fault = "passing"
+        except TransferFailed as error:
+            if error.kind == "unreached" and was_reached:
+                error.kind = "temporary"
             was_reached = True
-            # A server that starts over each time makes no headway by sending the same bytes.
+            # A server that cannot resume sends the same bytes again, which is not progress.
             size = partial.stat().st_size if partial.exists() else 0
-            fruitless, furthest = (0, size) if size > furthest else (fruitless + 1, furthest)
-            if refusal.fault != "passing" or fruitless == ATTEMPTS:
+            stalls, furthest = (0, size) if size > furthest else (stalls + 1, furthest)
+            if error.kind != "temporary" or stalls == ATTEMPTS:
                 raise
-            _wait(forge, origin.file_name, refusal, 0.25 * 2**fruitless)
+            _wait(forge, origin.file_name, error, 0.25 * 2**stalls)
             continue
         if (digest := file_digest(partial)) == origin.pin:
             partial.replace(path)
@@ -135,14 +141,13 @@ def _download(forge: Forge, address: str, origin: Origin, path: Path) -> None:
         partial.unlink()
         if not resumed or was_restarted:
             raise TransferFailed(f"wrong checksum: got {digest}, expected {origin.pin}")
+        # The part that was there before may have been bad, so start over once.
         furthest, was_restarted = 0, True
 
 
-def _wait(forge: Forge, name: str, refusal: TransferFailed, least: float) -> None:
-    if refusal.wait > LONGEST_WAIT:
-        raise TransferFailed(
-            f"{refusal}, and it asks for a wait of {refusal.wait:.0f} s", "passing"
-        )
-    seconds = max(refusal.wait, least)
-    forge.reporter.note(f"{name}: {refusal}; trying again in {seconds:.3g} s")
+def _wait(forge: Forge, name: str, error: TransferFailed, least: float) -> None:
+    if error.wait > LONGEST_WAIT:
+        raise TransferFailed(f"{error}, and it asks for a wait of {error.wait:.0f} s", "temporary")
+    seconds = max(error.wait, least)
+    forge.reporter.note(f"{name}: {error}; trying again in {seconds:.3g} s")
     sleep(seconds)

@@ -1,4 +1,4 @@
-"""One request for the rest of a file, and what kind of fault ended it."""
+"""Makes single HTTP requests for files, and classifies failures so that callers can retry."""
 
 import os
 import socket
@@ -14,45 +14,45 @@ if TYPE_CHECKING:
     from requests import Response, Session
 
 CONNECT_SECONDS = 5.0
-# `passing`: the server was reached, and may do better. `unreached`: no connection came about.
-Fault = Literal["lasting", "passing", "unreached"]
+# `temporary`: the server was reached, but was busy or broke off. `unreached`: connecting failed.
+FailureKind = Literal["permanent", "temporary", "unreached"]
 
 
 class TransferFailed(Exception):
-    def __init__(self, reason: str, fault: Fault = "lasting", wait: float = 0) -> None:
+    def __init__(self, reason: str, kind: FailureKind = "permanent", wait: float = 0) -> None:
         super().__init__(reason)
-        self.fault = fault
-        # The seconds that the server asked us to wait.
+        self.kind = kind
+        # The server's Retry-After, in seconds.
         self.wait = wait
 
 
-def ask_for(forge: Forge, address: str) -> None:
-    """Raises unless the file is there, or its server is only busy.
+def probe(forge: Forge, address: str) -> None:
+    """Raises TransferFailed unless the file exists or its server is merely busy.
 
-    Some servers refuse HEAD, so it starts a download.
+    Some servers refuse HEAD, so this starts a GET and does not read the body.
     """
     with _request(forge, address, 0) as response:
         if _is_busy(response):
             return
-        _demand_file(response)
+        _check_status(response)
         if response.history and "text/html" in response.headers.get("Content-Type", ""):
             raise TransferFailed("it leads to a web page, and not to the file")
 
 
 def transfer(forge: Forge, address: str, name: str, partial: Path) -> None:
-    """Adds to `partial` what it lacks."""
+    """Downloads into `partial`, resuming at its end if the server supports that."""
     from urllib3.exceptions import HTTPError
 
     have = partial.stat().st_size if partial.exists() else 0
     with _request(forge, address, have) as response:
         if response.status_code == 416 and have:
             return
-        _demand_file(response)
+        _check_status(response)
         try:
             _save(forge, response, name, partial, have if response.status_code == 206 else 0)
         except HTTPError as error:
             raise TransferFailed(
-                f"the transfer broke off ({_reason(forge, error)})", "passing"
+                f"the transfer broke off ({_reason(forge, error)})", "temporary"
             ) from None
 
 
@@ -70,14 +70,14 @@ def _request(forge: Forge, address: str, have: int) -> "Response":
                 verify=system_certificates() or True,
             )
     except ValueError:
-        # Its text may be any piece of the address.
+        # The error's text may quote any part of the address, including a password.
         raise TransferFailed("this address, or that of the proxy, is not a valid URL") from None
     except requests.RequestException as error:
-        raise TransferFailed(_reason(forge, error), _fault_of(error)) from None
+        raise TransferFailed(_reason(forge, error), _kind_of(error)) from None
 
 
 def _session() -> "Session":
-    """OpenSSL trusts a file and a folder together, and requests would take only one of them."""
+    """A session that trusts both OpenSSL's CA file and its CA folder. requests takes only one."""
     from requests import Session
     from requests.adapters import HTTPAdapter
 
@@ -97,10 +97,10 @@ def _is_busy(response: "Response") -> bool:
     return status in (408, 429) or status >= 500 or (status == 403 and _retry_after(response) > 0)
 
 
-def _demand_file(response: "Response") -> None:
+def _check_status(response: "Response") -> None:
     if (status := response.status_code) not in (200, 206):
-        fault: Fault = "passing" if _is_busy(response) else "lasting"
-        raise TransferFailed(f"HTTP {status}", fault, _retry_after(response))
+        kind: FailureKind = "temporary" if _is_busy(response) else "permanent"
+        raise TransferFailed(f"HTTP {status}", kind, _retry_after(response))
 
 
 def _retry_after(response: "Response") -> float:
@@ -116,7 +116,7 @@ def _save(forge: Forge, response: "Response", name: str, partial: Path, have: in
     length = response.headers.get("Content-Length", "")
     total = have + int(length) if length.isdecimal() else None
     with partial.open("ab" if have else "wb") as stream:
-        # Raw, because some servers label a .tar.gz as gzip-encoded.
+        # Do not decode, because some servers label a .tar.gz as gzip-encoded.
         for chunk in response.raw.stream(1 << 16, decode_content=False):
             have += stream.write(chunk)
             forge.reporter.progress(name, have, total, "bytes")
@@ -133,22 +133,22 @@ def _reason(forge: Forge, error: BaseException) -> str:
     return blanked(getattr(root, "strerror", None) or str(root), forge.site.secrets)
 
 
-def _fault_of(error: Exception) -> Fault:
+def _kind_of(error: Exception) -> FailureKind:
     import requests
     from urllib3.exceptions import ProtocolError
 
     root = _root_of(error)
     was_cut = any(isinstance(cause, ProtocolError) for cause in error.args)
     if was_cut or isinstance(error, requests.ReadTimeout) or isinstance(root, ssl.SSLEOFError):
-        return "passing"
+        return "temporary"
     no_such_host = isinstance(root, socket.gaierror) and root.errno != socket.EAI_AGAIN
     if no_such_host or isinstance(root, ssl.SSLError):
-        return "lasting"
-    return "unreached" if isinstance(error, requests.ConnectionError) else "lasting"
+        return "permanent"
+    return "unreached" if isinstance(error, requests.ConnectionError) else "permanent"
 
 
 def system_certificates() -> str | None:
-    """requests would use its own bundle, which lacks a company's certificate authority."""
+    """The system's CA file. The one that comes with requests lacks a company's own authority."""
     return _chosen_bundle() or ssl.get_default_verify_paths().cafile
 
 

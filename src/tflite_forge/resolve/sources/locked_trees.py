@@ -1,4 +1,4 @@
-"""Holds a tree to a lock by its content, so that the lock outlives the origin that it names."""
+"""Fetches the tree that a lock names, from another origin if the locked one is gone."""
 
 import json
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from tflite_forge.resolve.sources.trees import ResolvedTree, ensure_tree
 def locked_tree(
     forge: Forge, tree: Tree, patches: Sequence[Path], locked: Component
 ) -> ResolvedTree:
-    """From the locked origin, or else from the first other one with the same files."""
+    """Uses the locked origin, or else the first other origin that has the same files."""
 
     def from_origins(*origins: Origin) -> ResolvedTree:
         found = ensure_tree(
@@ -45,14 +45,14 @@ def locked_tree(
         reasons.append(f"{found.component.origin} has other files than the lock.")
     if failure:
         message = "\n".join([failure.message, *reasons])
-        fix = f"{failure.fix}\nOr run `lock` again, which takes an origin that can be had."
-        raise Unavailable(message, fix, may_pass=failure.may_pass)
-    # The source's file no longer names the locked origin, which is drift for the caller to name.
+        fix = f"{failure.fix}\nOr run `lock` again, which picks an origin that is available."
+        raise Unavailable(message, fix, is_temporary=failure.is_temporary)
+    # The source's file no longer lists the locked origin. The caller reports that as drift.
     return from_origins(*tree.origins)
 
 
 def with_content(forge: Forge, tree: Tree, found: ResolvedTree) -> ResolvedTree:
-    """Reading TensorFlow takes seconds, so the answer is kept."""
+    """Adds the digest of the tree's files. It is cached, as reading TensorFlow takes seconds."""
     key = value_digest(["content", found.entry.path.name, tree.unread])
     memo = forge.cache.area("scans") / f"{key[:24]}.json"
     try:

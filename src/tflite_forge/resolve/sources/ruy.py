@@ -13,22 +13,23 @@ from tflite_forge.resolve.declared import RUY
 from tflite_forge.resolve.network.download import Unavailable
 from tflite_forge.resolve.sources.trees import ResolvedTree
 
-# How long a machine that cannot reach ruy is spared the wait for that answer.
+# After a failed download, builds use the fallback for this long without waiting for the network.
 MEMORY_SECONDS = 24 * 3600
 
 
 def ruy_or_fallback(
     forge: Forge, variant: Variant, fetch: Callable[[Forge], ResolvedTree], *, ask_again: bool
 ) -> ResolvedTree | Substitution:
+    """ruy's source if `fetch` can get it, or else a record that the prebuilt ruy replaces it."""
     memory = failure_memory(forge, variant)
     is_recent = memory.exists() and time.time() - memory.stat().st_mtime < MEMORY_SECONDS
     remembered = is_recent and not ask_again
     try:
-        # Even then, an archive that has been supplied since is found.
+        # An offline fetch still finds an archive that the user has supplied since the failure.
         tree = fetch(replace(forge, offline=True) if remembered else forge)
     except Unavailable as failure:
         if not remembered and not forge.offline:
-            if not failure.may_pass:
+            if not failure.is_temporary:
                 write_atomically(memory, failure.message)
             forge.reporter.note(failure.message)
         return prebuilt_instead(variant)
@@ -37,6 +38,7 @@ def ruy_or_fallback(
 
 
 def failure_memory(forge: Forge, variant: Variant) -> Path:
+    """The file in the cache whose age says when ruy's download last failed."""
     pins = [origin.pin for origin in variant.source.trees[RUY].origins]
     return forge.cache.area("choices") / f"ruy-unavailable-{value_digest(pins)[:16]}"
 

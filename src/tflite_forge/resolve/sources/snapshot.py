@@ -1,4 +1,4 @@
-"""Keeps a private copy of a user's folder in step with it. The folder is only ever read."""
+"""Keeps an up-to-date copy of a user's folder in the cache. The folder itself is only read."""
 
 import json
 import os
@@ -14,9 +14,9 @@ from tflite_forge.base.files import file_digest, remove, value_digest, walk, wri
 from tflite_forge.config.forge import Forge
 
 _IGNORED = frozenset({".git", "__pycache__", ".tf_configure.bazelrc", ".bazelrc.user"})
-# Were these part of a folder that holds the project, each build or lock would change its own input.
+# Left out of a folder that contains the project, or every build would change its own input.
 _PROJECT_OUTPUTS = ("artifacts", "bazelrc.d", "locks", "releases", ".venv")
-# A file this fresh could change again without its times changing, so it is read again next time.
+# A file this new could change again without its times changing, so it is copied again next time.
 _SETTLED_NS = 2 * 10**9
 
 
@@ -26,8 +26,9 @@ def snapshot(
 ) -> Iterator[tuple[Path, str]]:
     """Yields the copy and the digest of its content. Only files that changed are read.
 
-    The copy holds what a link leads to, since an edit there must count, and the build cannot see
-    out of its workspace. The trees of a source link to each other's folders: `keep_folder_links`.
+    Links are replaced by their targets, because the build cannot see outside its workspace and an
+    edit to a target must change the digest. `keep_folder_links` keeps links to folders, which the
+    trees of a source use to refer to each other.
     """
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder.", "Check --source and the profile's overlays.")
@@ -40,7 +41,7 @@ def snapshot(
         except (OSError, ValueError):
             known = {}
             remove(home)
-        # Without an index, a copy that is interrupted starts afresh.
+        # Remove the index first, so that the next run starts over if this one is interrupted.
         remove(home / "index.json")
         (home / "tree").mkdir(parents=True, exist_ok=True)
         entries = _entries(folder, _ignored(forge, folder), keep_folder_links)
@@ -59,14 +60,14 @@ def _ignored(forge: Forge, folder: Path) -> frozenset[str]:
 def _entries(
     folder: Path, ignored: frozenset[str], keep_folder_links: bool, above: tuple[Path, ...] = ()
 ) -> Iterator[tuple[str, Path, os.stat_result]]:
-    """Each path, where it lies, and its status. A link that is followed has its target's."""
+    """Each entry's relative name, path and status. A followed link has its target's status."""
     for name, entry in walk(folder, ignored):
         path = Path(entry.path)
         if not entry.is_symlink():
             yield name, path, entry.stat()
         elif entry.name.startswith("bazel-"):
             continue
-        elif os.path.isfile(path):  # noqa: PTH113 - it also answers for a loop of links
+        elif os.path.isfile(path):  # noqa: PTH113 - this also handles a loop of links
             yield name, path, entry.stat()
         elif keep_folder_links or not os.path.isdir(path):  # noqa: PTH112
             yield name, path, entry.stat(follow_symlinks=False)
@@ -85,7 +86,7 @@ def _entries(
 def _synchronise(
     entries: Iterable[tuple[str, Path, os.stat_result]], copy: Path, known: dict[str, list[str]]
 ) -> dict[str, list[str]]:
-    """Maps each path to its identity and to the times and sizes under which that was taken."""
+    """Updates `copy`, and returns the new index: for each path, its content and its `_stamp`."""
     index: dict[str, list[str]] = {}
     for name, path, status in entries:
         target = copy / name
@@ -115,7 +116,8 @@ def _synchronise(
 
 
 def _stamp(original: os.stat_result, copy: Path) -> str:
+    """Text that changes when either the original or the copy does."""
     copied = copy.lstat().st_mtime_ns if os.path.lexists(copy) else 0
     times = f"{original.st_mtime_ns} {original.st_ctime_ns}"
-    # The inode tells that a link now leads to another file.
+    # The inode changes when a link is pointed at another file.
     return f"{original.st_ino} {original.st_size} {times} {copied}"

@@ -1,28 +1,143 @@
-"""Source trees in the cache: fetched or copied from a checkout, and patched.
-
-Checks out one pinned commit, with the submodules that it points at.
-"""
+"""Puts a source tree into the cache from an archive, a git commit or a folder, and patches it."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from tflite_forge.base.credentials import blanked, without_secrets
 from tflite_forge.base.errors import InputError
 from tflite_forge.base.files import file_digest, lay, remove, value_digest
-from tflite_forge.base.git import GitFailed, run_git
+from tflite_forge.base.git import GitFailed, probe_remote, run_git
 from tflite_forge.base.processes import require, run
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.sources import Origin, Tree
 from tflite_forge.resolve.components import Component, Kind
 from tflite_forge.resolve.network.download import Unavailable, fetch_file, mirrored
 from tflite_forge.resolve.sources.snapshot import snapshot
-from tflite_forge.resolve.store import SEAL, Stored, stored
+from tflite_forge.resolve.store import Stored, is_stored, stored
+
+
+@dataclass(frozen=True)
+class ResolvedTree:
+    """`path` is the tree's place in the build folder, and `folder` its place in the cache."""
+
+    path: str
+    entry: Stored
+    component: Component
+
+    @property
+    def folder(self) -> Path:
+        return self.entry.path / "tree"
+
+
+def ensure_tree(forge: Forge, name: str, tree: Tree, patches: Sequence[Path]) -> ResolvedTree:
+    """Uses an origin that is already in the cache, or else the first that can be fetched."""
+    for origin in tree.origins:
+        if is_unpacked(forge, name, [origin], tree.keep, patches):
+            return _from_origin(forge, name, tree, origin, patches)
+    failures: list[Unavailable] = []
+    if archives := [origin for origin in tree.origins if not origin.git]:
+        try:
+            _, origin = fetch_file(forge, f"the source of {name}", archives)
+            return _from_origin(forge, name, tree, origin, patches)
+        except Unavailable as failure:
+            failures.append(failure)
+    for origin in (origin for origin in tree.origins if origin.git):
+        try:
+            return _from_origin(forge, name, tree, origin, patches)
+        except Unavailable as failure:
+            failures.append(failure)
+    fix = failures[0].fix.replace("NAME=", f"{name}=")
+    message = "\n".join(failure.message for failure in failures)
+    raise Unavailable(message, fix, is_temporary=any(it.is_temporary for it in failures))
+
+
+def _from_origin(
+    forge: Forge, name: str, tree: Tree, origin: Origin, patches: Sequence[Path]
+) -> ResolvedTree:
+    address = without_secrets(origin.address)
+
+    def make(staging: Path) -> None:
+        from tflite_forge.resolve.unpack import move_kept, unpack
+
+        if origin.git:
+            check_out(forge, origin, staging / "clone")
+            move_kept(staging / "clone", address, staging / "tree", tree.keep)
+            remove(staging / "clone")
+        else:
+            archive, _ = fetch_file(forge, name, [origin])
+            forge.reporter.note(f"Unpacking {origin.file_name}")
+            unpack(archive, origin.file_name, staging / "tree", tree.keep)
+        _patch(staging / "tree", name, patches)
+
+    component = Component(
+        kind="source",
+        name=name,
+        digest=origin.pin,
+        version=origin.version or tree.version,
+        origin=address,
+        license=tree.license,
+        cpe=tree.cpe or "",
+    )
+    entry = stored(forge, "trees", _entry_name(name, origin, tree.keep, patches), make)
+    return ResolvedTree(tree.path, entry, component)
+
+
+def from_folder(
+    forge: Forge, kind: Kind, name: str, tree: Tree, folder: Path, patches: Sequence[Path] = ()
+) -> ResolvedTree:
+    """A tree made from a copy of the user's checkout or overlay."""
+    with snapshot(forge, folder, keep_folder_links=kind == "source") as (copy, digest):
+
+        def make(staging: Path) -> None:
+            lay(copy, staging / "tree", os.link, only=tree.keep)
+            _patch(staging / "tree", name, patches)
+
+        key = value_digest([digest, tree.keep, [file_digest(patch) for patch in patches]])
+        entry = stored(forge, "trees", f"{kind}-{key[:16]}", make)
+    component = Component(
+        kind=kind, name=name, digest=digest, origin="checkout", license=tree.license
+    )
+    return ResolvedTree(tree.path, entry, component)
+
+
+def is_unpacked(
+    forge: Forge,
+    name: str,
+    origins: Sequence[Origin],
+    keep: Sequence[str] = (),
+    patches: Sequence[Path] = (),
+) -> bool:
+    names = (_entry_name(name, origin, keep, patches) for origin in origins)
+    return any(is_stored(forge, "trees", it) for it in names)
+
+
+def _entry_name(name: str, origin: Origin, keep: Sequence[str], patches: Sequence[Path]) -> str:
+    shape = [keep, [file_digest(patch) for patch in patches]]
+    if origin.git and keep:
+        # Older releases ignored `keep` for git origins, so their cache entries must not be reused.
+        shape.append(["kept"])
+    return f"{name}-{value_digest([origin.pin, origin.submodules, shape])[:16]}"
+
+
+def _patch(folder: Path, name: str, patches: Sequence[Path]) -> None:
+    """patch(1) writes a new file in place of the old, so hard links to the original are safe."""
+    for patch in patches:
+        command = [require("patch"), "-p1", "--force", "--fuzz=0", "--no-backup-if-mismatch"]
+        command += ["--input", str(patch)]
+        trial = run([*command, "--dry-run"], cwd=folder)
+        if trial.returncode and not run([*command, "--dry-run", "-R"], cwd=folder).returncode:
+            continue  # The user's checkout already has this change.
+        if trial.returncode or (trial := run(command, cwd=folder)).returncode:
+            raise InputError(
+                f"{patch} does not apply to {name}:\n{trial.stdout.strip()}",
+                "Refresh the patch against this tree, or take it out of the source's file.",
+            )
 
 
 def check_out(forge: Forge, origin: Origin, folder: Path) -> None:
-    """Leaves the files of the commit in `folder`, without git's own."""
+    """Puts the files of a pinned commit and its submodules in `folder`, without `.git`."""
     _check_out(forge, str(origin.git), origin.pin, origin.tag, folder)
     for path in origin.submodules:
         try:
@@ -38,7 +153,7 @@ def check_out(forge: Forge, origin: Origin, folder: Path) -> None:
 
 
 def _submodule(folder: Path, path: str, parent: str) -> tuple[str, str]:
-    """Its address, and the commit that the parent points at."""
+    """A submodule's address, and the commit that the parent repository points at."""
     entry = run_git(folder, "ls-tree", "HEAD", "--", path)
     listing = run_git(folder, "config", "--file", ".gitmodules", "--list")
     settings = dict(line.partition("=")[::2] for line in listing.splitlines())
@@ -62,9 +177,7 @@ def _check_out(forge: Forge, address: str, commit: str, tag: str | None, folder:
         forge.reporter.note(f"Fetching {commit[:12]} from {without_secrets(remote)}")
         try:
             run_git(folder, "init", "--quiet", "--template=")
-            # git has no limit on connecting, and a firewall that drops packets costs minutes.
-            patience = forge.site.stall_seconds / 2
-            run_git(folder, "ls-remote", "--tags", "--", remote, "none", timeout=patience)
+            probe_remote(folder, remote, forge.site.stall_seconds / 2)
             run_git(folder, "checkout", "--quiet", "--detach", _fetch(folder, remote, commit, tag))
         except GitFailed as error:
             reason = blanked(str(error), forge.site.secrets)
@@ -79,14 +192,14 @@ def _check_out(forge: Forge, address: str, commit: str, tag: str | None, folder:
 
 
 def _fetch(folder: Path, remote: str, commit: str, tag: str | None) -> str:
-    """Returns the commit's full id."""
+    """Fetches a commit or its tag, and returns the commit's full id."""
     wanted = f"+refs/tags/{tag}:refs/tags/{tag}" if tag else commit
     try:
         run_git(folder, "fetch", "--quiet", "--depth=1", "--", remote, wanted)
     except GitFailed as error:
         if not any(word in str(error) for word in ("unadvertised", "shallow")):
             raise
-        # Older servers hand out only whole branches and tags.
+        # Older servers support neither shallow fetches nor fetching a commit by its id.
         run_git(folder, "fetch", "--quiet", "--", remote, wanted if tag else "+refs/*:refs/all/*")
     if not tag:
         return commit
@@ -94,127 +207,3 @@ def _fetch(folder: Path, remote: str, commit: str, tag: str | None) -> str:
     if not found.startswith(commit):
         raise GitFailed(f"the tag {tag} points at {found}, not at {commit}")
     return found
-
-
-@dataclass(frozen=True)
-class ResolvedTree:
-    """`path` is where it goes in the build folder; `folder` is where it lies in the cache."""
-
-    path: str
-    entry: Stored
-    component: Component
-
-    @property
-    def folder(self) -> Path:
-        return self.entry.path / "tree"
-
-
-def _entry_name(name: str, origin: Origin, keep: Sequence[str], patches: Sequence[Path]) -> str:
-    shape = [keep, [file_digest(patch) for patch in patches]]
-    if origin.git and keep:
-        # Older releases cached the whole commit under the name that this would otherwise have.
-        shape.append(["kept"])
-    return f"{name}-{value_digest([origin.pin, origin.submodules, shape])[:16]}"
-
-
-def is_unpacked(
-    forge: Forge,
-    name: str,
-    origins: Sequence[Origin],
-    keep: Sequence[str] = (),
-    patches: Sequence[Path] = (),
-) -> bool:
-    names = (_entry_name(name, origin, keep, patches) for origin in origins)
-    return any((forge.cache.area("trees") / it / SEAL).is_file() for it in names)
-
-
-def ensure_tree(forge: Forge, name: str, tree: Tree, patches: Sequence[Path]) -> ResolvedTree:
-    """Takes an origin that is unpacked already, or else the first that can be fetched."""
-
-    def resolved(origin: Origin, fill: Callable[[Path], None]) -> ResolvedTree:
-        def make(folder: Path) -> None:
-            fill(folder / "tree")
-            _patch(folder / "tree", name, patches)
-
-        component = Component(
-            kind="source",
-            name=name,
-            digest=origin.pin,
-            version=origin.version or tree.version,
-            origin=without_secrets(origin.address),
-            license=tree.license,
-            cpe=tree.cpe or "",
-        )
-        entry = stored(forge, "trees", _entry_name(name, origin, tree.keep, patches), make)
-        return ResolvedTree(tree.path, entry, component)
-
-    def from_git(origin: Origin) -> ResolvedTree:
-        def fill(folder: Path) -> None:
-            from tflite_forge.resolve.unpack import move_kept
-
-            check_out(forge, origin, clone := folder.with_name("clone"))
-            move_kept(clone, without_secrets(origin.address), folder, tree.keep)
-            remove(clone)
-
-        return resolved(origin, fill)
-
-    def from_archive(origin: Origin) -> ResolvedTree:
-        def fill(folder: Path) -> None:
-            from tflite_forge.resolve.unpack import unpack
-
-            archive, _ = fetch_file(forge, name, [origin])
-            forge.reporter.note(f"Unpacking {origin.file_name}")
-            unpack(archive, origin.file_name, folder, tree.keep)
-
-        return resolved(origin, fill)
-
-    for origin in tree.origins:
-        if is_unpacked(forge, name, [origin], tree.keep, patches):
-            return from_git(origin) if origin.git else from_archive(origin)
-    failures: list[Unavailable] = []
-    if archives := [origin for origin in tree.origins if not origin.git]:
-        try:
-            return from_archive(fetch_file(forge, f"the source of {name}", archives)[1])
-        except Unavailable as failure:
-            failures.append(failure)
-    for origin in (origin for origin in tree.origins if origin.git):
-        try:
-            return from_git(origin)
-        except Unavailable as failure:
-            failures.append(failure)
-    fix = failures[0].fix.replace("NAME=", f"{name}=")
-    message = "\n".join(failure.message for failure in failures)
-    raise Unavailable(message, fix, may_pass=any(failure.may_pass for failure in failures))
-
-
-def from_folder(
-    forge: Forge, kind: Kind, name: str, tree: Tree, folder: Path, patches: Sequence[Path] = ()
-) -> ResolvedTree:
-    """A checkout or an overlay, frozen as it is now."""
-    with snapshot(forge, folder, keep_folder_links=kind == "source") as (copy, digest):
-
-        def make(staging: Path) -> None:
-            lay(copy, staging / "tree", os.link, only=tree.keep)
-            _patch(staging / "tree", name, patches)
-
-        key = value_digest([digest, tree.keep, [file_digest(patch) for patch in patches]])
-        entry = stored(forge, "trees", f"{kind}-{key[:16]}", make)
-    component = Component(
-        kind=kind, name=name, digest=digest, origin="checkout", license=tree.license
-    )
-    return ResolvedTree(tree.path, entry, component)
-
-
-def _patch(folder: Path, name: str, patches: Sequence[Path]) -> None:
-    """patch(1) writes a new file in place of the old, so hard links to the original are safe."""
-    for patch in patches:
-        command = [require("patch"), "-p1", "--force", "--fuzz=0", "--no-backup-if-mismatch"]
-        command += ["--input", str(patch)]
-        trial = run([*command, "--dry-run"], cwd=folder)
-        if trial.returncode and not run([*command, "--dry-run", "-R"], cwd=folder).returncode:
-            continue  # A checkout may hold the change already.
-        if trial.returncode or (trial := run(command, cwd=folder)).returncode:
-            raise InputError(
-                f"{patch} does not apply to {name}:\n{trial.stdout.strip()}",
-                "Refresh the patch against this tree, or take it out of the source's file.",
-            )

@@ -1,4 +1,4 @@
-"""Installs a Bazel release: the makers' own binary, or conda-forge's build."""
+"""Installs a Bazel release: the official binary, or conda-forge's build."""
 
 import json
 import os
@@ -6,17 +6,22 @@ import shutil
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
-from tflite_forge.base.credentials import blanked, without_secrets
+from tflite_forge.base.credentials import BLANK, basic_token, blanked, split_login, without_secrets
 from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.base.files import remove, value_digest, walk, write_json
+from tflite_forge.base.text import decode_text
 from tflite_forge.config.fields import version_tuple
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.sources import Bazel, Source
 from tflite_forge.resolve.components import Component, Package, Substitution
 from tflite_forge.resolve.network.download import fetch_file
-from tflite_forge.resolve.network.mirror_logins import conda_access
-from tflite_forge.resolve.store import SEAL, Stored, stored
+from tflite_forge.resolve.store import Stored, is_stored, require_network, stored
+
+if TYPE_CHECKING:
+    from rattler.networking import Client
 
 MOUNT = "/forge/bazel"
 # ./configure asks the `bazel` on the path for its version.
@@ -54,9 +59,9 @@ def launcher_env(bazel: Bazel) -> dict[str, str]:
 
 
 def other_bazel_wanted(source: Source, workspace: Path) -> Substitution | None:
-    """Only a pinned Bazel is run, so a checkout's .bazelversion cannot choose one."""
+    """A substitution if a checkout's .bazelversion differs from the pinned Bazel, which is used."""
     file = workspace / ".bazelversion"
-    words = file.read_text("utf-8-sig", errors="replace").split() if file.is_file() else []
+    words = decode_text(file.read_bytes()).split() if file.is_file() else []
     if not words or fnmatchcase(source.bazel.version, words[0].replace(".x", ".*")):
         return None
     return Substitution(
@@ -73,12 +78,12 @@ def _entry_name(bazel: Bazel) -> str:
 
 
 def is_installed(forge: Forge, bazel: Bazel) -> bool:
-    return (forge.cache.area("bazel") / _entry_name(bazel) / SEAL).is_file()
+    return is_stored(forge, "bazel", _entry_name(bazel))
 
 
 def ensure_bazel(forge: Forge, bazel: Bazel) -> InstalledBazel:
     def make(folder: Path) -> None:
-        component = (_from_makers if bazel.origins else _from_conda)(forge, bazel, folder / "env")
+        component = (_from_binary if bazel.origins else _from_conda)(forge, bazel, folder / "env")
         write_json(folder / "component.json", component.model_dump())
 
     entry = stored(forge, "bazel", _entry_name(bazel), make)
@@ -86,7 +91,7 @@ def ensure_bazel(forge: Forge, bazel: Bazel) -> InstalledBazel:
     return InstalledBazel(entry, Component.model_validate(described))
 
 
-def _from_makers(forge: Forge, bazel: Bazel, folder: Path) -> Component:
+def _from_binary(forge: Forge, bazel: Bazel, folder: Path) -> Component:
     download, origin = fetch_file(forge, f"Bazel {bazel.version}", bazel.origins)
     (folder / "bin").mkdir(parents=True)
     shutil.copyfile(download, folder / "bin/bazel").chmod(0o755)
@@ -97,11 +102,7 @@ def _from_conda(forge: Forge, bazel: Bazel, folder: Path) -> Component:
     import asyncio
 
     fix = "Check the network. FORGE_CONDA_MIRROR names a mirror of the conda-forge channel."
-    if forge.offline:
-        raise EnvironmentFault(
-            f"Bazel {bazel.version} is not in the cache, and this run is offline.",
-            "Run `fetch` with a network, or give `--bundle` an archive from `fetch --bundle`.",
-        )
+    require_network(forge, f"Bazel {bazel.version}")
     forge.reporter.note(f"Installing Bazel {bazel.version} from conda-forge")
     try:
         packages = asyncio.run(_install(forge, bazel, folder))
@@ -122,13 +123,13 @@ async def _install(forge: Forge, bazel: Bazel, folder: Path) -> tuple[Package, .
 
     build = rattler.BuildString("0")
     pin = f"[sha256={bazel.conda_sha256}]" if bazel.conda_sha256 else ""
-    channel, client = conda_access(forge.site.conda_mirror or "conda-forge")
+    channel, client = _conda_access(forge.site.conda_mirror or "conda-forge")
     records = await rattler.solve(
         [channel],
         [f"bazel=={bazel.version}{pin}"],
         gateway=rattler.Gateway(cache_dir=forge.cache.area("conda") / "index", client=client),
         platforms=["linux-64", "noarch"],
-        # It runs in the image, so this machine's own glibc must not sway the choice.
+        # Bazel runs in the image, so this machine's glibc must not affect the choice of packages.
         virtual_packages=[
             rattler.GenericVirtualPackage(
                 rattler.PackageName(name), rattler.Version(version), build
@@ -153,6 +154,27 @@ async def _install(forge: Forge, bazel: Bazel, folder: Path) -> tuple[Package, .
         for record in records
     )
     return tuple(sorted(packages, key=lambda package: package.name))
+
+
+def _conda_access(mirror: str) -> "tuple[str, Client | None]":
+    """The channel's URL without credentials, and a client that adds them to each request.
+
+    rattler writes the channel's URL to disk, so it must not contain a login or a token.
+    """
+    from rattler.networking import AddHeadersMiddleware, Client, MirrorMiddleware, RetryMiddleware
+
+    address, login = split_login(mirror)
+    channel = without_secrets(address).replace(f"/t/{BLANK}", "")
+    if channel == mirror:
+        return mirror, None
+    host = urlsplit(address).hostname
+    headers = {"Authorization": f"Basic {basic_token(login)}"} if login else None
+    layers: list[Any] = [
+        RetryMiddleware(),
+        MirrorMiddleware({f"{channel.rstrip('/')}/": [f"{address.rstrip('/')}/"]}),
+        AddHeadersMiddleware(lambda asked, _: headers if asked == host else None),
+    ]
+    return channel, Client(layers)
 
 
 def _component(bazel: Bazel, digest: str, origin: str, packages: tuple[Package, ...]) -> Component:

@@ -23,7 +23,7 @@ class Ndk:
     entry: Stored | None = None
 
 
-def revision(folder: Path) -> str:
+def _revision(folder: Path) -> str:
     properties = folder / "source.properties"
     text = properties.read_text(errors="replace") if properties.is_file() else ""
     if found := re.search(r"^Pkg\.Revision\s*=\s*(\d[\w.-]*)", text, re.MULTILINE):
@@ -35,13 +35,14 @@ def revision(folder: Path) -> str:
 
 
 def installed_ndk(toolchain: Toolchain) -> Ndk | None:
-    """ANDROID_NDK_HOME serves when it is the toolchain's major release.
+    """The NDK in ANDROID_NDK_HOME, if it is the toolchain's major release.
 
-    CI images set it to their newest NDK, which most TensorFlow releases cannot use.
+    Other releases are ignored, because CI images set the variable to their newest NDK, which most
+    TensorFlow releases cannot use.
     """
     if not (home := os.environ.get("ANDROID_NDK_HOME")):
         return None
-    found = revision(folder := user_path(home).resolve())
+    found = _revision(folder := user_path(home).resolve())
     if found.split(".")[0] != toolchain.version.split(".")[0]:
         return None
     digest = file_digest(folder / "source.properties")
@@ -55,8 +56,8 @@ def ensure_ndk(forge: Forge, toolchain: Toolchain) -> Ndk:
     major = toolchain.version.split(".")[0]
     if home := os.environ.get("ANDROID_NDK_HOME"):
         forge.reporter.note(
-            f"ANDROID_NDK_HOME holds NDK {revision(user_path(home))}, but {toolchain.name} is NDK "
-            f"{toolchain.version}; using the pinned one"
+            f"ANDROID_NDK_HOME holds NDK {_revision(user_path(home))}, but {toolchain.name} is "
+            f"NDK {toolchain.version}; using the pinned one"
         )
     pinned = Tree(path=".", version=toolchain.version, origins=toolchain.ndk)
     try:

@@ -1,4 +1,4 @@
-"""Debian root file systems, made without root and known by the digests of their packages."""
+"""Makes Debian root file systems for images and sysroots, without needing to be root."""
 
 import json
 import os
@@ -14,16 +14,22 @@ from tflite_forge.base.processes import require, run
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.resolve.components import Package
-from tflite_forge.resolve.network.debian import CHROOTLESS, apt_source, suite_advice, suite_mirror
-from tflite_forge.resolve.network.mirror_logins import apt_logins
-from tflite_forge.resolve.store import SEAL, Stored, stored
+from tflite_forge.resolve.network.debian import (
+    CHROOTLESS,
+    apt_logins,
+    apt_source,
+    suite_advice,
+    suite_mirror,
+)
+from tflite_forge.resolve.store import Stored, is_stored, require_network, stored
 
-# Containers mount here, and a read-only root cannot get new folders.
+# Mount points must exist beforehand, because a container's root is read-only.
 MOUNT_POINTS = (
     *("dev", "proc", "sys", "tmp", "work"),
     *(f"forge/{name}" for name in ("actions", "bazel", "downloads", "ndk", "run", "sdk")),
     *(f"forge/{name}" for name in ("state", "sysroot", "workspace")),
 )
+# Part of each entry's name and digest. Raise it when `_finish` changes the result.
 _LAYOUT = 1
 _UNUSED = ("usr/share/man", "usr/share/info", "usr/share/locale", "var/cache", "var/lib/apt")
 # These would tie the result to this machine and its mirror.
@@ -44,11 +50,11 @@ def _entry_name(recipe: Recipe) -> str:
 
 
 def is_bootstrapped(forge: Forge, recipe: Recipe) -> bool:
-    return (forge.cache.area("rootfs") / _entry_name(recipe) / SEAL).is_file()
+    return is_stored(forge, "rootfs", _entry_name(recipe))
 
 
 def ensure_rootfs(forge: Forge, recipe: Recipe) -> RootFs:
-    """Unpacks the recipe once. It stays as it is until it is cleaned from the cache."""
+    """Unpacks the recipe once. Its packages are not updated until it is removed from the cache."""
     shape, name = [_LAYOUT, recipe.links], _entry_name(recipe)
     entry = stored(forge, "rootfs", name, lambda folder: _bootstrap(forge, recipe, folder))
     listed = json.loads((entry.path / "packages.json").read_bytes())
@@ -64,15 +70,12 @@ def _alone(recipe: Recipe) -> list[str]:
 
 
 def _bootstrap(forge: Forge, recipe: Recipe, folder: Path) -> None:
-    if forge.offline:
-        raise EnvironmentFault(
-            f"The root file system {recipe.name} is not in the cache, and this run is offline.",
-            "Run `fetch` with a network, or give `--bundle` an archive from `fetch --bundle`.",
-        )
+    require_network(forge, f"The root file system {recipe.name}")
     require("mmdebstrap")
     forge.reporter.note(f"Unpacking Debian {recipe.suite} packages for {recipe.name}")
     root, debs = folder / "root", folder / "debs"
     debs.mkdir()
+    # The hook saves the .deb files for their checksums, and unpacks the `alone` packages.
     hook = 'cd "$FORGE_DEBS" && find "$1/var/cache/apt/archives" -name "*.deb" -exec ln {} . ";"'
     if alone := _alone(recipe):
         hook += (
@@ -116,6 +119,7 @@ def _identify(deb: Path) -> Package:
 
 
 def _finish(root: Path, recipe: Recipe) -> None:
+    """Makes the unpacked packages relocatable, and usable as a container's root."""
     for path in (*_UNUSED, *_MACHINE_SPECIFIC):
         remove(root / path)
     for name in ("bin", "sbin", "lib", "lib64"):
@@ -125,7 +129,7 @@ def _finish(root: Path, recipe: Recipe) -> None:
         link.parent.mkdir(parents=True, exist_ok=True)
         link.unlink(missing_ok=True)
         link.symlink_to(target)
-    # An absolute link would lead out of a sysroot, into the files of whoever reads it.
+    # An absolute link would point outside a sysroot, at the files of the system that reads it.
     for _, entry in list(walk(root)):
         link = Path(entry.path)
         if entry.is_symlink() and (pointee := link.readlink()).is_absolute():
