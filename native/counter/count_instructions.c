@@ -5,23 +5,23 @@ typedef unsigned long long Count;
 typedef unsigned long long Id;
 typedef unsigned long Size;
 
-void qemu_plugin_register_vcpu_tb_trans_cb(Id, void (*)(Id, void *));
-void qemu_plugin_register_vcpu_tb_exec_cb(void *, void (*)(unsigned, void *), int, void *);
+void qemu_plugin_register_vcpu_tb_trans_cb(Id, void (*)(Id, void*));
+void qemu_plugin_register_vcpu_tb_exec_cb(void*, void (*)(unsigned, void*), int, void*);
 void qemu_plugin_register_vcpu_syscall_ret_cb(Id, void (*)(Id, unsigned, long, long));
-void qemu_plugin_register_atexit_cb(Id, void (*)(Id, void *), void *);
-Size qemu_plugin_tb_n_insns(void *);
-void *qemu_plugin_tb_get_insn(void *, Size);
-const unsigned char *qemu_plugin_insn_data(void *);
-Size qemu_plugin_insn_size(void *);
-void *fopen(const char *, const char *);
-int fprintf(void *, const char *, ...);
-int fscanf(void *, const char *, ...);
-int fclose(void *);
-int sprintf(char *, const char *, ...);
+void qemu_plugin_register_atexit_cb(Id, void (*)(Id, void*), void*);
+Size qemu_plugin_tb_n_insns(void*);
+void* qemu_plugin_tb_get_insn(void*, Size);
+const unsigned char* qemu_plugin_insn_data(void*);
+Size qemu_plugin_insn_size(void*);
+void* fopen(const char*, const char*);
+int fprintf(void*, const char*, ...);
+int fscanf(void*, const char*, ...);
+int fclose(void*);
+int sprintf(char*, const char*, ...);
 int gettid(void);
 int usleep(unsigned);
-int strcmp(const char *, const char *);
-char *strdup(const char *);
+int strcmp(const char*, const char*);
+char* strdup(const char*);
 
 int qemu_plugin_version = 1;
 
@@ -41,23 +41,25 @@ static struct Thread {
 } threads[MAX_THREADS];
 
 static const struct Target {
-  const char *name;
+  const char* name;
   /* The bytes of `yield` or `pause`, and the system calls that read the clock. */
   unsigned pauses[2];
   long clocks[2];
-} targets[] = {
-    {"arm", {0xe320f001, 0xbf10}, {263, 403}},
-    {"aarch64", {0xd503203f, 0xd503203f}, {113, 113}},
-    {"x86_64", {0x90f3, 0x90f3}, {228, 228}},
-}, *target;
+} targets[] =
+    {
+        {"arm", {0xe320f001, 0xbf10}, {263, 403}},
+        {"aarch64", {0xd503203f, 0xd503203f}, {113, 113}},
+        {"x86_64", {0x90f3, 0x90f3}, {228, 228}},
+    },
+  *target;
 
-static const char *output;
+static const char* output;
 
 /* A thread is runnable from the moment that it is woken, however long it then waits for a core. */
-static int is_runnable(struct Thread *thread) {
+static int is_runnable(struct Thread* thread) {
   char path[48], state = 0;
   sprintf(path, "/proc/self/task/%llu/stat", thread->id);
-  void *file = fopen(path, "r");
+  void* file = fopen(path, "r");
   if (!file) return 0;
   fscanf(file, "%*[^)]) %c", &state);
   fclose(file);
@@ -67,20 +69,20 @@ static int is_runnable(struct Thread *thread) {
 /* Thread pools steal work, so on a busy machine the main thread could do all of it before a
  * worker gets a core. Waiting here ensures that a woken worker always gets some of the work. */
 static void wait_for_workers(void) {
-  for (struct Thread *it = threads + 1; it < threads + MAX_THREADS && it->executed; it++) {
+  for (struct Thread* it = threads + 1; it < threads + MAX_THREADS && it->executed; it++) {
     Count goal = it->executed + STEP;
     while (it->executed < goal && it->executed - it->waited < SHARE && is_runnable(it)) usleep(20);
   }
   threads->next_stop = threads->executed + STEP;
 }
 
-static void count_block(unsigned thread, void *length) {
+static void count_block(unsigned thread, void* length) {
   threads[thread % MAX_THREADS].executed += (Size)length;
   if (!thread && threads->executed > threads->next_stop) wait_for_workers();
 }
 
 static void note_poll(unsigned number) {
-  struct Thread *thread = &threads[number % MAX_THREADS];
+  struct Thread* thread = &threads[number % MAX_THREADS];
   Count since = thread->executed - thread->last_poll;
   /* In a single-threaded program, polling is never waiting for another thread. */
   if (since <= SPIN_LENGTH && threads[1].executed) {
@@ -91,12 +93,12 @@ static void note_poll(unsigned number) {
   thread->last_poll = thread->executed;
 }
 
-static void count_pausing_block(unsigned thread, void *length) {
+static void count_pausing_block(unsigned thread, void* length) {
   count_block(thread, length);
   note_poll(thread);
 }
 
-static int is_pause(void *instruction) {
+static int is_pause(void* instruction) {
   Size size = qemu_plugin_insn_size(instruction);
   unsigned word = 0;
   if (size > 4) return 0;
@@ -104,13 +106,13 @@ static int is_pause(void *instruction) {
   return word == target->pauses[0] || word == target->pauses[1];
 }
 
-static void on_translation(Id id, void *block) {
+static void on_translation(Id id, void* block) {
   (void)id;
   Size length = qemu_plugin_tb_n_insns(block);
   int pauses = 0;
   for (Size at = 0; at < length; at++) pauses |= is_pause(qemu_plugin_tb_get_insn(block, at));
   qemu_plugin_register_vcpu_tb_exec_cb(block, pauses ? count_pausing_block : count_block, 0,
-                                       (void *)length);
+                                       (void*)length);
 }
 
 static void on_system_call(Id id, unsigned thread, long number, long result) {
@@ -122,19 +124,19 @@ static void on_system_call(Id id, unsigned thread, long number, long result) {
 }
 
 /* One line for each thread: its instructions, less those spent spinning. */
-static void on_exit(Id id, void *data) {
+static void on_exit(Id id, void* data) {
   (void)id;
   (void)data;
-  void *file = fopen(output, "w");
+  void* file = fopen(output, "w");
   if (!file) return;
-  for (struct Thread *it = threads; it < threads + MAX_THREADS && it->executed; it++) {
+  for (struct Thread* it = threads; it < threads + MAX_THREADS && it->executed; it++) {
     fprintf(file, "%llu\n", it->executed - it->waited);
   }
   fclose(file);
 }
 
 /* `info` starts with the target's name. */
-int qemu_plugin_install(Id id, const char **info, int count, char **arguments) {
+int qemu_plugin_install(Id id, const char** info, int count, char** arguments) {
   for (Size at = 0; at < sizeof targets / sizeof *targets; at++) {
     if (!strcmp(*info, targets[at].name)) target = &targets[at];
   }

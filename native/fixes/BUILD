@@ -1,4 +1,5 @@
-# The code that the patches call. Each header is a library, so that an edit recompiles only its callers.
+# The code that the patches call. Each header is its own library, so that an edit recompiles only
+# its callers.
 [
     cc_library(
         name = header[:-len(".h")],

@@ -1,5 +1,6 @@
-// Without dot-product instructions, ruy's NEON kernels add the products at depths k and k + 8 in 16 bits.
-// That overflows only if both are -128 x -128. Padding holds the zero point, and so can be -128 too.
+// Without dot-product instructions, ruy's NEON kernels add the products at depths k and k + 8 in 16
+// bits. That overflows only if both are -128 x -128. Padding holds the zero point, and so can be
+// -128 too.
 #ifndef FORGE_FIXES_LOWEST_PAIRS_H_
 #define FORGE_FIXES_LOWEST_PAIRS_H_
 

@@ -85,7 +85,7 @@ inline bool HasKernel(const TfLiteContext& context, const TfLiteNode& node, int 
   return !listed;
 }
 
-// These kernels hold the ratio of their scales in a fixed-point number, and abort if it does not fit.
+// These kernels abort if the ratio of their scales does not fit their fixed-point format.
 inline bool ScalesFit(const TfLiteContext& context, const TfLiteNode& node, int builtin_code) {
   const TfLiteTensor* output = TensorAt(context, *node.outputs, 0);
   if (!output || !ScaleCount(*output) || output->type == kTfLiteFloat32 ||

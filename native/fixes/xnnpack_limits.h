@@ -45,10 +45,9 @@ inline bool XnnpackRequantizes(const TfLiteTensor& input, const TfLiteTensor& fi
 
 // XNNPACK's NEON kernels add two int8 products in 16 bits, and assume that no weight is -128.
 inline bool XnnpackMayOverflow([[maybe_unused]] const TfLiteTensor& filter,
- [[maybe_unused]] bool channels_last) {
+                               [[maybe_unused]] bool channels_last) {
 #ifdef __ARM_NEON
-  if (filter.type != kTfLiteInt8 || filter.allocation_type != kTfLiteMmapRo ||
-      !filter.dims->size) {
+  if (filter.type != kTfLiteInt8 || filter.allocation_type != kTfLiteMmapRo || !filter.dims->size) {
     return false;
   }
   std::vector<bool> seen(filter.dims->data[channels_last ? filter.dims->size - 1 : 0]);

@@ -9,15 +9,15 @@
 
 typedef void *Env, *Value;
 
-NODE_API napi_get_cb_info(Env, void *, size_t *, Value *, Value *, void **);
-NODE_API napi_get_value_string_utf8(Env, Value, char *, size_t, size_t *);
-NODE_API napi_create_int32(Env, int32_t, Value *);
-NODE_API napi_create_function(Env, const char *, size_t, Value (*)(Env, void *), void *, Value *);
-NODE_API napi_set_named_property(Env, Value, const char *, Value);
+NODE_API napi_get_cb_info(Env, void*, size_t*, Value*, Value*, void**);
+NODE_API napi_get_value_string_utf8(Env, Value, char*, size_t, size_t*);
+NODE_API napi_create_int32(Env, int32_t, Value*);
+NODE_API napi_create_function(Env, const char*, size_t, Value (*)(Env, void*), void*, Value*);
+NODE_API napi_set_named_property(Env, Value, const char*, Value);
 
-static Value run(Env env, void *call) {
+static Value run(Env env, void* call) {
   static Value values[MAX_WORDS];
-  static char *words[MAX_WORDS];
+  static char* words[MAX_WORDS];
   size_t count = MAX_WORDS, length;
   if (napi_get_cb_info(env, call, &count, values, NULL, NULL) || count > MAX_WORDS) abort();
   for (size_t at = 0; at < count; at++) {

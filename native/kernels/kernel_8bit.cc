@@ -88,8 +88,8 @@ class WideOutput {
   int32x4_t zero_point_, lowest_, highest_;
 };
 
-// Turns the sums of four rows into results, for an even number of columns. Without `kColumnTerms`, which
-// TFLite's signed models never need, all columns get the same terms and scale.
+// Turns the sums of four rows into results, for an even number of columns. Without `kColumnTerms`,
+// which TFLite's signed models never need, all columns get the same terms and scale.
 template <typename Dst, bool kColumnTerms>
 void Finish(const Params8Bit& params, int row, int col, int cols, const std::int32_t* sums,
             Dst* dst, int stride) {

@@ -284,11 +284,11 @@ begin forge_neon_float_8x4
   pop {r4-r8, pc}
 end forge_neon_float_8x4
 
-// forge_neon_float_8x1. The loop handles four steps of depth. Each has its own accumulators, so that
-// no addition waits for the previous one.
+// forge_neon_float_8x1. The loop handles four steps of depth. Each has its own accumulators, so
+// that no addition waits for the previous one.
 //
-//   r0  the FloatJob                      q0-q1   two steps of the right-hand strip; d0[0] and d2[0]
-//   r2  position in the left-hand strip           are its first column
+//   r0  the FloatJob                      q0-q1   two steps of the right-hand strip, whose first
+//   r2  position in the left-hand strip           column is in d0[0] and d2[0]
 //   r3  position in the right-hand strip  q2-q5   two steps of the eight left-hand lines
 //   r4  the rows' initial values          q6      lowest result
 //   r5  the destination                   q7      highest result

@@ -3,8 +3,9 @@
 // A line is a row of the left-hand matrix or a column of the right-hand one. Its length is the
 // depth.
 //
-// A strip is a group of packed lines at their full depth: 4 or 2 lines of 8-bit values, interleaved 16 at a
-// time, or 8 or 4 lines of floats, interleaved one at a time. Strips follow each other in memory.
+// A strip is a group of packed lines at their full depth: 4 or 2 lines of 8-bit values, interleaved
+// 16 at a time, or 8 or 4 lines of floats, interleaved one at a time. Strips follow each other in
+// memory.
 #ifndef FORGE_RUY_NEON_STRIPS_H_
 #define FORGE_RUY_NEON_STRIPS_H_
 

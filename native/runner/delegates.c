@@ -13,26 +13,27 @@
 #define MAX_OPTIONS 64
 #define OPTION_WORDS 128
 
-/* The leading fields of TfLiteIntArray, TfLiteContext and TfLiteDelegate, which are a stable ABI. */
+/* The leading fields of TfLiteIntArray, TfLiteContext and TfLiteDelegate, which are a stable ABI.
+ */
 typedef struct {
   int size, nodes[];
 } Plan;
 
 typedef struct Context {
   size_t tensor_count;
-  int (*get_plan)(struct Context *, Plan **);
+  int (*get_plan)(struct Context*, Plan**);
 } Context;
 
 /* Only an opaque delegate's Prepare takes the third argument. A classic delegate ignores it. */
-typedef int (*Prepare)(Context *, void *, void *);
+typedef int (*Prepare)(Context*, void*, void*);
 
 typedef struct Delegate {
-  void *data;
+  void* data;
   Prepare prepare;
-  void *buffer_callbacks[3];
+  void* buffer_callbacks[3];
   int64_t flags;
   /* An opaque delegate's builder, which starts with the same two fields. */
-  struct Delegate *builder;
+  struct Delegate* builder;
 } Delegate;
 
 /* Room for any delegate's options struct. Each starts with 32-bit fields and grows at its end. */
@@ -42,14 +43,14 @@ typedef union {
 } Options;
 
 static struct {
-  Context *context;
+  Context* context;
   int delegated, total, partitions;
 } subgraphs[MAX_SUBGRAPHS];
 static Prepare real_prepare;
-static void (*real_delete)(void *);
+static void (*real_delete)(void*);
 
-static int counting_prepare(Context *context, void *delegate, void *data) {
-  Plan *plan;
+static int counting_prepare(Context* context, void* delegate, void* data) {
+  Plan* plan;
   if (context->get_plan(context, &plan)) fail("delegate", "the execution plan cannot be read");
   int total = plan->size, last = -1, partitions = 0, slot = 0;
   for (int at = 0; at < total; at++) last = plan->nodes[at] > last ? plan->nodes[at] : last;
@@ -78,9 +79,9 @@ void report_delegation(void) {
   report("delegated %d %d %d", delegated, total, partitions);
 }
 
-static int report_plan(Context *context, void *delegate, void *data) {
-  int *model_nodes = ((Delegate *)delegate)->data, partitions = 0;
-  Plan *plan;
+static int report_plan(Context* context, void* delegate, void* data) {
+  int *model_nodes = ((Delegate*)delegate)->data, partitions = 0;
+  Plan* plan;
   (void)data;
   /* The main graph is prepared first, and is the only one reported. */
   if (*model_nodes < 0 || context->get_plan(context, &plan)) return 0;
@@ -92,12 +93,12 @@ static int report_plan(Context *context, void *delegate, void *data) {
 
 /* Only a delegate may read the execution plan. So after the last run, this applies a delegate
  * that takes no nodes and only reports the plan. */
-void report_default_delegation(void *library, void *interpreter, int model_nodes) {
+void report_default_delegation(void* library, void* interpreter, int model_nodes) {
   enum { ALLOWS_DYNAMIC_TENSORS = 1 };
   static Delegate observer;
   static int nodes;
-  int (*apply)(void *, void *) =
-      (int (*)(void *, void *))dlsym(library, "TfLiteInterpreterModifyGraphWithDelegate");
+  int (*apply)(void*, void*) =
+      (int (*)(void*, void*))dlsym(library, "TfLiteInterpreterModifyGraphWithDelegate");
   nodes = model_nodes;
   observer.data = &nodes;
   observer.prepare = report_plan;
@@ -105,55 +106,55 @@ void report_default_delegation(void *library, void *interpreter, int model_nodes
   if (apply) apply(interpreter, &observer);
 }
 
-static int version_number(const char *text) {
+static int version_number(const char* text) {
   int major = 0, minor = 0;
   sscanf(text, "%d.%d", &major, &minor);
   return 1000 * major + minor;
 }
 
-static int has_version(void *library, const char *least) {
-  const char *(*version)(void) = (const char *(*)(void))find_symbol(library, "TfLiteVersion");
+static int has_version(void* library, const char* least) {
+  const char* (*version)(void) = (const char* (*)(void))find_symbol(library, "TfLiteVersion");
   return version_number(version()) >= version_number(least);
 }
 
 /* `field` is WORD,LATER_WORD,set|or,VALUE. Newer versions of a delegate moved some fields to
  * LATER_WORD, and a non-zero default in that word identifies such a version. */
-static void change_field(Options *options, const char *field, const Condition *condition) {
+static void change_field(Options* options, const char* field, const Condition* condition) {
   unsigned word, later;
   char change[4], value[12];
   if (sscanf(field, "%u,%u,%3[a-z],%11s", &word, &later, change, value) != 4 ||
       word >= OPTION_WORDS || later >= OPTION_WORDS) {
     fail("usage", "bad delegate field %s", field);
   }
-  int32_t *place = &options->words[options->words[later] ? later : word];
+  int32_t* place = &options->words[options->words[later] ? later : word];
   int32_t number = strcmp(value, "threads") == 0 ? condition->threads : atoi(value);
   *place = strcmp(change, "or") == 0 ? *place | number : number;
 }
 
-static Delegate *create_from_symbols(void *library, const char *create,
-                                     const Condition *condition) {
-  const char *defaults = option("--delegate-defaults", NULL);
+static Delegate* create_from_symbols(void* library, const char* create,
+                                     const Condition* condition) {
+  const char* defaults = option("--delegate-defaults", NULL);
   const char *since = option("--delegate-defaults-since", NULL), *field;
   Options options = {{0}};
   int count = 0;
   if (defaults && (!since || has_version(library, since))) {
-    options = ((Options(*)(void))find_symbol(library, defaults))();
+    options = ((Options (*)(void))find_symbol(library, defaults))();
   }
   while ((field = nth_option("--delegate-field", count))) {
     change_field(&options, field, condition);
     count++;
   }
-  real_delete = (void (*)(void *))find_symbol(library, required_option("--delegate-delete"));
-  const Options *given = defaults || count ? &options : NULL;
-  return (Delegate *)call_library(condition, find_symbol(library, create), given, NULL, 0);
+  real_delete = (void (*)(void*))find_symbol(library, required_option("--delegate-delete"));
+  const Options* given = defaults || count ? &options : NULL;
+  return (Delegate*)call_library(condition, find_symbol(library, create), given, NULL, 0);
 }
 
-static void log_plugin_error(const char *text) { fprintf(stderr, "ERROR: %s\n", text); }
+static void log_plugin_error(const char* text) { fprintf(stderr, "ERROR: %s\n", text); }
 
-static Delegate *create_plugin(void *library) {
-  typedef Delegate *(*Create)(char **, char **, size_t, void (*)(const char *));
+static Delegate* create_plugin(void* library) {
+  typedef Delegate* (*Create)(char**, char**, size_t, void (*)(const char*));
   static char *keys[MAX_OPTIONS], *values[MAX_OPTIONS];
-  const char *pair;
+  const char* pair;
   int count = 0;
   for (; (pair = nth_option("--delegate-option", count)); count++) {
     if (count == MAX_OPTIONS || !strchr(pair, '=')) fail("usage", "bad delegate option %s", pair);
@@ -161,24 +162,24 @@ static Delegate *create_plugin(void *library) {
     values[count] = strchr(keys[count], '=');
     *values[count]++ = '\0';
   }
-  real_delete = (void (*)(void *))find_symbol(library, "tflite_plugin_destroy_delegate");
+  real_delete = (void (*)(void*))find_symbol(library, "tflite_plugin_destroy_delegate");
   Create create = (Create)find_symbol(library, "tflite_plugin_create_delegate");
   return create(keys, values, (size_t)count, log_plugin_error);
 }
 
-void *create_delegate(void *library, const Condition *condition) {
-  const char *path = option("--delegate-library", NULL);
-  const char *create = option("--delegate-create", NULL);
+void* create_delegate(void* library, const Condition* condition) {
+  const char* path = option("--delegate-library", NULL);
+  const char* create = option("--delegate-create", NULL);
   if (!option("--delegate", NULL)) return NULL;
   if (path) library = open_library(path);
-  Delegate *delegate =
+  Delegate* delegate =
       create ? create_from_symbols(library, create, condition) : create_plugin(library);
   if (!delegate) fail("delegate", "the delegate cannot be created");
-  Delegate *holder = delegate->prepare ? delegate : delegate->builder;
+  Delegate* holder = delegate->prepare ? delegate : delegate->builder;
   if (holder->prepare != counting_prepare) real_prepare = holder->prepare;
   holder->prepare = counting_prepare;
   memset(subgraphs, 0, sizeof subgraphs);
   return delegate;
 }
 
-void delete_delegate(void *delegate) { real_delete(delegate); }
+void delete_delegate(void* delegate) { real_delete(delegate); }

@@ -4,7 +4,7 @@
  * is right under one host and wrong under another. New threads inherit these registers. */
 #include "runner.h"
 
-typedef intptr_t (*Function)(const void *, const void *, uintptr_t);
+typedef intptr_t (*Function)(const void*, const void*, uintptr_t);
 
 #if defined(__aarch64__) || (defined(__arm__) && !defined(__SOFTFP__))
 
@@ -13,11 +13,11 @@ typedef struct {
   uint32_t before[32];
   /* d8 to d15 after the call, which the library must have preserved. */
   uint32_t after[16];
-  void *function;
+  void* function;
 } Call;
 
-__attribute__((visibility("hidden"))) intptr_t forge_call_filled(const void *, const void *,
-                                                                 uintptr_t, Call *);
+__attribute__((visibility("hidden"))) intptr_t forge_call_filled(const void*, const void*,
+                                                                 uintptr_t, Call*);
 
 /* Fills the registers from `before`, calls `function`, and saves d8-d15 to `after`. It is written
  * in assembly, because a compiler may use these registers between two statements.
@@ -79,8 +79,8 @@ __asm__(
     ".size forge_call_filled, . - forge_call_filled\n"
     ".popsection\n");
 
-intptr_t call_library(const Condition *condition, void *function, const void *first,
-                      const void *second, uintptr_t third) {
+intptr_t call_library(const Condition* condition, void* function, const void* first,
+                      const void* second, uintptr_t third) {
   if (condition->keeps_registers) return ((Function)function)(first, second, third);
   Call call;
   call.function = function;
@@ -97,8 +97,8 @@ intptr_t call_library(const Condition *condition, void *function, const void *fi
 #else
 
 /* x86-64 has no callee-saved vector registers. */
-intptr_t call_library(const Condition *condition, void *function, const void *first,
-                      const void *second, uintptr_t third) {
+intptr_t call_library(const Condition* condition, void* function, const void* first,
+                      const void* second, uintptr_t third) {
   (void)condition;
   return ((Function)function)(first, second, third);
 }

@@ -20,34 +20,34 @@ typedef struct {
 } Condition;
 
 /* main.c: the command line is a subcommand and pairs of `--name value`. */
-int forge_main(int argc, char **argv);
-const char *nth_option(const char *name, int index);
-const char *option(const char *name, const char *fallback);
-const char *required_option(const char *name);
-void *open_library(const char *path);
-void *find_symbol(void *library, const char *name);
-void *read_file(const char *path, size_t *size);
+int forge_main(int argc, char** argv);
+const char* nth_option(const char* name, int index);
+const char* option(const char* name, const char* fallback);
+const char* required_option(const char* name);
+void* open_library(const char* path);
+void* find_symbol(void* library, const char* name);
+void* read_file(const char* path, size_t* size);
 
 /* results.c: lines of text, some followed by raw bytes. They go to a file of their own, so that
  * the library's log cannot mix with them. */
-void open_results(const char *path);
-void report(const char *format, ...) __attribute__((format(printf, 1, 2)));
-void report_bytes(const void *data, size_t size);
-void report_text(const char *key, const char *text);
-void fail(const char *stage, const char *format, ...)
+void open_results(const char* path);
+void report(const char* format, ...) __attribute__((format(printf, 1, 2)));
+void report_bytes(const void* data, size_t size);
+void report_text(const char* key, const char* text);
+void fail(const char* stage, const char* format, ...)
     __attribute__((format(printf, 2, 3), noreturn));
 
 /* registers.c: calls a function of up to three pointers or integers under `condition`. */
-intptr_t call_library(const Condition *condition, void *function, const void *first,
-                      const void *second, uintptr_t third);
+intptr_t call_library(const Condition* condition, void* function, const void* first,
+                      const void* second, uintptr_t third);
 
 /* delegates.c */
-void *create_delegate(void *library, const Condition *condition);
+void* create_delegate(void* library, const Condition* condition);
 void report_delegation(void);
-void report_default_delegation(void *library, void *interpreter, int model_nodes);
-void delete_delegate(void *delegate);
+void report_default_delegation(void* library, void* interpreter, int model_nodes);
+void delete_delegate(void* delegate);
 
-void run_tflite(void *library, const Condition *condition);
-void run_speech(void *library, const Condition *condition);
+void run_tflite(void* library, const Condition* condition);
+void run_speech(void* library, const Condition* condition);
 
 #endif

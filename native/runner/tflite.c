@@ -17,29 +17,29 @@ typedef struct {
 } Input;
 
 static struct {
-  void *(*ModelCreateFromFile)(const char *);
-  void (*ModelDelete)(void *);
-  void *(*InterpreterOptionsCreate)(void);
-  void (*InterpreterOptionsDelete)(void *);
-  void (*InterpreterOptionsSetNumThreads)(void *, int32_t);
-  void (*InterpreterOptionsAddDelegate)(void *, void *);
+  void* (*ModelCreateFromFile)(const char*);
+  void (*ModelDelete)(void*);
+  void* (*InterpreterOptionsCreate)(void);
+  void (*InterpreterOptionsDelete)(void*);
+  void (*InterpreterOptionsSetNumThreads)(void*, int32_t);
+  void (*InterpreterOptionsAddDelegate)(void*, void*);
   void *InterpreterCreate, *InterpreterAllocateTensors, *InterpreterInvoke;
-  void (*InterpreterDelete)(void *);
-  int32_t (*InterpreterGetInputTensorCount)(void *);
-  int32_t (*InterpreterGetOutputTensorCount)(void *);
-  void *(*InterpreterGetInputTensor)(void *, int32_t);
-  void *(*InterpreterGetOutputTensor)(void *, int32_t);
-  int (*InterpreterResizeInputTensor)(void *, int32_t, const int *, int32_t);
-  int (*TensorType)(void *);
-  int32_t (*TensorNumDims)(void *);
-  int32_t (*TensorDim)(void *, int32_t);
-  size_t (*TensorByteSize)(void *);
-  void *(*TensorData)(void *);
+  void (*InterpreterDelete)(void*);
+  int32_t (*InterpreterGetInputTensorCount)(void*);
+  int32_t (*InterpreterGetOutputTensorCount)(void*);
+  void* (*InterpreterGetInputTensor)(void*, int32_t);
+  void* (*InterpreterGetOutputTensor)(void*, int32_t);
+  int (*InterpreterResizeInputTensor)(void*, int32_t, const int*, int32_t);
+  int (*TensorType)(void*);
+  int32_t (*TensorNumDims)(void*);
+  int32_t (*TensorDim)(void*, int32_t);
+  size_t (*TensorByteSize)(void*);
+  void* (*TensorData)(void*);
 } api;
 
 #define BIND(name) (api.name = (__typeof__(api.name))find_symbol(library, "TfLite" #name))
 
-static void bind_api(void *library) {
+static void bind_api(void* library) {
   BIND(ModelCreateFromFile);
   BIND(ModelDelete);
   BIND(InterpreterOptionsCreate);
@@ -63,17 +63,17 @@ static void bind_api(void *library) {
 }
 
 /* `input` is FILE:DIM,DIM,... */
-static const char *shape_of(const char *input) {
-  const char *colon = strrchr(input, ':');
+static const char* shape_of(const char* input) {
+  const char* colon = strrchr(input, ':');
   if (!colon) fail("usage", "%s is not FILE:DIM,DIM", input);
   return colon + 1;
 }
 
-static void resize_input(void *interpreter, int index, const char *shape) {
-  void *tensor = api.InterpreterGetInputTensor(interpreter, index);
+static void resize_input(void* interpreter, int index, const char* shape) {
+  void* tensor = api.InterpreterGetInputTensor(interpreter, index);
   int dims[MAX_RANK], rank = 0;
   while (*shape) {
-    char *end;
+    char* end;
     if (rank == MAX_RANK) fail("usage", "input %d has too many dimensions", index);
     dims[rank++] = (int)strtol(shape, &end, 10);
     shape = *end ? end + 1 : end;
@@ -85,28 +85,28 @@ static void resize_input(void *interpreter, int index, const char *shape) {
   }
 }
 
-static Input read_input(const char *argument) {
-  char *path = strdup(argument);
+static Input read_input(const char* argument) {
+  char* path = strdup(argument);
   path[shape_of(argument) - argument - 1] = '\0';
   size_t size;
-  char *data = read_file(path, &size);
+  char* data = read_file(path, &size);
   free(path);
   return (Input){data, data, data + size};
 }
 
-static uint32_t word_at(const Input *input, size_t number) {
+static uint32_t word_at(const Input* input, size_t number) {
   uint32_t word;
   if (number >= (size_t)(input->end - input->next) / sizeof word) fail("usage", "strings are cut");
   memcpy(&word, input->next + number * sizeof word, sizeof word);
   return word;
 }
 
-static void fill_input(void *library, void *tensor, Input *input) {
+static void fill_input(void* library, void* tensor, Input* input) {
   size_t size = api.TensorByteSize(tensor), left = (size_t)(input->end - input->next);
   if (api.TensorType(tensor) == STRING_TYPE) {
     /* A string tensor starts with its count and offsets. The last offset is its size. */
     size = word_at(input, 1 + (size_t)word_at(input, 0));
-    ((void (*)(size_t, void *))find_symbol(library, "TfLiteTensorRealloc"))(size, tensor);
+    ((void (*)(size_t, void*))find_symbol(library, "TfLiteTensorRealloc"))(size, tensor);
     if (api.TensorByteSize(tensor) != size) fail("prepare", "a string input cannot be resized");
   }
   if (size > left) {
@@ -117,7 +117,7 @@ static void fill_input(void *library, void *tensor, Input *input) {
   input->next += size;
 }
 
-static void report_output(void *tensor) {
+static void report_output(void* tensor) {
   char shape[MAX_RANK * 12 + 1] = "";
   for (int axis = 0; axis < api.TensorNumDims(tensor) && axis < MAX_RANK; axis++) {
     sprintf(shape + strlen(shape), " %d", (int)api.TensorDim(tensor, axis));
@@ -133,7 +133,7 @@ static long long microseconds(void) {
   return now.tv_sec * 1000000LL + now.tv_nsec / 1000;
 }
 
-static void invoke(void *interpreter, const Condition *condition) {
+static void invoke(void* interpreter, const Condition* condition) {
   long long start = microseconds();
   if ((int)call_library(condition, api.InterpreterInvoke, interpreter, NULL, 0)) {
     fail("invoke", "the interpreter failed to run the model");
@@ -144,9 +144,9 @@ static void invoke(void *interpreter, const Condition *condition) {
   }
 }
 
-static void run_steps(void *library, void *interpreter, int count, const Condition *condition) {
+static void run_steps(void* library, void* interpreter, int count, const Condition* condition) {
   int runs = atoi(option("--runs", "1")), steps = atoi(option("--steps", "1"));
-  Input *inputs = calloc((size_t)count + 1, sizeof *inputs);
+  Input* inputs = calloc((size_t)count + 1, sizeof *inputs);
   if (!inputs) fail("device", "out of memory");
   for (int at = 0; at < count; at++) inputs[at] = read_input(nth_option("--input", at));
   for (int run = 0; run < runs; run++) {
@@ -166,22 +166,22 @@ static void run_steps(void *library, void *interpreter, int count, const Conditi
 }
 
 /* Our patch adds this function, so a library that forge did not build lacks it. */
-static void turn_default_delegates_off(void *library, void *options) {
-  void *use = dlsym(library, "TfLiteInterpreterOptionsSetUseDefaultDelegates");
-  if (use) ((void (*)(void *, bool))use)(options, false);
+static void turn_default_delegates_off(void* library, void* options) {
+  void* use = dlsym(library, "TfLiteInterpreterOptionsSetUseDefaultDelegates");
+  if (use) ((void (*)(void*, bool))use)(options, false);
 }
 
-void run_tflite(void *library, const Condition *condition) {
+void run_tflite(void* library, const Condition* condition) {
   bind_api(library);
-  void *model = api.ModelCreateFromFile(required_option("--model"));
+  void* model = api.ModelCreateFromFile(required_option("--model"));
   if (!model) fail("prepare", "the library cannot read the model");
-  void *options = api.InterpreterOptionsCreate();
+  void* options = api.InterpreterOptionsCreate();
   api.InterpreterOptionsSetNumThreads(options, condition->threads);
-  const char *model_nodes = option("--default-delegates", NULL);
+  const char* model_nodes = option("--default-delegates", NULL);
   if (!model_nodes) turn_default_delegates_off(library, options);
-  void *delegate = create_delegate(library, condition);
+  void* delegate = create_delegate(library, condition);
   if (delegate) api.InterpreterOptionsAddDelegate(options, delegate);
-  void *interpreter = (void *)call_library(condition, api.InterpreterCreate, model, options, 0);
+  void* interpreter = (void*)call_library(condition, api.InterpreterCreate, model, options, 0);
   if (!interpreter) fail("prepare", "the library cannot make an interpreter for the model");
 
   int inputs = api.InterpreterGetInputTensorCount(interpreter);

@@ -68,7 +68,8 @@ struct Operand {
         values.data[at] = kind == 2 && !OneIn(8) ? Limits::lowest() : value;
       }
     }
-    if (sizeof(T) == 1 && !OneIn(3)) matrix.set_zero_point(Between(Limits::lowest(), Limits::max()));
+    if (sizeof(T) == 1 && !OneIn(3))
+      matrix.set_zero_point(Between(Limits::lowest(), Limits::max()));
   }
 
   int Lay(int rows, int cols, ruy::Order order) {
@@ -148,7 +149,8 @@ void Try(const char* name, ruy::Context* context) {
   const double bound = (depth + 1) * FLT_EPSILON * (depth * 3.001 * 3.001 + 15);
   for (int at = 0; at < dst.count; ++at) {
     const double error = std::fabs(double(dst.values.data[at]) - wanted[at]);
-    if (std::is_floating_point_v<Dst>) worst_float_error = std::max(worst_float_error, error / bound);
+    if (std::is_floating_point_v<Dst>)
+      worst_float_error = std::max(worst_float_error, error / bound);
     if (!(error <= (std::is_floating_point_v<Dst> ? bound : 0))) {
       std::printf("wrong: %s, %d x %d x %d on %d threads: value %d is %.9g, not %.9g\n", name, rows,
                   depth, cols, threads, at, double(dst.values.data[at]), double(wanted[at]));

@@ -20,12 +20,13 @@ struct LogLine {
 
 }  // namespace hooks
 
-#define LOG(severity) ::hooks::LogLine{::hooks::severity}.stream() << __FILE__ ":" << __LINE__ << ": "
+#define LOG(severity) \
+  ::hooks::LogLine{::hooks::severity}.stream() << __FILE__ ":" << __LINE__ << ": "
 #define CHECK(condition) \
   while (!(condition)) LOG(FATAL) << "Check failed: " #condition " "
 // Death tests match this text.
 #define CHECK_OP(a, op, b) \
-  while (!((a) op (b))) LOG(FATAL) << "Check failed: " #a " " #op " " #b " "
+  while (!((a)op(b))) LOG(FATAL) << "Check failed: " #a " " #op " " #b " "
 #define CHECK_EQ(a, b) CHECK_OP(a, ==, b)
 #define CHECK_NE(a, b) CHECK_OP(a, !=, b)
 #define CHECK_LT(a, b) CHECK_OP(a, <, b)
