@@ -96,7 +96,7 @@ signatures:
       - InstantiationError
     pattern: tensorflow|ai[./]edge
     cause: 'The app lacks one of TFLite''s classes or methods: a package is missing, stripped or of another version.'
-    fix: Give all TFLite packages one version, and keep org.tensorflow.lite.** from R8.
+    fix: Give all TFLite packages one version, and add an R8 keep rule for org.tensorflow.lite.**.
     general: true
   asset-missing:
     text:
@@ -135,7 +135,7 @@ signatures:
   flutter-plugin-missing:
     text: MissingPluginException(
     cause: The plugin's native side is not in the running app, or does not support this platform.
-    fix: Stop the app and build it anew; hot reload adds no plugin.
+    fix: Stop the app and rebuild it; hot reload adds no plugin.
   bitmap-format:
     text:
       - Only supports loading ARGB_8888 bitmaps
@@ -152,7 +152,7 @@ signatures:
     pattern: '^(?!.*(?:tensorflow|ai[./]edge))\s*(?:Caused by: |Exception in thread "[^"]*" |Fatal Exception: |ERROR: )?(?:java\.lang\.|R8)'
     unless_above: Rejecting re-init
     cause: The app lacks the class or method in the line, so a dependency is missing, stripped or of another version.
-    fix: Look in `gradlew dependencies` for the package that has it, and keep it from R8.
+    fix: Look in `gradlew dependencies` for the package that has it, and add a keep rule for R8.
     general: true
     survivable: true
   task-inputs:

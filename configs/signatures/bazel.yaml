@@ -339,7 +339,7 @@ signatures:
     fix: Check its spelling; in those shells set MSYS2_ARG_CONV_EXCL="*".
   bazel-dependency-cycle:
     text: cycle in dependency graph
-    cause: The targets depend on each other in a circle.
+    cause: The targets depend on each other in a cycle.
     fix: Remove one of the dependencies that the log lists.
   bazel-package-missing:
     text:
@@ -423,7 +423,7 @@ signatures:
     fix: Install "extras;android;m2repository" with sdkmanager.
   bazel-testonly:
     text: depends on testonly target
-    cause: A target that is no test depends on one that is only for tests.
+    cause: A target that is not a test depends on one that is only for tests.
     fix: Mark it testonly too, or drop the dependency. In an unchanged tree, use its own Bazel release.
   bazel-syntax:
     text: ': indentation error'

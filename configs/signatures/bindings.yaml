@@ -8,7 +8,7 @@ signatures:
     fix: Look in its lib/binding folder for those that it has, and use one. deepspeech 0.9.3 has none for Node.js 16 or later.
   node-prebuilt:
     text: [Pre-built binaries not found for, Pre-built binaries not installable for, binding.gyp not found]
-    cause: The package has no ready binary for this Node.js, system and CPU, so npm tried to compile one.
+    cause: The package has no prebuilt binary for this Node.js, system and CPU, so npm tried to compile one.
     fix: Use a release of the package that has one, or a Node.js as old as the package.
     symptom: true
   node-module-missing:
@@ -55,7 +55,7 @@ signatures:
     symptom: true
   speech-library-not-built:
     text: [cannot find -ldeepspeech, not found for -ldeepspeech, cannot find -lstt, not found for -lstt]
-    cause: The linker cannot find DeepSpeech's or Coqui STT's library. It was not built, or lies in another folder.
+    cause: The linker cannot find DeepSpeech's or Coqui STT's library. It was not built, or is in another folder.
     fix: Build it with Bazel first and point TFDIR at that checkout, or put an unpacked native_client on LIBRARY_PATH.
   speech-decoder-missing:
     text: The decoder library file does not exist
@@ -111,5 +111,5 @@ signatures:
     text:
       - ERESOLVE unable to resolve dependency tree
       - ERESOLVE could not resolve
-    cause: The packages ask for versions of a peer that exclude each other.
+    cause: The packages ask for conflicting versions of a peer dependency.
     fix: Use the versions that the log lists, or pass --legacy-peer-deps.

@@ -66,7 +66,7 @@ signatures:
   cmake-checksum:
     text: ["does not match expected value", "HASH mismatch"]
     cause: A download does not have the pinned checksum.
-    fix: Download it again in a new build folder; if it stays so, use a release with a newer pin.
+    fix: Download it again in a new build folder; if it fails again, use a release with a newer pin.
     environment: true
   cmake-wrong-folder:
     text:
@@ -88,7 +88,7 @@ signatures:
       - another target with the same name already exists
       - Some (but not all) targets in this export set were already defined
     cause: Two parts of the build bring in the same dependency.
-    fix: Let TFLite and the project share one copy, or build TFLite apart and import it.
+    fix: Let TFLite and the project share one copy, or build TFLite separately and import it.
   cmake-compiler-broken:
     text: is not able to compile a simple test program
     cause: The compiler cannot build a trivial program with these flags.

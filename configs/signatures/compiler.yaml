@@ -84,12 +84,12 @@ signatures:
   compiler-too-new:
     text: ["[-Wincompatible-pointer-types]", "[-Wimplicit-function-declaration]", "[-Wint-conversion]", "[-Wimplicit-int]", "[-Wincompatible-function-pointer-types]", "[-Wtemplate-body]", "[-Wmissing-template-arg-list-after-template-kw]", "[-Wenum-constexpr-conversion]"]
     pattern: '^(?!.*(?:function ''(?:_mm|v(?:ld1|st1|dot|cvtn|mmla|usdot)|__[su](?:xt|sat|add|sub|ml|mu|el)))).*?(?:error: .*\[-W(?P<warning>[\w-]+)\])'
-    cause: 'This compiler refuses what older ones let pass or only warned of: {warning}.'
+    cause: 'This compiler refuses what older ones accepted or only warned about: {warning}.'
     fix: Add -Wno-error={warning} to {copts}, or use a compiler as old as the source. An undeclared function may also be one that the target lacks.
   sigstksz:
     text: ["call to 'max(long int, int)'", "SIGSTKSZ"]
     pattern: "error: "
-    cause: SIGSTKSZ is no constant from glibc 2.34 on, and this source is older.
+    cause: SIGSTKSZ is not a constant from glibc 2.34 on, and this source is older.
     fix: Use a newer abseil or source tree, or build on a system as old as the source.
   out-of-registers:
     text:
@@ -157,7 +157,7 @@ signatures:
       - '''FLT_MAX'' was not'
       - '''INT_MAX'' was not'
     pattern: 'error: (?:no member named ''numeric_limits|''(?:numeric_limits'' is not|u?int\d+_t'' (?:does not name|has not been|was not|in namespace|is not a member)))|error: ''(?:offsetof|size_t|memcpy|memset|strlen|uintptr_t|runtime_error|FLT_MAX|INT_MAX)'' (?:was|does|has|is) not'
-    cause: The source relies on a standard header that it does not include, and that this compiler does not bring in by the way.
+    cause: The source relies on a standard header that it does not include, and that this compiler does not include indirectly.
     fix: Use a compiler as old as the source, or add the header to {cxxopts}, as with `-include limits -include cstdint`.
   cxx-standard:
     text:
@@ -373,7 +373,7 @@ signatures:
       - unknown mnemonic `
       - impossible constraint in 'asm'
     pattern: 'fatal error: ''?(?:cpuid|\w+intrin|arm_neon)\.h|only meant|[Ee]rror: (?:unknown register|no such instruction: `(?!vpdp|v\w+ .*%[xyz]mm)|bad instruction `(?!v[su]dot)|unknown mnemonic `(?![su]dot|[su]mmla|bf)|impossible constraint)'
-    cause: Code for one CPU reached the compiler for another, so the build has the wrong idea of its target.
+    cause: Code for one CPU reached the compiler for another, so the build is configured for the wrong target.
     fix: Name the target to the build system as well as to the compiler, and build in a new folder.
     fix_for:
       cmake: Set CMAKE_SYSTEM_NAME and CMAKE_SYSTEM_PROCESSOR beside the compilers, in a new build folder.

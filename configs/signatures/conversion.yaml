@@ -30,7 +30,7 @@ signatures:
       - Provide an input shape for input array
       - because the input shapes have not been set
       - because input shapes have not been set
-    cause: The converter needs the sizes of the model's inputs, and some are open.
+    cause: The converter needs the sizes of the model's inputs, and some are dynamic.
     fix: Give the inputs fixed shapes, in the model or in a concrete function.
   converter-names:
     text:
@@ -74,12 +74,12 @@ signatures:
     text:
       - 'ERROR: input_onnx_file_path:'
       - 'ERROR: onnx_op_name:'
-    cause: onnx2tf could not convert one operator, usually because of an open dimension or its guess of the layout.
+    cause: onnx2tf could not convert one operator, usually because of a dynamic dimension or its guess of the layout.
     fix: Export the ONNX model with fixed shapes, and update onnx2tf. The log names the operator and the options to try.
   converter-stateful:
     text: Failed to duplicate values for the stateful op
-    cause: The converter cannot give a recurrent layer its state, usually because the batch size is open.
-    fix: Fix the batch size of the model's input, as to 1, and convert again.
+    cause: The converter cannot give a recurrent layer its state, usually because the batch size is dynamic.
+    fix: Fix the batch size of the model's input, for example to 1, and convert again.
   converter-torch:
     text: 'Lowering not found: aten.'
     cause: The PyTorch model uses an operator that the converter cannot translate.

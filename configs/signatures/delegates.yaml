@@ -45,7 +45,7 @@ signatures:
       - Error in device opening
       - Failed to retrieve TPU context
     pattern: ^(?!.*Could not (?:partition|map) page).*(?i:apex|usb|tpu)
-    cause: The Edge TPU could not be opened. Another process holds it, this user may not, or its driver failed.
+    cause: The Edge TPU could not be opened. Another process holds it, this user lacks permission, or its driver failed.
     fix: Stop the other process, check the apex or plugdev group, and plug it in again.
     environment: true
   dynamic-tensors:
@@ -88,7 +88,7 @@ signatures:
     fix: Use XNNPACK or the GPU on this phone, or name another accelerator.
   hexagon-libraries:
     text: [Failed to fetch Hexagon NN version, Failed to load libhexagon_interface, Hexagon Delegate is not supported, "does not support Hexagon delegate"]
-    cause: The Hexagon libraries are missing or of different versions, or this phone keeps its DSP closed.
+    cause: The Hexagon libraries are missing or of different versions, or this phone does not allow access to its DSP.
     fix: Ship libhexagon_interface.so with the libhexagon_nn_skel files of its version, and give their folder.
   gpu-no-backend:
     text: [OpenGL-based API disabled]
@@ -142,7 +142,7 @@ signatures:
     weak: true
   graph-immutable:
     text: is disallowed when graph is immutable
-    cause: A delegate has fixed the graph, and it was then resized or given another.
+    cause: A delegate made the graph immutable, and the graph was then resized or given another delegate.
     fix: Resize the inputs first, and apply one delegate, once.
   xnnpack-runtime:
     text:

@@ -55,7 +55,7 @@ signatures:
       - 'unable to resolve host address'
       - 'No address associated with hostname'
     pattern: '^(?!ssh: )'
-    cause: A host name does not resolve. This machine or container has no way out to it, or the host is gone.
+    cause: A host name does not resolve. This machine or container cannot reach it, or the host is gone.
     fix: Check the network, or set HTTPS_PROXY or a mirror.
     fix_for:
       forge: Set HTTPS_PROXY or a mirror, or `fetch` where there is a network and build --offline.
@@ -127,7 +127,7 @@ signatures:
   download-script-checksum:
     text: 'Checksum error for '
     cause: A download does not have the pinned checksum. The host repacked it, or it was cut short.
-    fix: Delete the downloads folder and try again; if it stays so, use a release with a newer pin.
+    fix: Delete the downloads folder and try again; if it fails again, use a release with a newer pin.
     environment: true
   download-script:
     text: 'Usage: download_and_extract URL DIR'

@@ -79,7 +79,7 @@ signatures:
       - Could not find method classpath()
       - Querying the mapped value of
     cause: A build file or a plugin uses something that this Gradle or its Android plugin lacks, usually because it was written for another version.
-    fix: 'Upgrade the plugin that is named, or mend its build.gradle: `implementation` for `compile`, and a namespace.'
+    fix: 'Upgrade the plugin that is named, or fix its build.gradle: `implementation` for `compile`, and a namespace.'
   gradle-java:
     text:
       - which is incompatible with Java
@@ -103,7 +103,7 @@ signatures:
       - Inconsistent JVM Target Compatibility
       - javax/xml/bind/
       - Cannot inline bytecode built with JVM target
-    cause: Gradle, its plugins and the JDK are of versions that do not go together.
+    cause: Gradle, its plugins and the JDK have incompatible versions.
     fix: Run Gradle with a JDK that it supports, and give Java and Kotlin one JVM target.
   android-min-sdk:
     text:
@@ -161,7 +161,7 @@ signatures:
   gradle-cmake-outputs:
     text: produces multiple outputs
     cause: The Android Gradle plugin cannot take a CMake object library, such as XNNPACK's.
-    fix: List only your own library under externalNativeBuild.cmake.targets, or build TFLite apart and import it.
+    fix: List only your own library under externalNativeBuild.cmake.targets, or build TFLite separately and import it.
   flutter-plugin-old:
     text:
       - PluginRegistry.Registrar
@@ -181,7 +181,7 @@ signatures:
       - doesn't support null safety
     pattern: ^(?!\s*import )
     cause: The Flutter plugin uses something that this Flutter or Dart has removed.
-    fix: Move to a current tflite_flutter; the plugins tflite and tflite_flutter_helper are not kept up.
+    fix: Move to a current tflite_flutter; the plugins tflite and tflite_flutter_helper are no longer maintained.
   android-exported:
     text:
       - android:exported needs to be explicitly specified
@@ -212,13 +212,13 @@ signatures:
     fix: Raise minSdkVersion to 21, or turn multiDexEnabled on.
   gradle-local-aar:
     text: Direct local .aar file dependencies are not supported
-    cause: A library module cannot pack an .aar file that lies beside it.
+    cause: A library module cannot pack an .aar file that is stored next to it.
     fix: Publish the TFLite archive to a local Maven repository, or depend on it from the app.
   gradle-repositories:
     text:
       - Build was configured to prefer settings repositories over project repositories
       - Using insecure protocols with repositories
-    cause: This Gradle refuses a repository where or as the build file declares it.
+    cause: This Gradle refuses a repository because of where or how the build file declares it.
     fix: Declare it in settings.gradle, with an https address.
   gradle-plugin-missing:
     text:

@@ -218,7 +218,7 @@ signatures:
     text: "Mismatched elements: "
     pattern: 'Mismatched elements: (?P<count>\d+ / \d+)'
     cause: Two runs disagree in {count} elements.
-    fix: Run `parity`, which tells a broadcast fault or an fp16 overflow from rounding.
+    fix: Run `parity`, which distinguishes a broadcast fault or an fp16 overflow from rounding errors.
   type-unsupported:
     text:
       - ' is not supported'
@@ -261,7 +261,7 @@ signatures:
       - is both input
       - Did not get tensors in subgraph
     pattern: ^(?!.*exceeds)(?!.*is both input (?!\d+ and output))
-    cause: The model breaks a rule that this runtime checks; it is cut short, or its converter was faulty or of another age.
+    cause: The model breaks a rule that this runtime checks; it is cut short, or its converter was faulty or of a very different version.
     fix: Convert it again with a current converter; `inspect` checks the file.
   tensor-index:
     text:
@@ -281,14 +281,14 @@ signatures:
     text: lacks data
     pattern: '[Tt]ensor \d+ lacks'
     cause: An operator reads a tensor that has no data. The message does not say whether that is an input, a variable or a weight of the model.
-    fix: Run `parity` on the model. If it fails too, the library or the file is at fault, as when a runtime misses weights that lie after the FlatBuffer. If it passes, check that the program allocates the tensors before it invokes.
+    fix: Run `parity` on the model. If it fails too, the library or the file is at fault, as when a runtime misses weights that are stored after the FlatBuffer. If it passes, check that the program allocates the tensors before it invokes.
   flex-kernel:
     text:
       - Op type not registered
       - No OpKernel was registered to support
     unless_above: '(?:DeepSpeech|Coqui STT): v\d|Loading model from file'
     cause: The Flex delegate or TensorFlow in use lacks the kernel of one operator.
-    fix: Use a build that includes it, of the converter's version. TF Text's operators must be linked apart.
+    fix: Use a build that includes it, of the converter's version. TF Text's operators must be linked separately.
   resource-uninitialized:
     text:
       - Table not initialized
@@ -315,13 +315,13 @@ signatures:
       - Attempting to resize a fixed-size tensor
       - only allows mutating unknown dimensions
     cause: The program resizes a tensor or an axis that the model has fixed.
-    fix: Check the index, or convert the model with that axis left open.
+    fix: Check the index, or convert the model with that axis left dynamic.
   size-overflow:
     text:
       - number of elements overflowed
       - number of bytes overflowed
     cause: A tensor's size overflows, so one of its dimensions is negative or absurd.
-    fix: Give every open axis of the inputs a real size before allocating tensors.
+    fix: Give every dynamic axis of the inputs a real size before allocating tensors.
   signature-key:
     text:
       - Invalid signature_key provided

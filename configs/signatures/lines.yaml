@@ -31,7 +31,7 @@ logged:
   - '^Error:\S|^error: (?:command|legacy-install)'
   - '^fatal: not a git repository'
   - '^(?:npm ERR! |npm error )?(?:node-pre-)?gyp ERR! '
-# The second line of one kind is about another failure, and closes the first.
+# A second announcement of the same kind belongs to another failure, and ends the first.
 announcements:
   - text: "ERROR: "
     pattern: '^ERROR: .* failed:? \((?:Exit|Killed|Seg|Abort|Ill)'
@@ -119,12 +119,12 @@ harmless:
   # Notes and warnings of TensorFlow's and Python's loggers.
   - '^(?:[\d: .-]{10,30}: [IW]|[IW]\d{4} [\d:. ]+) ?\S+:\d+\] '
   - '^\S+ \w+Warning: |^\W?WARN(?:ING)?\b'
-  # TensorFlow looks for these at every start, and does without.
+  # TensorFlow looks for these at every start, and runs without them.
   - 'Could not (?:load dynamic|dlopen) library|HadoopFileSystem load error|failed call to cuInit'
   - 'Unable to register cu\w+ factory'
   # Android's libraries try several names for one library.
   - '^(?:Didn.t load|Failed to load|Unable to load) native library: |Access denied finding property'
-  # Python's word on a half-made delegate, after the error that matters.
+  # Python reports this for a half-initialized delegate, after the error that matters.
   - "'Delegate' object has no attribute '_library'"
   - '^(?!.*\w(?:Error|Exception): ).*Ignoring failed application of the default'
   # LiteRT looks for every accelerator at its start.
@@ -136,12 +136,12 @@ harmless:
   - '^\s*Could not fetch URL \S+ 404 '
   # DeepSpeech 0.5 prints these at every start.
   - 'OpKernel \(.* for unknown op: '
-  # DeepSpeech's makefiles probe for a library, and its destructor runs on a half-made model.
+  # DeepSpeech's makefiles probe for a library, and its destructor runs on a half-initialized model.
   - "^objdump: '.*libmagic"
   - "'Model' object has no attribute '_impl'"
-  # pip tries again, and older ones do not call that a warning. A name that does not resolve stays so.
+  # pip retries, and old versions do not label that a warning. A failed DNS lookup is a real error.
   - '^\s*Retrying \(Retry\((?!.*(?:not known|name resolution|getaddrinfo))'
-  # A camera's stream breaks and is opened again, beside the detector.
+  # A camera's stream breaks and is reopened, which does not affect the detector.
   - '\bffmpeg\.\S+ +ERROR +: |^\[\w+ @ 0x[0-9a-f]+\] '
   # Cargo passes on a build script's warnings, and gdb looks for the C library's source.
   - '^\s*cargo:warning=(?!.*\berror: (?!No such))|^\d+\s+\S+\.[cS]: No such file'

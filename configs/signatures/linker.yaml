@@ -4,8 +4,11 @@ signatures:
   tflite-not-linked:
     text: ["undefined reference to ", "error: undefined symbol: "]
     pattern: "undefined (?:reference to [`']|symbol: )(?P<library>ruy|absl|flatbuffers|xnn|pthreadpool|cpuinfo|clog)(?:::|_)"
-    cause: The link lacks {library}, which TFLite needs and its static library does not hold.
-    fix: Link every library that TFLite's build made, after TFLite's own, or use the shared library.
+    cause: The link lacks code from {library}, which TFLite needs.
+    fix: TFLite's static library does not contain it. Link every library that TFLite's build made, after TFLite's own, or use the shared library.
+    fix_for:
+      bazel: Bazel links what `deps` lists, so check that the target depends on {library}, and that no --define or patch removes part of it.
+      forge: forge links {library} itself, so adding libraries will not help. Undo the profile's changes to tuning, flags and patches one at a time to find the cause. A target of your own must list {library} in its `deps`.
   libatomic:
     text: ["undefined reference to `__atomic_", "undefined symbol: __atomic_"]
     cause: The code calls libatomic for wide atomics, but is not linked with it.
@@ -46,7 +49,7 @@ signatures:
       - unknown file type
       - error LNK1112
     pattern: ^(?!.*skipping incompatible \S*/lib(?:c|m|dl|rt|gcc\w*|pthread|stdc\+\+)\.)(?:(?!.*unknown file type)|.*\bld\b)
-    cause: The linker or strip was given a file for another architecture, or one that is no object at all.
+    cause: The linker or strip was given a file for another architecture, or one that is not an object file.
     fix: Check that file with `audit --file`, and keep the host's libraries off the link path.
   not-position-independent:
     text: recompile with -fPIC

@@ -69,7 +69,7 @@ signatures:
   not-executable:
     text: [": Permission denied"]
     pattern: '(?:sh|line \d+|: \d+|env): (?P<program>[^\s:]*/[^\s:]+): (?:can.t execute: )?Permission denied'
-    cause: "{program} may not be run. It lost its execute bit, as in a zip file, or lies on a noexec mount."
+    cause: "{program} may not be run. It lost its execute bit, as in a zip file, or is on a noexec mount."
     fix: Run `chmod +x {program}`. On Android, keep programs in /data/local/tmp, not on /sdcard.
   page-size:
     text:
@@ -254,7 +254,7 @@ signatures:
       - received signal SIGABRT
       - 'RuntimeError: abort('
     pattern: '^(?!ERROR: .* failed: \()'
-    cause: The program stopped itself, as a kernel does when a check of its tensors fails. The line alone does not say why.
+    cause: The program aborted, as a kernel does when a check of its tensors fails. The line alone does not say why.
     fix: Look above for a message, check the inputs' shapes with `inspect`, and try a current runtime.
     general: true
     symptom: true
@@ -271,6 +271,6 @@ signatures:
     symptom: true
   shared-memory:
     text: 'Fatal Python error: Bus error'
-    cause: Python touched mapped memory that has nothing behind it. In a container, /dev/shm is usually too small for the frames.
+    cause: Python touched mapped memory that has no backing storage. In a container, /dev/shm is usually too small for the frames.
     fix: Raise the container's shm_size. Outside one, check that the model's file is whole.
     symptom: true

@@ -49,7 +49,7 @@ signatures:
       - '''NoneType'' object has no attribute ''shape'''
       - '''NoneType'' object is not subscriptable'
     above: (?i)frame\d?\b|\b(?:image|img|im0?)\w*[.\[]
-    cause: OpenCV gave no picture, because the camera did not open or the file is not there.
+    cause: OpenCV returned no image, because the camera did not open or the file is not there.
     fix: Check the camera's cable and index, or the path. The Pi's camera needs picamera2 on a current system.
   no-image-opencv:
     text:
@@ -58,7 +58,7 @@ signatures:
       - can't open camera by index
       - Unable to read from webcam
       - '!image.empty() in function'
-    cause: OpenCV gave no picture, because the camera did not open or the file is not there.
+    cause: OpenCV returned no image, because the camera did not open or the file is not there.
     fix: Check the camera's cable and index, or the path. The Pi's camera needs picamera2 on a current system.
   no-display:
     text:
@@ -91,7 +91,7 @@ signatures:
       - null is not an object (evaluating 'Tflite
       - Cannot read property 'loadModel' of null
     cause: The package's native side is not in the running app, as in Expo Go.
-    fix: Run `pod install` and build the app anew; with Expo, use a development build.
+    fix: Run `pod install` and rebuild the app; with Expo, use a development build.
   metro-asset:
     text:
       - '.tflite: Unexpected character'

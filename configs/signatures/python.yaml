@@ -29,7 +29,7 @@ signatures:
     fix: Take one whose tags `pip debug --verbose` lists. A 64-bit kernel may run a 32-bit Python.
   externally-managed:
     text: externally-managed-environment
-    cause: This system keeps pip out of its own Python.
+    cause: This system does not let pip install into the system Python.
     fix: Install into a virtual environment, made with `python3 -m venv --system-site-packages`.
   dependency-conflict:
     text:
@@ -41,7 +41,7 @@ signatures:
       - UnsatisfiableError
       - pkg_resources.ContextualVersionConflict
       - pkg_resources.VersionConflict
-    cause: The packages that were asked for need versions that exclude each other.
+    cause: The packages that were asked for need conflicting versions.
     fix: Loosen or drop one of the pins that the log lists, or use two environments.
   apt-python-version:
     text:
@@ -60,7 +60,7 @@ signatures:
       - numpy.ndarray size changed
       - numpy.ufunc size changed
     cause: A module was built for another NumPy than the installed one.
-    fix: Upgrade NumPy if the first number in the line is the higher, and else downgrade it.
+    fix: Upgrade NumPy if the first number in the line is the higher, otherwise downgrade it.
   numpy-alias:
     text: ["module 'numpy' has no attribute ", "was removed in the NumPy 2.0 release"]
     cause: The code uses a name that this NumPy has removed.
@@ -156,7 +156,7 @@ signatures:
       - 'CreateWrapperFromBuffer(): incompatible function arguments'
       - Wrong number or type of arguments for overloaded function 'InterpreterWrapper
       - has no attribute 'InterpreterWrapper_
-    cause: 'The interpreter''s Python code and its extension module do not agree: they are of two versions, or the path is no str.'
+    cause: 'The interpreter''s Python code and its extension module do not agree: they are of two versions, or the path is not a str.'
     fix: Give the path as a str, and check that the file is a whole model. Otherwise uninstall every TFLite package, and install one.
   runtime-too-old:
     text:
@@ -178,7 +178,7 @@ signatures:
       - numpy.core.multiarray failed to import
       - numpy.core._multiarray_umath failed to import
     cause: The installed NumPy is not one that the module was built for.
-    fix: Install NumPy 1.26 for a runtime from before 2024, and else the newest.
+    fix: Install NumPy 1.26 for a runtime from before 2024, otherwise the newest.
     symptom: true
   interpreter-import:
     text:

@@ -115,7 +115,7 @@ signatures:
   speech-stream-finished:
     text: Stream object is not valid
     cause: The stream was used after finishStream or freeStream had ended it.
-    fix: Call createStream for each utterance, and intermediateDecode for results on the way.
+    fix: Call createStream for each utterance, and intermediateDecode for partial results.
   kenlm-discounts:
     text: [BadDiscountException, Could not calculate Kneser-Ney discounts]
     cause: The text is too small or too repetitive for KenLM to estimate its discounts.

@@ -1,5 +1,5 @@
 format: 1
-description: The programs that write logs, and their words. Of several in one log, the first counts
+description: The programs that write logs, and their terms. If a log matches several, the first listed is used
 tools:
   forge:
     text: --bazelrc=/forge/run/

@@ -8,7 +8,7 @@ signatures:
   checkpoint-shape:
     text: Cannot feed value of shape
     pattern: "for Tensor '[^']*/Initializer/"
-    cause: A layer of the checkpoint has another size than this graph's. For layer_6 the alphabet differs, and else --n_hidden.
+    cause: A layer of the checkpoint has another size than this graph's. For layer_6 the alphabet differs, otherwise --n_hidden does.
     fix: Pass the alphabet and --n_hidden that it was trained with, or --bytes_output_mode if it used that.
   checkpoint-missing:
     text: [All initialization methods failed, "Can't load save_path when it is None", is not a valid checkpoint]

@@ -16,7 +16,7 @@ signatures:
       - No recipes available for
       - but this layer is not enabled in your
     cause: A layer is for another Yocto release, or needs a layer that is not there.
-    fix: Check every layer out at the branch of one release, and add those that its README lists.
+    fix: Check out every layer at the branch of one release, and add those that its README lists.
   bitbake-qa:
     text: 'QA Issue: '
     pattern: 'ERROR: '

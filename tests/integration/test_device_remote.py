@@ -203,7 +203,7 @@ def test_the_lock_keeps_a_second_job_off_whatever_its_transport(board, shared_fo
     listening = dataclasses.replace(shared_forge, reporter=Listener())
     with ThreadPoolExecutor() as pool:
         with board("ssh") as first:
-            with pytest.raises(EnvironmentFault, match="Another job has kept board"):
+            with pytest.raises(EnvironmentFault, match="Another job has been using board"):
                 second_job(board("ssh", lock_timeout=0.1))
             second = pool.submit(second_job, board("adb", forge=listening))
             wait_until(lambda: notes)

@@ -10,6 +10,7 @@ from support.cli import run_forge
 from support.fault_models import save
 from support.stand_ins import copy_of, with_first_runner, without_role
 
+from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.build.manifest import Artifacts
 from tflite_forge.models.cases.case import CaseSettings
 from tflite_forge.models.format.reader import read_model
@@ -111,11 +112,11 @@ def test_the_three_commands_take_a_signature_and_input_files(tmp_path):
     )
 
 
-def test_a_runner_that_knows_no_steps_gives_way_to_a_new_one(shared_forge, tmp_path):
+def test_a_runner_from_the_first_release_is_refused(shared_forge, tmp_path):
     build = Artifacts.open(with_first_runner(copy_of(built("host"), tmp_path)))
     request = SmokeRequest(save(tmp_path, case_models.running_sum()))
-    record = smoke_artifacts(shared_forge, build, "", request)
-    assert record.state == "passed" and " of 32" in record.checks[2].detail
+    with pytest.raises(EnvironmentFault, match=r"forge_runner is too old(?s:.*)Build the profile"):
+        smoke_artifacts(shared_forge, build, "", request)
 
 
 def test_benchmark_model_alone_shows_the_fast_paths(shared_forge, tmp_path):

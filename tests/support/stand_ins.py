@@ -54,9 +54,9 @@ def without_role(folder, role):
 
 
 def with_first_runner(folder):
-    """Its runner then ignores --steps, as that of the first release did."""
+    """Removes an option from the build's runner that the first release's runner lacked."""
     runner = folder / "bin/forge_runner"
-    runner.write_bytes(runner.read_bytes().replace(b"--steps", b"--never"))
+    runner.write_bytes(runner.read_bytes().replace(b"--default-delegates", b"--unknown-delegates"))
     changed = {"sha256": file_digest(runner)}
     return _with_files(
         folder,

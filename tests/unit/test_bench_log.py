@@ -1,6 +1,7 @@
 """Reading benchmark_model's logs."""
 
 import json
+import re
 from dataclasses import replace
 
 import pytest
@@ -11,7 +12,9 @@ from support.cli import run_forge
 from support.fault_models import HOSTILE, save
 
 from tflite_forge.base.errors import InputError
+from tflite_forge.run import benchmark_log
 from tflite_forge.run.benchmark_log import parse_log
+from tflite_forge.run.delegation import required_text
 from tflite_forge.verify.bench.from_logs import read_logs
 from tflite_forge.verify.bench.report import write_bench_page
 
@@ -27,7 +30,7 @@ FORMATS = {
 
 
 def parse(text):
-    return parse_log(enumerate(text.splitlines(), 1))
+    return parse_log([(1, text)])
 
 
 def read(folder, content):
@@ -232,3 +235,53 @@ def test_litert_says_whether_all_was_accelerated(before, after, summary):
     [run] = parse(before + logs.LITERT + after)
     assert run.delegations[-1].summary().startswith(summary)
     assert bool(run.warnings) == ("False" in after)
+
+
+def test_lines_without_a_keyword_never_reach_the_rules(monkeypatch):
+    """This is what keeps a large log fast."""
+    seen = []
+    monkeypatch.setattr(benchmark_log, "without_prefix", lambda line: seen.append(line) or line)
+    [run] = parse("Compiling a.cc\n" * 1000 + logs.TF_2020)
+    assert run.line > 1000 and "Compiling a.cc" not in seen
+
+
+RARE_LINES = [
+    "STARTING!",
+    "Num threads: [2]",
+    "#threads used for CPU inference: [4]",
+    "Unconsumed cmdline flags: --x",
+    "GPU acceleration is unsupported on this platform",
+    "Fully accelerated: false",
+    "Loading shared library: /a/libLiteRtDispatch_Qualcomm.so",
+    "ERROR: Failed to allocate tensors",
+    "Benchmarking failed",
+    "Restored original execution plan",
+    "No operations will run on the GPU, and all 4 operations will run on the CPU.",
+    "Overall peak memory footprint (MB) via periodic monitoring: 12.5",
+]
+
+
+@pytest.mark.parametrize("line", RARE_LINES)
+@pytest.mark.parametrize("name", [*FORMATS, "PROFILE_2019", "PROFILE_2_14"])
+def test_neither_keywords_nor_blocks_change_the_result(monkeypatch, name, line):
+    text = f"Applied GPU delegate.\n{line}\n{getattr(logs, name)}"
+    filtered = parse(text)
+    assert parse_log(enumerate(text.splitlines(), 1)) == filtered
+    monkeypatch.setattr(benchmark_log, "_KEYWORDS", {""})
+    assert parse(text) == filtered
+
+
+@pytest.mark.parametrize(
+    ("pattern", "text"),
+    [
+        (r"^NPU took (?P<nodes>\d+)/(?P<total>\d+)$", "npu took "),
+        (r"(Next|Following(?: few)?) operations? [(|)]", " operation"),
+        (r"ab{0,2}\x41 long\. x+", " long"),
+        (r"took \d+|delegated", ""),
+        (r"(?x) took \d+", ""),
+    ],
+)
+@given(data=st.data())
+def test_every_match_of_a_delegates_pattern_has_its_required_text(pattern, text, data):
+    assert required_text(re.compile(pattern)) == text
+    assert text in data.draw(st.from_regex(pattern)).lower()

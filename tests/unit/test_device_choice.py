@@ -10,7 +10,7 @@ from tflite_forge.device.adb import parse_devices
 from tflite_forge.device.base import NoDevice
 from tflite_forge.device.capture import capture
 from tflite_forge.device.inventory import load_inventory
-from tflite_forge.device.remote import parse_probe, unfitness
+from tflite_forge.device.probe import incompatibility, parse_probe
 from tflite_forge.device.select import open_device
 
 PI = ("rpi3", "raspios-trixie", "armv7")
@@ -139,10 +139,15 @@ def test_mistakes_in_the_inventory(forge, stub, entry, complaint):
 
 def test_a_64_bit_kernel_is_not_a_64_bit_userland(forge):
     pi = forge.catalog.platform("rpi4", "raspios-trixie", "aarch64")
-    assert "userland has no /lib/ld-linux-aarch64" in unfitness({"machine": "aarch64"}, pi)
-    assert unfitness({"machine": "aarch64", "loader": "there"}, pi) == ""
-    assert unfitness({"machine": "aarch64", "loader": "there"}, forge.catalog.platform(*PI)) == ""
-    assert "armv6l" in unfitness({"machine": "armv6l", "loader": "x"}, forge.catalog.platform(*PI))
+    assert "userland has no /lib/ld-linux-aarch64" in incompatibility({"machine": "aarch64"}, pi)
+    assert incompatibility({"machine": "aarch64", "loader": "there"}, pi) == ""
+    assert (
+        incompatibility({"machine": "aarch64", "loader": "there"}, forge.catalog.platform(*PI))
+        == ""
+    )
+    assert "armv6l" in incompatibility(
+        {"machine": "armv6l", "loader": "x"}, forge.catalog.platform(*PI)
+    )
 
 
 def test_a_fingerprint_holds_only_short_plain_answers():

@@ -185,3 +185,10 @@ def test_the_command_prints_text_and_json(tmp_path):
     assert (report["id"], report["environment"]) == ("disk-full", True)
     log.write_text("")
     assert "is empty" in run_forge("diagnose", "--log", log, expect=2).stderr
+
+
+@pytest.mark.parametrize("before", [2, 100_000])
+def test_a_log_with_cr_line_ends_gives_the_right_line_and_excerpt(read, before):
+    found = read("\r".join([*["compiling"] * before, FP16, "    3 | float16x8_t x;", "done"]))
+    assert (found.id, found.line_number) == ("fp16-format", before + 1)
+    assert found.excerpt.splitlines() == [FP16, "    3 | float16x8_t x;"]

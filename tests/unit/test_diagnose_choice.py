@@ -239,3 +239,20 @@ def test_the_last_line_of_apt_does_not_hide_the_unmet_dependency(read):
 def test_a_message_with_several_causes_blames_none(read, line):
     found = read(f"ERROR: {line}", "ERROR: Node number 5 (TfLiteXNNPackDelegate) failed to invoke.")
     assert "does not say" in found.cause and "`parity" in found.fix
+
+
+@pytest.mark.parametrize(
+    ("context", "advice"),
+    [
+        (
+            "$ bazel --batch --bazelrc=/forge/run/site.bazelrc build //a",
+            "adding libraries will not",
+        ),
+        ("INFO: Elapsed time: 3s", "depends on xnn"),
+        ("-- Configuring done", "Link every library"),
+    ],
+)
+def test_only_a_link_line_written_by_hand_is_told_to_add_libraries(read, context, advice):
+    found = read(context, "ld.lld: error: undefined symbol: xnn_create_runtime_v4")
+    assert found.id == "tflite-not-linked" and advice in found.fix
+    assert ("Link every library" in found.fix) == (found.tool == "cmake")

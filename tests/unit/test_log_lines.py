@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tflite_forge.base.errors import InputError
 from tflite_forge.diagnose import logs
-from tflite_forge.diagnose.logs import Search, read_lines, without_prefix
+from tflite_forge.diagnose.logs import Search, read_blocks, without_prefix
 
 ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 
@@ -19,7 +19,12 @@ def lines_of(tmp_path_factory):
 
     def lines_of(data):
         log.write_bytes(data)
-        return list(read_lines(log))
+        return [
+            (number, part)
+            for first, block in read_blocks(log)
+            for number, line in enumerate(block.removesuffix("\n").split("\n"), first)
+            for part in line.split("\r")
+        ]
 
     return lines_of
 
@@ -59,8 +64,15 @@ def test_encodings_line_ends_and_block_sizes_give_the_same_lines(
         "2025-01-02 03:04:05.678  123-124  tflite     com.example.app     E  ",
     ],
 )
-def test_prefixes_come_off(prefix):
+def test_prefixes_are_removed(prefix):
     assert without_prefix(f"{prefix}  ERROR: at 10:00:00 x") == "  ERROR: at 10:00:00 x"
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize("last", ["", "\r", "\n", "\r\n"])
+def test_cr_line_ends_count_as_lines(lines_of, encoding, last):
+    data = f"one\r\rthree{last}".encode(encoding)
+    assert lines_of(data) == [(1, "one"), (2, ""), (3, "three")]
 
 
 def test_overwritten_progress_keeps_the_line_numbers_of_an_editor(lines_of):
@@ -86,11 +98,11 @@ def test_a_mistaken_file_is_refused(lines_of, data, message):
 def test_a_folder_a_device_and_a_missing_file_are_refused(tmp_path):
     for path in (tmp_path, Path("/dev/zero"), tmp_path / "missing"):
         with pytest.raises(InputError, match=r"not a file|cannot be read"):
-            list(read_lines(path))
+            list(read_blocks(path))
 
 
 @given(st.lists(st.text("ab ", max_size=12)), st.lists(st.text("ab ", min_size=1, max_size=7)))
-def test_the_search_agrees_with_a_look_at_every_line(lines, texts):
+def test_the_search_finds_the_same_lines_as_a_plain_scan(lines, texts):
     expected = [(n, line) for n, line in enumerate(lines, 5) if any(it in line for it in texts)]
     hits = Search(texts).hits(5, "\n".join(lines))
     assert [(hit.number, hit.line) for hit in hits] == expected

@@ -1,1 +1,1 @@
-"""Will these files load and run there? ELF facts against a board and a system."""
+"""Checks, without running them, whether binaries will load and run on a board and a system."""

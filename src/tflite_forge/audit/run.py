@@ -11,7 +11,7 @@ from tflite_forge.audit.packages.wheel_rules import OpenedWheels, glibc_by_arch
 from tflite_forge.audit.rules import headers, linking, versions
 from tflite_forge.audit.rules.features import check_features, describe_features, find_features
 from tflite_forge.audit.rules.instructions import check_instructions
-from tflite_forge.audit.rules.linking import load_all, with_neighbours
+from tflite_forge.audit.rules.loader import load_all, with_neighbours
 from tflite_forge.audit.subject import RuleState, Ruling, Subject
 from tflite_forge.audit.waiving import Waivers, waived_check, waived_rulings, waiver_notes
 from tflite_forge.base.errors import InputError
@@ -52,7 +52,7 @@ _WORST_FIRST: tuple[RuleState, ...] = (
 
 
 def audit_artifacts(forge: Forge, artifacts: Artifacts) -> Record:
-    """What stays undetermined is `skipped`: the smoke run that follows a build settles it."""
+    """Audits a build. An undetermined rule is `skipped`, since smoke runs after a build."""
     artifacts.demand_intact()
     manifest, folder = artifacts.manifest, artifacts.folder.resolve()
     loose = [file for file in artifacts.binaries if not is_wheel(Path(file.path))]
@@ -60,7 +60,7 @@ def audit_artifacts(forge: Forge, artifacts: Artifacts) -> Record:
     wheels = OpenedWheels(forge, manifest.platform)
     for file in artifacts.binaries:
         if file not in loose:
-            wheels.add(folder / file.path, file.size_budget, folder / "debug", is_ordered=True)
+            wheels.add(folder / file.path, file.size_budget, folder / "debug", from_profile=True)
     subjects = [_shipped(folder, file) for file in loose if file not in data_files]
     subjects += wheels.subjects
     by_name = manifest.platform.system.os == "android"
@@ -87,10 +87,10 @@ def audit_files(
     exports: Sequence[str] = (),
     size_budget: int | None = None,
 ) -> Record:
-    """Also audits the libraries that the files' own search paths lead to.
+    """Audits files, and the libraries that their own search paths lead to.
 
-    What stays undetermined is `unable`, since nothing follows that would settle it.
-    `exports` is demanded of the first file, and `size_budget` of each.
+    An undetermined rule is `unable`, since no smoke run follows. `exports` applies to the first
+    file, and `size_budget` to each.
     """
     subjects: list[Subject] = []
     given = list({Path(os.path.abspath(path)): path for path in paths}.items())  # noqa: PTH100
@@ -117,7 +117,7 @@ def audit_files(
 
 
 def platform_for(forge: Forge, path: Path, board_name: str, system_name: str) -> Platform:
-    """Takes the architecture from the file. If the board has no such one, the audit says so."""
+    """Picks the board's architecture that matches the file, or its first if none matches."""
     board, system = forge.catalog.get(Board, board_name), forge.catalog.get(System, system_name)
     if board.os != system.os:
         raise InputError(
@@ -163,12 +163,12 @@ def judge(
     forge: Forge,
     subjects: list[Subject],
     platform: Platform,
-    in_doubt: State,
+    if_undetermined: State,
     *,
     by_name: bool,
     waivers: Waivers | None = None,
 ) -> Iterator[Check]:
-    """One check for each rule. `in_doubt` is the state of what stays undetermined."""
+    """Yields one check for each rule. An undetermined rule gets the state `if_undetermined`."""
     machines = {subject: headers.check_machine(subject, platform) for subject in subjects}
     findings = {"machine": machines}
     # The other rules would only repeat that a file is for another machine.
@@ -188,11 +188,13 @@ def judge(
     for name, found in findings.items():
         if found:
             rulings = waived_rulings(waivers or {}, name, found)
-            yield _summary(name, {it.name: ruling for it, ruling in rulings.items()}, in_doubt)
+            yield _summary(
+                name, {it.name: ruling for it, ruling in rulings.items()}, if_undetermined
+            )
 
 
-def _summary(name: str, findings: dict[str, Ruling], in_doubt: State) -> Check:
-    """One check for a rule: the worst outcome among the files, and the words of those with it."""
+def _summary(name: str, findings: dict[str, Ruling], if_undetermined: State) -> Check:
+    """Combines a rule's results into one check, with the worst outcome among the files."""
     worst = min((finding.outcome for finding in findings.values()), key=_WORST_FIRST.index)
     by_detail: dict[str, list[str]] = {}
     for file, finding in findings.items():
@@ -207,7 +209,9 @@ def _summary(name: str, findings: dict[str, Ruling], in_doubt: State) -> Check:
         for file, finding in findings.items()
     }
     if worst == "undetermined":
-        return Check(name=name, state=in_doubt, detail=f"undetermined: {detail}", evidence=evidence)
+        return Check(
+            name=name, state=if_undetermined, detail=f"undetermined: {detail}", evidence=evidence
+        )
     if worst == "waived":
         return Check(name=name, state="skipped", detail=f"waived: {detail}", evidence=evidence)
     if worst == "warning":
@@ -216,7 +220,7 @@ def _summary(name: str, findings: dict[str, Ruling], in_doubt: State) -> Check:
 
 
 def _warnings(checks: list[Check]) -> Iterator[str]:
-    """A build shows only the notes of a record that passed."""
+    """Yields warnings as notes, since a build does not print the checks that passed."""
     for check in checks:
         files = (it for it in check.evidence.values() if isinstance(it, dict))
         if check.state == "passed" and any(it.get("outcome") == "warning" for it in files):

@@ -1,4 +1,4 @@
-"""A file under audit, and what a rule can say about one."""
+"""A file under audit, and the result of one rule for it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -7,14 +7,14 @@ from typing import Any, Literal
 
 from tflite_forge.audit.elf.file import Elf
 
-# A `warning` passes: the file works on this system, but not on every one like it.
-# What is `waived` has failed, and the profile says why that is accepted.
+# `warning` passes: the file works on this system, but not on every similar one. `waived` means that
+# the rule failed, and the profile gives a reason to accept that.
 RuleState = Literal["passed", "warning", "failed", "waived", "undetermined", "skipped"]
 
 
 @dataclass(frozen=True, eq=False)
 class Subject:
-    # What reports call it.
+    # The file's name in reports.
     name: str
     path: Path
     elf: Elf
@@ -33,7 +33,7 @@ class Ruling:
 
 
 def listing(items: Iterable[str], most: int = 4) -> str:
-    """A few names for a sentence. The evidence holds them all."""
+    """Joins the first few names for use in a message, and counts the rest."""
     names = list(dict.fromkeys(items))
     shown = ", ".join(name if len(name) <= 100 else f"{name[:97]}..." for name in names[:most])
     return shown + (f" and {len(names) - most} more" if len(names) > most else "")

@@ -1,4 +1,4 @@
-"""Applies a profile's waivers. A waived failure is `skipped`: it stops nothing, and is no pass."""
+"""Applies a profile's waivers. A waived failure is `skipped`: it neither blocks nor passes."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -23,7 +23,7 @@ def waived_rulings(
 
 
 def waived_check(waivers: Waivers, check: Check) -> Check:
-    """For a check of the whole build, such as that it holds a delegate."""
+    """Waives a check of the whole build, such as that it contains a delegate."""
     if check.state != "failed" or not (reason := reason_for(waivers, check.name)):
         return check
     finding = {"outcome": "waived", "detail": check.detail, "reason": reason}
@@ -32,12 +32,12 @@ def waived_check(waivers: Waivers, check: Check) -> Check:
 
 
 def waived_findings(checks: Sequence[Check]) -> Iterator[dict[str, str]]:
-    """Each with its `rule`, `file`, `detail` and `reason`. `file` is empty for the whole build."""
+    """Yields `rule`, `file`, `detail` and `reason`. `file` is empty for a whole-build check."""
     for check in checks:
         for file, it in check.evidence.items():
             if isinstance(it, dict) and it.get("outcome") == "waived":
-                words = {key: it[key] for key in ("detail", "reason")}
-                yield {"rule": check.name, "file": file, **words}
+                texts = {key: it[key] for key in ("detail", "reason")}
+                yield {"rule": check.name, "file": file, **texts}
 
 
 def waiver_notes(waivers: Waivers, checks: Sequence[Check]) -> Iterator[str]:

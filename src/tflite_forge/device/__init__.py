@@ -1,1 +1,1 @@
-"""Where products run: qemu, local, ssh and adb, behind one small interface."""
+"""The devices that run products: qemu, local, ssh and adb, behind one interface."""

@@ -1,4 +1,4 @@
-"""A phone, or a board that runs adbd, behind the system's own adb."""
+"""A phone, or a board that runs adbd, reached through the system's adb."""
 
 import os
 import re
@@ -21,19 +21,22 @@ _LOG_TAGS = "forge tflite libdeepspeech libstt linker libc"
 
 
 def parse_devices(listing: str) -> dict[str, str]:
-    """The state of each serial in `adb devices`, whose server may talk in between."""
+    """Returns the state of each serial in the output of `adb devices`, ignoring other lines."""
     return dict(re.findall(rf"^([^\t\n*]+)\t({_STATES})\b", listing, re.MULTILINE))
 
 
 def own_log_lines(logcat: str, marker: str, pid: str) -> list[str]:
-    """What one process logged after `marker`. Other apps use TFLite too, and ids are reused."""
+    """Returns what one process logged after `marker`.
+
+    Other apps use TFLite too, and process ids are reused.
+    """
     pattern = rf"^[VDIWEF]/.*?\(\s*{re.escape(pid)}\): (.*)$"
     return re.findall(pattern, logcat.rpartition(marker)[2], re.MULTILINE)
 
 
 class AdbDevice(RemoteDevice):
-    FETCH = "`adb pull`"
-    ADVICE: Mapping[str, str] = {
+    DOWNLOAD_COMMAND = "`adb pull`"
+    FIXES: Mapping[str, str] = {
         "unauthorized|authorizing": (
             "Unlock the device and allow USB debugging. In a container, mount ~/.android so that "
             "the key stays the same."
@@ -44,7 +47,7 @@ class AdbDevice(RemoteDevice):
         "not attached": "Plug it in and turn on USB debugging. `adb devices` gives its serial.",
     }
 
-    def _reach(self) -> None:
+    def _prepare_client(self) -> None:
         self._adb = [require("adb")]
         serial = self.settings.address[len("adb://") :].removesuffix("/")
         serial = serial or os.environ.get("ANDROID_SERIAL", "")
@@ -73,7 +76,7 @@ class AdbDevice(RemoteDevice):
     def _shell(self, line: str, *, first: bool = False) -> list[str]:
         return [*self._adb, "shell", line]
 
-    # An old `adb shell` changes line ends, so files do not go through it.
+    # Files use push and pull, because an old `adb shell` changes line ends.
     def _transfer(self, *words: str) -> None:
         command, timeout = [*self._adb, *words], self.settings.timeout
         reply = capture(self.name, command, timeout, link_lost=self._session.lost)
@@ -101,12 +104,12 @@ class AdbDevice(RemoteDevice):
     def _run(self, command: Sequence[str], env: Mapping[str, str], timeout: float) -> Outcome:
         if "android_api" not in self.fingerprint:
             return super()._run(command, env, timeout)
-        # A marker, where clearing the log would take it from others.
+        # Mark the start of this run's lines. Clearing logcat would disturb its other readers.
         marker = secrets.token_hex(8)
-        self._ask(f"log -t forge {marker}")
+        self._execute(f"log -t forge {marker}")
         outcome = super()._run(command, env, timeout)
         script = f"cat {quote(self._folder)}/.pid; logcat -d -v brief -s {_LOG_TAGS}"
-        pid, _, logcat = as_text(self._ask(script)[1]).partition("\n")
+        pid, _, logcat = as_text(self._execute(script)[1]).partition("\n")
         # TFLite writes most lines to standard error as well.
         lines = [it for it in own_log_lines(logcat, marker, pid) if it not in outcome.log]
         return Outcome(outcome.status, "\n".join([outcome.log, *lines]))

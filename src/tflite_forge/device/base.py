@@ -1,4 +1,4 @@
-"""What every device offers: a private folder, and commands that run in it."""
+"""The interface of every device: a private folder, and commands that run in it."""
 
 import signal
 from abc import ABC, abstractmethod
@@ -17,12 +17,12 @@ _USUAL_PAGE = 4096
 
 
 class NoDevice(EnvironmentFault):
-    """Nothing here can run this platform's programs, so the user has to name a device."""
+    """This machine cannot run the platform's programs, so the user has to name a device."""
 
 
 @dataclass(frozen=True)
 class Outcome:
-    # As a shell gives it: 128 plus the number of a fatal signal.
+    # The exit status, or 128 plus the number of a fatal signal.
     status: int
     # Both output streams, and on Android what the command wrote to logcat.
     log: str
@@ -36,17 +36,17 @@ class Device(ABC):
         self.name = name
         self.settings = settings
         self.platform = platform
-        # True where times say nothing about hardware.
+        # True if timings say nothing about real hardware.
         self.emulated = False
         # How this device differs from the real board and system.
         self.notes: list[str] = []
         self.fingerprint: dict[str, str] = {}
-        # Why a sound binary may not load here. Empty when the device is new enough.
+        # Why a correct binary may fail to load here. Empty if the device is new enough.
         self.too_old = ""
 
     @abstractmethod
     def connect(self, cleanup: ExitStack) -> None:
-        """Probes the device and makes the folder. `cleanup` ends the session."""
+        """Probes the device and creates the folder. Closing `cleanup` ends the session."""
 
     @abstractmethod
     def _put(self, name: str, source: Path | bytes) -> None: ...
@@ -56,17 +56,17 @@ class Device(ABC):
 
     @abstractmethod
     def take(self, name: str) -> bytes | None:
-        """Moves a file out of the folder. None if there is no such file."""
+        """Returns a file's contents and removes it from the folder. None if it is missing."""
 
     def program(self, name: str) -> str:
-        """How to start a program that is installed on the device."""
+        """Returns the command for a program that is installed on the device."""
         return name
 
     def put(self, files: Mapping[str, Path | bytes]) -> None:
         """Places executable files in the folder, by relative path."""
         for name, source in files.items():
             if name.startswith("/") or ".." in PurePosixPath(name).parts:
-                raise InputError(f"{name!r} would lie outside the device's folder.")
+                raise InputError(f"{name!r} would be outside the device's folder.")
             self._put(name, source)
 
     def run(

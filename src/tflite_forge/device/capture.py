@@ -1,4 +1,4 @@
-"""Runs a program of this machine with a deadline, and keeps a bounded amount of its output."""
+"""Runs a local program with a time limit, and keeps a bounded amount of its output."""
 
 import os
 import selectors
@@ -21,53 +21,8 @@ MAX_FILE = 1 << 30
 class Captured:
     status: int
     output: bytes
-    # Empty unless the two streams were kept apart.
+    # Empty unless standard error was captured separately.
     errors: bytes
-
-
-def as_text(data: bytes) -> str:
-    """A terminal on the way turns each line end into CR LF, and two of them into CR CR LF."""
-    return data.decode(errors="replace").replace("\r\r\n", "\n").replace("\r\n", "\n")
-
-
-def last_lines(log: str, count: int = 3) -> str:
-    lines = [line.strip()[:300] for line in log[-8000:].splitlines() if line.strip()]
-    return " | ".join(lines[-count:])
-
-
-def hung(device: str, timeout: float) -> EnvironmentFault:
-    return EnvironmentFault(
-        f"{device} gave no answer in {timeout:g} s.",
-        "Check the device. For a slow model, raise `timeout` in the inventory.",
-    )
-
-
-def lost(device: str, output: str = "") -> EnvironmentFault:
-    return EnvironmentFault(
-        f"{device}: the connection was lost. {last_lines(output)}".strip(),
-        "Check the device and the link to it, then run the command again.",
-    )
-
-
-def chunks(
-    process: subprocess.Popen[bytes], timeout: float, link_lost: threading.Event | None = None
-) -> Iterator[tuple[bool, bytes]]:
-    """What it writes, and whether to standard error, until it closes both.
-
-    Raises TimeoutError at the deadline, or once `link_lost` is set.
-    """
-    deadline = time.monotonic() + timeout
-    with selectors.DefaultSelector() as selector:
-        for stream in filter(None, (process.stdout, process.stderr)):
-            selector.register(stream, selectors.EVENT_READ)
-        while selector.get_map():
-            if (left := deadline - time.monotonic()) <= 0 or (link_lost and link_lost.is_set()):
-                raise TimeoutError
-            for key, _ in selector.select(min(left, 0.25)):
-                if chunk := os.read(key.fd, 1 << 16):
-                    yield key.fileobj is process.stderr, chunk
-                else:
-                    selector.unregister(key.fileobj)
 
 
 def capture(
@@ -96,4 +51,51 @@ def capture(
                 )
         status = process.wait(timeout)
         return Captured(status if status >= 0 else 128 - status, bytes(output), bytes(errors))
-    raise lost(device) if link_lost and link_lost.is_set() else hung(device, timeout)
+    raise (
+        connection_lost(device) if link_lost and link_lost.is_set() else timed_out(device, timeout)
+    )
+
+
+def chunks(
+    process: subprocess.Popen[bytes], timeout: float, link_lost: threading.Event | None = None
+) -> Iterator[tuple[bool, bytes]]:
+    """Yields (is standard error, bytes) until the process closes both streams.
+
+    Raises TimeoutError at the deadline, or once `link_lost` is set.
+    """
+    deadline = time.monotonic() + timeout
+    with selectors.DefaultSelector() as selector:
+        for stream in filter(None, (process.stdout, process.stderr)):
+            selector.register(stream, selectors.EVENT_READ)
+        while selector.get_map():
+            if (left := deadline - time.monotonic()) <= 0 or (link_lost and link_lost.is_set()):
+                raise TimeoutError
+            for key, _ in selector.select(min(left, 0.25)):
+                if chunk := os.read(key.fd, 1 << 16):
+                    yield key.fileobj is process.stderr, chunk
+                else:
+                    selector.unregister(key.fileobj)
+
+
+def as_text(data: bytes) -> str:
+    """Decodes output. Each terminal that it passed through added a CR to its line ends."""
+    return data.decode(errors="replace").replace("\r\r\n", "\n").replace("\r\n", "\n")
+
+
+def last_lines(log: str, count: int = 3) -> str:
+    lines = [line.strip()[:300] for line in log[-8000:].splitlines() if line.strip()]
+    return " | ".join(lines[-count:])
+
+
+def timed_out(device: str, timeout: float) -> EnvironmentFault:
+    return EnvironmentFault(
+        f"{device} gave no answer in {timeout:g} s.",
+        "Check the device. For a slow model, raise `timeout` in the inventory.",
+    )
+
+
+def connection_lost(device: str, output: str = "") -> EnvironmentFault:
+    return EnvironmentFault(
+        f"{device}: the connection was lost. {last_lines(output)}".strip(),
+        "Check the device and the link to it, then run the command again.",
+    )

@@ -1,4 +1,4 @@
-"""The inventory file, which gives devices names and settings."""
+"""Reads the inventory file, which gives devices names and settings."""
 
 import os
 from pathlib import Path
@@ -18,17 +18,17 @@ class Settings(Model):
     address: Line
     description: Prose = ""
     env: dict[Variable, Line] = Field(default_factory=dict)
-    # Words in front of every command, such as `taskset -c 2,3`.
+    # Arguments to put in front of every command, such as `taskset -c 2,3`.
     launcher: tuple[Line, ...] = ()
-    # For one command or one transfer.
+    # The time limit for one command or one transfer.
     timeout: Seconds = 300
-    # How long to wait for another job to leave the device.
+    # How long to wait for another job to release the device.
     lock_timeout: Seconds = 1800
-    # ssh and adb: the silence after which either end gives the link up.
+    # ssh and adb: the seconds without a reply after which either end disconnects.
     link_timeout: Annotated[int, Field(ge=1, le=3600)] = 20
     # qemu and local: Debian packages that are added to the root file system.
     packages: tuple[Name, ...] = ()
-    # ssh and adb: the folder on the device in which forge makes its own.
+    # ssh and adb: the folder on the device in which forge creates its working folder.
     folder: Line | None = None
     # ssh: a file that is read in place of ~/.ssh/config.
     ssh_config: Line | None = None

@@ -1,4 +1,4 @@
-"""This machine, inside the system's root file system where the machine is older than that."""
+"""Runs programs on this machine, inside the target's root file system if the machine is older."""
 
 import os
 import re
@@ -53,7 +53,7 @@ class LocalDevice(SameMachineDevice):
         self._make_folder(cleanup)
 
     def _can_contain(self) -> bool:
-        """Without bubblewrap the system's loader and libraries still serve, but no data files."""
+        """Whether bubblewrap works. Without it, only the system's loader and libraries are used."""
         try:
             EmbeddedEngine()
         except EnvironmentFault:
@@ -73,7 +73,7 @@ class LocalDevice(SameMachineDevice):
             return self._start([*loader, *command], os.environ | dict(env), timeout)
         # XNNPACK learns the processor's layout from /sys.
         mounts = [Mount(self.folder, _FOLDER, writable=True), Mount(Path("/sys"), "/sys")]
-        # pip does not start without the bundle, which only a package's script would write.
+        # pip needs the certificate bundle, which only a package's install script would write.
         if Path(_CERTIFICATES).is_dir() and (self._root.path / _CERTIFICATES[1:]).is_dir():
             mounts.append(Mount(Path(_CERTIFICATES), _CERTIFICATES))
         job = Job(self._root.path, self._root.digest, tuple(command), tuple(mounts), env, _FOLDER)

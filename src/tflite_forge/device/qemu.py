@@ -1,7 +1,4 @@
-"""qemu's user mode, with the board's CPU, cpuinfo and page size, and the system's libraries.
-
-Which board qemu poses as, and the files in /proc and /sys that make a program believe it.
-"""
+"""Emulates a board with qemu's user mode: its CPU, cpuinfo, page size and system libraries."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -15,87 +12,13 @@ from tflite_forge.config.platforms import TRIPLE, Board, CpuInfo, Platform
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.device.base import NoDevice, Outcome
 from tflite_forge.device.capture import last_lines
+from tflite_forge.device.notes import STAND_IN
 from tflite_forge.device.same_machine import NAME_A_DEVICE, SameMachineDevice
 from tflite_forge.plan.lint.flags import can_execute
 
 _CPUS = "sys/devices/system/cpu"
-
-
-def cpuinfo_of(platform: Platform) -> CpuInfo | None:
-    """A board that gives none, as in older manifests, takes a built-in board's with its core."""
-    cpu = platform.cpu
-    if cpu.cpuinfo:
-        return cpu.cpuinfo
-    for board in Catalog(BUILTIN_ROOT).every(Board):
-        known = board.arches.get(platform.arch)
-        if known and (known.core, known.qemu_cpu) == (cpu.core, cpu.qemu_cpu):
-            return known.cpuinfo
-    return None
-
-
-def other_boards(catalog: Catalog, platform: Platform, flags: Sequence[str]) -> list[Platform]:
-    """The rest of the board's family that can execute a build with these Bazel flags."""
-    boards, own = catalog.every(Board), platform.board
-    # Older manifests name no family.
-    family = own.family or next((it.family for it in boards if it.name == own.name), None)
-    others = [
-        platform.model_copy(update={"board": board})
-        for board in boards
-        if family and board.family == family and board.name != own.name
-        if platform.arch in board.arches and board.arches[platform.arch].qemu_cpu
-    ]
-    needs = {name: it for file in catalog.every(Knowledge) for name, it in file.needs.items()}
-    return [it for it in others if can_execute(it, flags, needs)]
-
-
-def write_board_root(folder: Path, system_root: Path, cpuinfo: CpuInfo) -> None:
-    """A root for qemu's -L: links to the system's folders, with the board's /proc and /sys."""
-    folder.mkdir()
-    for entry in system_root.iterdir():
-        if entry.name not in ("proc", "sys"):
-            (folder / entry.name).symlink_to(entry)
-    for name, text in [("proc/cpuinfo", _proc_cpuinfo(cpuinfo)), *_sys_files(cpuinfo.cores)]:
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        (folder / name).write_text(f"{text}\n")
-
-
-def _proc_cpuinfo(cpuinfo: CpuInfo) -> str:
-    core = (
-        f"CPU implementer\t: {cpuinfo.implementer}\n"
-        f"CPU architecture: {cpuinfo.architecture}\n"
-        f"CPU variant\t: {cpuinfo.variant}\n"
-        f"CPU part\t: {cpuinfo.part}\n"
-        f"CPU revision\t: {cpuinfo.revision}\n"
-    )
-    lines = [f"processor\t: {number}\n{core}" for number in range(cpuinfo.cores)]
-    board = {"Hardware": cpuinfo.hardware, "Revision": cpuinfo.board_revision}
-    return "\n".join(lines + [f"{key}\t: {value}" for key, value in board.items() if value])
-
-
-def _sys_files(cores: int) -> Iterator[tuple[str, object]]:
-    """All that cpuinfo reads: for a missing file, qemu would give it this machine's."""
-    every = f"0-{cores - 1}"
-    yield f"{_CPUS}/kernel_max", cores - 1
-    for name in ("possible", "present", "online"):
-        yield f"{_CPUS}/{name}", every
-    for number in range(cores):
-        files = {
-            "topology/physical_package_id": 0,
-            "topology/core_id": number,
-            "topology/core_cpus_list": number,
-            "topology/thread_siblings_list": number,
-            "topology/core_siblings_list": every,
-            "topology/cluster_cpus_list": every,
-            "topology/package_cpus_list": every,
-            # Only whether the cores have the same speed matters.
-            "cpufreq/cpuinfo_min_freq": 1_000_000,
-            "cpufreq/cpuinfo_max_freq": 1_000_000,
-        }
-        yield from ((f"{_CPUS}/cpu{number}/{name}", value) for name, value in files.items())
-
-
-# Both are static, so they run on any host. Only the older one can pose as a board: the newer one
-# cannot set the page size, and answers /proc/cpuinfo itself.
+# Both are static, so they run on any host. Only the older qemu can imitate a board: the newer one
+# cannot set the page size, and generates /proc/cpuinfo itself.
 QEMU = Recipe(name="qemu", suite="trixie", alone=("qemu-user",))
 OLDER_QEMU = Recipe(name="qemu-pages", suite="bookworm", alone=("qemu-user-static",))
 _QEMU_PAGE = 4096
@@ -125,7 +48,7 @@ class QemuDevice(SameMachineDevice):
             )
         self.emulated = True
         if cpu.qemu_caveat:
-            self.notes.append(cpu.qemu_caveat)
+            self.notes.append(STAND_IN + cpu.qemu_caveat)
         self.fingerprint |= {
             "kind": "qemu",
             "qemu": next(it.version for it in image.packages if it.name in recipe.alone),
@@ -134,17 +57,17 @@ class QemuDevice(SameMachineDevice):
         if not self.cpuinfo and self.platform.arch in ("armv7", "aarch64"):
             self.notes.append(
                 f"the board {self.platform.board.name} has no `cpuinfo`, so libraries may have "
-                "picked other kernels than they will on it"
+                "picked other kernels than they will on the real board"
             )
 
     def _pose_as_board(self) -> None:
-        """qemu looks for every absolute path below its -L folder first."""
+        """Adds the board's /proc and /sys. qemu looks for absolute paths under -L first."""
         cpu, self._prefix = self.platform.cpu, self._root.path
-        self.cpuinfo = info = cpuinfo_of(self.platform)
+        self.cpuinfo = info = _cpuinfo_of(self.platform)
         self.fingerprint["cpu"] = cpu.qemu_cpu
         if info:
             self._prefix = self.folder / ".board"
-            write_board_root(self._prefix, self._root.path, info)
+            _write_board_root(self._prefix, self._root.path, info)
             revision = f"r{int(info.variant, 16)}p{info.revision}"
             self.fingerprint |= {"cpu": cpu.core, "cpuinfo": f"{info.part} {revision}"}
 
@@ -153,22 +76,25 @@ class QemuDevice(SameMachineDevice):
         if platform.system.os != "linux":
             reason = f"there is no root file system for {platform.system.name}"
         elif platform.arch == "armv6":
-            reason = "Debian's libraries need ARMv7, so they cannot stand in for an ARMv6 system"
+            reason = (
+                "Debian's libraries need ARMv7, so they cannot replace those of an ARMv6 system"
+            )
         elif not platform.cpu.qemu_cpu:
             reason = f"the board {platform.board.name} names no qemu_cpu"
         else:
             return
-        raise NoDevice(f"qemu cannot be the device: {reason}.", NAME_A_DEVICE)
+        raise NoDevice(f"qemu cannot run these programs: {reason}.", NAME_A_DEVICE)
 
     def system_path(self, path: str) -> str:
-        # qemu redirects only some system calls, and not the one by which the loader seeks folders.
+        # qemu redirects only some system calls, and not the one that the loader probes folders
+        # with.
         return f"{self._root.path}{path}"
 
     def program(self, name: str) -> str:
         return self.system_path(f"/usr/bin/{name}")
 
-    def _watch_page_size(self, program: str) -> None:
-        """Without a word, qemu gives its usual pages to a program that is aligned for no more."""
+    def _note_reduced_page_size(self, program: str) -> None:
+        """Records that qemu silently uses 4 KB pages for a program not aligned for larger ones."""
         asked = self.fingerprint.get("page_size")
         if not asked or self.platform.page_size <= _QEMU_PAGE:
             return
@@ -183,15 +109,91 @@ class QemuDevice(SameMachineDevice):
                 self.notes.append(note)
 
     def _run(self, command: Sequence[str], env: Mapping[str, str], timeout: float) -> Outcome:
-        self._watch_page_size(command[0])
+        self._note_reduced_page_size(command[0])
         base = {"PATH": os.environ.get("PATH", os.defpath), "HOME": str(self.folder)}
-        # Nothing keeps a program from writing into the cached root file system.
+        # The cached root file system is writable, so keep Python from adding files to it.
         base["PYTHONDONTWRITEBYTECODE"] = "1"
         return self._start([*self._qemu, *command], base | dict(env), timeout)
 
 
+def other_boards(catalog: Catalog, platform: Platform, flags: Sequence[str]) -> list[Platform]:
+    """Returns the other boards of the family that can run a build with these Bazel flags."""
+    boards, own = catalog.every(Board), platform.board
+    # Older manifests name no family.
+    family = own.family or next((it.family for it in boards if it.name == own.name), None)
+    others = [
+        platform.model_copy(update={"board": board})
+        for board in boards
+        if family and board.family == family and board.name != own.name
+        if platform.arch in board.arches and board.arches[platform.arch].qemu_cpu
+    ]
+    needs = {name: it for file in catalog.every(Knowledge) for name, it in file.needs.items()}
+    return [it for it in others if can_execute(it, flags, needs)]
+
+
+def _cpuinfo_of(platform: Platform) -> CpuInfo | None:
+    """Returns the board's cpuinfo, or that of a built-in board with the same core.
+
+    Older manifests have none.
+    """
+    cpu = platform.cpu
+    if cpu.cpuinfo:
+        return cpu.cpuinfo
+    for board in Catalog(BUILTIN_ROOT).every(Board):
+        known = board.arches.get(platform.arch)
+        if known and (known.core, known.qemu_cpu) == (cpu.core, cpu.qemu_cpu):
+            return known.cpuinfo
+    return None
+
+
+def _write_board_root(folder: Path, system_root: Path, cpuinfo: CpuInfo) -> None:
+    """Writes qemu's -L root: links to the system's folders, and the board's /proc and /sys."""
+    folder.mkdir()
+    for entry in system_root.iterdir():
+        if entry.name not in ("proc", "sys"):
+            (folder / entry.name).symlink_to(entry)
+    for name, text in [("proc/cpuinfo", _proc_cpuinfo(cpuinfo)), *_sys_files(cpuinfo.cores)]:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(f"{text}\n")
+
+
+def _proc_cpuinfo(cpuinfo: CpuInfo) -> str:
+    core = (
+        f"CPU implementer\t: {cpuinfo.implementer}\n"
+        f"CPU architecture: {cpuinfo.architecture}\n"
+        f"CPU variant\t: {cpuinfo.variant}\n"
+        f"CPU part\t: {cpuinfo.part}\n"
+        f"CPU revision\t: {cpuinfo.revision}\n"
+    )
+    lines = [f"processor\t: {number}\n{core}" for number in range(cpuinfo.cores)]
+    board = {"Hardware": cpuinfo.hardware, "Revision": cpuinfo.board_revision}
+    return "\n".join(lines + [f"{key}\t: {value}" for key, value in board.items() if value])
+
+
+def _sys_files(cores: int) -> Iterator[tuple[str, object]]:
+    """Yields every file that cpuinfo reads. For a missing one, qemu would show the host's."""
+    every = f"0-{cores - 1}"
+    yield f"{_CPUS}/kernel_max", cores - 1
+    for name in ("possible", "present", "online"):
+        yield f"{_CPUS}/{name}", every
+    for number in range(cores):
+        files = {
+            "topology/physical_package_id": 0,
+            "topology/core_id": number,
+            "topology/core_cpus_list": number,
+            "topology/thread_siblings_list": number,
+            "topology/core_siblings_list": every,
+            "topology/cluster_cpus_list": every,
+            "topology/package_cpus_list": every,
+            # Only whether the cores have the same speed matters.
+            "cpufreq/cpuinfo_min_freq": 1_000_000,
+            "cpufreq/cpuinfo_max_freq": 1_000_000,
+        }
+        yield from ((f"{_CPUS}/cpu{number}/{name}", value) for name, value in files.items())
+
+
 def _alignment(program: Path) -> int:
-    """The least of its segments'. Zero for a file that qemu will itself refuse."""
+    """Returns the smallest alignment of the program's segments, or 0 if it is not an ELF file."""
     from elftools.common.exceptions import ELFError
     from elftools.elf.elffile import ELFFile
 

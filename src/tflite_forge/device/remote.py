@@ -1,8 +1,7 @@
-"""What ssh and adb share: a shell at the far end of a link that can break.
+"""The base of the ssh and adb devices: a remote shell over a connection that may break.
 
-This machine's end of session.sh: waits for the device's lock, and keeps the session alive.
-
-Asks a device what it is, and whether it can run a platform's programs.
+During a session, remote.sh runs on the device. It holds the device's lock, and cleans up when this
+side ends the session or stops sending heartbeats.
 """
 
 import hashlib
@@ -24,198 +23,62 @@ from shlex import quote
 from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.base.files import file_digest
 from tflite_forge.base.processes import spawned
-from tflite_forge.config.platforms import ANDROID_ABI, Platform
 from tflite_forge.device.base import Device, Outcome
-from tflite_forge.device.capture import MAX_LOG, as_text, capture, chunks, hung, last_lines, lost
+from tflite_forge.device.capture import (
+    MAX_LOG,
+    as_text,
+    capture,
+    chunks,
+    connection_lost,
+    last_lines,
+    timed_out,
+)
+from tflite_forge.device.probe import incompatibility, parse_probe, probe_script
 
-# `uname` names the kernel, which may be 64-bit under a 32-bit userland. The loader decides.
-_LOADERS = {
-    "armv6": "/lib/ld-linux-armhf.so.3",
-    "armv7": "/lib/ld-linux-armhf.so.3",
-    "aarch64": "/lib/ld-linux-aarch64.so.1",
-    "x86_64": "/lib64/ld-linux-x86-64.so.2",
-    "x86": "/lib/ld-linux.so.2",
-}
-_KERNELS = {
-    "armv6": r"armv[6-9].*|aarch64",
-    "armv7": r"armv[7-9].*|aarch64",
-    "aarch64": "aarch64",
-    "x86_64": "x86_64",
-    "x86": "i[3-6]86|x86_64",
-}
-_QUESTIONS = {
-    "machine": "uname -m",
-    "kernel": "uname -r",
-    "model": "getprop ro.product.model || tr -d '\\000' </proc/device-tree/model",
-    "cpu": "grep -E '^(model name|CPU part)' /proc/cpuinfo | cut -d: -f2 | sort -u",
-    "cores": "grep -c ^processor /proc/cpuinfo",
-    "governor": "cat /sys/devices/system/cpu/cpu0/cpufreq/scaling_governor",
-    "page_size": "getconf PAGESIZE",
-    "system": 'getprop ro.build.fingerprint || { . /etc/os-release && echo "$PRETTY_NAME"; }',
-    "libc": "getconf GNU_LIBC_VERSION",
-    "android_api": "getprop ro.build.version.sdk",
-    "abis": "getprop ro.product.cpu.abilist",
-}
-
-
-def probe_script(platform: Platform) -> str:
-    questions = _QUESTIONS | {"loader": f"ls {shlex.quote(_LOADERS[platform.arch])}"}
-    # Unquoted, an answer becomes one line. `set -f` keeps it from matching file names.
-    lines = (f"echo {key}=$({{ {it}; }} 2>/dev/null)" for key, it in questions.items())
-    return "; ".join(("set -f", *lines))
-
-
-def parse_probe(reply: str) -> dict[str, str]:
-    """Only the answers to our questions, each as one short line."""
-    pairs = (line.partition("=") for line in reply.splitlines())
-    return {
-        key: " ".join("".join(filter(str.isprintable, value[:200])).split())
-        for key, _, value in pairs
-        if key in (*_QUESTIONS, "loader") and value.strip()
-    }
-
-
-def unfitness(facts: dict[str, str], platform: Platform) -> str:
-    """Why the device cannot run the platform's programs at all. Empty if it can."""
-    arch, machine = platform.arch, facts.get("machine", "unknown")
-    found_os = "android" if "android_api" in facts else "linux"
-    if found_os != platform.system.os:
-        return f"it runs {found_os}, and {platform.system.name} is {platform.system.os}"
-    if found_os == "android":
-        abis = facts.get("abis", "none")
-        return "" if ANDROID_ABI.get(arch) in abis.split(",") else f"its ABIs are {abis}"
-    if not re.fullmatch(_KERNELS[arch], machine):
-        return f"its processor is {machine}"
-    if "loader" not in facts:
-        return f"its kernel is {machine}, but its userland has no {_LOADERS[arch]}"
-    return ""
-
-
-_BEATS_PER_SILENCE = 8
-
-
-@dataclass(frozen=True)
-class RemoteSession:
-    # forge's folder on the device, which holds the store and the session's own folder.
-    home: str
-    # Set once the device stops answering.
-    lost: threading.Event
-
-
-def session_script() -> str:
-    lines = Path(__file__).with_suffix(".sh").read_text().splitlines()
-    return " ".join(line.strip() for line in lines if line and not line.startswith("#"))
-
-
-@contextmanager
-def held_session(
-    device: Device,
-    command: Sequence[str],
-    token: str,
-    explain: Callable[[str], EnvironmentFault],
-) -> Iterator[RemoteSession]:
-    """`command` runs the script on the device. `explain` words a failure from its output."""
-    silence = device.settings.link_timeout
-    with spawned(command, stdin=subprocess.PIPE) as process:
-        session = RemoteSession(_await_lock(device, process, token, explain), threading.Event())
-        stop = threading.Event()
-        arguments = (process, silence, stop, session.lost)
-        pulse = threading.Thread(target=_beat, args=arguments, daemon=True)
-        pulse.start()
-        try:
-            yield session
-        finally:
-            stop.set()
-            pulse.join()
-            # Old adb passes on no end of input, so a word says it.
-            with suppress(subprocess.TimeoutExpired):
-                process.communicate(b"end\n", timeout=0.1 if session.lost.is_set() else 5)
-
-
-def _beat(
-    process: subprocess.Popen[bytes], silence: float, stop: threading.Event, lost: threading.Event
-) -> None:
-    assert process.stdin
-    with suppress(OSError):
-        while not stop.wait(silence / _BEATS_PER_SILENCE):
-            os.write(process.stdin.fileno(), b"\n")
-            if not next(chunks(process, silence, stop), None):
-                break
-    if not stop.is_set():
-        lost.set()
-
-
-def _await_lock(
-    device: Device,
-    process: subprocess.Popen[bytes],
-    token: str,
-    explain: Callable[[str], EnvironmentFault],
-) -> str:
-    settings, output = device.settings, bytearray()
-    deadline, waiting = time.monotonic() + settings.lock_timeout, False
-    patience = min(settings.timeout, 3 * settings.link_timeout)
-    while True:
-        try:
-            _, chunk = next(chunks(process, patience), (False, b""))
-        except TimeoutError:
-            raise hung(device.name, patience) from None
-        output += chunk
-        if not chunk or len(output) > MAX_LOG:
-            raise explain(as_text(bytes(output)).replace(f"{token} waiting", ""))
-        recent = as_text(bytes(output[-len(chunk) - 4096 :]))
-        if ready := re.search(rf"{token} ready (/[^\n\0]*)\n", recent):
-            return ready[1]
-        if not waiting and f"{token} waiting" in recent:
-            waiting = True
-            device.forge.reporter.note(f"Waiting for another job that is using {device.name}")
-        if waiting and time.monotonic() > deadline:
-            raise EnvironmentFault(
-                f"Another job has kept {device.name} for {settings.lock_timeout:g} s.",
-                "Try again later, or raise `lock_timeout` in the inventory.",
-            )
-
-
-_CHECK_ROOM = "Check the free space there, or choose another `folder` in the inventory."
+_HEARTBEATS_PER_TIMEOUT = 8
+_CHECK_FREE_SPACE = (
+    "Check the free space on the device, or choose another `folder` in the inventory."
+)
 
 
 class RemoteDevice(Device):
-    # Patterns in the client's messages, each with the next step.
-    ADVICE: Mapping[str, str]
-    # What messages call the command that brings a file back.
-    FETCH = "the download"
+    # Patterns for the client's error messages, each with the fix.
+    FIXES: Mapping[str, str]
+    # The name of the download command in error messages.
+    DOWNLOAD_COMMAND = "the download"
 
     @abstractmethod
-    def _reach(self) -> None:
-        """Reads the address, and checks what can be checked before a shell is opened."""
+    def _prepare_client(self) -> None:
+        """Parses the address, and checks what it can before a shell is opened."""
 
     @abstractmethod
     def _shell(self, line: str, *, first: bool = False) -> list[str]:
-        """The command that runs `line` on the device. The `first` lasts for the whole session."""
+        """Returns the command that runs `line` on the device. The `first` one lasts all session."""
 
     @abstractmethod
     def _upload(self, source: Path, target: str) -> None: ...
 
     @abstractmethod
     def _download(self, source: str) -> bytes | None:
-        """None if the client left no file."""
+        """Returns a file's contents, or None if the client delivered no file."""
 
     def connect(self, cleanup: ExitStack) -> None:
         self._scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="forge-")))
         self._placed: dict[str, str] = {}
-        self._reach()
+        self._prepare_client()
         token, run = secrets.token_hex(8), f"run-{secrets.token_hex(6)}"
-        words = ["exec", "sh", "-c", session_script(), "sh", token, self.settings.folder or ""]
+        words = ["exec", "sh", "-c", _session_script(), "sh", token, self.settings.folder or ""]
         line = shlex.join([*words, run, str(self.settings.link_timeout)])
         self._session = cleanup.enter_context(
-            held_session(self, self._shell(line, first=True), token, self._link_fault)
+            _open_session(self, self._shell(line, first=True), token, self._link_fault)
         )
         self._folder = f"{self._session.home}/{run}"
         self._probe()
 
     def _probe(self) -> None:
         platform = self.platform
-        facts = parse_probe(as_text(self._ask(probe_script(platform))[1]))
-        if reason := unfitness(facts, platform):
+        facts = parse_probe(as_text(self._execute(probe_script(platform))[1]))
+        if reason := incompatibility(facts, platform):
             if not self.settings.launcher:
                 raise EnvironmentFault(
                     f"{self.name} cannot run {platform.arch} programs for "
@@ -234,24 +97,25 @@ class RemoteDevice(Device):
             self.too_old = f"{self.name} has API level {api}, below {platform.system.name}'s"
 
     def _link_fault(self, output: str) -> EnvironmentFault:
-        fix = next((it for pattern, it in self.ADVICE.items() if re.search(pattern, output)), "")
+        fix = next((it for pattern, it in self.FIXES.items() if re.search(pattern, output)), "")
         if not fix and re.search("mkdir|ln: |cd: ", output):
-            fix = _CHECK_ROOM
+            fix = _CHECK_FREE_SPACE
         return EnvironmentFault(
-            f"{self.name}: {last_lines(output) or 'it closed the connection without a word'}",
+            f"{self.name}: {last_lines(output) or 'the connection closed with no message'}",
             fix or "Check the device and the link to it, then run the command again.",
         )
 
-    def _ask(
+    def _execute(
         self,
         script: str,
         timeout: float | None = None,
         stdin: int = subprocess.DEVNULL,
         limit: int = MAX_LOG,
     ) -> tuple[int, bytes]:
-        """A script's status and output. The client's own status is not to be trusted.
+        """Runs a script on the device, and returns its status and output.
 
-        A new token frames both, so no banner and nothing that a program prints can pass for them.
+        The client's own exit status is unreliable, so the script prints its status. A random token
+        frames the reply, which keeps login banners and program output from being mistaken for it.
         """
         token = secrets.token_hex(8)
         framed = f"echo {token}; ({script}) 2>&1; status=$?; echo; echo {token} $status"
@@ -267,20 +131,22 @@ class RemoteDevice(Device):
         frame = rf"{token}(?P<eol>\r*\n)(.*)(?P=eol){token} (\d{{1,3}})(?P=eol)"
         found = re.search(frame.encode(), reply.output, re.DOTALL)
         if not found or self._session.lost.is_set():
-            raise lost(self.name, as_text(reply.errors))
+            raise connection_lost(self.name, as_text(reply.errors))
         return int(found[3]), found[2]
 
-    def _must(self, script: str, stdin: int = subprocess.DEVNULL, limit: int = MAX_LOG) -> bytes:
-        status, output = self._ask(script, stdin=stdin, limit=limit)
+    def _execute_checked(
+        self, script: str, stdin: int = subprocess.DEVNULL, limit: int = MAX_LOG
+    ) -> bytes:
+        status, output = self._execute(script, stdin=stdin, limit=limit)
         if status:
             raise self._storage_fault(as_text(output))
         return output
 
     def _storage_fault(self, output: str) -> EnvironmentFault:
-        return EnvironmentFault(f"{self.name}: {last_lines(output)}", _CHECK_ROOM)
+        return EnvironmentFault(f"{self.name}: {last_lines(output)}", _CHECK_FREE_SPACE)
 
     def _put(self, name: str, source: Path | bytes) -> None:
-        """Files are kept by digest between sessions, so only what changed travels."""
+        """Uploads a file unless the device has it already. Files are kept by digest."""
         if isinstance(source, bytes):
             digest, size = hashlib.sha256(source).hexdigest(), len(source)
         else:
@@ -297,13 +163,13 @@ class RemoteDevice(Device):
             f'mkdir -p {quote(str(PurePosixPath(target).parent))} && rm -f "$target" && '
             '{ ln "$file" "$target" 2>/dev/null || cp "$file" "$target"; } && chmod 755 "$target"'
         )
-        if self._ask(place)[0]:
+        if self._execute(place)[0]:
             if isinstance(source, bytes):
                 (self._scratch / "upload").write_bytes(source)
                 source = self._scratch / "upload"
             partial = f"{self._folder}/.partial"
             self._upload(source, partial)
-            self._must(f"mv {quote(partial)} {quote(stored)} || exit; {place}")
+            self._execute_checked(f"mv {quote(partial)} {quote(stored)} || exit; {place}")
         self._placed[name] = digest
 
     def take(self, name: str) -> bytes | None:
@@ -311,7 +177,9 @@ class RemoteDevice(Device):
         self._placed.pop(name, None)
         taken = f"{self._folder}/.taken"
         move = f"mv {quote(path)} {quote(taken)} && wc -c <{quote(taken)}"
-        reply = self._must(f"cd {quote(self._folder)} && if [ -f {quote(path)} ]; then {move}; fi")
+        reply = self._execute_checked(
+            f"cd {quote(self._folder)} && if [ -f {quote(path)} ]; then {move}; fi"
+        )
         if not (size := as_text(reply).strip()):
             return None
         data = self._download(taken)
@@ -319,7 +187,8 @@ class RemoteDevice(Device):
         if data is None or str(len(data)) != size:
             got = "no file" if data is None else f"{len(data)} bytes"
             raise EnvironmentFault(
-                f"{self.name}: {self.FETCH} gave {got} for {name}, which has {size} bytes.",
+                f"{self.name}: {self.DOWNLOAD_COMMAND} gave {got} for {name}, "
+                f"which has {size} bytes.",
                 "Check the link and this machine's free space, then run the command again.",
             )
         return data
@@ -327,10 +196,96 @@ class RemoteDevice(Device):
     def _run(self, command: Sequence[str], env: Mapping[str, str], timeout: float) -> Outcome:
         words = ["env", *(f"{key}={value}" for key, value in env.items())]
         words += [*self.settings.launcher, *command]
-        # The inner shell leaves the program's process id, for adb to find its lines in logcat.
+        # The inner shell saves the process id, so that adb can find the program's logcat lines.
         start = shlex.join(["sh", "-c", 'echo $$ >.pid; exec "$@"', "sh", *words])
-        status, output = self._ask(f"cd {quote(self._folder)} && exec {start} </dev/null", timeout)
+        status, output = self._execute(
+            f"cd {quote(self._folder)} && exec {start} </dev/null", timeout
+        )
         # A session that has ended kills its programs and removes its folder.
-        if status and self._ask(f"[ -d {quote(self._folder)} ]")[0]:
-            raise lost(self.name)
+        if status and self._execute(f"[ -d {quote(self._folder)} ]")[0]:
+            raise connection_lost(self.name)
         return Outcome(status, as_text(output))
+
+
+@dataclass(frozen=True)
+class _Session:
+    # forge's folder on the device, which holds the store and the session's own folder.
+    home: str
+    # Set once the device stops answering.
+    lost: threading.Event
+
+
+def _session_script() -> str:
+    lines = Path(__file__).with_suffix(".sh").read_text().splitlines()
+    return " ".join(line.strip() for line in lines if line and not line.startswith("#"))
+
+
+@contextmanager
+def _open_session(
+    device: Device,
+    command: Sequence[str],
+    token: str,
+    explain: Callable[[str], EnvironmentFault],
+) -> Iterator[_Session]:
+    """Starts remote.sh with `command`. If that fails, `explain` turns its output into the error."""
+    link_timeout = device.settings.link_timeout
+    with spawned(command, stdin=subprocess.PIPE) as process:
+        session = _Session(_await_lock(device, process, token, explain), threading.Event())
+        stop = threading.Event()
+        arguments = (process, link_timeout, stop, session.lost)
+        heartbeat = threading.Thread(target=_send_heartbeats, args=arguments, daemon=True)
+        heartbeat.start()
+        try:
+            yield session
+        finally:
+            stop.set()
+            heartbeat.join()
+            # Old versions of adb do not forward the end of input, so send `end`.
+            with suppress(subprocess.TimeoutExpired):
+                process.communicate(b"end\n", timeout=0.1 if session.lost.is_set() else 5)
+
+
+def _send_heartbeats(
+    process: subprocess.Popen[bytes],
+    link_timeout: float,
+    stop: threading.Event,
+    lost: threading.Event,
+) -> None:
+    assert process.stdin
+    with suppress(OSError):
+        while not stop.wait(link_timeout / _HEARTBEATS_PER_TIMEOUT):
+            os.write(process.stdin.fileno(), b"\n")
+            if not next(chunks(process, link_timeout, stop), None):
+                break
+    if not stop.is_set():
+        lost.set()
+
+
+def _await_lock(
+    device: Device,
+    process: subprocess.Popen[bytes],
+    token: str,
+    explain: Callable[[str], EnvironmentFault],
+) -> str:
+    settings, output = device.settings, bytearray()
+    deadline, waiting = time.monotonic() + settings.lock_timeout, False
+    timeout = min(settings.timeout, 3 * settings.link_timeout)
+    while True:
+        try:
+            _, chunk = next(chunks(process, timeout), (False, b""))
+        except TimeoutError:
+            raise timed_out(device.name, timeout) from None
+        output += chunk
+        if not chunk or len(output) > MAX_LOG:
+            raise explain(as_text(bytes(output)).replace(f"{token} waiting", ""))
+        recent = as_text(bytes(output[-len(chunk) - 4096 :]))
+        if ready := re.search(rf"{token} ready (/[^\n\0]*)\n", recent):
+            return ready[1]
+        if not waiting and f"{token} waiting" in recent:
+            waiting = True
+            device.forge.reporter.note(f"Waiting for another job that is using {device.name}")
+        if waiting and time.monotonic() > deadline:
+            raise EnvironmentFault(
+                f"Another job has been using {device.name} for {settings.lock_timeout:g} s.",
+                "Try again later, or raise `lock_timeout` in the inventory.",
+            )

@@ -1,4 +1,4 @@
-"""What qemu and local share: a folder on this machine, and the system's root file system."""
+"""The base of the qemu and local devices: a folder here, and the system's root file system."""
 
 import shutil
 import tempfile
@@ -10,10 +10,11 @@ from tflite_forge.config.platforms import DEBIAN_ARCH
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.device.base import Device, NoDevice, Outcome
 from tflite_forge.device.capture import as_text, capture
+from tflite_forge.device.notes import STAND_IN
 from tflite_forge.resolve.tools.rootfs import RootFs, ensure_rootfs
 
-NAME_A_DEVICE = "Name a real one with --device ssh://user@host or --device adb://serial."
-# What each system's `libraries` promise.
+NAME_A_DEVICE = "Name a real device with --device ssh://user@host or --device adb://serial."
+# The packages that provide the `libraries` of every system.
 SYSTEM_PACKAGES = ("libc6", "libgcc-s1", "libstdc++6", "zlib1g")
 
 
@@ -27,7 +28,7 @@ class SameMachineDevice(Device):
         self.folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir=runs)))
 
     def _sound_root(self, recipe: Recipe, cleanup: ExitStack) -> RootFs:
-        """A library that the cache has lost would look like a fault of the binary under test."""
+        """Repairs a damaged root first, since a missing library would look like a faulty binary."""
         root = ensure_rootfs(self.forge, recipe)
         cleanup.enter_context(self.forge.cache.reading(root.entry.path))
         if root.entry.is_intact():
@@ -39,7 +40,7 @@ class SameMachineDevice(Device):
         system = self.platform.system
         if (suite := system.debian_suite or system.later_suite) is None:
             raise NoDevice(
-                f"There is no root file system for {system.name}, so nothing here can stand in.",
+                f"There is no root file system for {system.name}, so its programs cannot run here.",
                 NAME_A_DEVICE,
             )
         architecture = DEBIAN_ARCH[self.platform.arch]
@@ -51,15 +52,19 @@ class SameMachineDevice(Device):
         )
         root = self._sound_root(recipe, cleanup)
         if system.stand_in:
-            self.notes.append(f"Debian {suite} stands in for {system.name}")
+            self.notes.append(
+                f"{STAND_IN}Debian {suite}'s libraries replace those of {system.name}"
+            )
         if not system.debian_suite:
-            newer = f"it ran on Debian {suite}'s newer libraries"
-            self.notes.append(f"{newer}; only the audit speaks for {system.name}")
+            self.notes.append(
+                f"programs ran on Debian {suite}'s newer libraries; only the audit checks them "
+                f"against {system.name}"
+            )
         self.fingerprint |= {"system": f"Debian {suite}", "root": root.digest}
         return root
 
     def system_path(self, path: str) -> str:
-        """How a program that runs here names a path in the system's root file system."""
+        """Returns the path by which a program here finds a file of the system's root."""
         return path
 
     def _put(self, name: str, source: Path | bytes) -> None:

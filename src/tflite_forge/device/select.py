@@ -1,4 +1,4 @@
-"""Turns what a user gives to --device into a session on that device."""
+"""Opens the device that --device names."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -34,11 +34,13 @@ def open_device(
     env: Mapping[str, str] | None = None,
     timeout: float | None = None,
 ) -> Iterator[Device]:
-    """Connects, and cleans up afterwards. A named or remote device is locked, even against us.
+    """Connects to a device, and cleans up afterwards.
 
-    An empty `spec` is `local` or `qemu`; where neither can serve, it raises NoDevice.
-    `qemu://BOARD` runs the platform's programs as that board.
-    `env` and `packages` (Debian's; only qemu and local use them) add to the inventory's.
+    An empty `spec` chooses `local` or `qemu`, and raises NoDevice if neither fits the platform.
+    `qemu://BOARD` emulates that board. `env` and `packages` are added to the inventory's; the
+    packages are Debian's, and only qemu and local install them.
+
+    A named or remote device is locked, so opening it twice blocks even within one process.
     """
     name, settings = _look_up(forge, spec.strip() or _default(platform))
     kind = _kind(name, settings.address)
@@ -72,7 +74,7 @@ def open_device(
 
 @contextmanager
 def open_counter(device: Device) -> Iterator[CountingQemu | None]:
-    """A second session like `device` that counts instructions. Only qemu can."""
+    """Opens a second session that counts instructions. Yields None unless `device` is qemu."""
     if not isinstance(device, QemuDevice):
         yield None
         return
@@ -84,9 +86,9 @@ def open_counter(device: Device) -> Iterator[CountingQemu | None]:
 
 @contextmanager
 def open_other_boards(device: Device, flags: Sequence[str]) -> Iterator[list[Device]]:
-    """qemu as each other board of the family that can run a build with these Bazel flags.
+    """Opens qemu for each other board of the family that can run a build with these Bazel flags.
 
-    Only plain `qemu` has others: whoever names a board or a real device gets just that one.
+    This applies only to plain `qemu`. A user who names a board or a real device gets only that.
     """
     forge, is_plain = device.forge, device.settings.address.lower() == "qemu"
     platforms = other_boards(forge.catalog, device.platform, flags) if is_plain else []
@@ -132,7 +134,7 @@ def _default(platform: Platform) -> str:
 
 
 def _refuse_password(address: str) -> None:
-    """It would become part of the device's name, in every message and record."""
+    """A password would become part of the device's name, in every message and record."""
     if ":" in address.rpartition("@")[0].split("://", 1)[-1]:
         raise InputError(
             "The address of a device takes no password.",

@@ -1,4 +1,4 @@
-"""A board behind the system's own ssh, with the user's configuration and host keys."""
+"""A board reached through the system's ssh, with the user's configuration and host keys."""
 
 import re
 from collections.abc import Mapping
@@ -18,20 +18,20 @@ _ADDRESS = re.compile(
 
 
 class SshDevice(RemoteDevice):
-    FETCH = "`cat` over ssh"
-    ADVICE: Mapping[str, str] = {
+    DOWNLOAD_COMMAND = "`cat` over ssh"
+    FIXES: Mapping[str, str] = {
         "IDENTIFICATION HAS CHANGED|has changed and you": (
             "The host key differs from the known one. If the board was flashed again, remove the "
             "old key with `ssh-keygen -R HOST`, and connect once with ssh."
         ),
         "Host key verification failed": "Connect once with ssh, and check and accept the host key.",
-        r"Permission denied \(": "forge types no password. Install a key with `ssh-copy-id`.",
+        r"Permission denied \(": "forge cannot enter a password. Install a key with `ssh-copy-id`.",
         "Could not resolve|refused|No route|timed out|unreachable": (
             "Check the address, and that the board is on and runs an ssh server."
         ),
     }
 
-    def _reach(self) -> None:
+    def _prepare_client(self) -> None:
         found = _ADDRESS.fullmatch(self.settings.address)
         if not found or not 0 < int(found["port"] or 22) < 65536:
             raise InputError(
@@ -57,10 +57,10 @@ class SshDevice(RemoteDevice):
     def _shell(self, line: str, *, first: bool = False) -> list[str]:
         return [*self._ssh, f"-oControlMaster={'yes' if first else 'no'}", "--", self._host, line]
 
-    # Files travel through `cat`, since many boards have no SFTP server.
+    # Files are copied with `cat`, since many boards have no SFTP server.
     def _upload(self, source: Path, target: str) -> None:
         with source.open("rb") as stream:
-            self._must(f"cat >{quote(target)}", stdin=stream.fileno())
+            self._execute_checked(f"cat >{quote(target)}", stdin=stream.fileno())
 
     def _download(self, source: str) -> bytes:
-        return self._must(f"cat {quote(source)}", limit=MAX_FILE)
+        return self._execute_checked(f"cat {quote(source)}", limit=MAX_FILE)

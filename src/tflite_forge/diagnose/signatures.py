@@ -1,8 +1,8 @@
-"""What is known about log lines, from the files in configs/signatures."""
+"""Loads the log signatures and line patterns in configs/signatures."""
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Self
 
@@ -15,7 +15,7 @@ from tflite_forge.config.yaml_files import ConfigError, Problem, validate
 
 FOLDER = "configs/signatures"
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
-# Placeholders that any advice may use, as they read when the log's tool has no word of its own.
+# Placeholders that any fix may use, with their text for a tool that defines none of its own.
 TERMS = {
     "copts": "the compiler's flags",
     "cxxopts": "the C++ compiler's flags",
@@ -41,13 +41,13 @@ Texts = Annotated[
 
 
 class Clue(Model):
-    """A line that holds one of the texts, and in which the pattern is found if there is one."""
+    """Matches a line that contains one of the texts and, if there is a pattern, matches it too."""
 
     text: Texts
     pattern: Pattern | None = None
 
     def match(self, line: str) -> dict[str, str] | None:
-        """What the pattern's named groups caught."""
+        """Returns the pattern's named groups, or None if the line does not match."""
         if not any(text in line for text in self.text):
             return None
         if not self.pattern:
@@ -59,19 +59,19 @@ class Clue(Model):
 class Signature(Clue):
     cause: Prose
     fix: Prose
-    # By tool, in place of `fix`.
+    # Replaces `fix` for the logs of these tools.
     fix_for: dict[Name, Prose] = {}
     # The machine or the network is at fault, not the sources or the flags.
     environment: bool = False
-    # Gives way to any other signature of the same line.
+    # Any other signature that matches the same line is preferred.
     general: bool = False
-    # Not an error in itself, so it is the answer only in a log that has none.
+    # Not an error in itself, so it is reported only for a log without errors.
     weak: bool = False
-    # Follows from another error, which is the answer if the log has it.
+    # Follows from another error, which is reported instead if the log has it.
     symptom: bool = False
     # Programs often catch it and try something else, so a later exception counts for more.
     survivable: bool = False
-    # For a message that means several things: what the lines above it must hold, and must not.
+    # For an ambiguous message: a pattern that the lines above it must match, or must not.
     above: Pattern | None = None
     unless_above: Pattern | None = None
 
@@ -88,9 +88,9 @@ class Signature(Clue):
             return False
         return not self.above or bool(re.search(self.above, lines, re.MULTILINE))
 
-    def explain(self, caught: dict[str, str], tools: Sequence[str] = ()) -> tuple[str, str]:
-        """The advice is that for the first of `tools` that has its own."""
-        words = TERMS | caught
+    def explain(self, groups: dict[str, str], tools: Sequence[str] = ()) -> tuple[str, str]:
+        """Returns the cause and the fix, preferring the fix for the first of `tools` with one."""
+        words = TERMS | groups
         advice = next((self.fix_for[it] for it in tools if it in self.fix_for), self.fix)
         cause, fix = (
             _PLACEHOLDER.sub(lambda name: words[name[1]][:200], it) for it in (self.cause, advice)
@@ -99,12 +99,12 @@ class Signature(Clue):
 
 
 class Tool(Model):
-    """A program that writes logs, known by any of the texts anywhere in one."""
+    """A program that writes logs. It is recognised by any of the texts, anywhere in a log."""
 
     text: Texts
-    # Another tool that it runs, and whose advice serves where it has none.
+    # Another tool that this one runs. Its fixes are used where this tool has none.
     runs: Name | None = None
-    # Its words for the placeholders in TERMS.
+    # This tool's text for the placeholders in TERMS.
     terms: dict[Name, Line] = {}
 
 
@@ -113,29 +113,29 @@ class SignatureFile(Model):
     signatures: dict[Name, Signature] = Field(default_factory=dict)
     # Lines that report an error, whether or not a signature explains them.
     errors: tuple[Clue, ...] = ()
-    # Errors that only announce a failure, whose reason follows.
+    # Errors that only announce a failure, whose cause follows.
     announcements: tuple[Clue, ...] = ()
-    # Lines that only say that something failed, after its reason.
+    # Lines that only say that something failed, and come after the cause.
     endings: tuple[Clue, ...] = ()
     # Lines after which the errors so far no longer count.
     recoveries: tuple[Clue, ...] = ()
     # Lines that look alarming and are not.
     harmless: tuple[Pattern, ...] = ()
-    # Lines above a reason that may not follow at all, as a traceback's first.
+    # Lines that open a report whose cause may be missing, such as the first line of a traceback.
     headings: tuple[Clue, ...] = ()
     # Lines that name an exception and give its message.
     exceptions: tuple[Clue, ...] = ()
     # Lines that say that the next exception was raised because of the last one.
     wrappings: tuple[Clue, ...] = ()
-    # Errors as a logger writes them, after which a program may well go on.
+    # Errors written by a logger, after which a program often continues.
     logged: tuple[Pattern, ...] = ()
-    # Where a log shows several, the first counts.
+    # If a log matches several tools, the first one listed is used.
     tools: dict[Name, Tool] = {}
 
 
 @dataclass(frozen=True)
 class LogKnowledge:
-    """All the files joined. Of the signatures that match one line, the first wins."""
+    """The contents of all signature files. If several signatures match a line, the first wins."""
 
     signatures: dict[str, Signature]
     errors: tuple[Clue, ...]
@@ -143,16 +143,16 @@ class LogKnowledge:
     endings: tuple[Clue, ...]
     recoveries: tuple[Clue, ...]
     harmless: tuple[re.Pattern[str], ...]
-    headings: tuple[Clue, ...] = ()
-    exceptions: tuple[Clue, ...] = ()
-    wrappings: tuple[Clue, ...] = ()
-    logged: tuple[re.Pattern[str], ...] = ()
-    tools: dict[str, Tool] = field(default_factory=dict)
+    headings: tuple[Clue, ...]
+    exceptions: tuple[Clue, ...]
+    wrappings: tuple[Clue, ...]
+    logged: tuple[re.Pattern[str], ...]
+    tools: dict[str, Tool]
 
-    def advice(self, signature: Signature, caught: dict[str, str], tool: str) -> tuple[str, str]:
+    def advice(self, signature: Signature, groups: dict[str, str], tool: str) -> tuple[str, str]:
         if not (known := self.tools.get(tool)):
-            return signature.explain(caught)
-        return signature.explain(known.terms | caught, (tool, known.runs or tool))
+            return signature.explain(groups)
+        return signature.explain(known.terms | groups, (tool, known.runs or tool))
 
     @cached_property
     def _by_text(self) -> dict[str, list[tuple[int, str]]]:
@@ -163,13 +163,13 @@ class LogKnowledge:
         return index
 
     def signatures_with(self, texts: list[str]) -> list[str]:
-        """The names of the signatures that have one of the texts, the winning one first."""
+        """Returns the names of the signatures that have one of the texts, in order of priority."""
         ranked = {entry for text in texts for entry in self._by_text.get(text, ())}
         return [name for _, name in sorted(ranked)]
 
     @cached_property
-    def class_texts(self) -> set[str]:
-        """Those that say what kind of line it is, without a signature."""
+    def classifying_texts(self) -> set[str]:
+        """The texts that classify a line without a signature, as an error for example."""
         clues = (
             *(*self.errors, *self.announcements, *self.endings, *self.recoveries),
             *(*self.headings, *self.exceptions, *self.wrappings),
@@ -178,12 +178,12 @@ class LogKnowledge:
 
     @property
     def texts(self) -> set[str]:
-        return self.class_texts | self._by_text.keys()
+        return self.classifying_texts | self._by_text.keys()
 
 
 def load_knowledge(catalog: Catalog) -> LogKnowledge:
     problems: list[Problem] = []
-    paths = [hidden[0] for hidden in catalog.listing(FOLDER).values()]
+    paths = [candidates[0] for candidates in catalog.listing(FOLDER).values()]
     paths.sort(key=lambda path: path.parent != catalog.project / FOLDER)
     read = [validate(SignatureFile, catalog.document(path, problems), problems) for path in paths]
     if problems:

@@ -1,6 +1,6 @@
-"""Reads the output of benchmark_model, from TensorFlow 1.13 to LiteRT. A log may hold many runs.
+"""Parses the output of benchmark_model, from TensorFlow 1.13 to LiteRT.
 
-What one run of benchmark_model said. Times are in microseconds.
+A log may hold many runs. All times are in microseconds.
 """
 
 import math
@@ -11,12 +11,13 @@ from functools import partial
 
 from tflite_forge.config.catalog import builtin_delegates
 from tflite_forge.config.products import Delegate
+from tflite_forge.diagnose.logs import without_prefix
 from tflite_forge.run.delegation import MAX_LINE, Delegation, DelegationReader
 
 
 @dataclass
 class Statistics:
-    """Over the measured inferences. The tool prints less for a single one."""
+    """Statistics of the measured inferences. The tool prints fewer for a single inference."""
 
     count: int
     mean: float | None = None
@@ -35,7 +36,7 @@ class OperatorTime:
 
 @dataclass
 class BenchRun:
-    # Where it starts in the log.
+    # The line of the log at which the run starts.
     line: int = 1
     model: str = ""
     threads: int | None = None
@@ -57,7 +58,7 @@ class BenchRun:
 
     @property
     def startup(self) -> float | None:
-        """Delegates put off some of their set-up until the first inference, so that counts too."""
+        """The initialization time, plus the set-up that delegates defer to the first inference."""
         if self.init is None or self.inference is None:
             return None
         return self.init + max(0, (self.first_inference or 0) - self.inference)
@@ -87,32 +88,39 @@ _LITERT_STATISTICS = {
 }
 _PREFIX = re.compile(r"^(?:I tflite +: )?(?:(?:INFO|VERBOSE|WARNING|WARN|ERROR): )?")
 # What a browser or a mail program puts in place of a space.
-_SPACES = dict.fromkeys((0xA0, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000), " ")
+_SPACES = re.compile(r"[\xa0\u2000-\u200a\u202f\u205f\u3000]")
 
 Handler = Callable[["_Reader", re.Match[str]], None]
 _RULES: list[tuple[re.Pattern[str], Handler]] = []
-
-
-def _on(pattern: str) -> Callable[[Handler], Handler]:
-    """The first rule that finds its pattern in a line takes the line."""
-
-    def register(handler: Handler) -> Handler:
-        _RULES.append((re.compile(pattern), handler))
-        return handler
-
-    return register
+_KEYWORDS: set[str] = set()
 
 
 def parse_log(
-    lines: Iterable[tuple[int, str]], delegates: Sequence[Delegate] = ()
+    blocks: Iterable[tuple[int, str]], delegates: Sequence[Delegate] = ()
 ) -> list[BenchRun]:
-    """From numbered lines, the runs that gave a timing, failed, or began and were cut off."""
+    """Returns the runs that gave a timing, failed, or started and were cut off.
+
+    Each block is one or more lines with the number of the first, as `read_blocks` yields them.
+    """
     reader = _Reader(delegates or builtin_delegates())
-    for reader.line, line in lines:
-        text = line[:MAX_LINE].translate(_SPACES).rstrip()
-        reader.take(_PREFIX.sub("", text, count=1))
+    for first, block in blocks:
+        reader.take_block(first, block if block.isascii() else _SPACES.sub(" ", block))
     reader.close_run()
     return reader.runs
+
+
+def _on(pattern: str, *keywords: str) -> Callable[[Handler], Handler]:
+    """Registers a rule. A line goes to the first rule whose pattern matches it.
+
+    Every line that the pattern matches must contain one of the lower-case `keywords`.
+    """
+
+    def register(handler: Handler) -> Handler:
+        _RULES.append((re.compile(pattern), handler))
+        _KEYWORDS.update(keywords)
+        return handler
+
+    return register
 
 
 def _pairs(text: str, separator: str) -> dict[str, float]:
@@ -126,12 +134,31 @@ class _Reader:
         self.line = 0
         self._run = BenchRun(line=0)
         self._started = False
-        self._blocks: list[Statistics] = []
+        self._statistics_lines: list[Statistics] = []
         self._columns: list[str] = []
         self._in_run_order = self._profiling_init = False
         self._delegations = DelegationReader(delegates, self._current_delegations)
+        self._keywords = _KEYWORDS | self._delegations.keywords
 
-    def take(self, text: str) -> None:
+    def take_block(self, first: int, block: str) -> None:
+        """Skips the lines that have no keyword, which is much faster than trying every rule."""
+        lowered = block.lower()
+        present = [keyword for keyword in self._keywords if keyword in lowered]
+        if not (present or self._in_list):
+            return
+        has_keyword = re.compile("|".join(map(re.escape, present))).search
+        for self.line, line in enumerate(block.removesuffix("\n").split("\n"), first):
+            if self._in_list or has_keyword(line.lower()):
+                for part in line.split("\r"):
+                    text = without_prefix(part)[:MAX_LINE].rstrip()
+                    self._take_line(_PREFIX.sub("", text, count=1))
+
+    @property
+    def _in_list(self) -> bool:
+        """Whether the next line may continue a table or a list, whose rows have no keyword."""
+        return bool(self._columns) or self._delegations.in_refusals
+
+    def _take_line(self, text: str) -> None:
         if self._columns and self._profile_row(text):
             return
         self._columns = []
@@ -144,67 +171,74 @@ class _Reader:
 
     def close_run(self) -> None:
         run = self._run
-        if self._blocks and run.statistics is None and run.inference is not None:
+        if self._statistics_lines and run.statistics is None and run.inference is not None:
             self._attach_statistics(run.inference)
         if run.inference is None and not run.failure and (self._started or run.init is not None):
             run.failure = "the log ends before the run's timings"
         if run.inference is not None or run.failure:
             self.runs.append(run)
-        self._run, self._blocks = BenchRun(line=0), []
+        self._run, self._statistics_lines = BenchRun(line=0), []
         self._started = self._profiling_init = self._in_run_order = False
 
     def _attach_statistics(self, inference: float) -> None:
-        """The warm-up's line comes first, and an excerpt may hold either line alone."""
-        last = self._blocks[-1]
+        """Uses the last statistics line unless it is the warm-up's, as it may be in an excerpt."""
+        last = self._statistics_lines[-1]
         if last.mean is None:
             return
         close = partial(math.isclose, last.mean, rel_tol=1e-3, abs_tol=1)
         if close(inference):
             self._run.statistics = last
-        elif len(self._blocks) > 1 or not close(self._run.warmup or 0):
+        elif len(self._statistics_lines) > 1 or not close(self._run.warmup or 0):
             self._run.failure = (
                 f"the summary says {inference:g} us and the measurements say {last.mean:g} us, "
                 "so the log is cut or mixes two runs"
             )
 
-    def _before_results(self) -> BenchRun:
-        """The run for a line that comes before the timings: a new one, if this one has ended."""
+    def _run_in_progress(self) -> BenchRun:
+        """Returns the run that a set-up line belongs to, starting a new one if the last ended."""
         if self._run.inference is not None or self._run.failure == "Benchmarking failed":
             self.close_run()
         return self._run
 
     def _current_delegations(self) -> list[Delegation]:
-        run = self._before_results()
+        run = self._run_in_progress()
         run.line = run.line or self.line
         return run.delegations
 
-    @_on(r"^STARTING!")
+    @_on(r"^STARTING!", "starting!")
     def _start(self, match: re.Match[str]) -> None:
         self.close_run()
         self._started = True
 
-    @_on(r"^Graph: \[(.*)\]$")
+    @_on(r"^Graph: \[(.*)\]$", "graph: [")
     def _model(self, match: re.Match[str]) -> None:
-        self._before_results().model = match[1]
+        self._run_in_progress().model = match[1]
 
-    @_on(r"^(?:Num threads|#threads used for CPU inference): \[(-?\d{1,4})\]")
+    @_on(r"^(?:Num threads|#threads used for CPU inference): \[(-?\d{1,4})\]", "threads")
     def _threads(self, match: re.Match[str]) -> None:
-        self._before_results().threads = int(match[1])
+        self._run_in_progress().threads = int(match[1])
 
-    @_on(r"^The number of items in (--\w+) \(\S* with (\d+) items\) must match .* with (\d+) items")
+    @_on(
+        r"^The number of items in (--\w+) \(\S* with (\d+) items\) must match .* with (\d+) items",
+        "the number of items",
+    )
     def _mismatched_lists(self, match: re.Match[str]) -> None:
-        self._before_results().warnings.append(
+        self._run_in_progress().warnings.append(
             f"{match[1]} has {match[2]} items for {match[3]} inputs, so it was not applied as "
             "meant. `bench --profile` derives these flags from the model."
         )
 
-    @_on(r"Unconsumed cmdline flags: .*|\b\w+ acceleration is unsupported on this platform")
+    @_on(
+        r"Unconsumed cmdline flags: .*|\b\w+ acceleration is unsupported on this platform",
+        "unconsumed",
+        "accelerat",
+    )
     def _ignored(self, match: re.Match[str]) -> None:
-        self._before_results().warnings.append(match[0][:300])
+        self._run_in_progress().warnings.append(match[0][:300])
 
-    @_on(r"(?i)\bFully accelerated: *(true|yes|1|false|no|0)\b")
+    @_on(r"(?i)\bFully accelerated: *(true|yes|1|false|no|0)\b", "accelerat")
     def _fully_accelerated(self, match: re.Match[str]) -> None:
-        """LiteRT says this of all its accelerators together, XNNPACK among them."""
+        """LiteRT reports this for all its accelerators together, including XNNPACK."""
         working = [it for it in self._run.delegations if not it.idle]
         if match[1].lower() in ("false", "no", "0"):
             self._run.warnings.append("LiteRT says that the model is not fully accelerated")
@@ -213,91 +247,98 @@ class _Reader:
         elif not any(it.extent == "all" for it in working):
             self._run.delegations.append(Delegation("LiteRT's accelerators", "all"))
 
-    @_on(r"Loading shared library: \S*libLiteRtDispatch")
+    @_on(r"Loading shared library: \S*libLiteRtDispatch", "liblitertdispatch")
     def _npu(self, match: re.Match[str]) -> None:
         if all(it.delegate != "npu" for it in self._current_delegations()):
             self._run.delegations.append(Delegation("npu"))
 
-    @_on(r"Failed to (?:apply \w+ delegate|load model|allocate tensors|initialize the interpreter)")
+    @_on(
+        r"Failed to (?:apply \w+ delegate|load model|allocate tensors|initialize the interpreter)",
+        "failed to ",
+    )
     def _error(self, match: re.Match[str]) -> None:
-        run = self._before_results()
+        run = self._run_in_progress()
         run.failure = run.failure or match[0]
 
-    @_on(r"Benchmarking failed")
+    @_on(r"Benchmarking failed", "benchmarking failed")
     def _failed(self, match: re.Match[str]) -> None:
         self._run.failure = self._run.failure or match[0]
         self._run.line = self._run.line or self.line
         self.close_run()
 
-    @_on(rf"Initialized session in ({_NUMBER})ms")
+    @_on(rf"Initialized session in ({_NUMBER})ms", "initializ")
     def _initialized(self, match: re.Match[str]) -> None:
-        self._before_results().init = 1000 * float(match[1])
+        self._run_in_progress().init = 1000 * float(match[1])
 
-    @_on(r"^(?:Timings \(microseconds\)|Memory \(bytes\)): ")
+    @_on(r"^(?:Timings \(microseconds\)|Memory \(bytes\)): ", "timings (", "memory")
     def _profiler_totals(self, match: re.Match[str]) -> None:
-        """They look like the run's own statistics, and are not."""
+        """Ignores the profiler's totals, which look like the run's own statistics."""
 
-    @_on(rf"\bcount={_COUNT}(?: first=\d| curr=\d|$)")
+    @_on(rf"\bcount={_COUNT}(?: first=\d| curr=\d|$)", "count=")
     def _statistics(self, match: re.Match[str]) -> None:
-        run, found = self._before_results(), _pairs(match.string[match.start() :], "=")
-        if not self._blocks:
+        run, found = self._run_in_progress(), _pairs(match.string[match.start() :], "=")
+        if not self._statistics_lines:
             run.first_inference = found.get("first", found.get("curr"))
         only = found.get("curr") if "first" not in found else None
-        fields = (found.get(key, only) for key in ("avg", "min", "max"))
-        mean, fastest, slowest = fields
-        self._blocks.append(
+        mean, fastest, slowest = (found.get(key, only) for key in ("avg", "min", "max"))
+        self._statistics_lines.append(
             Statistics(int(match[1]), mean, fastest, slowest, found.get("std"), found.get("median"))
         )
 
-    @_on(r"[Ii]nference timings in us: (.*)")
+    @_on(r"[Ii]nference timings in us: (.*)", "inference")
     def _summary(self, match: re.Match[str]) -> None:
-        run = self._before_results()
+        run = self._run_in_progress()
         self._started = True
-        if len(self._blocks) < 2:
+        if len(self._statistics_lines) < 2:
             run.first_inference = None
         for key, value in _pairs(match[1], ": ").items():
             if key in _SUMMARY_FIELDS and value >= 0:
                 setattr(run, _SUMMARY_FIELDS[key], value)
 
-    @_on(rf"(Model initialization|(?:Warmup|Inference) \((\w+)\)): +({_NUMBER})( ms.*|$)")
+    @_on(
+        rf"(Model initialization|(?:Warmup|Inference) \((\w+)\)): +({_NUMBER})( ms.*|$)",
+        "initializ",
+        "warmup (",
+        "inference",
+    )
     def _litert_result(self, match: re.Match[str]) -> None:
         value = 1000 * float(match[3])
-        # Only the deviation has no unit; any other figure without one was cut off.
+        # Only the deviation has no unit. Any other figure without a unit was cut off.
         if not match[4] and match[2] != "std":
             return
         if name := _LITERT_FIELDS.get(match[1]):
-            setattr(run := self._before_results(), name, value)
+            setattr(run := self._run_in_progress(), name, value)
             if name == "inference":
                 count = re.search(rf"{_COUNT} runs", match[4])
                 run.statistics = Statistics(int(count[1]) if count else 0, value)
         elif self._run.statistics and (name := _LITERT_STATISTICS.get(match[1])):
             setattr(self._run.statistics, name, value)
 
-    @_on(r"[Mm]emory footprint (?:delta from the start of the tool )?\(MB\): (.*)")
+    @_on(r"[Mm]emory footprint (?:delta from the start of the tool )?\(MB\): (.*)", "memory")
     def _memory(self, match: re.Match[str]) -> None:
         self._run.memory |= _pairs(match[1], "=")
 
-    @_on(rf"peak memory footprint \(MB\) via periodic monitoring: ({_NUMBER})")
+    @_on(rf"peak memory footprint \(MB\) via periodic monitoring: ({_NUMBER})", "memory")
     def _peak_memory(self, match: re.Match[str]) -> None:
         self._run.memory["peak"] = float(match[1])
 
-    @_on(r"Profiling Info for (Benchmark Initialization|Regular Benchmark Runs)")
+    @_on(r"Profiling Info for (Benchmark Initialization|Regular Benchmark Runs)", "profiling info")
     def _profile_kind(self, match: re.Match[str]) -> None:
         self._profiling_init = "Initialization" in match[1]
 
-    @_on(r"^ ?={10,} ([A-Za-z ]+) ={10}")
+    @_on(r"^ ?={10,} ([A-Za-z ]+) ={10}", "==========")
     def _heading(self, match: re.Match[str]) -> None:
         # The other tables repeat this one's rows.
         self._in_run_order = match[1] == "Run Order" and not self._profiling_init
 
-    @_on(r"\[node type\](.*)\[Name\]")
+    @_on(r"\[node type\](.*)\[Name\]", "[node type]")
     def _profile_header(self, match: re.Match[str]) -> None:
         columns = re.findall(r"\[([^\[\]]*)\]", match[1])
         if self._in_run_order and "avg ms" in columns:
             self._columns = columns
 
     def _profile_row(self, text: str) -> bool:
-        """The type and the name may hold spaces, so the row is found by its run of numbers."""
+        """Parses a table row by its run of numbers, since the type and the name may hold spaces."""
         words, streak = text.split(), 0
         for at, word in enumerate(words):
             streak = streak + 1 if at and re.fullmatch(rf"{_NUMBER}%?", word) else 0

@@ -1,4 +1,4 @@
-"""The files that go to a device, whoever built them, and their installation there."""
+"""The files that are copied to a device, from a forge build or from elsewhere."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -14,8 +14,7 @@ from tflite_forge.config.products import Delegate, Role
 from tflite_forge.device.base import Device
 from tflite_forge.run.setups import Setup
 
-# The delegate that stands for a plug-in which no file of the catalog describes, and where that
-# plug-in lies on the device.
+# The delegate name for a plug-in that the catalog does not describe, and its path on the device.
 ANY_PLUGIN = "external"
 PLUGIN = "plugin/delegate.so"
 _ON_DEVICE = ("/", "./")
@@ -24,13 +23,13 @@ _ON_DEVICE = ("/", "./")
 @dataclass(frozen=True)
 class Binaries:
     platform: Platform
-    # By their paths on the device.
+    # The local file for each path on the device.
     files: Mapping[str, Path]
     by_role: Mapping[Role, ShippedFile]
-    # All that are known, by name, and the names of those that these files hold.
+    # Every known delegate by name, and which of them these files contain.
     delegates: Mapping[str, Delegate]
     built_with: tuple[str, ...]
-    # The path of a forge_runner among `files`. Without one, it is compiled when it is needed.
+    # The path of a forge_runner among `files`. If empty, one is compiled on demand.
     runner: str = ""
     # Whether the files find each other only through LD_LIBRARY_PATH.
     need_search_path: bool = False
@@ -49,10 +48,10 @@ class Binaries:
                 if (own := artifacts.with_role(file.role))
             },
             delegates,
-            # An older manifest may name one whose file stayed in another project.
+            # An older manifest may name a delegate whose YAML file is in another project.
             tuple(name for name in manifest.delegates if name in delegates),
             runner.path if runner else "",
-            # On Linux they must find each other through $ORIGIN. Android before 7 cannot.
+            # On Linux the files must find each other through $ORIGIN, which Android 6 lacks.
             need_search_path=manifest.platform.system.os == "android",
         )
 
@@ -83,14 +82,14 @@ class Binaries:
         return self.delegates[name]
 
     def library_of(self, delegate: Delegate) -> str:
-        """Its path among `files`, or the device's own. Empty if it has none here."""
+        """Returns the delegate's library: a path in `files`, a path on the device, or ""."""
         wanted = delegate.use.library or ""
         if wanted.startswith(_ON_DEVICE) or wanted in self.files:
             return wanted
         return next((it for it in self.files if fnmatchcase(PurePosixPath(it).name, wanted)), "")
 
     def identity(self, setup: Setup) -> dict[str, object]:
-        """All of a setup that can change a verdict, with nothing of this machine."""
+        """Returns the settings that can change a check's result, without any local paths."""
         found = {key: value for key, value in setup.evidence().items() if key != "profile"}
         delegate = self.delegates.get(setup.delegate)
         if delegate and delegate.use.plugin:
@@ -102,7 +101,7 @@ class Binaries:
         return found
 
     def install(self, device: Device, prefix: str = "") -> "Installation":
-        """A `prefix` such as "other/" lets two builds share one session on a device."""
+        """Copies the files to the device. With a `prefix`, two builds can share a session."""
         device.put({prefix + path: source for path, source in self.files.items()})
         return Installation(self, device, prefix)
 
@@ -114,7 +113,7 @@ class Installation:
     prefix: str = ""
 
     def place(self, path: str) -> str:
-        """How a command on the device names one of the files."""
+        """Returns the path by which a command on the device finds one of the files."""
         return path if path.startswith(_ON_DEVICE) else f"./{self.prefix}{path}"
 
     @property

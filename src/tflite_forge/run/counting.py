@@ -1,4 +1,4 @@
-"""The instructions of one inference: what a process executes with more inferences than with one."""
+"""Counts the instructions of one inference, by comparing runs with more and fewer repeats."""
 
 import math
 from dataclasses import replace
@@ -10,16 +10,16 @@ from tflite_forge.run.drivers.base import Driver
 from tflite_forge.run.result import Instructions, Run
 from tflite_forge.run.setups import Setup, Workload
 
-# Start-up differs by a few thousand instructions from one process to the next, since programs
-# print times. This much extra work makes that a thousandth.
-_LEAST_EXTRA_WORK = 4_000_000
-_MOST_EXTRA_RUNS = 1000
+# Start-up varies by a few thousand instructions between processes, because programs print times.
+# With this much extra work, the error is about 0.1%.
+_MIN_EXTRA_INSTRUCTIONS = 4_000_000
+_MAX_EXTRA_RUNS = 1000
 
 
 def counted_process(
     driver: Driver, setup: Setup, workload: Workload
 ) -> tuple[Run, tuple[int, ...]]:
-    """With all the instructions of each thread, from the start of the process to its end."""
+    """Returns the run, and each thread's instruction count over the whole process."""
     counter = driver.device
     assert isinstance(counter, CountingQemu)
     run = driver.run(setup, workload)
@@ -29,7 +29,7 @@ def counted_process(
 
 
 def counted_run(driver: Driver, setup: Setup, workload: Workload, *, rough: bool = False) -> Run:
-    """Unless it fails, its cost has instructions. The driver's device comes from `open_counter`."""
+    """Returns a run with `cost.instructions` set. The device must come from `open_counter`."""
     counter = driver.device
     assert isinstance(counter, CountingQemu)
     counts: dict[int, tuple[int, ...]] = {}
@@ -41,8 +41,8 @@ def counted_run(driver: Driver, setup: Setup, workload: Workload, *, rough: bool
     if (run := repeated(1)).failure or (run := repeated(2)).failure:
         return run
     extra, estimate = 1, max(1, sum(counts[2]) - sum(counts[1]))
-    if estimate < _LEAST_EXTRA_WORK and not rough:
-        extra = min(_MOST_EXTRA_RUNS, math.ceil(_LEAST_EXTRA_WORK / estimate))
+    if estimate < _MIN_EXTRA_INSTRUCTIONS and not rough:
+        extra = min(_MAX_EXTRA_RUNS, math.ceil(_MIN_EXTRA_INSTRUCTIONS / estimate))
         if (run := repeated(1 + extra)).failure:
             return run
     pairs = zip_longest(counts[1 + extra], counts[1], fillvalue=0)

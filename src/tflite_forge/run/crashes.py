@@ -1,32 +1,21 @@
-"""Words for a program that ended badly, and whether the device is to blame."""
+"""Describes how a program failed, and detects failures that the device caused."""
 
 import re
 import signal
-import tempfile
 from collections.abc import Mapping
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from tflite_forge.base.errors import EnvironmentFault
-from tflite_forge.config.platforms import TRIPLE
 from tflite_forge.device.base import Device, Outcome
 from tflite_forge.device.capture import last_lines
-from tflite_forge.engine.base import Mount
-from tflite_forge.run.compiling import run_tool
-
-_MODES = {
-    "thumb": ("-marm", "-Mforce-thumb"),
-    "arm": ("-marm",),
-    "aarch64": ("-maarch64",),
-    "x86_64": ("-mi386:x86-64",),
-}
 
 
 def blame_device(device: Device, log: str) -> None:
-    """Raises where the log of a failed program points at the device, and not at the binary."""
+    """Raises EnvironmentFault if a failed program's log points at the device, not the binary."""
     if re.search("Permission denied|No space left on device|Read-only file system", log):
         raise EnvironmentFault(
             f"{device.name}: {last_lines(log)}",
-            "Give the device a `folder` in the inventory that has room and is not noexec.",
+            "Give the device a `folder` in the inventory that has free space and is not noexec.",
         )
     if device.too_old and re.search("not found|cannot locate symbol", log):
         raise EnvironmentFault(
@@ -35,7 +24,7 @@ def blame_device(device: Device, log: str) -> None:
         )
 
 
-def ending(outcome: Outcome) -> str:
+def describe_exit(outcome: Outcome) -> str:
     status = outcome.status
     how = _signal_name(status - 128) if 128 < status < 160 else f"exit status {status}"
     return f"{how}: {last_lines(outcome.log)}".removesuffix(": ")
@@ -47,30 +36,33 @@ def _signal_name(number: int) -> str:
     return f"{(signal.strsignal(number) or '').lower()} ({signal.Signals(number).name})"
 
 
-def crash_text(device: Device, facts: Mapping[str, str], outcome: Outcome) -> str:
-    """From what the runner's signal handler wrote. An illegal instruction is named."""
+def describe_crash(device: Device, facts: Mapping[str, str], outcome: Outcome) -> str:
+    """Describes a crash from the runner's signal report, naming an illegal instruction."""
     if "signal" not in facts:
-        return f"the runner stopped early: {ending(outcome)}"
+        return f"the runner stopped early: {describe_exit(outcome)}"
     text = _signal_name(int(facts["signal"]))
     if "binary" in facts:
         text += f" at {PurePosixPath(facts['binary']).name}+{int(facts.get('offset', 0)):#x}"
     if not (found := re.fullmatch(r"(\w+) ([0-9a-f]{8})", facts.get("instruction", ""))):
         return f"{text}: {last_lines(outcome.log)}".removesuffix(": ")
     mode, code = found.groups()
-    name = _disassemble(device, mode, bytes.fromhex(code))
+    name = _disassemble(mode, bytes.fromhex(code))
     what = f"`{name}` ({mode} bytes {code})" if name else f"the {mode} bytes {code}"
     return f"{text}: {device.fingerprint.get('cpu', device.name)} cannot execute {what}"
 
 
-def _disassemble(device: Device, mode: str, code: bytes) -> str:
-    """Empty where there is no objdump to be had. The bytes then have to do."""
-    objdump = f"{TRIPLE[device.platform.arch]}-objdump"
-    command = (objdump, "-D", "-bbinary", *_MODES.get(mode, ()), "--no-show-raw-insn", "/work/code")
-    with tempfile.TemporaryDirectory() as folder:
-        (Path(folder) / "code").write_bytes(code)
-        try:
-            _, listing = run_tool(device.forge, command, [Mount(Path(folder), "/work")])
-        except EnvironmentFault:
-            return ""
-    found = re.search(r"^ +0:\s+([a-z].*)", listing, re.MULTILINE)
-    return " ".join(found[1].split()) if found else ""
+def _disassemble(mode: str, code: bytes) -> str:
+    """Returns the first instruction in `code`, or "" if it cannot be decoded."""
+    import capstone
+
+    modes = {
+        "thumb": (capstone.CS_ARCH_ARM, capstone.CS_MODE_THUMB | capstone.CS_MODE_V8),
+        "arm": (capstone.CS_ARCH_ARM, capstone.CS_MODE_V8),
+        "aarch64": (capstone.CS_ARCH_ARM64, capstone.CS_MODE_ARM),
+        "x86_64": (capstone.CS_ARCH_X86, capstone.CS_MODE_64),
+    }
+    if mode not in modes:
+        return ""
+    for _, _, mnemonic, operands in capstone.Cs(*modes[mode]).disasm_lite(code, 0, 1):
+        return f"{mnemonic} {operands}".strip()
+    return ""

@@ -1,4 +1,4 @@
-"""What a delegate took, and what any product's log says of that."""
+"""Reads from a product's log how much of the graph each delegate took."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -10,7 +10,7 @@ from tflite_forge.config.products import Delegate
 # Longer lines are cut here, which bounds the time that any pattern can take.
 MAX_LINE = 4096
 _N = r"\d{1,9}"
-# TFLite's own lines. Release builds for Linux log no count of nodes unless they are asked to.
+# TFLite's own messages. Release builds for Linux log node counts only on request.
 _COMMON = [
     re.compile(pattern)
     for pattern in (
@@ -27,6 +27,8 @@ _COMMON = [
     )
 ]
 _UNDONE = re.compile(r"(?i)failed to apply|Restored (original|previous) execution plan")
+# Every line that matches _COMMON or _UNDONE contains one of these, in lower case.
+_KEYWORDS = ("delegate", "failed to ", "execution plan")
 
 Extent = Literal["all", "part", "none", "unknown"]
 _EXTENTS: dict[str, Extent] = {"be completely": "all", "be partially": "part", "not be": "none"}
@@ -34,19 +36,19 @@ _EXTENTS: dict[str, Extent] = {"be completely": "all", "be partially": "part", "
 
 @dataclass
 class Delegation:
-    # Its name in the catalog, or else as the log has it.
+    # The name in the catalog, or the logged name of an unknown delegate.
     delegate: str
     extent: Extent = "unknown"
     nodes: int | None = None
     total: int | None = None
-    # The delegate's own pieces, and all pieces of the graph.
+    # The number of the graph's partitions that the delegate runs, and of all partitions.
     kernels: int | None = None
     partitions: int | None = None
     unsupported: list[str] = field(default_factory=list)
 
     @property
     def idle(self) -> bool:
-        """Whether it is known to have taken nothing."""
+        """Whether the log shows that the delegate took no operator."""
         return self.extent == "none" or self.nodes == 0
 
     @property
@@ -54,7 +56,7 @@ class Delegation:
         return not self.idle and bool(self.nodes or self.kernels or self.extent != "unknown")
 
     def counts(self) -> dict[str, int]:
-        """Whichever are known."""
+        """Returns the counts that are known."""
         kernels = 1 if self.extent == "all" else self.kernels
         counts = {"nodes": self.nodes, "total": self.total, "kernels": kernels}
         return {key: count for key, count in counts.items() if count is not None}
@@ -72,8 +74,23 @@ class Delegation:
         )
 
 
+def logged_delegations(log: str, delegates: Sequence[Delegate]) -> list[Delegation]:
+    """Returns the delegations in the log of a single run."""
+    found: list[Delegation] = []
+    reader = DelegationReader(delegates, lambda: found)
+    for line in log.splitlines():
+        reader.take(line[:MAX_LINE])
+    return found
+
+
+def missing_driver(log: str, delegate: Delegate) -> str:
+    """Returns which driver the log says the device lacks, or "". That is no fault of the build."""
+    signs = delegate.signs.log_no_driver
+    return next((text for pattern, text in signs.items() if re.search(pattern, log)), "")
+
+
 class DelegationReader:
-    """Takes a log's lines in order. `current` gives the list of the run that they belong to."""
+    """Receives a log's lines in order. `current` returns the delegations of the current run."""
 
     def __init__(
         self, delegates: Sequence[Delegate], current: Callable[[], list[Delegation]]
@@ -88,6 +105,16 @@ class DelegationReader:
             if it.signs.log_refusals
         ]
         self._refusing: Delegation | None = None
+        # Every line that matters contains one of these in lower case, or is `in_refusals`.
+        self.keywords = {*_KEYWORDS}
+        self.keywords.update(
+            required_text(pattern) for pattern, name in self._rules + self._headings if name
+        )
+
+    @property
+    def in_refusals(self) -> bool:
+        """Whether the last line began or continued a list of unsupported operators."""
+        return self._refusing is not None
 
     def take(self, line: str) -> None:
         if self._refusing and (refused := re.match(r"(?:CUSTOM )?(\w+): ", line)):
@@ -102,11 +129,13 @@ class DelegationReader:
                 last.extent = "none"
         for pattern, name in self._rules:
             if match := pattern.search(line):
-                _note(self._delegation(name or self._known_as(match["name"])), match.groupdict())
+                _update(
+                    self._delegation(name or self._catalog_name(match["name"])), match.groupdict()
+                )
                 return
 
-    def _known_as(self, logged: str) -> str:
-        """The longest name that fits, so that `gpu` does not claim a user's `my_gpu`."""
+    def _catalog_name(self, logged: str) -> str:
+        """Picks the longest matching name, so that `gpu` does not claim a user's `my_gpu`."""
         fitting = [
             (len(name), delegate.name)
             for delegate in self._delegates
@@ -122,8 +151,20 @@ class DelegationReader:
         return found
 
 
-def _note(delegation: Delegation, groups: dict[str, str | None]) -> None:
-    """A group that matched no digits counts as 0."""
+def required_text(pattern: re.Pattern[str]) -> str:
+    """Returns lower-case text that every match of the pattern contains. It may be empty."""
+    # Escapes, character classes and groups become `.`, so that only top-level literals remain.
+    text = re.sub(r"\\(?:\w+|.)|\[\^?\]?(?:\\.|[^\]])*\]", ".", pattern.pattern)
+    while group := re.search(r"\([^()]*\)", text):
+        text = text.replace(group[0], ".")
+    if "|" in text or pattern.flags & re.VERBOSE:
+        return ""
+    literals: list[str] = re.split(r".?(?:[?*]|\{.*?\})|[.+^$]", text)
+    return max(literals, key=len).lower()
+
+
+def _update(delegation: Delegation, groups: dict[str, str | None]) -> None:
+    """Stores a pattern's named groups. A group that matched no digits counts as 0."""
     counts = {
         key: int(text) if text.isdecimal() else 0
         for key, text in groups.items()
@@ -138,18 +179,3 @@ def _note(delegation: Delegation, groups: dict[str, str | None]) -> None:
         if "rest" in counts:
             delegation.total = counts["nodes"] + counts["rest"]
         delegation.total = counts.get("total", delegation.total)
-
-
-def logged_delegations(log: str, delegates: Sequence[Delegate]) -> list[Delegation]:
-    """For a log of one run."""
-    found: list[Delegation] = []
-    reader = DelegationReader(delegates, lambda: found)
-    for line in log.splitlines():
-        reader.take(line[:MAX_LINE])
-    return found
-
-
-def missing_driver(log: str, delegate: Delegate) -> str:
-    """What the device lacks, if the log shows that. It says nothing against the build."""
-    signs = delegate.signs.log_no_driver
-    return next((text for pattern, text in signs.items() if re.search(pattern, log)), "")

@@ -1,4 +1,4 @@
-"""A library that forge did not build: which API it has, and which files go with it."""
+"""Opens a library or wheel that forge did not build, and finds its API and its dependencies."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,19 +34,19 @@ _OLDEST_ANDROID = "android-21"
 class ForeignLibrary:
     platform: Platform
     file: ShippedFile
-    # The library and those that it needs from its own folder, by path on the device.
+    # The library and the libraries that it needs from its own folder, by path on the device.
     files: dict[str, Path]
     has_xnnpack: bool
     # A forge_runner to use, in place of one that is compiled on demand.
     runner: Path | None
-    # Those whose C functions it exports.
+    # The delegates that it contains.
     delegates: tuple[str, ...] = ()
 
     @classmethod
     def open(
         cls, forge: Forge, path: Path, board: str, system: str = "", runner: Path | None = None
     ) -> "ForeignLibrary":
-        platform = platform_for(forge, path, board, system or _usual_system(forge, board))
+        platform = platform_for(forge, path, board, system or _default_system(forge, board))
         if is_wheel(path):
             return cls._from_wheel(forge, Wheel.open(path), platform, runner)
         elf = read_elf(path)
@@ -62,8 +62,8 @@ class ForeignLibrary:
                 "Check --board, and the toolchain that built the library.",
             )
         if runner and ((found := read_elf(runner)).machine, found.bits) != (elf.machine, elf.bits):
-            raise InputError(f"The runner {runner} is for another machine than {path}.")
-        name = f"lib/{_plain_name(path.name)}"
+            raise InputError(f"The runner {runner} and {path} are for different architectures.")
+        name = f"lib/{_safe_name(path.name)}"
         file = ShippedFile(
             path=name, kind="product", role=role, sha256=file_digest(path), size=len(elf.data)
         )
@@ -75,7 +75,7 @@ class ForeignLibrary:
     def _from_wheel(
         cls, forge: Forge, wheel: Wheel, platform: Platform, runner: Path | None
     ) -> "ForeignLibrary":
-        """One that has no interpreter for Python may hold a library."""
+        """A wheel without a Python interpreter module is searched for a known C library."""
         digest = file_digest(wheel.path)
         binaries = {path: read_elf(path) for path in binaries_of(forge, wheel).values()}
         if not interpreter_module(wheel):
@@ -90,8 +90,8 @@ class ForeignLibrary:
         subjects = [Subject(path.name, path, elf) for path, elf in binaries.items()]
         defaults = [it for it in forge.catalog.every(Delegate) if it.use.python_default]
         found = find_features(subjects, defaults)
-        held = tuple(delegate.name for delegate in defaults if found.get(delegate.name))
-        return cls(platform, file, {name: wheel.path}, "xnnpack" in held, None, held)
+        contained = tuple(delegate.name for delegate in defaults if found.get(delegate.name))
+        return cls(platform, file, {name: wheel.path}, "xnnpack" in contained, None, contained)
 
     @property
     def digests(self) -> dict[str, str]:
@@ -121,24 +121,24 @@ def _exported_delegates(elf: Elf, catalog: Catalog) -> tuple[str, ...]:
     )
 
 
-def _usual_system(forge: Forge, board_name: str) -> str:
+def _default_system(forge: Forge, board_name: str) -> str:
     board = forge.catalog.get(Board, board_name)
     if board.os == "android":
         return _OLDEST_ANDROID
     return "raspios-trixie" if board.name.startswith("rpi") else "debian-trixie"
 
 
-def _plain_name(name: str) -> str:
+def _safe_name(name: str) -> str:
     return "".join(it if it.isascii() and (it.isalnum() or it in "._+-") else "_" for it in name)
 
 
 def _neighbours(path: Path, elf: Elf, platform: Platform) -> dict[str, Path]:
-    """Searches the library's folder, and the places that its $ORIGIN search paths name."""
+    """Finds the needed libraries in the library's own folder and its $ORIGIN search paths."""
     found: dict[str, Path] = {}
     linkages = {path: elf.linkage}
 
     def find(owner: Path, name: str) -> Path | None:
-        if name != _plain_name(name) or name in platform.system.libraries:
+        if name != _safe_name(name) or name in platform.system.libraries:
             return None
         relative = [it for it in linkages[owner].search_path if it.startswith("$ORIGIN")]
         folders = [owner.parent / it.removeprefix("$ORIGIN").lstrip("/") for it in ("", *relative)]

@@ -1,4 +1,4 @@
-"""A device's own Python: how it is started, what it is, and how a wheel gets into it."""
+"""Starts a device's own Python, reads its versions, and installs wheels for it."""
 
 import re
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from tflite_forge.device.counter import CountingQemu
 from tflite_forge.device.qemu import QemuDevice
 from tflite_forge.device.same_machine import SameMachineDevice
 
-# What qemu and local add to their root file system.
+# The Debian packages that qemu and local add to their root file system.
 PYTHON_PACKAGES = ("python3-numpy", "python3-pip")
 _DESCRIBE = (
     "import numpy, os, pip, platform, struct, sys; print('python is', platform.python_version(),"
@@ -34,7 +34,7 @@ _PIP_INSTALL = (
 class PythonFacts:
     version: str
     numpy: str
-    # As a wheel's platform tag spells it.
+    # Spelled as in a wheel's platform tag.
     arch: str
     glibc: str
 
@@ -48,11 +48,11 @@ class DevicePython:
     def env(self) -> dict[str, str]:
         device, env = self.device, {"PYTHONHASHSEED": "0"}
         if isinstance(device, SameMachineDevice):
-            # Unpacked packages run no scripts, which would link these libraries into place.
+            # The packages' install scripts, which would link these libraries into place, never ran.
             libraries = device.system_path(f"/usr/lib/{TRIPLE[device.platform.arch]}")
             env["LD_LIBRARY_PATH"] = f"{libraries}/blas:{libraries}/lapack"
         if isinstance(device, QemuDevice):
-            # Nor do they compile bytecode, which takes an emulated Python a minute each time.
+            # Cache the bytecode, which takes an emulated Python a minute to compile.
             folder = device.forge.cache.area("bytecode") / device.fingerprint["root"][:16]
             env |= {"PYTHONPYCACHEPREFIX": str(folder), "PYTHONDONTWRITEBYTECODE": ""}
         return env
@@ -62,7 +62,7 @@ class DevicePython:
 
     @cached_property
     def facts(self) -> PythonFacts:
-        """A Python that is missing, or lacks pip or NumPy, says nothing against a wheel."""
+        """Raises EnvironmentFault if Python, pip or NumPy is missing, which is no wheel's fault."""
         log = self.run("-c", _DESCRIBE).log
         if not (found := re.search(r"python is (\S+) (\S+) (\S+) (\d) glibc (\S+)", log)):
             raise EnvironmentFault(
@@ -75,9 +75,9 @@ class DevicePython:
         return PythonFacts(version, numpy, "armv7l" if is_32_bit_arm else machine, glibc)
 
     def install(self, wheels: Sequence[str], folder: str) -> Outcome:
-        """Into a folder of the session, so that nothing on the device changes."""
+        """Installs into a folder of the session, so that nothing else on the device changes."""
         if isinstance(self.device, CountingQemu):
-            # Counting slows pip to no purpose. Importing NumPy gets its bytecode compiled.
+            # pip is slow under the counter, so just unzip. Importing NumPy compiles its bytecode.
             unpack = "for it in sys.argv[2:]: zipfile.ZipFile(it).extractall(sys.argv[1])"
             return self.run("-c", f"import numpy, sys, zipfile\n{unpack}", folder, *wheels)
         options = ("--no-index", "--no-deps", "--no-compile", f"--target={folder}")

@@ -1,4 +1,4 @@
-"""What came of running a model."""
+"""The result of running a model."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,8 +8,8 @@ from tflite_forge.models.cases.feeds import Steps
 from tflite_forge.run.benchmark_log import BenchRun
 from tflite_forge.run.delegation import Delegation
 
-# The first three say nothing against the product: the device lacks the delegate's driver, the
-# product has no way to be given this setup, or it has none to be given this workload.
+# Where a run failed. The first three are not faults of the product: the device lacks the delegate's
+# driver, or the product has no way to accept this setup or this workload.
 Stage = Literal[
     "driver", "setup", "workload", "load", "delegate", "prepare", "invoke", "registers", "crash"
 ]
@@ -23,11 +23,11 @@ class Failure:
 
 @dataclass(frozen=True)
 class Instructions:
-    """Of one inference after the first, without those of threads that spin while they wait."""
+    """The instructions of one inference after the first, not counting threads that spin-wait."""
 
-    # The calling thread first, and then its helpers.
+    # The calling thread first, then the worker threads.
     threads: tuple[int, ...]
-    # The core that qemu was, which decides the kernels that a library picks.
+    # The core that qemu emulated, which decides the kernels that a library picks.
     cpu: str
 
     @property
@@ -46,28 +46,28 @@ class Instructions:
 class Cost:
     # From a library: the time of each invoke.
     microseconds: Sequence[int] = ()
-    # From benchmark_model: all that it measured.
+    # From benchmark_model: everything that it measured.
     figures: BenchRun | None = None
     # From `counting.counted_run`.
     instructions: Instructions | None = None
-    # From a wheel: the microseconds that it took to make the interpreter ready.
+    # From a wheel: the microseconds that it took to initialize the interpreter.
     init: int | None = None
 
 
 @dataclass(frozen=True)
 class Run:
-    # For each invoke, in the model's order. A string tensor comes as TFLite's bytes.
+    # The outputs of each invoke, in the model's order. A string tensor is in TFLite's byte layout.
     outputs: Steps = ()
     transcript: str = ""
     cost: Cost = field(default_factory=Cost)
-    # What the setup's delegate took. None if it has none.
+    # How much of the graph the delegate took. None if the setup has no delegate.
     delegation: Delegation | None = None
-    # The delegates that the product applied though it was asked for the CPU kernels alone.
+    # The delegates that the product applied although the setup asked for built-in kernels only.
     unasked: tuple[str, ...] = ()
     failure: Failure | None = None
     log: str = ""
 
     @property
     def idle(self) -> bool:
-        """Whether it has a delegate, and nothing shows that this ran a node."""
+        """Whether the run has a delegate, but no sign that the delegate ran a node."""
         return self.delegation is not None and not self.delegation.took_nodes

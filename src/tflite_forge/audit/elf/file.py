@@ -40,7 +40,7 @@ _MISTAKES = {
     b"/* GNU ld script": "a linker script; give the library that it names",
     b"version https://git-lfs": "a Git LFS pointer; run `git lfs pull`",
 }
-# What pyelftools, struct and numpy raise on offsets and sizes that make no sense.
+# The errors that pyelftools, struct and numpy raise for invalid offsets and sizes.
 _DAMAGE = (
     *(ELFError, ConstructError, struct.error, ValueError, LookupError, ArithmeticError),
     *(AssertionError, AttributeError, TypeError, StopIteration, RuntimeError),
@@ -95,7 +95,7 @@ class Elf:
     full_table: SymbolTable | None
 
     def bytes_at(self, address: int, size: int) -> bytes:
-        """What is loaded there, as far as one segment reaches."""
+        """Returns the bytes loaded at an address, up to the end of their segment."""
         for load in self.loads:
             if 0 <= (inside := address - load.address) < load.size:
                 start = load.offset + inside
@@ -108,7 +108,7 @@ class Elf:
 
     @cached_property
     def relocations(self) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-        """Their types, symbol rows and addends. Android's packed ones are not read."""
+        """The relocations' types, symbol rows and addends. Android's packed format is not read."""
         tags = self.linkage.tags
         plain, columns, shift = ("DT_RELA", 3, 32) if self.bits == 64 else ("DT_REL", 2, 8)
         tables = []
@@ -123,7 +123,7 @@ def read_elf(path: Path) -> Elf:
     with _opened(path) as (file, data):
         if file["e_type"] not in ("ET_EXEC", "ET_DYN"):
             kind = "an object file" if file["e_type"] == "ET_REL" else f"of type {file['e_type']}"
-            raise InputError(f"{path} is {kind}, which no loader takes.", _ADVICE)
+            raise InputError(f"{path} is {kind}, which cannot be loaded.", _ADVICE)
         segments = list(file.iter_segments())
         by_type = {segment["p_type"]: segment for segment in segments}
         loads = tuple(
@@ -142,7 +142,7 @@ def read_elf(path: Path) -> Elf:
             raise ValueError("it ends before its contents do")
         out_of_reach = any(span.address >> 56 for span in loads + code)
         if not loads or out_of_reach or sum(span.size for span in code) > len(data):
-            raise ValueError("its segments and sections make no sense")
+            raise ValueError("its segments and sections are inconsistent")
         interpreter, stack = by_type.get("PT_INTERP"), by_type.get("PT_GNU_STACK")
         dynamic = by_type.get("PT_DYNAMIC")
         return Elf(
@@ -177,7 +177,7 @@ def _opened(path: Path) -> Iterator[tuple[ELFFile, bytes]]:
     try:
         file = ELFFile(io.BytesIO(data))
         if not file.little_endian:
-            raise InputError(f"{path} is big-endian, which no board here is.")
+            raise InputError(f"{path} is big-endian, but all supported boards are little-endian.")
         if file["e_shoff"] + file["e_shnum"] * file["e_shentsize"] > len(data):
             raise ValueError("it ends before its section headers do")
         if max(file.num_sections(), file.num_segments()) > MAX_HEADERS:
@@ -218,7 +218,7 @@ def _attributes(file: ELFFile) -> Iterator[tuple[str, Any]]:
             for attribute in scope.iter_attributes():
                 yield attribute.tag, attribute.value
         except ELFError:
-            # A tag that is newer than pyelftools. Those that the audit reads come before it.
+            # pyelftools does not know this tag. The tags that the audit needs come before it.
             return
 
 

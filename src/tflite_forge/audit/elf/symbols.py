@@ -15,7 +15,7 @@ _LAYOUTS = {
 _FUNCTION, _INDIRECT_FUNCTION = 2, 10
 _LOCAL, _WEAK = 0, 2
 _WEAK_VERSION = 2
-# Far above any mangled name. It keeps a table without terminators from costing quadratic time.
+# Far longer than any mangled name. Without a limit, unterminated names would cost quadratic time.
 _LONGEST_NAME = 1 << 14
 
 
@@ -93,7 +93,7 @@ class SymbolTable:
 
 
 def _chain(data: bytes, offset: int, count: int, layout: str) -> Iterator[tuple[int, ...]]:
-    """Records whose last field is the distance to the next. Each comes with its offset first."""
+    """Yields (offset, *fields) for linked records, whose last field is the distance to the next."""
     for _ in range(count):
         *fields, step = struct.unpack_from(layout, data, offset)
         yield (offset, *fields)

@@ -1,4 +1,4 @@
-"""Tells ARM code, Thumb code and data apart, and finds where a group's instructions lie."""
+"""Tells ARM code, Thumb code and data apart, and finds the addresses of a group's instructions."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -16,9 +16,10 @@ Flags = NDArray[np.bool_]
 
 # Code is decoded in pieces to bound memory. The margin covers the reach of a literal load.
 _PIECE, _MARGIN = 1 << 20, 1 << 13
-# How many votes it takes to change from one instruction set to the other.
-_INERTIA = 12
+# In stripped code, each word votes for ARM or Thumb. It takes this many votes to switch.
+_VOTE_LIMIT = 12
 _STRIDE = 256
+_NO_FUNCTIONS = np.dtype([("name", "u4"), ("value", "u4"), ("size", "u4")])
 
 
 def _byte_set(listed: str) -> NDArray[np.int8]:
@@ -28,20 +29,20 @@ def _byte_set(listed: str) -> NDArray[np.int8]:
 # The leading bytes of common instructions that are rare in the other instruction set.
 _ARM_LEADS = 3 * _byte_set("e1 e2 e3 e5") + _byte_set("e0 e7 ea 0a 1a f2 f3 f4")
 _THUMB_LEADS = _byte_set("46 44 42 47 68 69 4b 49 9b 93 2b 23 d1 bf b5 bd f8 f7 f9 ef ff")
-# ARM has these in a word's second half too, but not in its first.
+# These also occur in the second half of an ARM word, but not in its first half.
 _THUMB_FIRST_HALF_LEADS = _THUMB_LEADS | _byte_set("e9 eb ed ee f1 fb fc fe")
 
 
 @dataclass(frozen=True)
 class _Decoded:
-    """Whole instructions, each with its address. Of Thumb, only the 32-bit ones."""
+    """Instructions with their addresses. For Thumb, only the 32-bit instructions."""
 
     addresses: Addresses
     words: Words
 
 
 class CodeMap:
-    """Exact where the linker's mapping symbols survive; otherwise inferred from the bytes."""
+    """Says which bytes are code: exactly if the file has mapping symbols, else by inference."""
 
     def __init__(self, elf: Elf, full_table: SymbolTable | None) -> None:
         self._elf = elf
@@ -76,12 +77,12 @@ class CodeMap:
         found: dict[Group, list[Addresses]] = {group: [] for group in groups}
         for first, last, address, data in self._pieces():
             arm, thumb = self._decode(address, data)
-            respelt = as_arm(thumb.words)
+            in_arm_encoding = as_arm(thumb.words)
             for group in groups:
                 in_thumb = (
                     matches(thumb.words, group.thumb_patterns)
                     if group.thumb_patterns
-                    else matches(respelt, group.patterns)
+                    else matches(in_arm_encoding, group.patterns)
                 )
                 in_arm = matches(arm.words, group.patterns) & ~matches(arm.words, group.exempt)
                 if group.name == "lse":
@@ -92,7 +93,7 @@ class CodeMap:
         return {group: addresses for group, addresses in joined.items() if len(addresses)}
 
     def baseline_atomics(self) -> int:
-        """In 64-bit code: the exclusive loads, and the calls of outlined atomics."""
+        """Counts the exclusive loads and the calls to outlined atomics in 64-bit code."""
         exclusive, helpers, calls = 0, [], []
         for span in self._elf.code:
             words = self._elf.array_at(span.address, span.size, "<u4")
@@ -107,7 +108,7 @@ class CodeMap:
         return exclusive + int(np.isin(np.concatenate(calls), starts).sum())
 
     def _pieces(self) -> Iterator[tuple[int, int, int, bytes]]:
-        """The addresses that a piece answers for, then its own address and bytes with margins."""
+        """Yields each piece's address range, then its address and bytes including the margins."""
         loads = [load for load in self._elf.loads if load.flags & EXECUTABLE]
         for whole in self._elf.code or loads:
             lead = whole.address % 4
@@ -148,33 +149,33 @@ class CodeMap:
         octets = np.frombuffer(data, np.uint8)
         high, low = octets[3::4], octets[1::4]
         votes = _ARM_LEADS[high] - 2 * _THUMB_LEADS[high] - _THUMB_FIRST_HALF_LEADS[low]
-        is_arm: Flags = _opinion(votes) + votes + _opinion(votes[::-1])[::-1] > 0
-        # An exported function's address says which set it is in.
+        is_arm: Flags = _running_votes(votes) + votes + _running_votes(votes[::-1])[::-1] > 0
+        # The lowest bit of a function's address says whether it is ARM or Thumb.
         rows = self._rows_at(places)
         is_arm[rows >= 0] = self._functions["value"][rows[rows >= 0]] & 1 == 0
         return is_arm
 
 
-_NO_FUNCTIONS = np.dtype([("name", "u4"), ("value", "u4"), ("size", "u4")])
+def _running_votes(votes: NDArray[np.int8]) -> NDArray[np.int8]:
+    """Returns the sum of the votes before each word, clamped to _VOTE_LIMIT at every step.
 
-
-def _opinion(votes: NDArray[np.int8]) -> NDArray[np.int8]:
-    """The sum of the votes before each word, held within the inertia at every step.
-
-    One pass each way makes Viterbi's decoder for two states. Strides are summed side by side,
-    and again from where the stride before ended, since a bounded sum soon forgets its start.
+    One pass in each direction gives a two-state Viterbi decoder. For speed, all strides are summed
+    in parallel, and then again starting from the previous stride's final sum. A few rounds are
+    enough, because a clamped sum soon stops depending on its starting value.
     """
     grid = np.pad(votes, (0, -len(votes) % _STRIDE)).reshape(-1, _STRIDE).T.copy()
     sums = np.zeros((_STRIDE + 1, grid.shape[1]), np.int8)
     for _ in range(min(3, grid.shape[1])):
         sums[0, 1:] = sums[-1, :-1]
         for step in range(min(_STRIDE, len(votes))):
-            sums[step + 1] = np.minimum(np.maximum(sums[step] + grid[step], -_INERTIA), _INERTIA)
+            sums[step + 1] = np.minimum(
+                np.maximum(sums[step] + grid[step], -_VOTE_LIMIT), _VOTE_LIMIT
+            )
     return sums[:-1].T.ravel()[: len(votes)]
 
 
 def _wide_thumb(halves: NDArray[np.uint16], is_thumb: Flags) -> tuple[NDArray[np.intp], Words]:
-    """Where 32-bit instructions start: at every other one in a run of possible first halves."""
+    """Finds 32-bit Thumb instructions: every other half-word in a run of possible first halves."""
     possible = np.flatnonzero((halves[:-1] >= 0xE800) & is_thumb[:-1])
     run_starts = np.maximum.accumulate(np.where(np.diff(possible, prepend=-2) > 1, possible, 0))
     wide = possible[(possible - run_starts) % 2 == 0]
@@ -237,5 +238,5 @@ def _arm32_literals(
     # `adr` takes the address of a wider constant.
     narrow = np.flatnonzero(is_narrow & (halves >> 11 == 0b10100))
     targets.append((((2 * narrow + 4) & ~3) + 4 * (halves[narrow] & 0xFF).astype(np.int64), 2))
-    # Small negative numbers fill jump tables, and are no instruction in either set.
+    # Small negative numbers fill jump tables, and are not instructions in either set.
     return _flagged(len(words), targets) | (is_thumb[::2] & (words >= 0xFFFF0000))

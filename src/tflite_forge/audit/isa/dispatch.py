@@ -1,4 +1,4 @@
-"""Libraries that test the CPU before they use newer instructions."""
+"""Recognises libraries that test the CPU before they use newer instructions."""
 
 import re
 from collections.abc import Sequence
@@ -16,12 +16,12 @@ class Dispatcher:
     # The instruction groups that it chooses at run time, and the functions that hold them.
     groups: tuple[str, ...]
     functions: re.Pattern[str]
-    # The marker is the test of the CPU itself, which a file with kernels may import.
+    # The marker is the function that tests the CPU, so it also counts if the file imports it.
     marked_by_import: bool = False
 
 
 _MATRIX = ("dotprod", "fp16", "i8mm", "bf16", "sve", "sme")
-NAMED_FOR_ITS_SET = re.compile(r"(?i)_(?:neon|dotprod|i8mm|sve|sme|arm_crc)")
+NAMED_FOR_INSTRUCTION_SET = re.compile(r"(?i)_(?:neon|dotprod|i8mm|sve|sme|arm_crc)")
 DISPATCHERS = (
     Dispatcher(
         "XNNPACK",
@@ -61,20 +61,20 @@ DISPATCHERS = (
         "FFmpeg",
         (b"av_get_cpu_flags",),
         ("neon", "crc", "crypto", *_MATRIX),
-        NAMED_FOR_ITS_SET,
+        NAMED_FOR_INSTRUCTION_SET,
         marked_by_import=True,
     ),
     Dispatcher(
         "libaom, libvpx or dav1d",
         (b"AOM_SIMD_CAPS", b"VPX_SIMD_CAPS", b"dav1d-worker"),
         ("neon", "crc", *_MATRIX),
-        NAMED_FOR_ITS_SET,
+        NAMED_FOR_INSTRUCTION_SET,
     ),
 )
 _QUERIES = {"getauxval", "android_getCpuFeatures", "cpuinfo_initialize"}
 # The last is in every program that has glibc linked in.
 _QUERY_TEXTS = (b"/proc/cpuinfo", b"/proc/self/auxv", b"identification/midr_el1", b"GLIBC_TUNABLES")
-# Trying an instruction under a handler of SIGILL takes one of each.
+# Probing an instruction under a SIGILL handler needs one function from each set.
 _PROBE = ({"sigaction", "signal"}, {"__sigsetjmp", "sigsetjmp"})
 # The loader calls a resolver for these, also for functions that are not exported.
 _INDIRECT_RELOCATION = {32: 160, 64: 1032}
@@ -83,7 +83,7 @@ _READS_FEATURES = "fffffd00/d5380400"
 
 
 def dispatchers_in(elf: Elf) -> list[Dispatcher]:
-    """A file that only imports from a library does not hold that library's kernels."""
+    """Returns the libraries whose kernels are in the file, not those that it only imports."""
     imported = "\0".join(symbol.name for symbol in elf.linkage.imports).encode()
     borrows_xnnpack = b"xnn_create_runtime" in imported
     return [
@@ -97,8 +97,8 @@ def dispatchers_in(elf: Elf) -> list[Dispatcher]:
     ]
 
 
-def asks_about_cpu(elf: Elf) -> bool:
-    """True for a static program too, whose C library chooses among its own routines."""
+def _detects_cpu(elf: Elf) -> bool:
+    """Whether the file can test the CPU. A static program can, through its C library."""
     table = elf.linkage.table
     imported = {symbol.name for symbol in elf.linkage.imports}
     return (
@@ -118,22 +118,22 @@ def _reads_feature_registers(elf: Elf) -> bool:
 
 
 @dataclass(frozen=True)
-class Inquiry:
-    """What a file can know of the CPU, by itself or through the files that ship with it."""
+class CpuDetection:
+    """Whether a file can know the CPU's features, by itself or through other shipped files."""
 
-    is_made: bool
-    # The file's exports that a sibling which knows the CPU imports, and so may choose among.
+    is_possible: bool
+    # The file's exports that are imported by a file which tests the CPU, and so may be guarded.
     chosen_elsewhere: frozenset[str]
 
 
-def inquiry_for(elf: Elf, shipped: Sequence[Elf], *, has_unseen_library: bool) -> Inquiry:
+def cpu_detection(elf: Elf, shipped: Sequence[Elf], *, has_unseen_library: bool) -> CpuDetection:
     def imports_of(user: Elf, provider: Elf) -> set[str]:
         return {it.name for it in user.linkage.imports if it.name in provider.linkage.exports}
 
-    def knows(user: Elf) -> bool:
+    def can_detect(user: Elf) -> bool:
         used = (it for it in shipped if it is user or imports_of(user, it))
-        return any(map(asks_about_cpu, used))
+        return any(map(_detects_cpu, used))
 
-    users = [it for it in shipped if it is not elf and imports_of(it, elf) and knows(it)]
+    users = [it for it in shipped if it is not elf and imports_of(it, elf) and can_detect(it)]
     chosen = frozenset(name for user in users for name in imports_of(user, elf))
-    return Inquiry(has_unseen_library or bool(chosen) or knows(elf), chosen)
+    return CpuDetection(has_unseen_library or bool(chosen) or can_detect(elf), chosen)

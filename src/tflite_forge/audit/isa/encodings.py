@@ -1,7 +1,7 @@
 """The instructions that some ARM cores lack, as bit patterns from the architecture manual.
 
 A pattern is `mask/value` in hex. A 32-bit pattern whose mask leaves out the first digit is
-conditional. Thumb spells floating-point and NEON instructions as ARM does, after `as_arm`.
+conditional. Thumb floating-point and NEON instructions match ARM's patterns after `as_arm`.
 """
 
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class Group:
     patterns: str
     # Integer instructions only, which Thumb encodes in its own way.
     thumb_patterns: str | None = None
-    # What libgcc's unwinder holds on every core, and runs only for frames that used the group.
+    # Instructions that libgcc's unwinder always contains, but runs only for frames that used them.
     exempt: str = ""
 
     def runs_on(self, cpu: Cpu) -> bool:
@@ -144,7 +144,7 @@ def matches(words: Words, patterns: str) -> NDArray[np.bool_]:
 
 
 def as_arm(thumb: Words) -> Words:
-    """Floating-point and NEON instructions in ARM's spelling; zero for all others."""
+    """Converts Thumb floating-point and NEON instructions to ARM's encoding, and others to zero."""
     top, rest = thumb >> 24, thumb & 0xFFFFFF
     return np.select(
         [top == 0xEF, top == 0xFF, thumb & 0xFF100000 == 0xF9000000, top & 0xEC == 0xEC],

@@ -11,16 +11,16 @@ from tflite_forge.audit.elf.symbols import text_at
 from tflite_forge.audit.isa.decoding import Addresses
 from tflite_forge.audit.isa.encodings import Words, matches
 
-# A sample of the entry points, each followed for so many instructions, bounds the work.
-_MOST_ENTRIES, _MOST_STEPS = 500, 400
+# To bound the work, only a sample of the entry points is followed, for a limited number of steps.
+_MAX_ENTRIES, _MAX_STEPS = 500, 400
 _WRITABLE = 2
-# 32-bit code can only learn of the CPU through a call, a literal load or `movt`.
-_ARM_LEARNS = "0f000000/0b000000 fe000000/fa000000 0f7f0000/051f0000 0ff00000/03400000"
-_THUMB_LEARNS = "f800c000/f000c000 f8000000/48000000 ff7f0000/f85f0000 fbf08000/f2c00000"
+# 32-bit code can only find out about the CPU through a call, a literal load or `movt`.
+_ARM_MAY_READ_CPU = "0f000000/0b000000 fe000000/fa000000 0f7f0000/051f0000 0ff00000/03400000"
+_THUMB_MAY_READ_CPU = "f800c000/f000c000 f8000000/48000000 ff7f0000/f85f0000 fbf08000/f2c00000"
 
 
 class EntryPoints:
-    """Exported functions that nothing nearby refers to, so that nothing nearby can choose them."""
+    """The exported functions that the shipped code never refers to, and so cannot guard."""
 
     def __init__(self, elf: Elf, chosen_elsewhere: Iterable[str] = ()) -> None:
         self._elf = elf
@@ -47,7 +47,7 @@ class EntryPoints:
         functions = functions[~self._is_referred_to(functions["value"].astype(np.int64))]
         named = (
             (text_at(table.strings, int(row["name"])), int(row["value"]), int(row["size"]))
-            for row in functions[:: 1 + len(functions) // _MOST_ENTRIES]
+            for row in functions[:: 1 + len(functions) // _MAX_ENTRIES]
         )
         return [entry for entry in named if entry[0] not in self._chosen_elsewhere]
 
@@ -75,25 +75,25 @@ class EntryPoints:
             return False
         length = int(inside[0]) - start
         if not value & 1:
-            return not matches(self._elf.array_at(start, length, "<u4"), _ARM_LEARNS).any()
+            return not matches(self._elf.array_at(start, length, "<u4"), _ARM_MAY_READ_CPU).any()
         halves = self._elf.array_at(start, length + 2, "<u2").astype(np.uint32)
         pairs = (halves[:-1] << 16 | halves[1:]).astype(np.uint32)
-        return not matches(pairs, _THUMB_LEARNS).any()
+        return not matches(pairs, _THUMB_MAY_READ_CPU).any()
 
     @cached_property
     def _reaches(self) -> dict[str, set[int]]:
         return {name: self._reach(start) for name, start, _ in self._entries}
 
     def _reach(self, start: int) -> set[int]:
-        """Follows 64-bit code up to each branch that could depend on what it has learnt."""
+        """Follows 64-bit code, stopping at each branch that could depend on a test of the CPU."""
         seen: set[int] = set()
         pending = [(start, False)]
-        while pending and len(seen) < _MOST_STEPS:
-            address, informed = pending.pop()
+        while pending and len(seen) < _MAX_STEPS:
+            address, may_know_cpu = pending.pop()
             code = self._elf.bytes_at(address, 4)
             if code and address not in seen:
                 seen.add(address)
-                pending += _successors(address, int.from_bytes(code, "little"), informed)
+                pending += _successors(address, int.from_bytes(code, "little"), may_know_cpu)
         return seen
 
 
@@ -102,16 +102,19 @@ def _signed(word: int, low: int, bits: int) -> int:
     return field - (field >> bits - 1 << bits)
 
 
-def _successors(address: int, word: int, informed: bool) -> Iterator[tuple[int, bool]]:
-    """Code is `informed` once it has called something, or read memory other than its stack."""
+def _successors(address: int, word: int, may_know_cpu: bool) -> Iterator[tuple[int, bool]]:
+    """Yields the next addresses.
+
+    Code may know the CPU after a call or a load from off the stack.
+    """
     following = address + 4
     is_test_of_a_bit = word & 0x7E000000 == 0x36000000
     if word & 0x7C000000 == 0x14000000:  # b, bl
         if word >> 31:
             yield following, True
-        yield address + 4 * _signed(word, 0, 26), informed
+        yield address + 4 * _signed(word, 0, 26), may_know_cpu
     elif is_test_of_a_bit or word >> 24 == 0x54 or word & 0x7E000000 == 0x34000000:  # b.eq, cbz
-        if not informed:
+        if not may_know_cpu:
             yield address + 4 * _signed(word, 5, 14 if is_test_of_a_bit else 19), False
             yield following, False
     elif word & 0xFE000000 == 0xD6000000:  # br, blr, ret
@@ -119,11 +122,11 @@ def _successors(address: int, word: int, informed: bool) -> Iterator[tuple[int, 
             yield following, True
     elif word >> 24 != 0xD4 and word >> 16:  # All but brk and udf
         is_load = word & 0x0E000000 == 0x08000000 and word & 0x00C00000 and word >> 5 & 31 != 31
-        yield following, informed or bool(is_load) or word >> 20 == 0xD53  # mrs
+        yield following, may_know_cpu or bool(is_load) or word >> 20 == 0xD53  # mrs
 
 
 def _is_named_in_code(starts: Addresses, address: int, words: Words) -> NDArray[np.bool_]:
-    """By a branch, or by an `adrp` and an `add` anywhere that would make up the address."""
+    """Finds the starts that a branch targets, or that any `adrp` and `add` could form."""
 
     def fields(pattern: str) -> tuple[Addresses, Addresses]:
         rows = np.flatnonzero(matches(words, pattern))

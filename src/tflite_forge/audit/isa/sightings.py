@@ -1,6 +1,7 @@
-"""Judges instructions that the core lacks: chosen at run time, compiled throughout, or unknown.
+"""Decides whether instructions that the core lacks are a fault.
 
-What ARM's build attributes say that a compiler was allowed to use.
+They pass if a known library chooses them at run time. They fail if they are compiled throughout the
+file or nothing can guard them. Otherwise the result is undetermined.
 """
 
 from collections.abc import Sequence
@@ -11,7 +12,12 @@ import numpy as np
 
 from tflite_forge.audit.elf.file import Elf
 from tflite_forge.audit.isa.decoding import Addresses, CodeMap, Flags
-from tflite_forge.audit.isa.dispatch import NAMED_FOR_ITS_SET, Inquiry, dispatchers_in, inquiry_for
+from tflite_forge.audit.isa.dispatch import (
+    NAMED_FOR_INSTRUCTION_SET,
+    CpuDetection,
+    cpu_detection,
+    dispatchers_in,
+)
 from tflite_forge.audit.isa.encodings import Group
 from tflite_forge.audit.isa.entries import EntryPoints
 from tflite_forge.audit.subject import RuleState, Subject, listing
@@ -36,38 +42,19 @@ _ALLOWED_FROM = {
 # Any ARMv8 tag allows these, though a compiler uses them only on request.
 _ON_REQUEST = ("crc", "crypto")
 TAGS = tuple(dict.fromkeys(tag for tag, _ in _ALLOWED_FROM.values()))
-
-
-def suspects(elf: Elf, groups: Sequence[Group]) -> list[str]:
-    return [it.name for it in groups if it.name not in _ON_REQUEST and _is_allowed(elf, it)]
-
-
-def _is_allowed(elf: Elf, group: Group) -> bool:
-    tag, values = _ALLOWED_FROM.get(group.name, ("", ()))
-    return elf.attributes.get(tag) in values
-
-
-def is_ruled_out(elf: Elf, group: Group) -> bool:
-    """The assembler raises the attributes for every instruction that it is given by name."""
-    if "TAG_CPU_ARCH" not in elf.attributes:
-        return False
-    if group.name in _ALLOWED_FROM and group.name != "idiv":
-        return not _is_allowed(elf, group)
-    # Division is part of ARMv8, and the remaining groups extend it.
-    return not _is_allowed(elf, group) and elf.attributes["TAG_CPU_ARCH"] < _ARMV8
-
-
-# Without mapping symbols, data can pass for an instruction. Fewer than this prove nothing.
-CONVINCING = 4
-# In 32-bit code, one such false sighting of a group is to be expected in this many bytes.
-BYTES_PER_FALSE_SIGHTING = 1 << 19
-# Kernels that are chosen at run time lie together; a compiler flag leaves its mark everywhere.
-SCATTERED_PAGES = 8
-# What a compiler makes of ordinary code once a flag allows it. All other groups mark kernels.
+# Without mapping symbols, data can look like an instruction, so fewer hits prove nothing.
+_MIN_HITS = 4
+# In 32-bit code, expect one such false hit for each group in this many bytes.
+_BYTES_PER_FALSE_HIT = 1 << 19
+# Kernels that are chosen at run time are close together, while a compiler flag affects at least
+# this many pages.
+_SCATTERED_PAGES = 8
+# The groups that a compiler emits for ordinary code once a flag allows them. All other groups
+# indicate kernels.
 _ORDINARY = ("armv7", "vfpv3", "vfpv4", "idiv", "armv8", "fp-armv8", "lse", "rcpc", "pauth")
 _ATOMICS = ("lse", "rcpc")
-# A kernel's file has flags of its own, which show in ordinary code up to this many pages away.
-_KERNEL_REACH = 2
+# A kernel's source file has its own flags, which affect ordinary code up to this many pages away.
+_KERNEL_MARGIN_PAGES = 2
 # A library may export a few kernels that it never uses, but not this share of its entry points.
 _SHARE_OF_ENTRIES = 0.1
 
@@ -86,7 +73,7 @@ class Sighting:
         return f"{text}, in {where}" if where else text
 
 
-class InstructionJudge:
+class InstructionClassifier:
     def __init__(
         self, subject: Subject, shipped: Sequence[Subject], system: System, code: CodeMap
     ) -> None:
@@ -94,24 +81,24 @@ class InstructionJudge:
         self._dispatchers = dispatchers_in(subject.elf)
         self._code_size = sum(span.size for span in subject.elf.code)
 
-    def sight(self, groups: Sequence[Group]) -> list[Sighting]:
+    def classify(self, groups: Sequence[Group]) -> list[Sighting]:
         found = self._code.find(groups)
         marks = [it for group, it in found.items() if group.name not in _ORDINARY]
-        kernels = [it for it in marks if len(it) >= CONVINCING]
+        kernels = [it for it in marks if len(it) >= _MIN_HITS]
         sightings: list[Sighting] = []
-        # Kernels first, since they can account for ordinary code beside them.
+        # Classify kernels first, since they can explain the ordinary code next to them.
         for group in sorted(found, key=lambda group: group.name in _ORDINARY):
             chosen = [it for it in sightings if it.chosen_by]
-            sightings += self._judge(group, found[group], kernels, chosen)
+            sightings += self._classify_group(group, found[group], kernels, chosen)
         return sightings
 
-    def _judge(
+    def _classify_group(
         self, group: Group, addresses: Addresses, kernels: list[Addresses], chosen: list[Sighting]
     ) -> list[Sighting]:
         functions = self._code.functions_at(addresses)
         owners = self._owners(group, set(functions))
         is_owned = np.array([bool(owners[name]) for name in functions])
-        # An unnamed function is a known library's only for want of evidence against it.
+        # An unnamed function is only presumed to belong to a known library.
         is_proven = is_owned & np.array([bool(name) for name in functions])
         if exposed := self._exposed_by(group, addresses[~is_proven]):
             return [Sighting(group, "failed", addresses[~is_proven], exposed)]
@@ -126,7 +113,7 @@ class InstructionJudge:
             return [*sightings, Sighting(group, "failed", rest, functions)]
         if names := self._owners_beside(group, rest, chosen):
             return [*sightings, Sighting(group, "passed", rest, (), names)]
-        is_fatal = self._is_code(rest) and not self._inquiry.is_made
+        is_fatal = self._is_code(rest) and not self._detection.is_possible
         outcome: RuleState = "failed" if is_fatal else "undetermined"
         return [*sightings, Sighting(group, outcome, rest, functions)]
 
@@ -140,7 +127,7 @@ class InstructionJudge:
     def _owners_beside(
         self, group: Group, addresses: Addresses, chosen: list[Sighting]
     ) -> tuple[str, ...]:
-        """32-bit kernels need a whole newer architecture, which their scalar code then uses."""
+        """Attributes scalar code to nearby 32-bit kernels, which are compiled for a newer ISA."""
         if self._elf.bits != 32 or group.name not in _ORDINARY:
             return ()
         names = {name for sighting in chosen for name in sighting.chosen_by}
@@ -154,40 +141,63 @@ class InstructionJudge:
     def _is_data(self, group: Group, addresses: Addresses) -> bool:
         if self._code.exact or self._elf.bits == 64:
             return not len(addresses)
-        expected = self._code_size // BYTES_PER_FALSE_SIGHTING
-        return len(addresses) <= expected or is_ruled_out(self._elf, group)
+        expected = self._code_size // _BYTES_PER_FALSE_HIT
+        return len(addresses) <= expected or _is_ruled_out(self._elf, group)
 
     def _is_code(self, addresses: Addresses) -> bool:
-        return self._code.exact or (bool(self._elf.code) and len(addresses) >= CONVINCING)
+        return self._code.exact or (bool(self._elf.code) and len(addresses) >= _MIN_HITS)
 
     def _exposed_by(self, group: Group, addresses: Addresses) -> list[str]:
-        """The entry points that run into them, if there are too many to be unused kernels."""
+        """Returns the entry points that reach the addresses, if too many to be unused kernels."""
         if self._is_data(group, addresses) or not self._is_code(addresses):
             return []
-        # One that is named for its instruction set is there for a caller to choose.
-        names = [it for it in self._entries.reaching(addresses) if not NAMED_FOR_ITS_SET.search(it)]
-        enough = max(CONVINCING, _SHARE_OF_ENTRIES * len(self._entries))
+        # A function that is named after its instruction set is meant to be chosen by its caller.
+        names = [
+            it
+            for it in self._entries.reaching(addresses)
+            if not NAMED_FOR_INSTRUCTION_SET.search(it)
+        ]
+        enough = max(_MIN_HITS, _SHARE_OF_ENTRIES * len(self._entries))
         return names if len(names) >= enough else []
 
     def _is_throughout(self, group: Group, addresses: Addresses, kernels: list[Addresses]) -> bool:
-        if group.name not in _ORDINARY or _page_count(addresses) < SCATTERED_PAGES:
+        if group.name not in _ORDINARY or _page_count(addresses) < _SCATTERED_PAGES:
             return False
         if group.name in _ATOMICS and self._code.baseline_atomics() >= len(addresses):
             return False
         in_most_pages = 2 * _page_count(addresses) > self._code_size >> 12
         strays = addresses[~_near(addresses, kernels)]
-        return in_most_pages or _page_count(strays) >= SCATTERED_PAGES
+        return in_most_pages or _page_count(strays) >= _SCATTERED_PAGES
 
     @cached_property
-    def _inquiry(self) -> Inquiry:
+    def _detection(self) -> CpuDetection:
         seen = {name for it in self._shipped for name in (it.path.name, it.elf.linkage.soname)}
         seen |= {*self._system.libraries, *self._system.usual_libraries}
         unseen = not seen.issuperset(self._elf.linkage.needed)
-        return inquiry_for(self._elf, [it.elf for it in self._shipped], has_unseen_library=unseen)
+        return cpu_detection(self._elf, [it.elf for it in self._shipped], has_unseen_library=unseen)
 
     @cached_property
     def _entries(self) -> EntryPoints:
-        return EntryPoints(self._elf, self._inquiry.chosen_elsewhere)
+        return EntryPoints(self._elf, self._detection.chosen_elsewhere)
+
+
+def allowed_by_attributes(elf: Elf, groups: Sequence[Group]) -> list[str]:
+    return [it.name for it in groups if it.name not in _ON_REQUEST and _is_allowed(elf, it)]
+
+
+def _is_allowed(elf: Elf, group: Group) -> bool:
+    tag, values = _ALLOWED_FROM.get(group.name, ("", ()))
+    return elf.attributes.get(tag) in values
+
+
+def _is_ruled_out(elf: Elf, group: Group) -> bool:
+    """Whether the attributes exclude the group. The assembler records every set that it emits."""
+    if "TAG_CPU_ARCH" not in elf.attributes:
+        return False
+    if group.name in _ALLOWED_FROM and group.name != "idiv":
+        return not _is_allowed(elf, group)
+    # Division is part of ARMv8, and the remaining groups extend it.
+    return not _is_allowed(elf, group) and elf.attributes["TAG_CPU_ARCH"] < _ARMV8
 
 
 def _page_count(addresses: Addresses) -> int:
@@ -196,4 +206,6 @@ def _page_count(addresses: Addresses) -> int:
 
 def _near(addresses: Addresses, kernels: list[Addresses]) -> Flags:
     pages = np.unique(np.concatenate([np.zeros(0, np.int64), *kernels]) >> 12)
-    return np.isin(addresses >> 12, pages[:, None] + np.arange(-_KERNEL_REACH, _KERNEL_REACH + 1))
+    return np.isin(
+        addresses >> 12, pages[:, None] + np.arange(-_KERNEL_MARGIN_PAGES, _KERNEL_MARGIN_PAGES + 1)
+    )

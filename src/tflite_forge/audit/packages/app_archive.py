@@ -1,7 +1,4 @@
-"""Takes the native libraries out of an AAR or an APK.
-
-The two settings of an AndroidManifest.xml that bear on native code.
-"""
+"""Reads an AAR or an APK: its native libraries, and the manifest settings that affect them."""
 
 import json
 import re
@@ -18,11 +15,16 @@ from tflite_forge.base.errors import InputError
 from tflite_forge.resolve.unpack import EXEMPT_BYTES, MAX_RATIO
 
 ANDROID = "{http://schemas.android.com/apk/res/android}"
-# An APK's manifest is compiled to chunks, in which an attribute goes by a resource's number.
+# An APK's manifest is binary XML, in which an attribute is identified by a resource number.
 _COMPILED = b"\x03\x00\x08\x00"
 _RESOURCE_MAP, _ELEMENT = 0x180, 0x102
 _ATTRIBUTES = {0x0101020C: "minSdkVersion", 0x010104EA: "extractNativeLibs"}
 _NUMBERS, _BOOLEAN = (0x10, 0x11), 0x12
+MANIFEST = "AndroidManifest.xml"
+_LIBRARY = re.compile(
+    r"(?:(?P<top>jni|lib)/(?P<abi>[^/]+)|(?P<prefab>prefab/modules/[^/]+/libs/android\.[^/]+))"
+    r"/(?P<file>[^/]+\.so)"
+)
 
 
 @dataclass(frozen=True)
@@ -30,52 +32,6 @@ class AppManifest:
     min_api: int | None = None
     # Whether Android unpacks the libraries when it installs the app.
     extracts_libraries: bool = True
-
-
-def read_manifest(data: bytes) -> AppManifest:
-    """Raises ValueError for a damaged one."""
-    try:
-        settings = dict(_compiled(data) if data.startswith(_COMPILED) else _written(data))
-    except (struct.error, ElementTree.ParseError, LookupError) as error:
-        raise ValueError(f"its AndroidManifest.xml cannot be read ({error})") from error
-    level = settings.get("minSdkVersion", "").strip()
-    return AppManifest(
-        int(level) if level.isdecimal() else None, settings.get("extractNativeLibs") != "false"
-    )
-
-
-def _written(data: bytes) -> Iterator[tuple[str, str]]:
-    for element in ElementTree.fromstring(data):
-        yield from ((key.removeprefix(ANDROID), value) for key, value in element.items())
-
-
-def _compiled(data: bytes) -> Iterator[tuple[str, str]]:
-    start, resources = len(_COMPILED) + 4, list[int]()
-    while start < len(data):
-        kind, header_size, size = struct.unpack_from("<HHI", data, start)
-        if not 8 <= header_size <= size:
-            raise struct.error("a chunk is smaller than its header")
-        body = data[start + header_size : start + size]
-        start += size
-        if kind == _RESOURCE_MAP:
-            resources = [number for (number,) in struct.iter_unpack("<I", body)]
-        if kind != _ELEMENT:
-            continue
-        first, stride, count = struct.unpack_from("<HHH", body, 8)
-        for offset in range(first, first + stride * count, max(stride, 1)):
-            index, type_, value = struct.unpack_from("<4xI7xBI", body, offset)
-            name = _ATTRIBUTES.get(resources[index]) if index < len(resources) else None
-            if name and type_ in _NUMBERS:
-                yield name, str(value)
-            elif name and type_ == _BOOLEAN:
-                yield name, "true" if value else "false"
-
-
-MANIFEST = "AndroidManifest.xml"
-_LIBRARY = re.compile(
-    r"(?:(?P<top>jni|lib)/(?P<abi>[^/]+)|(?P<prefab>prefab/modules/[^/]+/libs/android\.[^/]+))"
-    r"/(?P<file>[^/]+\.so)"
-)
 
 
 @dataclass(frozen=True)
@@ -97,7 +53,7 @@ class AppArchive:
 
 
 def is_app_archive(path: Path) -> bool:
-    """Maven's caches and some downloads drop the suffix, or make it .zip."""
+    """Also looks inside the file, since Maven's caches and some downloads change the suffix."""
     if path.suffix.lower() in (".aar", ".apk"):
         return True
     try:
@@ -142,7 +98,7 @@ def _read(archive: zipfile.ZipFile, path: Path, folder: Path) -> AppArchive:
 
 
 def _prefab_abi(archive: zipfile.ZipFile, folder: str) -> str:
-    """The folder's own name is free."""
+    """Reads the ABI from abi.json, since a Prefab folder may have any name."""
     try:
         return str(json.loads(archive.read(f"{folder}/abi.json"))["abi"])
     except (KeyError, TypeError, ValueError) as error:
@@ -150,10 +106,51 @@ def _prefab_abi(archive: zipfile.ZipFile, folder: str) -> str:
 
 
 def _offset(path: Path, info: zipfile.ZipInfo) -> int | None:
-    """zipalign pads a member's own header, and not its entry in the directory."""
+    """Reads the member's local header, since zipalign pads that and not the directory entry."""
     if info.compress_type != zipfile.ZIP_STORED:
         return None
     with path.open("rb") as stream:
         stream.seek(info.header_offset)
         lengths: tuple[int, int] = struct.unpack("<26xHH", stream.read(30))
     return info.header_offset + 30 + sum(lengths)
+
+
+def read_manifest(data: bytes) -> AppManifest:
+    """Parses a text or binary AndroidManifest.xml. Raises ValueError if it is damaged."""
+    try:
+        settings = dict(
+            _binary_attributes(data) if data.startswith(_COMPILED) else _xml_attributes(data)
+        )
+    except (struct.error, ElementTree.ParseError, LookupError) as error:
+        raise ValueError(f"its AndroidManifest.xml cannot be read ({error})") from error
+    level = settings.get("minSdkVersion", "").strip()
+    return AppManifest(
+        int(level) if level.isdecimal() else None, settings.get("extractNativeLibs") != "false"
+    )
+
+
+def _xml_attributes(data: bytes) -> Iterator[tuple[str, str]]:
+    for element in ElementTree.fromstring(data):
+        yield from ((key.removeprefix(ANDROID), value) for key, value in element.items())
+
+
+def _binary_attributes(data: bytes) -> Iterator[tuple[str, str]]:
+    start, resources = len(_COMPILED) + 4, list[int]()
+    while start < len(data):
+        kind, header_size, size = struct.unpack_from("<HHI", data, start)
+        if not 8 <= header_size <= size:
+            raise struct.error("a chunk is smaller than its header")
+        body = data[start + header_size : start + size]
+        start += size
+        if kind == _RESOURCE_MAP:
+            resources = [number for (number,) in struct.iter_unpack("<I", body)]
+        if kind != _ELEMENT:
+            continue
+        first, stride, count = struct.unpack_from("<HHH", body, 8)
+        for offset in range(first, first + stride * count, max(stride, 1)):
+            index, type_, value = struct.unpack_from("<4xI7xBI", body, offset)
+            name = _ATTRIBUTES.get(resources[index]) if index < len(resources) else None
+            if name and type_ in _NUMBERS:
+                yield name, str(value)
+            elif name and type_ == _BOOLEAN:
+                yield name, "true" if value else "false"

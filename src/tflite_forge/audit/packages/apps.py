@@ -15,7 +15,7 @@ from tflite_forge.config.forge import Forge
 from tflite_forge.config.platforms import ANDROID_ABI, Board, Platform, System
 from tflite_forge.records.results import Check, Record
 
-# The level that brought 64-bit code.
+# The first API level that supports 64-bit code.
 _FIRST_64_BIT_API = 21
 _Named = dict[str, tuple[AppArchive, PackedLibrary]]
 
@@ -23,7 +23,7 @@ _Named = dict[str, tuple[AppArchive, PackedLibrary]]
 def audit_apps(
     forge: Forge, paths: Sequence[Path], board_name: str = "", system_name: str = ""
 ) -> Record:
-    """Archives that are given together count as one app. The system is by default its minSdk."""
+    """Audits the archives as one app. The default system is the app's minSdkVersion."""
     with tempfile.TemporaryDirectory(prefix="forge-audit-") as scratch:
         paths = list(dict.fromkeys(paths))
         archives = [open_app_archive(it, Path(scratch, str(n))) for n, it in enumerate(paths)]
@@ -46,14 +46,14 @@ def audit_apps(
                 found = _judge_abi(forge, named, _platform(forge, board, system, arches[abi]))
                 checks += [it.model_copy(update={"name": f"{abi}: {it.name}"}) for it in found]
             else:
-                detail = f"{board.name} has no such ABI, so {listing(named)} was not judged"
+                detail = f"{board.name} has no such ABI, so {listing(named)} was not audited"
                 checks.append(Check(name=abi, state="skipped", detail=detail))
     nothing = Check(name="libraries", state="skipped", detail="it holds no native library")
     return Record(
         kind="audit",
         digests={str(path): file_digest(path) for path in paths},
         fingerprint={"abis": " ".join(sorted(by_abi)), "board": board.name, "system": system.name},
-        notes=(f"Judged for {system.name}.", *_gaps(by_abi)),
+        notes=(f"Audited for {system.name}.", *_gaps(by_abi)),
         checks=tuple(checks or [nothing]),
     )
 
@@ -93,7 +93,7 @@ def _judge_abi(forge: Forge, named: _Named, platform: Platform) -> Iterator[Chec
 
 
 def _check_packing(named: _Named, platform: Platform) -> Check:
-    """Unless Android unpacks a library, it maps the APK's own bytes, page by page."""
+    """Checks that libraries which Android maps straight from the APK start on a page boundary."""
     page = platform.page_size
     mapped = {name: it for name, (apk, it) in named.items() if not apk.manifest.extracts_libraries}
     if bad := [name for name, it in mapped.items() if it.offset is None or it.offset % page]:
@@ -107,7 +107,7 @@ def _check_packing(named: _Named, platform: Platform) -> Check:
 
 
 def _gaps(by_abi: dict[str, _Named]) -> Iterator[str]:
-    """Android takes all of an app's libraries from one ABI's folder."""
+    """Notes the libraries that an ABI lacks, since Android uses only one ABI's folder."""
     files = {abi: {it.path.name for _, it in named.values()} for abi, named in by_abi.items()}
     for abi, own in sorted(files.items()):
         if lacking := sorted(set().union(*files.values()) - own):

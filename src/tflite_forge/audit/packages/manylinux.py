@@ -6,8 +6,8 @@ from tflite_forge.audit.elf.file import Elf
 from tflite_forge.audit.rules.versions import split_version
 from tflite_forge.config.fields import version_tuple
 
-# By glibc: the newest GLIBCXX, CXXABI and GCC versions that auditwheel's policy admits on every
-# architecture.
+# For each glibc: the newest GLIBCXX, CXXABI and GCC versions that auditwheel's policy allows on
+# every architecture.
 _POLICIES = {
     "2.17": ("3.4.19", "1.3.7", "4.7.0"),
     "2.24": ("3.4.22", "1.3.10", "4.7.0"),
@@ -21,9 +21,9 @@ _FAMILIES = ("GLIBCXX", "CXXABI", "GCC")
 
 
 def oldest_glibc(binaries: Iterable[Elf]) -> tuple[int, ...] | None:
-    """A tag names only glibc, which then stands for the C++ library of its time too.
+    """Returns the glibc version of the oldest policy that allows the binaries, or None.
 
-    None if no known policy admits them.
+    A manylinux tag names only glibc, but it also limits the version of the C++ library.
     """
     needs = [
         split_version(need.version)

@@ -1,4 +1,4 @@
-"""A Python wheel from anywhere: its tags, its demands and its binaries."""
+"""Reads a Python wheel: its tags, its NumPy requirement and its binaries."""
 
 import zipfile
 import zlib
@@ -39,7 +39,7 @@ class Wheel:
     path: Path
     tags: frozenset[Tag]
     members: tuple[str, ...]
-    # The versions of NumPy that it admits.
+    # The versions of NumPy that the wheel accepts.
     numpy: SpecifierSet
 
     @classmethod
@@ -55,7 +55,7 @@ class Wheel:
             return cls(path, tags, tuple(archive.namelist()), SpecifierSet(numpy))
 
     def unpack_binaries(self, folder: Path) -> None:
-        """Writes its ELF files. Every member is held to its hash in RECORD."""
+        """Extracts the ELF files, and checks every member against its hash in RECORD."""
         with _reading(self.path) as archive:
             for name in self.members:
                 if archive.read(name).startswith(MAGIC):

@@ -1,6 +1,6 @@
-"""Will pip take a wheel on a system, and will its Python and NumPy load the module?
+"""Checks that pip accepts a wheel on a system, and that its Python and NumPy can load the module.
 
-Opens wheels for the audit: their binaries get the usual rules, and they get their own.
+The binaries in a wheel also go through the rules for ELF files.
 """
 
 import re
@@ -22,8 +22,117 @@ from tflite_forge.resolve.store import stored
 
 _OLD_POLICIES = {"manylinux1": (2, 5), "manylinux2010": (2, 12), "manylinux2014": (2, 17)}
 _PLATFORM = re.compile(r"(?:manylinux_(\d+)_(\d+)|(manylinux\d+)|linux)_(\w+)")
-# The module that NumPy's headers import. Those of NumPy 2 try both.
+# The module that NumPy's headers import. NumPy 2's headers try both.
 _NUMPY_1, _NUMPY_2 = rb"numpy\.core\.(_multiarray_umath|multiarray)\0", b"numpy._core."
+
+
+@dataclass
+class OpenedWheels:
+    forge: Forge
+    platform: Platform
+    subjects: list[Subject] = field(default_factory=list)
+    # The results by rule, then by the wheel's name.
+    rulings: dict[str, dict[str, Ruling]] = field(default_factory=dict)
+
+    def add(
+        self,
+        path: Path,
+        size_budget: int | None = None,
+        debug_folder: Path | None = None,
+        *,
+        from_profile: bool = False,
+    ) -> None:
+        """Opens a wheel and checks it. `size_budget` covers each module with its libraries."""
+        wheel = Wheel.open(path)
+        binaries = {name: (it, read_elf(it)) for name, it in binaries_of(self.forge, wheel).items()}
+        needed = {name for _, elf in binaries.values() for name in elf.linkage.needed}
+        for name, (place, elf) in binaries.items():
+            is_product = place.name not in needed
+            debug = debug_folder and debug_folder / f"{place.name}.debug"
+            self.subjects.append(
+                Subject(
+                    name,
+                    place,
+                    elf,
+                    is_product=is_product,
+                    debug_file=debug if debug and debug.is_file() else None,
+                    size_budget=size_budget if is_product else None,
+                )
+            )
+        elves = [elf for _, elf in binaries.values()]
+        for rule, ruling in check_wheel(wheel, elves, self.platform, from_profile).items():
+            self.rulings.setdefault(rule, {})[path.name] = ruling
+
+
+def binaries_of(forge: Forge, wheel: Wheel) -> dict[str, Path]:
+    """Extracts the wheel's ELF files into the cache, and returns their paths by member name."""
+    name = f"wheel-{file_digest(wheel.path)[:16]}"
+    folder = stored(forge, "snapshots", name, wheel.unpack_binaries).path
+    paths = {member: (folder / member).resolve() for member in wheel.members}
+    return {
+        member: path
+        for member, path in paths.items()
+        if path.is_file() and path.is_relative_to(folder.resolve())
+    }
+
+
+def check_wheel(
+    wheel: Wheel, binaries: Sequence[Elf], platform: Platform, from_profile: bool = False
+) -> dict[str, Ruling]:
+    """Returns the result of each rule. A wheel that a profile asked for may be for any Python."""
+    is_for_other_python = from_profile and python_of(wheel.tags) not in ("", platform.system.python)
+    rulings = {
+        "Python": _check_python(wheel, platform, is_for_other_python),
+        "wheel tag": _check_tag(wheel, binaries, platform),
+    }
+    if users := [elf for elf in binaries if re.search(_NUMPY_1, elf.data) or _NUMPY_2 in elf.data]:
+        rulings["NumPy"] = _check_numpy(wheel, users, platform)
+    return rulings
+
+
+def _check_python(wheel: Wheel, platform: Platform, is_for_other_python: bool) -> Ruling:
+    system = platform.system
+    if is_for_other_python:
+        return Ruling("passed", f"for Python {python_of(wheel.tags)}, as the profile asks")
+    if not system.python:
+        return Ruling("undetermined", f"{system.name} declares no Python")
+    if mismatch := python_mismatch(wheel.tags, system.python, system.name):
+        return Ruling("failed", mismatch)
+    return Ruling("passed", f"for Python {system.python}")
+
+
+def _check_tag(wheel: Wheel, binaries: Sequence[Elf], platform: Platform) -> Ruling:
+    system, arch = platform.system, platform.wheel_arch
+    if mismatch := platform_mismatch(
+        wheel.tags, arch, system.ceilings.get("GLIBC", ""), system.name
+    ):
+        return Ruling("failed", mismatch)
+    promised, needed = glibc_by_arch(wheel.tags).get(arch), oldest_glibc(binaries)
+    if binaries and promised and needed and needed > max(promised, (2, 17)):
+        text = (
+            f"it promises glibc {_dotted(promised)}, but needs the libraries of {_dotted(needed)}"
+        )
+        return Ruling("warning", f"{text}, so pip also installs it where it cannot load")
+    return Ruling("passed", f"pip accepts it on {system.name}")
+
+
+def _check_numpy(wheel: Wheel, users: Sequence[Elf], platform: Platform) -> Ruling:
+    system = platform.system
+    if not system.numpy:
+        return Ruling("undetermined", f"{system.name} declares no NumPy")
+    has = f"{system.name} has NumPy {system.numpy}"
+    if not wheel.numpy.contains(system.numpy):
+        return Ruling(
+            "warning", f"it needs numpy{wheel.numpy}, and {has}: pip must install another version"
+        )
+    if all(_NUMPY_2 in elf.data for elf in users):
+        return Ruling("passed", "loads with NumPy 1 and 2")
+    if version_tuple(system.numpy) >= (2,):
+        return Ruling("failed", f"it was compiled for NumPy 1, but {has}")
+    if wheel.numpy.contains("2"):
+        text = "it was compiled for NumPy 1, and lets pip install NumPy 2. Ask for 'numpy<2'"
+        return Ruling("warning", text)
+    return Ruling("passed", "compiled for NumPy 1, and asks for it")
 
 
 def _dotted(numbers: Sequence[int]) -> str:
@@ -31,13 +140,16 @@ def _dotted(numbers: Sequence[int]) -> str:
 
 
 def python_of(tags: Collection[Tag]) -> str:
-    """The one version of CPython that they are for, if they are."""
+    """Returns the CPython version that the tags name, or "" if they are not tied to one."""
     found = (re.fullmatch(r"cp(\d)(\d+)m?u?", tag.abi) for tag in sorted(tags, key=str))
     return next((f"{it[1]}.{it[2]}" for it in found if it), "")
 
 
 def glibc_by_arch(tags: Collection[Tag]) -> dict[str, tuple[int, ...]]:
-    """The oldest glibc that the Linux tags promise. Empty where a tag promises nothing."""
+    """Returns each architecture's oldest glibc in the Linux tags.
+
+    It is () for a plain `linux` tag.
+    """
     found = []
     for tag in filter(None, (_PLATFORM.fullmatch(it.platform) for it in tags)):
         glibc = (int(tag[1]), int(tag[2])) if tag[1] else _OLD_POLICIES.get(tag[3], ())
@@ -66,113 +178,3 @@ def platform_mismatch(tags: Collection[Tag], arch: str, glibc: str, place: str) 
     if glibc and promised > version_tuple(glibc):
         return f"its tag asks for glibc {_dotted(promised)}, but {place} has {glibc}"
     return ""
-
-
-def check_wheel(
-    wheel: Wheel, binaries: Sequence[Elf], platform: Platform, is_ordered: bool = False
-) -> dict[str, Ruling]:
-    """By rule. A wheel that a profile ordered may be for any Python."""
-    is_further = is_ordered and python_of(wheel.tags) not in ("", platform.system.python)
-    rulings = {
-        "Python": _check_python(wheel, platform, is_further),
-        "wheel tag": _check_tag(wheel, binaries, platform),
-    }
-    if users := [elf for elf in binaries if re.search(_NUMPY_1, elf.data) or _NUMPY_2 in elf.data]:
-        rulings["NumPy"] = _check_numpy(wheel, users, platform)
-    return rulings
-
-
-def _check_python(wheel: Wheel, platform: Platform, is_further: bool) -> Ruling:
-    system = platform.system
-    if is_further:
-        return Ruling("passed", f"for Python {python_of(wheel.tags)}, as the profile asks")
-    if not system.python:
-        return Ruling("undetermined", f"{system.name} declares no Python")
-    if mismatch := python_mismatch(wheel.tags, system.python, system.name):
-        return Ruling("failed", mismatch)
-    return Ruling("passed", f"for Python {system.python}")
-
-
-def _check_tag(wheel: Wheel, binaries: Sequence[Elf], platform: Platform) -> Ruling:
-    system, arch = platform.system, platform.wheel_arch
-    if mismatch := platform_mismatch(
-        wheel.tags, arch, system.ceilings.get("GLIBC", ""), system.name
-    ):
-        return Ruling("failed", mismatch)
-    promised, needed = glibc_by_arch(wheel.tags).get(arch), oldest_glibc(binaries)
-    if binaries and promised and needed and needed > max(promised, (2, 17)):
-        text = (
-            f"it promises glibc {_dotted(promised)}, but needs the libraries of {_dotted(needed)}"
-        )
-        return Ruling("warning", f"{text}, so pip also installs it where it cannot load")
-    return Ruling("passed", f"pip takes it on {system.name}")
-
-
-def _check_numpy(wheel: Wheel, users: Sequence[Elf], platform: Platform) -> Ruling:
-    system = platform.system
-    if not system.numpy:
-        return Ruling("undetermined", f"{system.name} declares no NumPy")
-    has = f"{system.name} has NumPy {system.numpy}"
-    if not wheel.numpy.contains(system.numpy):
-        return Ruling("warning", f"it needs numpy{wheel.numpy}, and {has}: pip must get another")
-    if all(_NUMPY_2 in elf.data for elf in users):
-        return Ruling("passed", "loads with NumPy 1 and 2")
-    if version_tuple(system.numpy) >= (2,):
-        return Ruling("failed", f"it was compiled for NumPy 1, but {has}")
-    if wheel.numpy.contains("2"):
-        text = "it was compiled for NumPy 1, and lets pip install NumPy 2. Ask for 'numpy<2'"
-        return Ruling("warning", text)
-    return Ruling("passed", "compiled for NumPy 1, and asks for it")
-
-
-def binaries_of(forge: Forge, wheel: Wheel) -> dict[str, Path]:
-    """Its ELF files by their names in it, laid out in the cache as pip would lay them out."""
-    name = f"wheel-{file_digest(wheel.path)[:16]}"
-    folder = stored(forge, "snapshots", name, wheel.unpack_binaries).path
-    paths = {member: (folder / member).resolve() for member in wheel.members}
-    return {
-        member: path
-        for member, path in paths.items()
-        if path.is_file() and path.is_relative_to(folder.resolve())
-    }
-
-
-@dataclass
-class OpenedWheels:
-    forge: Forge
-    platform: Platform
-    subjects: list[Subject] = field(default_factory=list)
-    # By rule, then by the wheel's name.
-    rulings: dict[str, dict[str, Ruling]] = field(default_factory=dict)
-
-    def add(
-        self,
-        path: Path,
-        size_budget: int | None = None,
-        debug_folder: Path | None = None,
-        *,
-        is_ordered: bool = False,
-    ) -> None:
-        """`size_budget` is for each module, with the libraries that it loads from the wheel.
-
-        A wheel that a profile ordered may be for another Python than the system's own.
-        """
-        wheel = Wheel.open(path)
-        binaries = {name: (it, read_elf(it)) for name, it in binaries_of(self.forge, wheel).items()}
-        needed = {name for _, elf in binaries.values() for name in elf.linkage.needed}
-        for name, (place, elf) in binaries.items():
-            is_product = place.name not in needed
-            debug = debug_folder and debug_folder / f"{place.name}.debug"
-            self.subjects.append(
-                Subject(
-                    name,
-                    place,
-                    elf,
-                    is_product=is_product,
-                    debug_file=debug if debug and debug.is_file() else None,
-                    size_budget=size_budget if is_product else None,
-                )
-            )
-        elves = [elf for _, elf in binaries.values()]
-        for rule, ruling in check_wheel(wheel, elves, self.platform, is_ordered).items():
-            self.rulings.setdefault(rule, {})[path.name] = ruling

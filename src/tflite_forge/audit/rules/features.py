@@ -1,4 +1,4 @@
-"""What is really in the binaries, from traces that stripping leaves alone."""
+"""Detects delegates and ruy's kernels in binaries, by byte sequences that survive stripping."""
 
 from collections.abc import Iterator, Sequence
 
@@ -17,7 +17,7 @@ _AARCH64_KERNEL = (0x0E25C00C, 0x0E25C02D, 0x0E25C04E, 0x0E25C06F, 0x4E248008, 0
 _RUNTIME_ROLES = ("benchmark", "tflite-c", "speech", "wheel")
 
 
-def _spelt(words: Sequence[int]) -> bytes:
+def _as_bytes(words: Sequence[int]) -> bytes:
     return b"".join(word.to_bytes(4, "little") for word in words)
 
 
@@ -26,17 +26,17 @@ def _in_thumb(word: int) -> int:
 
 
 _RUY_TRACES = (
-    _spelt(_ARM32_KERNEL),
-    _spelt([_in_thumb(word) for word in _ARM32_KERNEL]),
-    _spelt(_OUR_ARM32_KERNEL),
-    _spelt(_AARCH64_KERNEL),
+    _as_bytes(_ARM32_KERNEL),
+    _as_bytes([_in_thumb(word) for word in _ARM32_KERNEL]),
+    _as_bytes(_OUR_ARM32_KERNEL),
+    _as_bytes(_AARCH64_KERNEL),
 )
 
 
 def find_features(
     subjects: Sequence[Subject], delegates: Sequence[Delegate] = ()
 ) -> dict[str, list[str]]:
-    """Each feature that can be detected, with the files that hold it."""
+    """Returns each detectable feature with the files that contain it."""
     known = {
         delegate.name: [f"{text}\0".encode() for text in delegate.signs.in_binary]
         for delegate in delegates or builtin_delegates()
@@ -55,7 +55,7 @@ def describe_features(found: dict[str, list[str]]) -> str:
 
 
 def check_features(found: dict[str, list[str]], manifest: Manifest) -> Iterator[Check]:
-    """Holds the binaries to what the profile asked for."""
+    """Checks that the binaries contain what the profile asked for."""
 
     def check(name: str, feature: str, otherwise: State, why: str) -> Check:
         files = found.get(feature, [])
@@ -68,7 +68,12 @@ def check_features(found: dict[str, list[str]], manifest: Manifest) -> Iterator[
         if delegate in found:
             yield check(name, delegate, "failed", "the profile asks for it, but no file holds it")
         else:
-            yield check(name, delegate, "skipped", "undetermined: no trace of it is known")
+            yield check(
+                name,
+                delegate,
+                "skipped",
+                "undetermined: it cannot be detected in a binary",
+            )
     if "neon" not in manifest.platform.cpu.features:
         return
     is_64_bit = manifest.platform.arch == "aarch64"
@@ -78,7 +83,7 @@ def check_features(found: dict[str, list[str]], manifest: Manifest) -> Iterator[
         why = "absent, as declared: the prebuilt 32-bit ruy has only its portable kernels"
         yield check("ruy NEON kernels", RUY_NEON, "skipped", why)
     elif (is_64_bit if wanted is None else wanted) and has_runtime and manifest.operators is None:
-        why = "the profile asks for ruy, but no file holds them. Check that -mfpu allows NEON"
+        why = "the profile asks for ruy, but no file contains them. Check that -mfpu allows NEON"
         yield check("ruy NEON kernels", RUY_NEON, "failed", why)
     else:
         yield check("ruy NEON kernels", RUY_NEON, "skipped", "absent, and this build needs none")

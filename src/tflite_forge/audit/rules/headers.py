@@ -59,7 +59,7 @@ def check_loader(subject: Subject, platform: Platform) -> Ruling:
 
 
 def _float_abi(elf: Elf) -> str | None:
-    """None where the file does not say, or passes no floating-point arguments."""
+    """Returns None if the file does not say, or passes no floating-point arguments."""
     if elf.flags & (_SOFT_FLOAT | _HARD_FLOAT):
         return "hard" if elf.flags & _HARD_FLOAT else "soft"
     if elf.attributes:
@@ -117,7 +117,7 @@ def check_text_relocations(subject: Subject, _: Platform) -> Ruling:
 
 def check_search_paths(subject: Subject, platform: Platform) -> Ruling:
     linkage = subject.elf.linkage
-    # An app cannot load from there, so a library has no such excuse.
+    # Only programs may search adb's folder, since an app cannot load a library from there.
     is_started_by_adb = platform.system.os == "android" and bool(subject.elf.interpreter)
     evidence = {"search_path": linkage.search_path}
     stray = [

@@ -1,15 +1,18 @@
-"""Can the board execute this code? Instructions decide; ARM attributes only raise suspicion."""
+"""Checks that the board's CPU can execute every instruction in a file.
+
+Only decoded instructions can fail the rule. ARM build attributes can make it undetermined.
+"""
 
 from collections.abc import Sequence
 
 from tflite_forge.audit.elf.file import read_debug_table
 from tflite_forge.audit.isa.decoding import CodeMap
 from tflite_forge.audit.isa.encodings import AARCH64, ARM32
-from tflite_forge.audit.isa.sightings import TAGS, InstructionJudge, suspects
+from tflite_forge.audit.isa.sightings import TAGS, InstructionClassifier, allowed_by_attributes
 from tflite_forge.audit.subject import Ruling, Subject, listing
 from tflite_forge.config.platforms import Platform
 
-_SMOKE = "`smoke` on the board's CPU model or on the board can tell"
+_SMOKE = "Run `smoke` under qemu or on the board to find out"
 
 
 def check_instructions(
@@ -21,9 +24,9 @@ def check_instructions(
     lacking = [it for it in (ARM32 if elf.bits == 32 else AARCH64) if not it.runs_on(platform.cpu)]
     table = read_debug_table(subject.debug_file) if subject.debug_file else None
     code = CodeMap(elf, table or elf.full_table)
-    sightings = InstructionJudge(subject, shipped or [subject], platform.system, code).sight(
-        lacking
-    )
+    sightings = InstructionClassifier(
+        subject, shipped or [subject], platform.system, code
+    ).classify(lacking)
     evidence = {
         "attributes": {tag: elf.attributes.get(tag) for tag in TAGS},
         "mapping_symbols": code.exact,
@@ -43,7 +46,7 @@ def check_instructions(
             "undetermined", f"{core} lacks {'; '.join(doubtful)}, but {doubt}. {_SMOKE}", evidence
         )
     choosers = [name for it in sightings for name in it.chosen_by]
-    suspected = suspects(elf, lacking)
+    suspected = allowed_by_attributes(elf, lacking)
     if suspected and not choosers and not code.exact:
         text = f"its attributes allow {listing(suspected)}, which {core} lacks. None was found,"
         return Ruling("undetermined", f"{text} but stripped code can hide some. {_SMOKE}", evidence)

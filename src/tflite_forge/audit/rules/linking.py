@@ -1,117 +1,42 @@
-"""Rules about a file together with all that it loads.
-
-Follows the dynamic loader through the files that ship together.
-
-What a system's own libraries define, from an index of Debian's that ships with the package.
-
-Only imports without a symbol version need it. scripts/index_system_symbols.py writes it.
-"""
+"""Rules about a file together with all the libraries that it loads."""
 
 import functools
 import json
 import lzma
-import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from tflite_forge.audit.elf.file import read_elf
 from tflite_forge.audit.elf.symbols import Import
-from tflite_forge.audit.rules.headers import ORIGIN
+from tflite_forge.audit.rules.loader import Process, load
 from tflite_forge.audit.rules.versions import offers
 from tflite_forge.audit.subject import Ruling, Subject, listing
-from tflite_forge.base.dt_needed import with_needed
-from tflite_forge.config.platforms import DEBIAN_ARCH, Platform, System
+from tflite_forge.config.platforms import DEBIAN_ARCH, Platform
 
-
-@dataclass
-class Process:
-    """What is loaded when one file is started or opened by itself."""
-
-    files: list[Subject]
-    # The file that each needed name led to.
-    by_name: dict[str, Subject] = field(default_factory=dict)
-    system_libraries: list[str] = field(default_factory=list)
-    # Each name that led nowhere, with the file that asked for it.
-    missing: dict[str, Subject] = field(default_factory=dict)
-
-
-def candidates(subject: Subject, needed: str) -> Iterator[Path]:
-    """Where a file's own search path leads, as far as it moves along with the file."""
-    folders = subject.elf.linkage.search_path
-    for entry in [needed] if "/" in needed else [f"{folder}/{needed}" for folder in folders]:
-        if origin := ORIGIN.match(entry):
-            yield Path(os.path.normpath(f"{subject.path.parent}{entry[origin.end() :]}"))
-
-
-def load(root: Subject, shipped: Sequence[Subject], system: System, *, by_name: bool) -> Process:
-    """With `by_name`, every product's folder counts as being on LD_LIBRARY_PATH."""
-    by_path = {subject.path: subject for subject in shipped}
-    named = {
-        name: subject
-        for subject in shipped
-        for name in (subject.elf.linkage.soname, subject.path.name)
-        if by_name and (subject.is_product or system.os == "android")
-    }
-    process = Process([root], {root.elf.linkage.soname: root})
-    # DT_RPATH also serves the libraries that a file brings in; DT_RUNPATH does not.
-    inherited: dict[Subject, tuple[Subject, ...]] = {root: ()}
-
-    def find(file: Subject, needed: str) -> Subject | None:
-        if needed in process.by_name:
-            return None
-        has_runpath = "DT_RUNPATH" in file.elf.linkage.tags
-        lenders = inherited[file] if has_runpath else (file, *inherited[file])
-        searchers = (file,) if has_runpath else lenders
-        paths = (path for searcher in searchers for path in candidates(searcher, needed))
-        found = next((by_path[path] for path in paths if path in by_path), named.get(needed))
-        if found:
-            process.by_name |= {needed: found, found.elf.linkage.soname: found}
-            inherited.setdefault(found, lenders)
-        elif needed in system.libraries:
-            process.system_libraries.append(needed)
-        else:
-            process.missing.setdefault(needed, file)
-        return found
-
-    process.files = with_needed([root], _needed_by, find)
-    return process
-
-
-def with_neighbours(given: Sequence[Subject]) -> list[Subject]:
-    """Adds the libraries that the files' own search paths lead to."""
-    seen = list(given)
-
-    def find(_: Subject, needed: str) -> Subject | None:
-        paths = (path for searcher in seen for path in candidates(searcher, needed))
-        found = next(filter(os.path.isfile, paths), None)
-        if not found or any(it.path.name == found.name for it in seen):
-            return None
-        seen.append(Subject(found.name, found, read_elf(found), is_product=False))
-        return seen[-1]
-
-    return with_needed(given, _needed_by, find)
-
-
-def _needed_by(subject: Subject) -> tuple[str, ...]:
-    return subject.elf.linkage.needed
-
-
-def load_all(shipped: Sequence[Subject], system: System, *, by_name: bool) -> list[Process]:
-    """One process for each product, and for each library that no product loads."""
-    processes = [load(it, shipped, system, by_name=by_name) for it in shipped if it.is_product]
-    reached = {file for process in processes for file in process.files}
-    return processes + [
-        load(it, shipped, system, by_name=True) for it in shipped if it not in reached
-    ]
-
-
+# The symbols that Debian's libraries define, for imports that have no symbol version.
+# scripts/index_system_symbols.py writes it.
 INDEX = Path(__file__).with_name("system_symbols.json.xz")
-# glibc 2.34 moved libpthread and libdl into libc, so there is a suite for each side of it.
+# glibc 2.34 moved libpthread and libdl into libc, so the index has a suite from before and after.
 OLD_SUITE, NEW_SUITE = "bullseye", "trixie"
+# For each host: the symbols that identify an extension, and the symbols that the host provides.
+_HOSTS = {
+    "Python": (r"PyInit_|PyModExport_|Py_InitModule4|PyModule_Create2|PyModuleDef_Init", r"_?Py"),
+    "Node.js": (
+        r"(?:napi|node)_(?:module_register|register_module_v)",
+        r"napi_|node_|uv_|_Z(?:T[VIS])?NK?(?:2v8|4node)",
+    ),
+}
+_STRING_ABIS = {
+    "the C++11 std::string": r"St7__cxx11|B5cxx11",
+    "the old std::string": r"(?:^_ZNK?|[RPOKE])Ss|^_Z\d+\w+?Ss$",
+    "the NDK's libc++": r"St6__ndk1",
+    "libc++": r"St3__1",
+}
+# Bionic has the C library's functions under the same names.
+_GLIBC_EQUIVALENTS = {"libc.so": "libc.so.6", "libm.so": "libm.so.6", "libz.so": "libz.so.1"}
 
 
 @functools.cache
@@ -120,7 +45,7 @@ def _index() -> Any:
 
 
 def system_symbols(platform: Platform, libraries: Iterable[str]) -> tuple[set[str], list[str]]:
-    """The names that these libraries and their own needs define, and those not in the index."""
+    """Returns the symbols that these libraries provide, and the libraries that have no index."""
     suite = OLD_SUITE if offers(platform.system, "GLIBC_2.34") is False else NEW_SUITE
     # 32-bit x86 has no index of its own, and nearly the same names as x86-64.
     indexed = _index()[suite][DEBIAN_ARCH["x86_64" if platform.arch == "x86" else platform.arch]]
@@ -136,24 +61,6 @@ def system_symbols(platform: Platform, libraries: Iterable[str]) -> tuple[set[st
     return names, [library for library in loaded if library not in indexed]
 
 
-# How an extension is recognised among its symbols, and what its host gives it.
-_HOSTS = {
-    "Python": (r"PyInit_|PyModExport_|Py_InitModule4|PyModule_Create2|PyModuleDef_Init", r"_?Py"),
-    "Node.js": (
-        r"(?:napi|node)_(?:module_register|register_module_v)",
-        r"napi_|node_|uv_|_Z(?:T[VIS])?NK?(?:2v8|4node)",
-    ),
-}
-_STRING_ABIS = {
-    "the C++11 std::string": r"St7__cxx11|B5cxx11",
-    "the old std::string": r"(?:^_ZNK?|[RPOKE])Ss|^_Z\d+\w+?Ss$",
-    "the NDK's libc++": r"St6__ndk1",
-    "libc++": r"St3__1",
-}
-# Bionic has the C library's functions under the same names.
-_GLIBC_TWINS = {"libc.so": "libc.so.6", "libm.so": "libm.so.6", "libz.so": "libz.so.1"}
-
-
 @dataclass(frozen=True)
 class Link:
     process: Process
@@ -162,7 +69,7 @@ class Link:
 
     @cached_property
     def host(self) -> str | None:
-        """Of an extension, or of a library that a shipped extension needs."""
+        """Python or Node.js, if the file is an extension of it or a library that one needs."""
         root = self.process.files[0]
         own = {root.path.name, root.elf.linkage.soname}
         users = [it for it in self.shipped if own.intersection(it.elf.linkage.needed)]
@@ -176,7 +83,7 @@ class Link:
 
     @cached_property
     def unresolved(self) -> tuple[list[str], list[str]]:
-        """The imports that nothing provides, and the loaded libraries whose names are unknown."""
+        """The imports that nothing provides, and the loaded libraries that have no index."""
         system, libraries = self.platform.system, self.process.system_libraries
         prefixes = tuple(it for name in libraries for it in system.symbol_prefixes.get(name, ()))
         names = {
@@ -189,15 +96,17 @@ class Link:
             names = {name for name in names if not re.match(_HOSTS[self.host][1], name)}
         if not names:
             return [], []
-        twins = [_GLIBC_TWINS.get(name, name) for name in libraries]
-        defined, unknown = system_symbols(self.platform, twins)
+        equivalents = [_GLIBC_EQUIVALENTS.get(name, name) for name in libraries]
+        defined, unknown = system_symbols(self.platform, equivalents)
         unknown = [name for name in unknown if name not in system.symbol_prefixes]
-        return sorted(names - defined), unknown + [it for it in libraries if it in _GLIBC_TWINS]
+        return sorted(names - defined), unknown + [
+            it for it in libraries if it in _GLIBC_EQUIVALENTS
+        ]
 
     def _is_bound(self, symbol: Import) -> bool:
         need = symbol.need
         if need and need.library not in self.process.by_name:
-            # The rules for versions and for libraries answer for these.
+            # The "symbol versions" and "libraries" rules cover these.
             return True
         return any(
             versions and (not need or need.version in versions or "" in versions)
@@ -228,14 +137,14 @@ def check_libraries(link: Link) -> Ruling:
     if usual:
         text = f"needs {listing(usual)}, which {system.name}'s images have but a container may lack"
         return Ruling("warning", text, evidence)
-    return Ruling("passed", "each is shipped or part of the system", evidence)
+    return Ruling("passed", "each library is shipped or part of the system", evidence)
 
 
-def _missing(link: Link, name: str, asker: Subject) -> str:
+def _missing(link: Link, name: str, requester: Subject) -> str:
     root = link.process.files[0]
-    wanted = f"needs {name}" if asker is root else f"loads {asker.name}, which needs {name}"
+    wanted = f"needs {name}" if requester is root else f"loads {requester.name}, which needs {name}"
     near = name in (file.path.name for file in link.shipped)
-    if near or name in (path.name for path in asker.path.parent.iterdir()):
+    if near or name in (path.name for path in requester.path.parent.iterdir()):
         advice = "Link with -Wl,-rpath,$ORIGIN" + ("" if near else ", or give it with --file too")
         return f"{wanted}; it is there, but on no search path. {advice}"
     return f"{wanted}, which is neither shipped nor part of {link.platform.system.name}"
@@ -307,7 +216,7 @@ def check_string_abi(link: Link) -> Ruling:
 
 
 def check_size(subject: Subject, platform: Platform, shipped: Sequence[Subject]) -> Ruling | None:
-    """Counts all that has to be deployed for the file to load."""
+    """Checks the size of the file plus the shipped libraries that it needs."""
     if (budget := subject.size_budget) is None:
         return None
     files = load(subject, shipped, platform.system, by_name=True).files

@@ -1,4 +1,4 @@
-"""Is the system new enough? Symbol versions on Linux, and the API level on Android."""
+"""Checks that the system is new enough: symbol versions on Linux, the API level on Android."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from tflite_forge.audit.subject import Ruling, Subject, listing
 from tflite_forge.config.fields import version_tuple
 from tflite_forge.config.platforms import Platform, System
 
-# Versions without a number of their own, and the numbered one that Debian first had them with.
+# Versions without a number, and the numbered version that Debian first shipped them with.
 _ALIASES = {
     "GLIBC_ABI_DT_RELR": "GLIBC_2.36",
     "GLIBC_ABI_DT_X86_64_PLT": "GLIBC_2.41",
@@ -18,7 +18,7 @@ _ALIASES = {
     "CXXABI_TM_1": "CXXABI_1.3.6",
 }
 _BIONIC_VERSIONS = {"N": 24, "O": 26, "P": 28, "Q": 29, "R": 30, "S": 31, "T": 33, "U": 34, "V": 35}
-# Dynamic tags that Android's loader understands from an API level on.
+# Dynamic tags, each with the first API level whose loader supports it.
 _ANDROID_TAGS = {"DT_ANDROID_REL": 23, "DT_ANDROID_RELA": 23, "DT_ANDROID_RELR": 28, "DT_RELR": 30}
 
 
@@ -28,7 +28,7 @@ def split_version(version: str) -> tuple[str, tuple[int, ...]]:
 
 
 def offers(system: System, version: str) -> bool | None:
-    """None where the system's file has no ceiling for this family."""
+    """Whether the system has this symbol version. None if it has no ceiling for that family."""
     family, number = split_version(version)
     if family not in system.ceilings or not number:
         return None

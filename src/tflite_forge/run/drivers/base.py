@@ -1,4 +1,4 @@
-"""What the drivers of all products have in common."""
+"""The base class of all drivers."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -23,12 +23,12 @@ OUTPUTS = "outputs"
 class Driver(ABC):
     """One product, installed on a device."""
 
-    # What checks call it, and the usual product of its kind in the catalog.
+    # The product's name in checks, and the catalog's usual product of this kind.
     title: ClassVar[str]
     product: ClassVar[str]
-    # Whether it can give one interpreter other inputs at each step.
+    # Whether the driver can feed one interpreter different inputs at each step.
     takes_steps: ClassVar[bool] = False
-    # Debian packages that qemu and local need for it.
+    # The Debian packages that qemu and local need to run the product.
     packages: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, installation: Installation, file: ShippedFile) -> None:
@@ -38,35 +38,35 @@ class Driver(ABC):
     @classmethod
     @abstractmethod
     def can_apply(cls, delegate: Delegate) -> bool:
-        """Whether the delegate's file says how this kind of product is given it."""
+        """Whether the delegate's YAML file says how to apply it to this kind of product."""
 
     @abstractmethod
     def _run_each(self, setups: Sequence[Setup], workload: Workload) -> list[Run]:
-        """A run's delegation may be left out, and is then read from its log."""
+        """Runs each setup. If a run has no `delegation`, the caller reads it from the log."""
 
     def run(self, setup: Setup, workload: Workload) -> Run:
         return self.run_each([setup], workload)[0]
 
     def run_each(self, setups: Sequence[Setup], workload: Workload) -> list[Run]:
-        """A new interpreter for each setup. A failure may end the list.
+        """Runs the workload in a new interpreter for each setup. A failure may end the list early.
 
-        They may share a process, so they have to agree in their delegate and precision.
+        The runs may share a process, so the setups must have the same delegate and precision.
         """
         runs = self._run_each(setups, workload)
         return [self._completed(run, setup) for run, setup in zip(runs, setups, strict=False)]
 
     def on(self, device: Device) -> Self:
-        """The same product, installed on another device."""
+        """Installs the same product on another device, and returns its driver."""
         return type(self)(self.binaries.install(device), self.file)
 
     def evidence(self) -> dict[str, object]:
         return {"binary": self.file.path, "sha256": self.file.sha256}
 
     def _with_outputs(self, run: Run, data: bytes, like: Sequence[Array]) -> Run:
-        """For a program that wrote their bare bytes to `OUTPUTS`, one after the other."""
+        """Splits the raw bytes of the `OUTPUTS` file into arrays shaped as `like`."""
         sizes = [len(tensor_bytes(array)) for array in like]
         if len(data) != sum(sizes):
-            # It reports no error when the disk is full, which this write would.
+            # The program does not report a full disk. If that is the cause, this write raises.
             self.device.put({OUTPUTS: bytes(sum(sizes))})
             self.device.take(OUTPUTS)
             text = f"it wrote {len(data)} bytes of outputs, not {sum(sizes)}"
@@ -79,7 +79,7 @@ class Driver(ABC):
         return replace(run, outputs=[outputs])
 
     def _delegate(self, setup: Setup) -> Delegate | None:
-        """The one that has to be applied."""
+        """Returns the delegate that the setup asks for by name, if any."""
         named = setup.delegate not in (BUILTIN, DEFAULT)
         return self.binaries.delegate(setup.delegate) if named else None
 
@@ -87,7 +87,7 @@ class Driver(ABC):
         known = list(self.binaries.delegates.values())
         logged = logged_delegations(run.log, known)
         if not setup.is_delegated:
-            # Any other that turns up is one that the model cannot do without.
+            # Only optional delegates count. The others are applied because the model needs them.
             optional = {it.name for it in known if it.use.benchmark_flags_when_unused}
             unasked = (it.delegate for it in logged if it.delegate in optional and not it.idle)
             return replace(run, unasked=tuple(unasked))
@@ -98,6 +98,6 @@ class Driver(ABC):
                 logged = [it for it in logged if it.delegate == delegate.name]
             busiest = max(logged, key=lambda it: it.took_nodes, default=Delegation(setup.delegate))
             run = replace(run, delegation=busiest)
-        if delegate and (run.failure or run.idle) and (lack := missing_driver(run.log, delegate)):
-            return replace(run, failure=Failure("driver", lack))
+        if delegate and (run.failure or run.idle) and (reason := missing_driver(run.log, delegate)):
+            return replace(run, failure=Failure("driver", reason))
         return run

@@ -1,7 +1,4 @@
-"""Drives benchmark_model.
-
-The command line of benchmark_model, from what the binary says it knows.
-"""
+"""Drives benchmark_model, using only the flags that its --help lists."""
 
 import re
 from collections.abc import Sequence
@@ -11,23 +8,23 @@ from functools import cached_property
 from tflite_forge.base.errors import InputError
 from tflite_forge.config.products import Delegate
 from tflite_forge.device.base import Outcome
-from tflite_forge.diagnose.logs import without_prefix
 from tflite_forge.models.format.graph import Array
 from tflite_forge.models.format.strings import is_strings, string_array, tensor_bytes
 from tflite_forge.run.benchmark_log import BenchRun, parse_log
-from tflite_forge.run.crashes import blame_device, ending
+from tflite_forge.run.crashes import blame_device, describe_exit
 from tflite_forge.run.drivers.base import OUTPUTS, Driver
 from tflite_forge.run.result import Cost, Failure, Run, Stage
 from tflite_forge.run.setups import DEFAULT, MODEL, Setup, Workload
 
 ToolFlags = dict[str, str]
-# No warm-up, and no limit in seconds that could add an inference or cut one off.
-EXACTLY = {"warmup_runs": "0", "warmup_min_secs": "0", "min_secs": "0", "max_secs": "1e6"}
-OUTPUT_FILE = "output_filepath"
+# Runs exactly `num_runs` inferences: no warm-up, and no time limit that adds or drops one.
+_EXACT_RUN_COUNT = {"warmup_runs": "0", "warmup_min_secs": "0", "min_secs": "0", "max_secs": "1e6"}
+_OUTPUT_FLAG = "output_filepath"
+_NOT_PREPARED = r"Failed to (apply|allocate|initialize the interpreter|load model)"
 
 
 class MissingFlag(Exception):
-    """benchmark_model would ignore the flag, and run something else than was asked for."""
+    """This benchmark_model lacks a needed flag, which it would silently ignore."""
 
 
 @dataclass(frozen=True)
@@ -47,32 +44,120 @@ class Effort:
         }
 
 
-def known_flags(help_text: str) -> frozenset[str]:
+class BenchmarkTool(Driver):
+    title = product = "benchmark_model"
+
+    @classmethod
+    def can_apply(cls, delegate: Delegate) -> bool:
+        return delegate.use.plugin or bool(delegate.use.benchmark_flags.any)
+
+    @cached_property
+    def known(self) -> frozenset[str]:
+        """The flags that the binary accepts. Empty if it does not start."""
+        return _known_flags(self._help.log)
+
+    def measure(
+        self, setup: Setup, workload: Workload, effort: Effort, *, profiled: bool = False
+    ) -> Run:
+        """One round of timed inferences. Profiling the operators slows them."""
+        profiling = {"enable_op_profiling": "true"} if profiled else {}
+        return self._completed(self._start(setup, workload, effort.flags() | profiling), setup)
+
+    def flags(self, setup: Setup, workload: Workload, optional: ToolFlags) -> ToolFlags:
+        """Returns the flags for a run. `optional` flags that this version lacks are dropped."""
+        needed = {"graph": MODEL, "num_threads": str(setup.threads)}
+        if delegate := self._delegate(setup):
+            library = self.installation.place(self.binaries.library_of(delegate))
+            needed |= _delegate_flags(delegate, setup, library, self.known)
+        if missing := [name for name in needed if name not in self.known]:
+            raise MissingFlag(f"this benchmark_model has no --{missing[0]}")
+        if setup.delegate != DEFAULT:
+            for other in self.binaries.delegates.values():
+                optional = optional | other.use.benchmark_flags_when_unused
+        flags = {name: value for name, value in optional.items() if name in self.known} | needed
+        if workload.inputs and not why_not_fed(workload.inputs, self.known):
+            flags |= input_flags(workload.input_names, workload.inputs)
+        return flags
+
+    def _run_each(self, setups: Sequence[Setup], workload: Workload) -> list[Run]:
+        if len(workload.steps) > 1:
+            return [Run(failure=Failure("workload", "it gives every step the same inputs"))]
+        return [self._run_exactly(setup, workload) for setup in setups]
+
+    def _run_exactly(self, setup: Setup, workload: Workload) -> Run:
+        optional = _EXACT_RUN_COUNT | {"num_runs": str(workload.repeats)}
+        if not workload.like:
+            return self._start(setup, workload, optional)
+        if setup.delegate == DEFAULT:
+            # Only this output shows how much of the graph a default delegate took.
+            optional["print_preinvoke_state"] = "true"
+        run = self._start(setup, workload, optional | {_OUTPUT_FLAG: OUTPUTS})
+        data = self.device.take(OUTPUTS) or b""
+        if run.failure:
+            return run
+        if _OUTPUT_FLAG not in self.known:
+            reason = "this version cannot write the outputs"
+        elif not (reason := why_not_fed(workload.inputs, self.known)):
+            return self._with_outputs(run, data, workload.like)
+        return replace(run, failure=Failure("workload", f"it runs the model, but {reason}"))
+
+    def _start(self, setup: Setup, workload: Workload, optional: ToolFlags) -> Run:
+        if "graph" not in self.known:
+            blame_device(self.device, self._help.log)
+            failure = Failure("load", f"it does not start: {describe_exit(self._help)}")
+            return Run(failure=failure, log=self._help.log)
+        try:
+            flags = self.flags(setup, workload, optional)
+        except MissingFlag as error:
+            return Run(failure=Failure("setup", str(error)))
+        files = {f"input{at}": _input_file(array) for at, array in enumerate(workload.inputs)}
+        self.device.put({MODEL: workload.sized_model, **files})
+        outcome = self._call(*(f"--{name}={value}" for name, value in flags.items()))
+        runs = parse_log([(1, outcome.log)], list(self.binaries.delegates.values()))
+        figures = runs[0] if runs else BenchRun()
+        if not outcome.status and figures.inference is not None and not figures.failure:
+            return Run(cost=Cost(figures=figures), log=outcome.log)
+        blame_device(self.device, outcome.log)
+        stage: Stage = "prepare" if re.search(_NOT_PREPARED, outcome.log) else "crash"
+        return Run(failure=Failure(stage, describe_exit(outcome)), log=outcome.log)
+
+    @cached_property
+    def _help(self) -> Outcome:
+        """The result of --help, which exits with an error status even when it works."""
+        return self._call("--help")
+
+    def _call(self, *words: str) -> Outcome:
+        program = self.installation.place(self.file.path)
+        return self.device.run([program, *words], self.installation.env)
+
+
+def _known_flags(help_text: str) -> frozenset[str]:
     return frozenset(re.findall(r"(?<!\S)--(\w+)=\S*\s+(?:bool|float|int\d*|string)\b", help_text))
 
 
 def why_not_fed(inputs: Sequence[Array], known: frozenset[str]) -> str:
-    """Why the tool would have to make up the inputs' values. Empty if it can be given them."""
+    """Returns why this benchmark_model cannot be given these inputs, or "" if it can."""
     if "input_layer_value_files" not in known:
         return "this version cannot read inputs from files"
-    # An empty last shape is dropped by versions too old to write outputs, and by all if alone.
-    if inputs and not inputs[-1].ndim and (len(inputs) == 1 or OUTPUT_FILE not in known):
+    # Versions too old to write outputs drop an empty last shape. All versions drop an only one.
+    if inputs and not inputs[-1].ndim and (len(inputs) == 1 or _OUTPUT_FLAG not in known):
         return "its flags cannot describe a last input that is a scalar"
     if any(b"\0" in text for it in inputs if is_strings(it) for text in string_array(it.flat)):
         return "its input files cannot hold a string with a zero byte"
     return ""
 
 
-def input_file(array: Array) -> bytes:
+def _input_file(array: Array) -> bytes:
     if is_strings(array):
         return b"".join(text + b"\0" for text in string_array(array.flat))
     return tensor_bytes(array)
 
 
 def input_flags(names: Sequence[str], inputs: Sequence[Array]) -> ToolFlags:
-    """Each input's values lie in the file `input<position>`."""
+    """Returns the flags that read each input from the file `input<position>`."""
     files = [f"input{position}" for position in range(len(inputs))]
-    # The lists have no way to quote a comma. The tool goes by position, and only warns about names.
+    # The lists cannot quote a comma. The tool matches inputs by position, and only warns about
+    # names.
     if len(set(names)) < len(names) or not all(re.fullmatch(r"[\w./-]+", it, re.A) for it in names):
         names = files
     return {
@@ -82,10 +167,10 @@ def input_flags(names: Sequence[str], inputs: Sequence[Array]) -> ToolFlags:
     }
 
 
-def delegate_flags(
+def _delegate_flags(
     delegate: Delegate, setup: Setup, library: str, known: frozenset[str]
 ) -> ToolFlags:
-    """The precision is never left to a default that could be another."""
+    """Returns the flags that apply the delegate, and raises if they cannot set the precision."""
     use, precision = delegate.use, setup.precision
     flags, for_precision = dict(use.benchmark_flags.any), use.benchmark_flags.only(precision)
     if use.plugin:
@@ -104,93 +189,3 @@ def _plugin_flags(library: str, options: dict[str, str]) -> ToolFlags:
     if options:
         flags["external_delegate_options"] = ";".join(map(":".join, options.items()))
     return flags
-
-
-_NOT_PREPARED = r"Failed to (apply|allocate|initialize the interpreter|load model)"
-
-
-class BenchmarkTool(Driver):
-    title = product = "benchmark_model"
-
-    @classmethod
-    def can_apply(cls, delegate: Delegate) -> bool:
-        return delegate.use.plugin or bool(delegate.use.benchmark_flags.any)
-
-    @cached_property
-    def known(self) -> frozenset[str]:
-        """Its flags. Empty if it does not start."""
-        return known_flags(self._help.log)
-
-    def measure(
-        self, setup: Setup, workload: Workload, effort: Effort, *, profiled: bool = False
-    ) -> Run:
-        """One round of timed inferences. Profiling the operators slows them."""
-        profiling = {"enable_op_profiling": "true"} if profiled else {}
-        return self._completed(self._start(setup, workload, effort.flags() | profiling), setup)
-
-    def flags(self, setup: Setup, workload: Workload, wishes: ToolFlags) -> ToolFlags:
-        """Of `wishes`, only those that this version knows are given."""
-        needed = {"graph": MODEL, "num_threads": str(setup.threads)}
-        if delegate := self._delegate(setup):
-            library = self.installation.place(self.binaries.library_of(delegate))
-            needed |= delegate_flags(delegate, setup, library, self.known)
-        if missing := [name for name in needed if name not in self.known]:
-            raise MissingFlag(f"this benchmark_model has no --{missing[0]}")
-        if setup.delegate != DEFAULT:
-            for other in self.binaries.delegates.values():
-                wishes = wishes | other.use.benchmark_flags_when_unused
-        flags = {name: value for name, value in wishes.items() if name in self.known} | needed
-        if workload.inputs and not why_not_fed(workload.inputs, self.known):
-            flags |= input_flags(workload.input_names, workload.inputs)
-        return flags
-
-    def _run_each(self, setups: Sequence[Setup], workload: Workload) -> list[Run]:
-        if len(workload.steps) > 1:
-            return [Run(failure=Failure("workload", "it gives every step the same inputs"))]
-        return [self._run_exactly(setup, workload) for setup in setups]
-
-    def _run_exactly(self, setup: Setup, workload: Workload) -> Run:
-        wishes = EXACTLY | {"num_runs": str(workload.repeats)}
-        if not workload.like:
-            return self._start(setup, workload, wishes)
-        if setup.delegate == DEFAULT:
-            # Nothing else tells what a delegate took that nobody asked for.
-            wishes["print_preinvoke_state"] = "true"
-        run = self._start(setup, workload, wishes | {OUTPUT_FILE: OUTPUTS})
-        data = self.device.take(OUTPUTS) or b""
-        if run.failure:
-            return run
-        if OUTPUT_FILE not in self.known:
-            lack = "this version cannot write the outputs"
-        elif not (lack := why_not_fed(workload.inputs, self.known)):
-            return self._with_outputs(run, data, workload.like)
-        return replace(run, failure=Failure("workload", f"it runs the model, but {lack}"))
-
-    def _start(self, setup: Setup, workload: Workload, wishes: ToolFlags) -> Run:
-        if "graph" not in self.known:
-            blame_device(self.device, self._help.log)
-            failure = Failure("load", f"it does not start: {ending(self._help)}")
-            return Run(failure=failure, log=self._help.log)
-        try:
-            flags = self.flags(setup, workload, wishes)
-        except MissingFlag as error:
-            return Run(failure=Failure("setup", str(error)))
-        files = {f"input{at}": input_file(array) for at, array in enumerate(workload.inputs)}
-        self.device.put({MODEL: workload.sized_model, **files})
-        outcome = self._call(*(f"--{name}={value}" for name, value in flags.items()))
-        lines = enumerate(map(without_prefix, outcome.log.splitlines()), 1)
-        figures = next(iter(parse_log(lines, list(self.binaries.delegates.values()))), BenchRun())
-        if not outcome.status and figures.inference is not None and not figures.failure:
-            return Run(cost=Cost(figures=figures), log=outcome.log)
-        blame_device(self.device, outcome.log)
-        stage: Stage = "prepare" if re.search(_NOT_PREPARED, outcome.log) else "crash"
-        return Run(failure=Failure(stage, ending(outcome)), log=outcome.log)
-
-    @cached_property
-    def _help(self) -> Outcome:
-        """It ends with an error status even when all is well."""
-        return self._call("--help")
-
-    def _call(self, *words: str) -> Outcome:
-        program = self.installation.place(self.file.path)
-        return self.device.run([program, *words], self.installation.env)

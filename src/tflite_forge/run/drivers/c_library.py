@@ -1,14 +1,10 @@
 """Drives a library with the TFLite C API."""
 
-from tflite_forge.config.catalog import builtin_delegates
 from tflite_forge.config.products import Delegate, Symbols
 from tflite_forge.models.format.strings import is_strings
 from tflite_forge.run.binaries import ANY_PLUGIN
 from tflite_forge.run.drivers.runner import Call, Library
 from tflite_forge.run.setups import DEFAULT, MODEL, Setup, Workload
-
-# The first runner takes no symbols. It knows the built-in delegates by --delegate and --precision.
-_TAKES_SYMBOLS = "--delegate-create"
 
 
 class CLibrary(Library):
@@ -21,27 +17,22 @@ class CLibrary(Library):
         return delegate.use.plugin or delegate.use.symbols is not None
 
     def _upload(self, setup: Setup, workload: Workload) -> Call:
-        # Without a delegate it is the library that resizes the inputs, which tests that too.
+        # Without a delegate, let the library resize the inputs, so that resizing is tested too.
         delegate = self._delegate(setup)
         self.device.put({MODEL: workload.sized_model if delegate else workload.model})
-        arguments, needs = ["tflite", "--model", MODEL, "--runs", str(workload.repeats)], []
+        arguments = ["tflite", "--model", MODEL, "--runs", str(workload.repeats)]
         arguments += self._input_arguments(workload)
         if len(workload.steps) > 1 or any(map(is_strings, workload.inputs)):
             arguments += ["--steps", str(len(workload.steps))]
-            needs.append("--steps")
         if setup.delegate == DEFAULT:
             arguments += ["--default-delegates", str(workload.operator_count)]
-            needs.append("--default-delegates")
         if delegate:
             arguments += self._delegate_arguments(delegate, setup)
-            if delegate.use.symbols and not delegate.use.plugin and not _is_stock(delegate):
-                needs.append(_TAKES_SYMBOLS)
-        return Call(arguments, {}, needs)
+        return Call(arguments, {})
 
     def _delegate_arguments(self, delegate: Delegate, setup: Setup) -> list[str]:
         use = delegate.use
         arguments = ["--delegate", ANY_PLUGIN if use.plugin else delegate.name]
-        arguments += ["--precision", setup.precision]
         if library := self.binaries.library_of(delegate):
             arguments += ["--delegate-library", self.installation.place(library)]
         if use.plugin:
@@ -52,12 +43,12 @@ class CLibrary(Library):
         return arguments
 
     def _symbol_arguments(self, symbols: Symbols, setup: Setup) -> list[str]:
-        arguments = [_TAKES_SYMBOLS, symbols.create, "--delegate-delete", symbols.delete]
+        arguments = ["--delegate-create", symbols.create, "--delegate-delete", symbols.delete]
         if symbols.defaults:
             arguments += ["--delegate-defaults", symbols.defaults]
         if symbols.defaults_since:
             arguments += ["--delegate-defaults-since", symbols.defaults_since]
-        is_64_bit = self.binaries.platform.arch in ("aarch64", "x86_64")
+        is_64_bit = self.binaries.platform.is_64_bit
         for field in symbols.fields:
             word = field.word_64_bit if is_64_bit and field.word_64_bit else field.word
             place = f"{word},{field.later_word or word}"
@@ -65,8 +56,3 @@ class CLibrary(Library):
                 if value is not None and field.precision in (None, setup.precision):
                     arguments += ["--delegate-field", f"{place},{change},{value}"]
         return arguments
-
-
-def _is_stock(delegate: Delegate) -> bool:
-    """Whether it is applied just as a built-in file says, and so as the first runner did."""
-    return any(it.name == delegate.name and it.use == delegate.use for it in builtin_delegates())

@@ -7,14 +7,14 @@ from tflite_forge.build.manifest import ShippedFile
 from tflite_forge.config.products import Delegate
 from tflite_forge.models.format.strings import is_strings
 from tflite_forge.run.binaries import Installation
-from tflite_forge.run.crashes import blame_device, ending
+from tflite_forge.run.crashes import blame_device, describe_exit
 from tflite_forge.run.drivers.base import OUTPUTS, Driver
 from tflite_forge.run.result import Failure, Run
 from tflite_forge.run.setups import MODEL, Setup, Workload
 
 
 class Caller(Driver):
-    """It names no delegate, and so gets the library's defaults."""
+    """The program asks for no delegate, so it gets the library's defaults."""
 
     def __init__(self, installation: Installation, file: ShippedFile, program: Path) -> None:
         super().__init__(installation, file)
@@ -34,5 +34,5 @@ class Caller(Driver):
         data = self.device.take(OUTPUTS) or b""
         if outcome.status:
             blame_device(self.device, outcome.log)
-            return [Run(failure=Failure("crash", ending(outcome)), log=outcome.log)]
+            return [Run(failure=Failure("crash", describe_exit(outcome)), log=outcome.log)]
         return [self._with_outputs(Run(log=outcome.log), data, workload.like)]

@@ -1,4 +1,4 @@
-"""The products that can be run. Another kind needs a role, a `Driver` and a line here."""
+"""The products that can be run. A new kind needs a role, a `Driver` and a line here."""
 
 from collections.abc import Iterable
 
@@ -12,7 +12,8 @@ from tflite_forge.run.drivers.c_library import CLibrary
 from tflite_forge.run.drivers.python_wheel import PythonWheel
 from tflite_forge.run.drivers.speech_library import SpeechLibrary
 
-# Those that take and give tensors. Smoke counts instructions through the last that a build has.
+# The products that take and return tensors. Smoke counts instructions through the last of these
+# products that the build contains.
 TENSOR_DRIVERS: dict[Role, type[Driver]] = {
     "wheel": PythonWheel,
     "benchmark": BenchmarkTool,
@@ -22,7 +23,7 @@ DRIVERS: dict[Role, type[Driver]] = {**TENSOR_DRIVERS, "speech": SpeechLibrary}
 
 
 def demand_product(name: str, binaries: Binaries, role: Role) -> ShippedFile:
-    """`name` is the build's."""
+    """Returns the file with this role, or raises an error that names the build `name`."""
     if role not in binaries.by_role:
         product = DRIVERS[role].product
         raise InputError(f"{name} has no {product}.", "Add it to the profile's products.")

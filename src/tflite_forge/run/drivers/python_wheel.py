@@ -18,7 +18,7 @@ from tflite_forge.device.base import Device
 from tflite_forge.device.qemu import QemuDevice
 from tflite_forge.run.benchmark_log import BenchRun, Statistics
 from tflite_forge.run.binaries import Installation
-from tflite_forge.run.crashes import blame_device, ending
+from tflite_forge.run.crashes import blame_device, describe_exit
 from tflite_forge.run.drivers.benchmark_model import Effort
 from tflite_forge.run.drivers.runner import Call, Library
 from tflite_forge.run.python import PYTHON_PACKAGES, DevicePython
@@ -64,7 +64,7 @@ class PythonWheel(Library):
 
     def on(self, device: Device) -> Self:
         other = super().on(device)
-        # An emulated pip takes longer than the checks, and has been tried here already.
+        # pip takes longer under qemu than the checks, so copy the installation that it made here.
         here = self.device
         if isinstance(here, QemuDevice) and isinstance(device, QemuDevice) and not self.refusal:
             shutil.copytree(here.folder / self._site, device.folder / other._site)
@@ -77,7 +77,7 @@ class PythonWheel(Library):
 
     @cached_property
     def refusal(self) -> str:
-        """Why pip did not install it. Empty once it has."""
+        """Installs the wheel on first use. Returns why pip refused it, or "" on success."""
         script = self.device.forge.catalog.data(f"toolchains/python/{_SCRIPT}", COMMAND_LINE)
         self.device.put({_SCRIPT: script})
         wheels = filter(None, (self.file, self.binaries.by_role.get("wheel-alias")))
@@ -92,7 +92,7 @@ class PythonWheel(Library):
             python_mismatch(tags, facts.version, self.device.name),
             platform_mismatch(tags, facts.arch, facts.glibc, self.device.name),
         )
-        return f"pip refuses it: {'; '.join(filter(None, causes)) or ending(outcome)}"
+        return f"pip refuses it: {'; '.join(filter(None, causes)) or describe_exit(outcome)}"
 
     def measure(self, setup: Setup, workload: Workload, effort: Effort) -> Run:
         """One round of timed inferences."""
@@ -133,7 +133,7 @@ class PythonWheel(Library):
             has = f"{self.device.name} has NumPy {self.python.facts.numpy}"
             return replace(run, failure=Failure("load", f"it was compiled for NumPy 1, but {has}"))
         if run.failure and "numpy" in run.log:
-            self.python.facts  # noqa: B018 It raises where NumPy is missing or broken.
+            self.python.facts  # noqa: B018 Raises if NumPy is missing or broken.
         return run
 
     def _upload(self, setup: Setup, workload: Workload) -> Call:

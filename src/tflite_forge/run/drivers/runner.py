@@ -1,7 +1,4 @@
-"""Drives a library through forge_runner, a small C program that loads it.
-
-Reads the results file of forge_runner. It comes from a device, so nothing in it is trusted.
-"""
+"""Drives a library through forge_runner, a small C program that loads it, and reads the results."""
 
 import copy
 import io
@@ -17,28 +14,46 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tflite_forge.base.errors import EnvironmentFault, InputError
-from tflite_forge.device.base import NoDevice, Outcome
+from tflite_forge.device.base import Outcome
 from tflite_forge.device.capture import last_lines
 from tflite_forge.models.format.strings import tensor_bytes
 from tflite_forge.run.compiling import compiled_runner
-from tflite_forge.run.crashes import blame_device, crash_text, ending
+from tflite_forge.run.crashes import blame_device, describe_crash, describe_exit
 from tflite_forge.run.delegation import Delegation
 from tflite_forge.run.drivers.base import Driver
 from tflite_forge.run.result import Cost, Failure, Run, Stage
 from tflite_forge.run.setups import Setup, Workload
 
 FORMAT = 1
-# By TfLiteType. Any other type, such as a string, comes back as its bytes.
+# NumPy types by TfLiteType. Any other type, such as a string, is returned as raw bytes.
 _TYPES = {
     **{1: "<f4", 2: "<i4", 3: "u1", 4: "<i8", 6: "?", 7: "<i2", 8: "<c8", 9: "i1", 10: "<f2"},
     **{11: "<f8", 12: "<c16", 13: "<u8", 16: "<u4", 17: "<u2"},
 }
-_TEXTS = ("binary", "error", "transcript")
+_TEXT_KEYS = ("binary", "error", "transcript")
+RUNNER = "bin/forge_runner"
+_COMPILED = "compiled/forge_runner"
+_RESULTS = "results"
+# A runner ignores options that it does not know, so an older one would silently run another job.
+_NEWEST_OPTION = b"--default-delegates"
+_STAGES: tuple[Stage, ...] = ("load", "delegate", "prepare", "invoke", "registers")
+
+
+class JobRefused(InputError):
+    """The inputs do not fit the input tensors that the library reports."""
+
+
+@dataclass(frozen=True)
+class Call:
+    """The runner's subcommand and options for one job."""
+
+    arguments: Sequence[str]
+    env: Mapping[str, str]
 
 
 @dataclass
 class Section:
-    """What the runner wrote under one condition."""
+    """The part of the results file for one --condition."""
 
     # The output tensors of each invoke.
     invokes: list[list[NDArray[Any]]] = field(default_factory=list)
@@ -50,8 +65,103 @@ class Section:
     complete: bool = False
 
 
+class Library(Driver):
+    # Whether the driver applies a setup's `registers` before it calls the library.
+    fills_registers: ClassVar[bool] = True
+    # The command of a host program, such as Python, that is used in place of the runner.
+    _host: Sequence[str] = ()
+
+    def inside(self, host: Sequence[str]) -> Self:
+        hosted = copy.copy(self)
+        hosted._host = host
+        return hosted
+
+    @abstractmethod
+    def _upload(self, setup: Setup, workload: Workload) -> Call:
+        """Puts the job's files on the device."""
+
+    def _input_arguments(self, workload: Workload) -> list[str]:
+        """Puts a file on the device for each input, with its values for all steps."""
+        arguments = []
+        for at, first in enumerate(workload.inputs):
+            self.device.put({f"input{at}": b"".join(tensor_bytes(it[at]) for it in workload.steps)})
+            arguments += ["--input", f"input{at}:{','.join(map(str, first.shape))}"]
+        return arguments
+
+    def _run_each(self, setups: Sequence[Setup], workload: Workload) -> list[Run]:
+        call = self._upload(setups[0], workload)
+        command = [*(self._host or [self._runner]), *call.arguments]
+        command += ["--library", self.installation.place(self.file.path), "--results", _RESULTS]
+        for setup in setups:
+            command += ["--condition", condition_argument(setup)]
+        outcome = self.device.run(command, self.installation.env | dict(call.env))
+        if (data := self.device.take(_RESULTS)) is None:
+            blame_device(self.device, outcome.log)
+            failure = Failure("load", f"the runner does not start: {describe_exit(outcome)}")
+            return [Run(failure=failure, log=outcome.log)]
+        if "cannot write the results: Bad address" in outcome.log:
+            failure = Failure(
+                "crash", "the library gave an output at an address that is not mapped"
+            )
+            return [Run(failure=failure, log=outcome.log)]
+        loading, *sections = self._parse(data, outcome)
+        *earlier, last = sections[: len(setups)] or [loading]
+        finished = not outcome.status and len(sections) >= len(setups) and last.complete
+        return [
+            *(_to_run(it, setups[0], None, outcome) for it in earlier),
+            _to_run(last, setups[0], None if finished else self._failure(last, outcome), outcome),
+        ]
+
+    @cached_property
+    def _runner(self) -> str:
+        """The path of the runner on the device. It is compiled if none came with the library."""
+        if not (shipped := self.binaries.runner):
+            self.device.put({_COMPILED: compiled_runner(self.device.forge, self.binaries.platform)})
+            return f"./{_COMPILED}"
+        path = self.binaries.files[shipped]
+        if _NEWEST_OPTION not in path.read_bytes():
+            raise EnvironmentFault(
+                f"{path} is too old for this release of tflite-forge.", "Build the profile again."
+            )
+        return self.installation.place(shipped)
+
+    def _parse(self, data: bytes, outcome: Outcome) -> list[Section]:
+        try:
+            return parse_results(data)
+        except ValueError as error:
+            raise EnvironmentFault(
+                f"{self.device.name}: the runner's results are garbled: {error}. "
+                f"{last_lines(outcome.log)}",
+                "Check the free space on the device, and run the command again.",
+            ) from error
+
+    def _failure(self, section: Section, outcome: Outcome) -> Failure:
+        reported, text = section.facts.get("stage"), section.facts.get("error", "")
+        if reported == "device" or "forge_runner: cannot write" in outcome.log:
+            raise EnvironmentFault(
+                f"{self.device.name}: {text or last_lines(outcome.log)}",
+                "Check the free space and memory on the device.",
+            )
+        if reported == "usage":
+            raise JobRefused(f"The runner refuses the job: {text}.", "Check the model and inputs.")
+        if reported == "load":
+            blame_device(self.device, text)
+        if (stage := next((it for it in _STAGES if it == reported), None)) is None:
+            return Failure("crash", describe_crash(self.device, section.facts, outcome))
+        errors = "\n".join(re.findall("ERROR: (.*)", outcome.log)[:3])
+        return Failure(stage, f"{text}: {last_lines(errors)}" if errors else text)
+
+
+def condition_argument(setup: Setup) -> str:
+    registers = "keep" if setup.registers is None else f"{setup.registers:x}"
+    return f"{setup.threads},{registers},{setup.chunk}"
+
+
 def parse_results(data: bytes) -> list[Section]:
-    """The first section stands for loading the library. Raises ValueError for a garbled file."""
+    """Parses a results file, and raises ValueError if it is garbled.
+
+    The first section covers loading the library. The file comes from a device, so it is validated.
+    """
     stream = io.BytesIO(data)
     header = stream.readline(100).split()
     if len(header) != 2 or header[0] != b"forge_runner":
@@ -80,7 +190,7 @@ def parse_results(data: bytes) -> list[Section]:
         elif key == "tensor" and section.invokes:
             size, kind, *shape = map(int, rest.split())
             section.invokes[-1].append(_tensor(_payload(stream, size), kind, shape))
-        elif key in _TEXTS:
+        elif key in _TEXT_KEYS:
             section.facts[key] = _payload(stream, int(rest)).decode(errors="replace")
         elif key in ("signal", "offset") and rest.isdecimal():
             section.facts[key] = str(int(rest))
@@ -104,126 +214,7 @@ def _tensor(data: bytes, kind: int, shape: list[int]) -> NDArray[Any]:
     return values.reshape(shape) if values.size == math.prod(shape) else values
 
 
-RUNNER = "bin/forge_runner"
-_COMPILED = "compiled/forge_runner"
-_RESULTS = "results"
-_STAGES: tuple[Stage, ...] = ("load", "delegate", "prepare", "invoke", "registers")
-
-
-class JobRefused(InputError):
-    """The inputs do not fit the tensors that the library shows."""
-
-
-@dataclass(frozen=True)
-class Call:
-    """The runner's subcommand and options for one job."""
-
-    arguments: Sequence[str]
-    env: Mapping[str, str]
-    # Words that a runner holds if it can do the job. It ignores options that it does not know.
-    needs: Sequence[str] = ()
-
-
-def condition_argument(setup: Setup) -> str:
-    registers = "keep" if setup.registers is None else f"{setup.registers:x}"
-    return f"{setup.threads},{registers},{setup.chunk}"
-
-
-class Library(Driver):
-    # Whether a setup's `registers` reach the library.
-    fills_registers: ClassVar[bool] = True
-    # The command of a program that stands in for the runner, such as Python.
-    _host: Sequence[str] = ()
-
-    def inside(self, host: Sequence[str]) -> Self:
-        hosted = copy.copy(self)
-        hosted._host = host
-        return hosted
-
-    @abstractmethod
-    def _upload(self, setup: Setup, workload: Workload) -> Call:
-        """Puts the job's files on the device."""
-
-    def _input_arguments(self, workload: Workload) -> list[str]:
-        """Puts a file on the device for each input, with its values for all steps."""
-        arguments = []
-        for at, first in enumerate(workload.inputs):
-            self.device.put({f"input{at}": b"".join(tensor_bytes(it[at]) for it in workload.steps)})
-            arguments += ["--input", f"input{at}:{','.join(map(str, first.shape))}"]
-        return arguments
-
-    def _run_each(self, setups: Sequence[Setup], workload: Workload) -> list[Run]:
-        call = self._upload(setups[0], workload)
-        command = [*(self._host or [self._runner(call.needs)]), *call.arguments]
-        command += ["--library", self.installation.place(self.file.path), "--results", _RESULTS]
-        for setup in setups:
-            command += ["--condition", condition_argument(setup)]
-        outcome = self.device.run(command, self.installation.env | dict(call.env))
-        if (data := self.device.take(_RESULTS)) is None:
-            blame_device(self.device, outcome.log)
-            failure = Failure("load", f"the runner does not start: {ending(outcome)}")
-            return [Run(failure=failure, log=outcome.log)]
-        if "cannot write the results: Bad address" in outcome.log:
-            failure = Failure(
-                "crash", "the library gave an output at an address that is not mapped"
-            )
-            return [Run(failure=failure, log=outcome.log)]
-        loading, *sections = self._parse(data, outcome)
-        *whole, last = sections[: len(setups)] or [loading]
-        finished = not outcome.status and len(sections) >= len(setups) and last.complete
-        return [
-            *(_run(it, setups[0], None, outcome) for it in whole),
-            _run(last, setups[0], None if finished else self._failure(last, outcome), outcome),
-        ]
-
-    def _runner(self, needs: Sequence[str]) -> str:
-        """The one that came with the library, unless it is too old for this job."""
-        if not (shipped := self.binaries.runner):
-            return self._compiled_runner
-        content = self.binaries.files[shipped].read_bytes()
-        if all(word.encode() in content for word in needs):
-            return self.installation.place(shipped)
-        try:
-            return self._compiled_runner
-        except NoDevice as error:
-            raise EnvironmentFault(
-                f"This forge_runner is too old for this model or delegate, and {error.message}",
-                "Build the profile again with this release, which ships a newer one.",
-            ) from error
-
-    @cached_property
-    def _compiled_runner(self) -> str:
-        self.device.put({_COMPILED: compiled_runner(self.device.forge, self.binaries.platform)})
-        return f"./{_COMPILED}"
-
-    def _parse(self, data: bytes, outcome: Outcome) -> list[Section]:
-        try:
-            return parse_results(data)
-        except ValueError as error:
-            raise EnvironmentFault(
-                f"{self.device.name}: the runner's results are garbled: {error}. "
-                f"{last_lines(outcome.log)}",
-                "Check the free space on the device, and run the command again.",
-            ) from error
-
-    def _failure(self, section: Section, outcome: Outcome) -> Failure:
-        said, text = section.facts.get("stage"), section.facts.get("error", "")
-        if said == "device" or "forge_runner: cannot write" in outcome.log:
-            raise EnvironmentFault(
-                f"{self.device.name}: {text or last_lines(outcome.log)}",
-                "Check the free space and memory on the device.",
-            )
-        if said == "usage":
-            raise JobRefused(f"The runner refuses the job: {text}.", "Check the model and inputs.")
-        if said == "load":
-            blame_device(self.device, text)
-        if (stage := next((it for it in _STAGES if it == said), None)) is None:
-            return Failure("crash", crash_text(self.device, section.facts, outcome))
-        errors = "\n".join(re.findall("ERROR: (.*)", outcome.log)[:3])
-        return Failure(stage, f"{text}: {last_lines(errors)}" if errors else text)
-
-
-def _run(section: Section, setup: Setup, failure: Failure | None, outcome: Outcome) -> Run:
+def _to_run(section: Section, setup: Setup, failure: Failure | None, outcome: Outcome) -> Run:
     delegation = None
     if section.delegated:
         nodes, total, kernels = section.delegated

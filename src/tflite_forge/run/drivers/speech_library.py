@@ -10,7 +10,7 @@ DELEGATE_VARIABLES = ("DS_TFLITE_DELEGATE", "STT_TFLITE_DELEGATE")
 
 
 class SpeechLibrary(Library):
-    """It chooses its threads and precision itself."""
+    """A speech library, which chooses its threads and precision itself."""
 
     title = "speech"
     product = "libdeepspeech"
