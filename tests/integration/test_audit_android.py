@@ -1,4 +1,4 @@
-"""Android's rules. No NDK can be had, so GCC builds miniatures with the NDK's note and names."""
+"""Android's rules. No NDK is available, so GCC builds small files with the NDK's note and names."""
 
 import functools
 
@@ -35,7 +35,7 @@ def stub(tmp_path):
     return stub
 
 
-def test_the_level_that_it_was_built_for(audit, tmp_path):
+def test_the_api_level_in_the_files_note(audit, tmp_path):
     built = android_library(tmp_path / "liba.so", 26)
     assert_only_fault(audit(built), "Android API level", "26", "has 24")
     assert_clean(audit(built, system="android-26"), "Android API level")
@@ -88,7 +88,7 @@ def test_the_shared_cxx_library_must_ship(audit, tmp_path):
     assert_clean(audit(built, runtime), "libraries")
 
 
-def test_large_pages_bind_only_64_bit_code(audit, tmp_path):
+def test_large_pages_apply_only_to_64_bit_code(audit, tmp_path):
     small = "-Wl,-z,max-page-size=4096"
     wide = android_library(tmp_path / "liba.so", 21, PLAIN, small)
     assert_only_fault(audit(wide), "page alignment")

@@ -12,7 +12,7 @@ from tflite_forge.audit.run import audit_artifacts
 from tflite_forge.base.errors import CheckFailed
 from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import MANIFEST, Artifacts, Manifest, ShippedFile
-from tflite_forge.records.results import load_records
+from tflite_forge.records.history import load_records
 
 ARMV8_FPU = ("-march=armv7-a", "-mfpu=neon-fp-armv8", "-funsafe-math-optimizations")
 KERNEL = (
@@ -61,7 +61,7 @@ def test_runtime_libraries_must_be_shipped_and_on_the_search_path(ship, tmp_path
     assert faults(ship({"good": {}})) == {"libraries": "failed"}
 
 
-def test_doubt_is_shown_without_breaking_the_build_and_symbols_settle_it(ship, tmp_path):
+def test_an_undetermined_rule_does_not_fail_the_build_and_symbols_decide_it(ship, tmp_path):
     source = "float down(float x) { return __builtin_floorf(x); }"
     library(tmp_path / "liba.so", source, *ARMV8_FPU, "-fvisibility=hidden")
     run_in_image(tmp_path, tool("armv7", "objcopy"), "--only-keep-debug", "liba.so", "symbols")
@@ -118,7 +118,7 @@ def test_the_command_saves_its_record_and_refuses_changed_files(ship, shared_for
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("profile", "delegate"), [("rpi3-ruy", "xnnpack"), ("host-gpu", "gpu")])
-def test_a_real_build_leaves_nothing_in_doubt(shared_forge, profile, delegate):
+def test_a_real_build_leaves_no_rule_undetermined(shared_forge, profile, delegate):
     record = audit_artifacts(shared_forge, built(profile))
     assert record.state == check(record, f"delegate {delegate}").state == "passed"
     assert [it.detail for it in record.checks if "undetermined" in it.detail] == []

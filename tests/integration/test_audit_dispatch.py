@@ -1,4 +1,4 @@
-"""Code that is chosen at run time is no failure. Code that is compiled throughout is one."""
+"""Newer instructions pass if they are chosen at run time, and fail if compiled throughout."""
 
 import shutil
 
@@ -24,7 +24,7 @@ def functions(head, body, count=12):
 
 
 def kernels(body, target, linkage="static"):
-    """Each twice, for the newer core and for any, and a function that chooses by `knows`."""
+    """Kernels for the newer core and for any core, and a function that chooses by `knows`."""
     return (
         functions(f'{linkage} {APART} __attribute__((target("{target}"))) int fast', body)
         + functions(f"static {APART} int plain", body)
@@ -57,7 +57,7 @@ QUESTIONS = {
 
 
 @pytest.mark.parametrize("question", QUESTIONS)
-def test_kernels_behind_any_question_about_the_cpu(shared_forge, tmp_path, question):
+def test_kernels_behind_any_kind_of_cpu_detection(shared_forge, tmp_path, question):
     source = ABSEIL + QUESTIONS[question] + kernels(DOT, "arch=armv8.2-a+dotprod")
     state = instructions(shared_forge, build(tmp_path / "liba.so", source))
     assert state == ("failed" if question == "never" else "unable")
@@ -86,14 +86,14 @@ def test_a_test_of_the_cpu_inside_each_function(shared_forge, tmp_path):
 
 
 @pytest.mark.parametrize("asks", [True, False])
-def test_the_question_is_asked_in_a_library_that_it_needs(shared_forge, tmp_path, asks):
+def test_the_cpu_is_detected_in_a_needed_library(shared_forge, tmp_path, asks):
     build(tmp_path / "libcpu.so", ASKS if asks else "long knows(void) { return 1; }")
     source = "long knows(void);\n" + kernels(DOT, "arch=armv8.2-a+dotprod")
     state = instructions(shared_forge, build(tmp_path / "liba.so", source, "libcpu.so"))
     assert state == ("unable" if asks else "failed")
 
 
-def test_the_question_is_asked_in_the_library_that_calls_it(shared_forge, tmp_path):
+def test_the_cpu_is_detected_in_the_calling_library(shared_forge, tmp_path):
     fast = build(tmp_path / "libfast.so", functions("int fast", DOT), V82)
     calls = "{ int fastN(signed char *, int); return knows() ? fastN(a, n) : 0; }"
     user = build(tmp_path / "liba.so", ASKS + functions("int api", calls), "libfast.so")
@@ -117,7 +117,7 @@ TABLE = f"void *table[] = {{{', '.join(f'inner{n}' for n in range(12))}}};"
     ],
     ids=["dot", "atomics", "called beside XNNPACK", "virtual"],
 )
-def test_compiled_throughout_fails_though_it_asks(shared_forge, tmp_path, source):
+def test_code_compiled_throughout_fails_despite_cpu_detection(shared_forge, tmp_path, source):
     built = build(tmp_path / "liba.so", ASKS + source, V82)
     assert_only_fault(audit(shared_forge, built, board="rpi4"), "instructions", "cannot execute")
     assert_clean(audit(shared_forge, built, board="rpi5"), "instructions")

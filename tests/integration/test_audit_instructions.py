@@ -10,7 +10,7 @@ from tflite_forge.audit.elf.file import read_elf
 from tflite_forge.audit.isa.decoding import CodeMap
 from tflite_forge.audit.isa.encodings import AARCH64, ARM32
 
-# Each group with instructions that the assembler encodes for us. `none` are their near misses.
+# Each group with instructions that the assembler encodes for us. `none` holds similar older ones.
 ARM32_SAMPLES = {
     "none": "add r0, r1; ldr r0, [r1]; vadd.f32 s0, s1, s2; vmla.f64 d0, d1, d2; vldr d0, [r0];"
     "vdiv.f32 s0, s1, s2; vcvt.s32.f32 s0, s1; vcvt.f64.f32 d0, s1; vmov.f32 s0, s1; bl .",

@@ -1,4 +1,4 @@
-"""The makers' binaries and Debian's, through the command."""
+"""The audit command on binaries published by Google, Mozilla, Coqui and Debian."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""For each rule, a miniature that trips it and one that does not."""
+"""For each rule, a small binary that fails it and one that passes."""
 
 import functools
 
@@ -234,7 +234,7 @@ def test_size(audit, plain):
     assert_only_fault(audit(plain, size_budget=size - 1), "size", "1 over")
 
 
-def test_a_budget_counts_the_libraries_that_have_to_go_along(audit, tmp_path):
+def test_a_budget_counts_the_libraries_that_ship_with_the_file(audit, tmp_path):
     needed = library(tmp_path / "libneeded.so")
     source = "int answer(void); int twice(void) { return 2 * answer(); }"
     user = library(tmp_path / "libuser.so", source, "-L.", "-lneeded", "-Wl,-rpath,$ORIGIN")

@@ -81,7 +81,7 @@ def test_a_truncated_file_is_always_refused(good, data):
 
 @settings(max_examples=150)
 @given(st.randoms(use_true_random=True))
-def test_a_damaged_file_gets_a_verdict_or_a_message(shared_forge, good, random):
+def test_a_damaged_file_gets_a_result_or_an_error_message(shared_forge, good, random):
     data, damaged = bytearray(good.read_bytes()), good.with_name("damaged.so")
     used = [offset for offset in range(0, len(data) - 4, 4) if any(data[offset : offset + 4])]
     for offset in random.sample(used, random.randint(1, 6)):

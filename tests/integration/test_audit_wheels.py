@@ -28,7 +28,7 @@ def test_googles_wheel_fits_only_bookworm(shared_forge, system, failures):
     assert all(words in failed[rule] for rule, words in failures.items())
 
 
-def test_a_wheel_for_another_architecture_is_named_so():
+def test_a_wheel_for_another_architecture_is_reported():
     flags = ("--board", "host", "--system", "debian-bookworm", "--json")
     result = run_forge("audit", "--file", published_wheel(GOOGLE), *flags, expect=1)
     assert "its tag is manylinux_2_34_armv7l" in result.stdout

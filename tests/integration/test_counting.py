@@ -1,4 +1,4 @@
-"""Verdicts from the counting qemu, on small programs that stand for a build's products."""
+"""Instruction counts under qemu, on small programs in place of a build's products."""
 
 import dataclasses
 import json
@@ -111,7 +111,7 @@ def bench(tmp_path):
 
 def test_a_count_from_another_core_is_never_compared(bench, tmp_path):
     """An earlier release wrote this file, on a core that no Pi has."""
-    saved = json.loads((RELEASED / "counted-baselines.json").read_text())
+    saved = json.loads((RELEASED / "fef5d20/counted-baselines.json").read_text())
     saved["baselines"][0]["key"]["model_sha256"] = file_digest(tmp_path / "model.tflite")
     (tmp_path / "b.json").write_text(json.dumps(saved))
     said = bench("--baseline", "b.json", expect=3)
@@ -124,6 +124,6 @@ def test_a_count_from_another_core_is_never_compared(bench, tmp_path):
 
 @pytest.mark.parametrize("threads", ["1", "4"])
 def test_a_file_of_times_cannot_gate_under_qemu(bench, tmp_path, threads):
-    shutil.copy(RELEASED / "baselines.json", tmp_path)
+    shutil.copy(RELEASED / "dc18b32/baselines.json", tmp_path)
     said = bench("--baseline", "baselines.json", "--threads", threads, expect=3)
     assert "the file holds no counts" in said

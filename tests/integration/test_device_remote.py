@@ -53,7 +53,7 @@ def endless_smoke(tmp_path_factory):
 
 
 @pytest.mark.parametrize(("kind", "flags"), [("ssh", ""), ("adb", ""), ("adb", OLD_ADB)])
-def test_words_bytes_and_exit_codes_arrive_unchanged(lab, board, kind, flags):
+def test_arguments_bytes_and_exit_codes_arrive_unchanged(lab, board, kind, flags):
     every_byte = bytes(range(256)) * 40 + b"\r\n\n"
     script = b'#!/bin/sh\nprintf "%s\\n" "$1" "$VALUE"; cp "$1" out; echo oops >&2; exit 7\n'
     with board(kind, flags) as device:
@@ -163,7 +163,7 @@ def test_artifacts_pass_over_the_link(lab, tmp_path, kind):
     ("kind", "mishap"),
     [("ssh", "cut"), ("adb", "cut"), ("ssh", "killed"), ("adb", "silence")],
 )
-def test_a_mishap_mid_run_leaves_nothing_behind(lab, tmp_path, endless_smoke, kind, mishap):
+def test_a_failure_mid_run_leaves_nothing_behind(lab, tmp_path, endless_smoke, kind, mishap):
     env = lab.environment(tmp_path, kind, link_timeout=2 if mishap == "silence" else 60)
     command = [*PROGRAM, *endless_smoke, "--device", "board"]
     with subprocess.Popen(command, env=os.environ | env, stderr=subprocess.PIPE, text=True) as run:
@@ -190,7 +190,7 @@ def test_a_command_that_hangs_is_a_device_fault(board, kind):
         device.run(["sleep", "1000"], timeout=0.5)
 
 
-def test_the_lock_keeps_a_second_job_off_whatever_its_transport(board, shared_forge):
+def test_the_lock_blocks_a_second_job_on_any_transport(board, shared_forge):
     notes = []
 
     class Listener(Reporter):

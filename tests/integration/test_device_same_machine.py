@@ -11,7 +11,7 @@ from support.lab import write_script
 from tflite_forge.base.errors import InputError
 from tflite_forge.config.catalog import Catalog
 from tflite_forge.device.select import open_device
-from tflite_forge.pipeline.housekeeping import clean
+from tflite_forge.project.clean import clean
 
 REPORT = """
 #include <gnu/libc-version.h>

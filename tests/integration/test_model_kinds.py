@@ -55,7 +55,7 @@ def test_a_model_that_gives_only_nan_passes_nothing(shared_forge, tmp_path, wron
     assert {check.state for check in record.checks} == {"unable"}
 
 
-def test_a_delegate_meets_the_chosen_shape_and_not_the_stored_one(shared_forge, tmp_path):
+def test_a_delegate_gets_the_chosen_shape_and_not_the_stored_one(shared_forge, tmp_path):
     path, settings = save(tmp_path, case_models.frames()), CaseSettings(["1,64"])
     request = SmokeRequest(path, delegates=("xnnpack",), settings=settings)
     record = smoke_artifacts(shared_forge, built("host"), "", request)

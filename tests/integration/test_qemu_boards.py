@@ -1,4 +1,4 @@
-"""qemu poses as a board. Debian's own build of cpuinfo says what a library would find."""
+"""qemu imitates a board. Debian's own build of cpuinfo says what a library would find."""
 
 import dataclasses
 import shutil
@@ -9,10 +9,11 @@ from tflite_forge.base.errors import InputError
 from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.config.variant import load_variant
 from tflite_forge.config.yaml_files import ConfigError
+from tflite_forge.device.notes import STAND_IN
 from tflite_forge.device.select import open_counter, open_device, open_other_boards
 from tflite_forge.plan.plan import make_plan
 
-RELEASED_PI3 = BUILTIN_ROOT / "tests/data/released/configs/boards/rpi3.yaml"
+RELEASED_PI3 = BUILTIN_ROOT / "tests/data/released/dc18b32/rpi3.yaml"
 ZYNQ = "arches: {armv7: {core: cortex-a9, isa: armv7-a, features: [neon], qemu_cpu: cortex-a9}}"
 
 
@@ -66,6 +67,7 @@ def test_a_board_file_from_an_earlier_release_still_runs_as_its_pi(shared_forge,
         assert device.platform.cpu.cpuinfo is None
         assert "4x Cortex-A53" in found_on(device)
     assert not any("cpuinfo" in note for note in device.notes)
+    assert device.notes and all(note.startswith(STAND_IN) for note in device.notes)
 
 
 def test_a_board_with_an_unknown_core_runs_and_says_what_it_lacks(shared_forge, tmp_path):
@@ -89,7 +91,7 @@ def test_a_users_board_describes_itself(shared_forge, tmp_path):
     ("spec", "complaint"),
     [("qemu://rpi2", "rpi2 runs armv7 programs, not aarch64"), ("qemu://pi5", "no board 'pi5'")],
 )
-def test_a_board_that_cannot_be_posed_as_is_refused(shared_forge, spec, complaint):
+def test_a_board_that_cannot_be_emulated_is_refused(shared_forge, spec, complaint):
     with pytest.raises(InputError, match=complaint), qemu(shared_forge, "rpi4", "aarch64", spec):
         pass
 

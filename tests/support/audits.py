@@ -1,4 +1,4 @@
-"""Audits compiled miniatures."""
+"""Compiles and audits small binaries."""
 
 from support.compile import compile_binary
 from tflite_forge.audit.run import audit_files, platform_for

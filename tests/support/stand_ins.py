@@ -89,7 +89,7 @@ class Call:
 
 
 class FaultyLibrary(CLibrary):
-    """Stands for a C library: LiteRT's optimised kernels, and then `fault(call)`."""
+    """A fake C library: LiteRT's optimised kernels, and then `fault(call)`."""
 
     def __init__(self, installation, file, fault):
         super().__init__(installation, file)

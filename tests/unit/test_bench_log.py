@@ -167,7 +167,7 @@ def test_logs_as_people_save_them(tmp_path, encoding, prefix):
 
 
 @pytest.mark.parametrize("name", ["GPU_2019", "TF_1_13", "PERCENTILES", "LITERT"])
-def test_no_cut_of_a_log_gives_another_figure(name):
+def test_a_truncated_log_never_gives_a_wrong_figure(name):
     text = getattr(logs, name)
     for length in range(len(text)):
         for run in parse(text[:length]):

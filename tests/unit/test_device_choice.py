@@ -1,4 +1,4 @@
-"""Addresses, the inventory, and what is made of a device's replies."""
+"""Addresses, the inventory, and parsing a device's replies."""
 
 import sys
 
@@ -60,7 +60,7 @@ def test_an_address_cannot_add_an_option_or_a_command(forge, stub, spec):
     assert "secret" not in refusal(forge, spec, InputError)
 
 
-def test_user_port_and_host_reach_ssh_as_words_of_their_own(forge, stub, tmp_path):
+def test_user_port_and_host_reach_ssh_as_separate_arguments(forge, stub, tmp_path):
     stub("ssh", f'printf "%s\\n" "$@" >{tmp_path}/words; echo "No route to host"; exit 255')
     assert "the board is on" in refusal(forge, "SSH://pi@[::1]:2222", EnvironmentFault)
     words = (tmp_path / "words").read_text().splitlines()
@@ -93,7 +93,7 @@ def test_android_serial_chooses_as_it_does_for_adb(forge, stub, monkeypatch):
     assert "unauthorized" in refusal(forge, "adb://A", EnvironmentFault)
 
 
-def test_the_servers_chatter_is_no_device():
+def test_the_adb_servers_messages_are_not_taken_for_devices():
     listing = "List of devices attached\n* daemon started successfully *\nA 1\tdevice\n\n"
     assert parse_devices(listing) == {"A 1": "device"}
 
@@ -106,7 +106,7 @@ def test_the_servers_chatter_is_no_device():
         (("rpi3", "raspios-buster", "armv7"), "no root file system for raspios-buster"),
     ],
 )
-def test_some_platforms_have_no_stand_in(forge, platform, reason):
+def test_some_platforms_cannot_be_emulated(forge, platform, reason):
     assert reason in refusal(forge, "", NoDevice, platform)
 
 
@@ -155,7 +155,7 @@ def test_a_fingerprint_holds_only_short_plain_answers():
     assert facts == {"model": "Pi[2J 4", "cpu": "x" * 200}
 
 
-def test_a_device_that_never_stops_talking_is_cut_off():
+def test_a_device_that_never_stops_printing_is_cut_off():
     babble = [sys.executable, "-c", "while True: print('x' * 999)"]
     with pytest.raises(EnvironmentFault, match="more than the limit of 16 MB"):
         capture("pi", babble, 60)

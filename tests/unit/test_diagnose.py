@@ -45,7 +45,7 @@ def test_noise_alone_is_no_error(read):
         assert (found.id, found.line_number, found.excerpt, found.others) == (None, None, "", ())
 
 
-def test_the_cause_is_sought_below_an_announcement(read):
+def test_the_cause_is_found_below_an_announcement(read):
     found = read(ACTION, *NOISE, FP16, "    3 | float16x8_t x;", "Target //a failed to build")
     assert (found.id, found.environment) == ("fp16-format", False)
     assert found.excerpt.splitlines() == [ACTION, FP16, "    3 | float16x8_t x;"]
@@ -91,7 +91,7 @@ def test_an_error_before_a_success_counts_only_if_nothing_fails_later(read):
     assert read(FULL, success).id == "disk-full"
 
 
-def test_a_weak_signature_gives_way_to_any_error(read):
+def test_a_weak_signature_loses_to_any_error(read):
     found = read("WARN: Unconsumed cmdline flags: --x", STRANGE)
     assert (found.id, found.line_number) == (None, 2)
 

@@ -1,4 +1,4 @@
-"""Which of several errors is the answer, and for which tool the advice is worded."""
+"""Which of several errors is reported, and for which tool the advice is worded."""
 
 import subprocess
 import sys
@@ -148,7 +148,7 @@ CHOICES = {
 
 
 @pytest.mark.parametrize("name", CHOICES)
-def test_the_answer_is(read, name):
+def test_the_chosen_error(read, name):
     expected, *lines = CHOICES[name]
     found = read(*lines)
     assert found.id == expected and found.line_number
@@ -186,7 +186,7 @@ def test_a_real_chain_of_tracebacks(read, tmp_path, first, second, expected, sho
         ("", "", "the compiler's flags"),
     ],
 )
-def test_advice_is_in_the_words_of_the_tool(read, line, tool, words):
+def test_advice_uses_the_terms_of_the_tool(read, line, tool, words):
     found = read(FP16, line)
     assert found.tool == tool and words in found.fix
 

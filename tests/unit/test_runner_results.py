@@ -1,4 +1,4 @@
-"""What comes back from a device is data, however it is damaged."""
+"""Parsing the runner's results file, including damaged ones."""
 
 import numpy as np
 import pytest
@@ -17,7 +17,7 @@ WHOLE = (
 )
 
 
-def test_payloads_cannot_pass_for_lines():
+def test_payloads_are_not_mistaken_for_lines():
     _, section = parse_results(WHOLE)
     assert np.array_equal(section.invokes[0][0], np.array([[10, 1], [-1, 10]], np.int8))
     assert section.facts == {"transcript": "end\nbegin\n"}
