@@ -17,7 +17,7 @@ from tflite_forge.records.history import load_records, records_of
 from tflite_forge.records.results import Check, Record, demand_pass
 
 # Written by `smoke --profile rpi3-ruy --delegate nnapi` of release 0.1.0.
-[RELEASED] = (Path(__file__).parents[1] / "data/released").glob("smoke-*.json")
+[RELEASED] = (Path(__file__).parents[1] / "data/released/dc18b32/checks").glob("smoke-*.json")
 OLD = Record.model_validate_json(RELEASED.read_bytes())
 OLD_FAILURES = [check.name for check in OLD.checks if check.state == "failed"]
 
