@@ -11,6 +11,7 @@ from tflite_forge.base.errors import InputError, did_you_mean
 from tflite_forge.base.files import file_digest, tree_digest
 from tflite_forge.config.catalog import PACKAGE
 from tflite_forge.config.forge import Forge
+from tflite_forge.config.modes import mode_of
 from tflite_forge.config.sources import Origin, Tree
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.config.variant import Variant
@@ -107,7 +108,7 @@ def resolve_inputs(forge: Forge, variant: Variant, how: ResolveOptions) -> Input
         trees, patches, substitutions = _trees(forge, variant, how)
         bazel = ensure_bazel(forge, source.bazel)
     with forge.reporter.stage("image"):
-        asked_at = variant.place("toolchain" if source.mode == "lean" else "source", "image")
+        asked_at = variant.place(mode_of(source).image_from, "image")
         recipe = catalog.get(Recipe, declared.image_name(variant), asked_at)
         image = ensure_rootfs(forge, recipe)
         components.append(_rootfs("image", recipe, image))
@@ -120,7 +121,7 @@ def resolve_inputs(forge: Forge, variant: Variant, how: ResolveOptions) -> Input
             pythons[version] = ensure_rootfs(forge, headers)
             components.append(_rootfs("sysroot", headers, pythons[version]))
     ruy_from = "prebuilt" if substitutions else declared.declared_choices(variant).ruy_from
-    if source.mode == "upstream":
+    if mode_of(source).uses_tree_setup:
         substitutions += _bazel_substitutions(variant, trees, strict=how.strict)
     layers = tuple(
         load_layer(catalog, name, variant.place("source", "layers"))
@@ -192,7 +193,8 @@ def _trees(
         is_fallback = fetched.component.digest != tree.origins[0].pin
         return with_content(using, tree, fetched) if how.contents or is_fallback else fetched
 
-    may_fall_back = variant.source.mode == "lean" and variant.profile.ruy_fallback == "prebuilt"
+    has_prebuilt_ruy = mode_of(variant.source).uses_sysroot
+    may_fall_back = has_prebuilt_ruy and variant.profile.ruy_fallback == "prebuilt"
     found: dict[str, ResolvedTree | Substitution] = {}
     for name in sorted(wanted, key=lambda name: name != RUY):
         falls_back = name == RUY and may_fall_back and not how.strict
@@ -208,7 +210,7 @@ def _trees(
         try:
             found[name] = fetch(forge, name)
         except Unavailable as failure:
-            if name == RUY and variant.source.mode == "lean":
+            if name == RUY and has_prebuilt_ruy:
                 refusal_note = "--strict refuses the fallback. " if may_fall_back else ""
                 failure.fix += f"\n{refusal_note}--set ruy_from=prebuilt selects Debian's ruy."
             raise
