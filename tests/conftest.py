@@ -1,4 +1,8 @@
-"""Settings and fixtures for every test."""
+"""Chooses which tests run, and provides the fixtures that they share.
+
+With no arguments, only the quick tests run: the unit tests and those marked `quick`. A path, -k or
+-m chooses among all tests that are not marked `slow`, and --full adds the slow ones.
+"""
 
 import os
 import shutil
@@ -30,37 +34,45 @@ UNIT_TESTS = Path(__file__).parent / "unit"
 
 def pytest_addoption(parser):
     parser.addoption("--full", action="store_true", help="run all tests, the slow ones included")
+    parser.addoption("--without-quick", action="store_true", help="leave out the quick tests")
     parser.addoption("--podman", action="store_true", help="also run the tests marked podman")
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as failed")
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "quick: run by default; every unit test that is not slow")
+    config.addinivalue_line("markers", "quick: an integration test that `./forge test` also runs")
 
 
 def _runs_only_quick_tests(config):
-    """True unless the user chose the tests, with --full, --podman, -k, -m or a path."""
-    options = ("full", "podman", "keyword", "markexpr")
+    """True unless the user chose the tests, with an option such as --full or -k, or a path."""
+    options = ("full", "without_quick", "podman", "keyword", "markexpr")
     has_paths = config.args_source == pytest.Config.ArgsSource.ARGS
     return not has_paths and not any(config.getoption(it) for it in options)
 
 
-# Runs first, so that `-m quick` sees the marks that it adds.
-@pytest.hookimpl(tryfirst=True)
+def _is_quick(item):
+    """A test on several engines is quick only on the embedded one, which needs no daemon."""
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    return (
+        bool(item.path.is_relative_to(UNIT_TESTS) or item.get_closest_marker("quick"))
+        and not item.get_closest_marker("slow")
+        and parameters.get("engine_name", "embedded") == "embedded"
+    )
+
+
+def _is_selected(config, item):
+    if _runs_only_quick_tests(config):
+        return _is_quick(item)
+    return not (
+        (item.get_closest_marker("slow") and not config.getoption("full"))
+        or (item.get_closest_marker("podman") and not config.getoption("podman"))
+        or (_is_quick(item) and config.getoption("without_quick"))
+    )
+
+
 def pytest_collection_modifyitems(config, items):
-    only_quick = _runs_only_quick_tests(config)
-    selected, deselected = [], []
-    for item in items:
-        if item.path.is_relative_to(UNIT_TESTS) and not item.get_closest_marker("slow"):
-            item.add_marker("quick")
-        is_left_out = (
-            (only_quick and not item.get_closest_marker("quick"))
-            or (item.get_closest_marker("slow") and not config.getoption("full"))
-            or (item.get_closest_marker("podman") and not config.getoption("podman"))
-        )
-        (deselected if is_left_out else selected).append(item)
-    config.hook.pytest_deselected(items=deselected)
-    items[:] = selected
+    config.hook.pytest_deselected(items=[it for it in items if not _is_selected(config, it)])
+    items[:] = [it for it in items if _is_selected(config, it)]
 
 
 def pytest_terminal_summary(terminalreporter, config):
@@ -81,7 +93,7 @@ def pytest_runtest_makereport(item):
 
 @pytest.fixture(scope="session")
 def shared_forge(tmp_path_factory):
-    """The built-in catalog and the user's real cache, so that images are unpacked only once."""
+    """A forge with the built-in catalog and the real cache, so that images are made only once."""
     return Forge(Catalog(tmp_path_factory.mktemp("project")), Cache.from_environment())
 
 
@@ -107,7 +119,7 @@ def _interruptible():
 
 @pytest.fixture(scope="session")
 def docker_host(shared_forge):
-    """The address of a Docker or Podman daemon that answers."""
+    """The address of a running Docker or Podman daemon. Skips the test if there is none."""
     try:
         open_engine("docker", shared_forge.cache, shared_forge.reporter)
     except EnvironmentFault as fault:
@@ -117,11 +129,11 @@ def docker_host(shared_forge):
 
 @pytest.fixture(scope="session")
 def podman_host(tmp_path_factory):
-    """The address of a Podman service of the tests' own. Its images stay for the next run."""
+    """Starts a Podman service and yields its address. Its images are kept for the next run."""
     if not shutil.which("podman"):
         pytest.skip("needs podman")
     socket = tmp_path_factory.mktemp("podman") / "socket"
-    # crun, the default, refuses a machine that has control groups of both versions.
+    # The default runtime, crun, does not work where both cgroup v1 and v2 are mounted.
     serve = 'podman --runtime=runc system service --time=0 "unix://$0" >"$0.log" 2>&1'
     with spawned(["sh", "-c", serve, socket]):
         wait_until(socket.exists)
@@ -130,7 +142,7 @@ def podman_host(tmp_path_factory):
 
 @pytest.fixture(params=["embedded", "docker"])
 def engine_name(request, monkeypatch):
-    """A test that also wants "podman" is marked `on_every_engine`."""
+    """Runs the test on the embedded and Docker engines. `on_every_engine` adds Podman."""
     if request.param == "docker":
         request.getfixturevalue("docker_host")
     if request.param == "podman":
@@ -140,7 +152,7 @@ def engine_name(request, monkeypatch):
 
 @pytest.fixture
 def tiny(tmp_path):
-    """A tiny project, in a folder with an awkward name. Its Bazel state goes afterwards."""
+    """A tiny project in a folder with an awkward name. Its Bazel state is removed afterwards."""
     project = TinyProject.create(tmp_path / "mon projet é")
     yield project
     project.remove_state()

@@ -71,6 +71,7 @@ def selective(shared_forge, tmp_path):
     return make
 
 
+@pytest.mark.quick
 def test_a_selective_build_runs_its_own_models_and_keeps_a_record(selective):
     artifacts = selective()
     run_forge("smoke", "--profile", artifacts.folder, expect=0)

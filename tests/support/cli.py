@@ -55,6 +55,7 @@ def _run_in_process(words, cwd, env):
             mock.patch.dict(os.environ, env),
             mock.patch.object(sys, "argv", [entry_point.__file__, *words]),
             _signal_handlers_restored(),
+            _fresh_caches(),
             _redirected("stdin", 0, stdin),
             _redirected("stdout", 1, stdout),
             _redirected("stderr", 2, stderr),
@@ -88,6 +89,24 @@ def _redirected(name, descriptor, file):
     finally:
         os.dup2(saved, descriptor)
         os.close(saved)
+
+
+@contextmanager
+def _fresh_caches():
+    """Keeps cached results, which may depend on PATH or the like, within one command."""
+    _clear_caches()
+    try:
+        yield
+    finally:
+        _clear_caches()
+
+
+def _clear_caches():
+    for name, module in list(sys.modules.items()):
+        if name.startswith("tflite_forge."):
+            for value in vars(module).values():
+                if hasattr(type(value), "cache_clear"):
+                    value.cache_clear()
 
 
 @contextmanager

@@ -97,7 +97,7 @@ def git(folder, *arguments):
 
 @dataclass
 class TinyProject:
-    """Has the profile `tiny`, whose tree `tiny` comes from an archive in the site's folder."""
+    """A project with one profile, `tiny`. Its source tree comes from a local archive."""
 
     folder: Path
 
@@ -120,7 +120,7 @@ class TinyProject:
         return project
 
     def pin_tree(self, name, path, files):
-        """The URL is a closed port on loopback, so only the site's archive can supply it."""
+        """Adds a source tree. Its URL is a closed port, so it can only come from the archive."""
         data = tar_of(files)
         (self.folder / "archives").mkdir(exist_ok=True)
         (self.folder / f"archives/{name}.tar").write_bytes(data)
@@ -157,7 +157,7 @@ class TinyProject:
         return Artifacts.open(self.folder / "artifacts" / name)
 
     def answer(self, summary):
-        """What the program of a build prints under qemu."""
+        """Runs the built program under qemu, and returns the number that it prints."""
         artifacts = Artifacts.open(Path(summary["folder"]))
         arch = artifacts.manifest.platform.arch
         qemu = ensure_rootfs(self.forge, Recipe(name="qemu", suite="trixie", alone=("qemu-user",)))
@@ -169,6 +169,7 @@ class TinyProject:
         return int(subprocess.check_output(command))
 
     def remove_state(self):
+        """Removes the Bazel work folders of this project's profiles from the cache."""
         for name in self.forge.catalog.listing("configs/profiles"):
             if (self.folder / f"configs/profiles/{name}.yaml").exists():
                 with suppress(InputError):
