@@ -1,8 +1,9 @@
-"""Reproduces the table of docs/performance.md: .venv/bin/python benchmarks/speed [GROUP ...]
+"""Measures the figures of docs/performance.md, and prints them as a table.
 
-Groups: builds, sizes, inference, startup, memory. Run it on an idle machine.
+Each part finishes on its own, and compares only figures from its own run. Use an idle machine.
 """
 
+import argparse
 import os
 import sys
 import tempfile
@@ -14,24 +15,45 @@ import builds
 import inference
 import overhead
 
-GROUPS = {
+from tflite_forge.base.files import remove
+
+PARTS = {
+    "plain": builds.against_plain_bazel,
+    "switch": builds.switch,
+    "shared-cache": builds.shared_cache,
+    "selective": builds.selective,
+    "sizes": builds.sizes,
+    "inference": inference.against_google,
+    "inference-untuned": inference.against_untuned,
     "startup": overhead.startup,
     "memory": overhead.memory,
-    "inference": inference.rows,
-    "sizes": builds.sizes,
-    "builds": builds.rows,
 }
 
 
 def main() -> None:
-    if unknown := set(sys.argv[1:]) - set(GROUPS):
-        sys.exit(f"No group {unknown.pop()}. Choose from: {', '.join(GROUPS)}")
+    parser = argparse.ArgumentParser(
+        prog="python benchmarks/speed",
+        description=__doc__,
+        epilog="\n".join(f"{name:18} {part.__doc__}" for name, part in PARTS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("parts", nargs="+", choices=PARTS, metavar="PART")
+    parser.add_argument(
+        "--scratch",
+        type=Path,
+        default=Path(tempfile.gettempdir()),
+        help="where builds run, such as /dev/shm. A part needs up to 3 GB, and removes them",
+    )
+    arguments = parser.parse_args()
     print(f"{os.cpu_count()} cores, load {os.getloadavg()[0]:.1f}\n")
-    print("| Case | forge | Compared with | Ratio |\n|---|---|---|---|")
-    for name in sys.argv[1:] or GROUPS:
-        with tempfile.TemporaryDirectory() as folder:
-            for row in GROUPS[name](Path(folder)):
+    print("| Case | forge | Compared with | Ratio |\n|---|---|---|---|", flush=True)
+    for name in arguments.parts:
+        scratch = Path(tempfile.mkdtemp(prefix="forge-speed-", dir=arguments.scratch)).resolve()
+        try:
+            for row in PARTS[name](scratch):
                 print(f"| {' | '.join(row)} |", flush=True)
+        finally:
+            remove(scratch)
 
 
 main()

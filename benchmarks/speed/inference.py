@@ -1,24 +1,28 @@
-"""Inference with the host profile's C library, against an untuned build and Google's."""
+"""Inference times of the host profile's C library, on one thread."""
 
 import statistics
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from builds import UNTUNED
+from c_library import KERNELS, CLibrary
+from machine import UNTUNED
 from measure import Row
 
 from tflite_forge.config.forge import Forge
 from tflite_forge.device.select import open_device
 from tflite_forge.models.cases.inputs import seeded_inputs
+from tflite_forge.models.format.graph import Array
 from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.generate.networks import KINDS, realistic_model
 from tflite_forge.pipeline.build import BuildRequest, build
-from tflite_forge.verify.inference import Backend, TfliteLibrary
 
-ROUNDS, RUNS = 7, 12
+ROUNDS, RUNS, WARM_UP = 7, 12, 2
+# Takes a model, its inputs and the kernels to use, and returns the microseconds of each run.
+Timer = Callable[[Path, Sequence[Array], str], Sequence[float]]
 _GOOGLE = """
 import sys, time
 sys.path.insert(0, sys.argv[1])
@@ -36,40 +40,55 @@ for _ in range(int(runs)):
 """
 
 
-def rows(folder: Path) -> Iterator[Row]:
-    forge = Forge.open()
-    untuned = (*UNTUNED, "products.replace=libtensorflowlite_c")
-    builds = {
-        name: build(forge, BuildRequest("host", overrides, folder=folder / name, checks=False))
-        for name, overrides in (("forge", ()), ("baseline", untuned))
-    }
-    packages = folder / "google"
+def against_google(scratch: Path) -> Iterator[Row]:
+    """Inference on x86-64, against Google's tflite-runtime. It builds in your own cache."""
+    packages = scratch / "google"
     install = ["pip", "install", "-q", f"--target={packages}", "tflite-runtime==2.14.0", "numpy<2"]
     subprocess.run([sys.executable, "-m", *install], check=True, capture_output=True)
-    with open_device(forge, "local", builds["forge"].artifacts.manifest.platform) as device:
-        libraries = {
-            name: TfliteLibrary.from_artifacts(device, result.artifacts, f"{name}/")
-            for name, result in builds.items()
-        }
-        for kind in KINDS:
-            model = folder / f"{kind}.tflite"
-            model.write_bytes(realistic_model(kind))
-            inputs = seeded_inputs(read_model(model))
-            np.save(folder / "input.npy", inputs[0])
-            for delegate in ("builtin", "xnnpack"):
-                times: dict[str, list[float]] = {name: [] for name in (*libraries, "google")}
-                for _ in range(ROUNDS):
-                    for name, library in libraries.items():
-                        result = library.infer(model, inputs, Backend(delegate), runs=RUNS)
-                        times[name] += result.microseconds[2:]
-                    arguments = [packages, model, folder / "input.npy", delegate, str(RUNS)]
-                    command = [sys.executable, "-c", _GOOGLE, *arguments]
-                    output = subprocess.run(command, check=True, capture_output=True).stdout
-                    times["google"] += map(float, output.split()[2:])
-                ours, plain, google = (statistics.median(it) / 1000 for it in times.values())
-                yield (
-                    f"Inference, {kind}, {delegate}",
-                    f"{ours:.2f} ms",
-                    f"{plain:.2f} ms baseline, {google:.2f} ms tflite-runtime",
-                    f"{ours / plain:.2f} and {ours / google:.2f} of their time",
-                )
+
+    def google(model: Path, inputs: Sequence[Array], kernels: str) -> list[float]:
+        np.save(tensor := scratch / "input.npy", inputs[0])
+        command = [sys.executable, "-c", _GOOGLE, packages, model, tensor, kernels, str(RUNS)]
+        return [float(it) for it in subprocess.check_output(command).split()]
+
+    with _host_build(scratch / "forge") as ours:
+        yield from _rows(scratch, ours, google, "tflite-runtime 2.14.0")
+
+
+def against_untuned(scratch: Path) -> Iterator[Row]:
+    """Inference on x86-64, against a build without any tuning. It builds in your own cache."""
+    overrides = (*UNTUNED, "products.replace=libtensorflowlite_c")
+    with (
+        _host_build(scratch / "forge") as ours,
+        _host_build(scratch / "untuned", overrides) as untuned,
+    ):
+        yield from _rows(scratch, ours, untuned, "untuned")
+
+
+@contextmanager
+def _host_build(folder: Path, overrides: tuple[str, ...] = ()) -> Iterator[Timer]:
+    forge = Forge.open()
+    artifacts = build(forge, BuildRequest("host", overrides, folder=folder, checks=False)).artifacts
+    with open_device(forge, "local", artifacts.manifest.platform) as device:
+        library = CLibrary(device, artifacts, folder.name)
+        yield lambda *arguments: library.run(*arguments, repeats=RUNS).cost.microseconds
+
+
+def _rows(scratch: Path, ours: Timer, other: Timer, other_name: str) -> Iterator[Row]:
+    for kind in KINDS:
+        model = scratch / f"{kind}.tflite"
+        model.write_bytes(realistic_model(kind))
+        inputs = seeded_inputs(read_model(model))
+        for kernels in KERNELS:
+            times: dict[Timer, list[float]] = {ours: [], other: []}
+            # The libraries take turns, so that a change in the machine's speed affects both.
+            for _ in range(ROUNDS):
+                for timer in times:
+                    times[timer] += timer(model, inputs, kernels)[WARM_UP:]
+            our_time, other_time = (statistics.median(it) / 1000 for it in times.values())
+            yield (
+                f"Inference, {kind}, {kernels}",
+                f"{our_time:.2f} ms",
+                f"{other_time:.2f} ms, {other_name}",
+                f"{other_time / our_time:.2f}x as fast",
+            )
