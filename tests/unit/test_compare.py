@@ -18,9 +18,10 @@ from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.generate.networks import smoke_model
 from tflite_forge.models.tensors import files as tensor_files
 from tflite_forge.models.tensors.causes import causes_in_values
-from tflite_forge.models.tensors.compare import EXACT, FP16, FP32, Limits, compare
+from tflite_forge.models.tensors.compare import compare
 from tflite_forge.models.tensors.files import read_tensors
 from tflite_forge.models.tensors.from_files import compare_files, why_inconclusive
+from tflite_forge.models.tensors.tolerances import EXACT, FP16, FP32, Limits
 
 VALUES = np.random.RandomState(0).normal(size=(1, 4, 4, 8)).astype(np.float32)
 # The first values that a phone's GPU and its CPU gave for one chain of dense layers.
@@ -167,6 +168,7 @@ SPELLINGS = {
     "bom.csv": TEXT.encode("utf-8-sig"),
     "wide.txt": TEXT.encode("utf-16"),
     "list.json": json.dumps(VALUES.tolist()).encode(),
+    "wide-unmarked.txt": TEXT.encode("utf-16-le"),
 }
 
 
@@ -190,9 +192,17 @@ REFUSED = {
     "pickle.npy": (npy(np.array([{}]), allow_pickle=True), "not numbers"),
     "raw.npy": (VALUES.tobytes(), "despite its name"),
     "cut.npz": (tensor_files.npz_bytes([VALUES])[:-30], "cut short"),
-    "odd.raw": (bytes(7), "no whole number"),
+    "odd.raw": (bytes(7), "not a whole number"),
     "elided.txt": (b"[0.4, 0.2, ..., 0.1]", "whole tensor"),
     "gap.csv": (b"1,,2", "missing between"),
+    "gap-semicolons.csv": (b"1;;2", "missing between"),
+    "gap-quoted.csv": (b'"1","","2"', "missing between"),
+    "gap.tsv": (b"1\t\t2", "missing between"),
+    "comma-quoted.csv": (b'"1,5","2"', "csv:1: '1,5' has a decimal comma"),
+    "comma-alone.csv": (b"1;2\n3,5", "csv:2: .* decimal comma"),
+    "grouped.csv": ("1\u00a0234;5".encode(), "groups its digits"),
+    "error-cell.csv": (b"#DIV/0!\n1", "csv:1: .* not a number"),
+    "late-text.csv": (b"1,2\na,b\n3,4", "csv:2: 'a' is not a number"),
     "label.txt": (b"1 2\noutput: 3", "txt:2: 'output:'"),
     "ints.npy": (npy(VALUES.astype(np.int8)), "Dequantize"),
     "several.npz": (tensor_files.npz_bytes([VALUES] * 2), "same names"),
@@ -204,6 +214,38 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, name):
     content, cause = REFUSED[name]
     with pytest.raises(InputError, match=cause):
         compare_files(save(tmp_path, npy(VALUES), "a.npy"), save(tmp_path, content, name), Limits())
+
+
+TABLES = {
+    "semicolons.csv": "1.5;-2;3\r\n4;5;6\r\n",
+    "quoted.csv": '"1.5","-2","3"\n"4","5","6"\n',
+    "empty-rows.csv": ',,\n1.5,-2,3\n\n;;\n"","",""\n4,5,6\n,,\n',
+    "savetxt.txt": "# layer 3, run 1\n# [2, 3]\n1.5 -2 3\n4 5 6 # last\n#\n",
+    "headings.csv": 'sep=;\nOutput 0;;\n"class 0";b;c\n1.5;-2;3\n4;5;6\n',
+    "typographic.tsv": "1.5\t\N{MINUS SIGN}2\t3\n4\t5\t6\n",
+    "aligned.txt": "1.5\t\t-2\t\t3\n4\t\t5\t\t6\n",
+}
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_tables_are_read_as_spreadsheets_and_numpy_save_them(tmp_path, name):
+    file = read_tensors(save(tmp_path, TABLES[name].encode(), name))
+    assert (file.arrays[""].tolist(), file.layout) == ([1.5, -2, 3, 4, 5, 6], (2, 3))
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("[true, false, true]", "a.json"),
+        ("[ True False  True]", "a.txt"),
+        ("TRUE\nFALSE\nTRUE\n", "a.csv"),
+    ],
+)
+def test_booleans_are_read(tmp_path, text, name):
+    printed = save(tmp_path, text.encode(), name)
+    for values, same in (([True, False, True], True), ([True, True, True], False)):
+        [result] = compare_files(save(tmp_path, npy(np.array(values)), "b.npy"), printed, Limits())
+        assert result.passed == same
 
 
 def test_no_damage_to_an_archive_gives_other_values(tmp_path):
@@ -304,7 +346,7 @@ def test_whole_numbers_shapes_and_types_have_to_be_equal(tmp_path, one, other):
 
 
 @pytest.mark.parametrize(("one", "other"), EQUAL, ids=range(len(EQUAL)))
-def test_another_spelling_of_the_same_tensor_passes(tmp_path, one, other):
+def test_another_format_of_the_same_tensor_passes(tmp_path, one, other):
     assert verdict(tmp_path, one, other).passed and verdict(tmp_path, other, one).passed
 
 
