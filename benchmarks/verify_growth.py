@@ -19,8 +19,8 @@ from support import bench_logs, fault_models
 from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.inspect.run import inspect_model
 from tflite_forge.models.tensors.causes import causes_in_values
-from tflite_forge.models.tensors.compare import Limits
 from tflite_forge.models.tensors.from_files import compare_files
+from tflite_forge.models.tensors.tolerances import Limits
 from tflite_forge.verify.bench.from_logs import read_logs
 
 Work = Callable[[], object]

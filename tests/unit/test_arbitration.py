@@ -1,4 +1,4 @@
-"""The right answers and the tolerance, where LiteRT's own kernels disagree or crash."""
+"""The expected outputs and tolerances when LiteRT's own kernels disagree or crash."""
 
 from pathlib import Path
 
@@ -49,7 +49,7 @@ def break_dense_layers(monkeypatch):
             content = model.read_bytes() if isinstance(model, Path) else model
             whole = schema.ModelT.InitFromPackedBuf(content)
             graph = whole.subgraphs[0]
-            # The float kernel is other code than the quantized one.
+            # The float kernel does not share code with the quantized one.
             if kernels in broken and graph.tensors[0].name:
                 for settings in (it.builtinOptions for it in graph.operators):
                     if isinstance(settings, schema.FullyConnectedOptionsT):
@@ -87,7 +87,7 @@ def test_a_tensor_that_litert_overwrites_too_early_keeps_its_values(prepare):
 
 
 def long_int16_sums():
-    """LiteRT's optimised kernel adds these up in 32 bits, which they pass."""
+    """LiteRT's optimised kernel adds these up in 32 bits, which overflow."""
     builder = ModelBuilder()
     weights = np.random.RandomState(0).randint(100, 128, (20, 1536)).astype(np.int8)
     inputs = [builder.input("x", [1, 1536], "int16", scale(2**-15))]
@@ -150,7 +150,7 @@ def test_a_disagreement_that_nothing_settles_is_unable(prepare, break_dense_laye
 
 
 def test_a_bug_that_all_kernels_share_is_found_in_float(prepare):
-    """LiteRT's int8 NEG takes no notice of a zero point."""
+    """LiteRT's int8 NEG ignores the zero point."""
     builder = ModelBuilder()
     source = builder.input("x", [64], "int8", scale(0.5, 20))
     result = builder.tensor("y", [64], "int8", scale(0.5, 20))
@@ -209,21 +209,21 @@ def test_magnified_rounding_is_no_fault_and_adds_inner_tensors(prepare):
     assert case.feeds[-1].exposed and verdict(case) == verdict(case, BUILT_IN) == "passed"
 
 
-def test_near_ties_excuse_only_a_few_values():
+def test_near_ties_allow_only_a_few_outliers():
     labels, tolerance = np.arange(100), EXACT.with_room_for(1e38 * (np.arange(100) < 2))
     assert compare("", labels, labels + (labels < 14), tolerance).passed
     assert compare("", labels, labels + (labels < 15), tolerance).mismatches == 15
     assert not compare("", labels, np.where(labels, labels, np.nan), tolerance).passed
 
 
-def test_the_tail_of_much_noise_does_not_set_the_tolerance():
+def test_a_few_large_errors_do_not_set_the_tolerance():
     right, noise, more_noise = np.random.RandomState(0).normal(size=(3, 4096))
     tolerance = HYBRID.with_room_for(compare("", right, right + noise / 7, HYBRID).excess)
     assert compare("", right, right + more_noise / 7, tolerance).passed
     assert not compare("", right, right + more_noise / 2, tolerance).passed
 
 
-def test_a_model_whose_rounding_drowns_its_outputs_is_unable(prepare):
+def test_a_model_whose_rounding_hides_its_faults_is_unable(prepare):
     def remainders(gain):
         builder = ModelBuilder()
         weights = np.random.RandomState(0).uniform(-gain, gain, (64, 256)).astype(np.float32)

@@ -1,4 +1,4 @@
-"""inspect."""
+"""What inspect reports about a model: delegates, branches, fp16 risks and missing operators."""
 
 import json
 
@@ -15,7 +15,8 @@ from tflite_forge.models.format.reader import BUILTIN_NAMES, read_model
 from tflite_forge.models.generate.networks import smoke_model
 from tflite_forge.models.inspect.delegation import GRAPH_RULES, OPERATOR_RULES
 from tflite_forge.models.inspect.run import Probe, inspect_model
-from tflite_forge.models.inspect.support import support
+from tflite_forge.models.inspect.support import delegates_to_analyse, needs_fp16_analysis, support
+from tflite_forge.models.reference.process import ReferenceJob, run_fast, run_reference
 from tflite_forge.models.speech.generated import generate_speech_model
 
 
@@ -102,7 +103,7 @@ def test_quantization_is_described(tmp_path, kind, text):
     assert inspected(tmp_path, smoke_model(kind)).quantization == text
 
 
-def test_a_tensor_that_is_sized_late_blocks_every_delegate(tmp_path):
+def test_a_tensor_with_a_dynamic_size_blocks_every_delegate(tmp_path):
     def blocker(size_from):
         builder = ModelBuilder()
         values, size = builder.input("x", [2, 3]), builder.tensor("size", [2], "int32")
@@ -211,6 +212,30 @@ def test_only_a_delegate_that_was_built_gets_a_share(tmp_path, built):
     assert ("built without gpu" in text) == ("gpu" not in built)
 
 
+@pytest.mark.parametrize(
+    ("requested", "built", "analysed", "fp16"),
+    [
+        ((), None, ["gpu", "xnnpack"], True),
+        ((), ("gpu", "xnnpack"), ["gpu", "xnnpack"], True),
+        ((), ("xnnpack",), ["xnnpack"], False),
+        (("xnnpack",), ("gpu", "xnnpack"), ["xnnpack"], True),
+        (("gpu",), ("xnnpack",), [], False),
+    ],
+)
+def test_only_relevant_delegates_are_analysed(tmp_path, requested, built, analysed, fp16):
+    folders = [] if built is None else [artifact_folder(tmp_path / "it", {}, delegates=built)]
+    manifests = [Artifacts.open(it).manifest for it in folders]
+    assert delegates_to_analyse(requested, manifests) == analysed
+    assert needs_fp16_analysis(analysed, requested) == fp16
+
+
+def test_the_fast_kernels_measure_the_same_peaks_as_the_reference(tmp_path):
+    image = np.random.default_rng(0).uniform(-1, 1, (1, 16, 16, 3)).astype(np.float32)
+    jobs = [ReferenceJob(save(tmp_path, smoke_model("float")), [image], "peaks")]
+    [fast], [reference] = run_fast(jobs), run_reference(jobs)
+    assert len(fast.peaks) > 10 and fast.peaks == pytest.approx(reference.peaks, rel=1e-4)
+
+
 def test_a_model_with_variables_is_observed_after_its_steps(tmp_path):
     found = inspected(tmp_path, case_models.running_sum(gain=1e4), probe=Probe())
     assert found.stateful and found.fp16_samples
@@ -232,7 +257,7 @@ def test_work_follows_the_shapes_at_run_time(tmp_path):
     assert ["stored shapes" in "".join(it.notes) for it in (found, stored)] == [False, True]
 
 
-def test_a_profile_is_judged_before_it_is_built(tmp_path):
+def test_a_profile_is_inspected_before_it_is_built(tmp_path):
     dense = save(tmp_path, case_models.dense(), "dense.tflite")
     other = save(tmp_path, fault_models.single_operator("ABS"), "abs.tflite")
     custom = save(tmp_path, fault_models.single_operator("Mine", custom=True), "custom.tflite")

@@ -16,7 +16,8 @@ from tflite_forge.models.format.reader import operator_names, read_model
 from tflite_forge.models.generate.networks import KINDS, Network, realistic_model, smoke_model
 from tflite_forge.models.inspect.run import inspect_model
 from tflite_forge.models.reference.process import ReferenceJob, reference_outputs, run_reference
-from tflite_forge.models.tensors.compare import compare_outputs
+from tflite_forge.models.tensors.compare import compare_tensor
+from tflite_forge.models.tensors.tolerances import Limits
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -32,7 +33,8 @@ def test_a_change_in_any_layer_of_a_smoke_model_shows(tmp_path, kind):
     )
 
     def passes(answer):
-        return all(it.passed for it in compare_outputs(model.main, right.outputs, answer.outputs))
+        outputs = zip(model.outputs, right.outputs, answer.outputs, strict=True)
+        return all(compare_tensor(model.main, *it, "fp32", Limits()).passed for it in outputs)
 
     assert len(wrong) >= 4
     assert passes(again) and not any(map(passes, wrong))
@@ -54,7 +56,7 @@ def test_models_and_inputs_depend_only_on_their_seed(tmp_path):
     assert (first == same).all() and (first != other).any()
 
 
-def test_constants_lie_on_16_bytes(tmp_path):
+def test_constants_are_aligned_to_16_bytes(tmp_path):
     tensors = read_model(save(tmp_path, smoke_model("int8"))).main.tensors
     assert {it.data.ctypes.data % 16 for it in tensors if it.constant} == {0}
 
@@ -104,7 +106,7 @@ def test_a_folder_and_a_missing_file_are_refused(tmp_path):
             read_model(path)
 
 
-def test_no_cut_of_a_model_is_misread(tmp_path):
+def test_no_truncated_model_is_misread(tmp_path):
     content = fault_models.single_operator("MyOperator", custom=True)
     for length in range(len(content)):
         path = save(tmp_path, content[:length], str(length))

@@ -14,8 +14,9 @@ from tflite_forge.build.manifest import Artifacts
 from tflite_forge.models.cases.inputs import make_samples
 from tflite_forge.models.format.reader import operator_names, read_model
 from tflite_forge.models.reference.process import reference_outputs
-from tflite_forge.models.tensors.compare import FP32, compare
+from tflite_forge.models.tensors.compare import compare
 from tflite_forge.models.tensors.files import read_tensors
+from tflite_forge.models.tensors.tolerances import FP32
 from tflite_forge.run.drivers.products import DRIVERS
 from tflite_forge.run.result import Failure
 from tflite_forge.verify.parity.page import MAX_COLUMNS, MAX_ROWS, heat_map, write_parity_page

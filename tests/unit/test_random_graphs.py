@@ -43,7 +43,7 @@ def test_a_seed_gives_one_graph():
     assert first == again != other
 
 
-def test_smokes_graphs_have_what_broke_before(graphs):
+def test_smoke_graphs_cover_the_patterns_that_broke_before(graphs):
     nodes = nodes_of(graphs)
     readers = Counter(value for node in nodes for value in set(node.inputs))
     assert {len(it.nodes) for it in graphs.values()} <= set(range(2, 13))

@@ -63,7 +63,7 @@ def test_a_broken_model_is_refused(path, tmp_path, change, complaint):
         validate_speech_model(read_model(tmp_path / "broken.tflite"))
 
 
-def test_the_reference_hears_the_phrase_through_hybrid_layers(path):
+def test_the_reference_transcribes_the_phrase_through_hybrid_layers(path):
     model = read_model(path)
     assert [model.main.is_hybrid(layer) for layer in weighted_layers(model)] == [True] * 3
     assert reference_transcript(model, validate_speech_model(model), generated_audio()) == PHRASE

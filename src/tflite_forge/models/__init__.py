@@ -1,1 +1,1 @@
-"""Reads, writes and generates .tflite models, and knows their right answers."""
+"""Reads, writes and generates .tflite models, and computes their expected outputs."""

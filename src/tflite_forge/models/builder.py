@@ -13,12 +13,12 @@ from tflite_forge.models.format.strings import pack_strings, string_array
 
 
 def options(name: str, **fields: object) -> Any:
-    """An options table by the schema's names, such as `options("Softmax", beta=1.0)`."""
+    """Creates an operator's options by schema name, such as `options("Softmax", beta=1.0)`."""
     return getattr(schema, f"{name}OptionsT")(**fields)
 
 
 class _AlignedBuilder(flatbuffers.Builder):  # type: ignore[misc]
-    """The schema wants buffers on 16 bytes, which its generated Python code overlooks."""
+    """Aligns buffers to 16 bytes. The schema requires this, but its Python code does not do it."""
 
     def CreateNumpyVector(self, x: Array) -> Any:
         self.Prep(16, x.nbytes)
@@ -26,14 +26,14 @@ class _AlignedBuilder(flatbuffers.Builder):  # type: ignore[misc]
 
 
 def serialize(model: Any) -> bytes:
-    """The file for one of the schema's ModelT objects."""
+    """Returns the bytes of a .tflite file for a ModelT object of the schema."""
     builder = _AlignedBuilder(1024)
     builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
     return bytes(builder.Output())
 
 
 class ModelBuilder:
-    """Tensors are known by the index that their method returns."""
+    """Builds a model with one graph. Each method that adds a tensor returns its index."""
 
     def __init__(self, description: str = "tflite-forge") -> None:
         self._graph = schema.SubGraphT(tensors=[], inputs=[], operators=[], name="main")
@@ -48,7 +48,7 @@ class ModelBuilder:
         dtype: str = "float32",
         quantization: Quantization | None = None,
     ) -> int:
-        """A dimension of -1 is dynamic. `dtype` is numpy's name for the type, or "string"."""
+        """Adds a tensor. A dimension of -1 is dynamic. `dtype` is a numpy name or "string"."""
         tensor = schema.TensorT(
             name=name,
             shape=[1 if size < 0 else size for size in shape],
@@ -80,18 +80,18 @@ class ModelBuilder:
         return self._fill(index, values.tobytes())
 
     def strings(self, name: str, values: Sequence[bytes]) -> int:
-        """A constant vector of strings."""
+        """Adds a constant vector of strings."""
         index = self.tensor(name, [len(values)], "string")
         return self._fill(index, pack_strings(string_array(values)))
 
     def int4(self, name: str, values: Array, quantization: Quantization | None) -> int:
-        """A constant with two values in each byte, the first in the low half."""
+        """Adds an int4 constant: two values in each byte, the first in the low four bits."""
         halves = np.append(values.ravel(), [0] * (values.size % 2)).astype(np.uint8) & 15
         index = self.tensor(name, values.shape, "int4", quantization)
         return self._fill(index, (halves[::2] | halves[1::2] << 4).tobytes())
 
     def sparse(self, name: str, values: Array, quantization: Quantization | None) -> int:
-        """A constant that stores, for each row of its last axis, only the values that are not 0."""
+        """Adds a sparse constant, which stores only the non-zero values along its last axis."""
         rows = values.reshape(-1, values.shape[-1])
         compressed = schema.DimensionMetadataT(
             format=schema.DimensionType.SPARSE_CSR,
@@ -108,7 +108,7 @@ class ModelBuilder:
         return self._fill(index, rows[rows.nonzero()].tobytes())
 
     def variable(self, name: str, shape: Sequence[int]) -> int:
-        """The state of a recurrent layer, which starts as zeros."""
+        """Adds a variable tensor, such as a recurrent layer's state. It starts as zeros."""
         index = self.tensor(name, shape)
         self._graph.tensors[index].isVariable = True
         return index
@@ -130,7 +130,7 @@ class ModelBuilder:
         settings: Any = None,
         version: int = 1,
     ) -> None:
-        """A builtin operator, such as CONV_2D. `settings` comes from `options`."""
+        """Adds a builtin operator, such as CONV_2D. Create `settings` with `options`."""
         operator = self._add(
             (getattr(schema.BuiltinOperator, name), None, version), inputs, outputs
         )
@@ -146,7 +146,7 @@ class ModelBuilder:
         outputs: Sequence[int],
         settings: Mapping[str, object] | None = None,
     ) -> None:
-        """A custom operator. Its settings are stored as a FlexBuffer map."""
+        """Adds a custom operator. Its settings are stored as a FlexBuffer map."""
         operator = self._add((schema.BuiltinOperator.CUSTOM, name, 1), inputs, outputs)
         operator.customOptions = np.frombuffer(flexbuffers.Dumps(dict(settings or {})), np.uint8)
 
@@ -159,6 +159,7 @@ class ModelBuilder:
         return operator
 
     def finish(self, outputs: Sequence[int]) -> bytes:
+        """Sets the model's outputs and returns the bytes of the .tflite file."""
         self._graph.outputs = list(outputs)
         # Runtimes before 2.4 read only the older field, which holds one byte.
         codes = [

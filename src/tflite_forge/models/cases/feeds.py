@@ -1,4 +1,4 @@
-"""What one new interpreter is fed, and the judge of what it gives back."""
+"""A scenario: the inputs for one new interpreter, its expected outputs, and their tolerances."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,11 +20,11 @@ class JudgedOutput:
     name: str
     # Its index among the tensors of the main graph.
     tensor: int
-    # The output has to keep to one of these.
+    # The output passes if it is within any of the tolerances for the precision.
     tolerances: Mapping[Precision, tuple[Tolerance, ...]]
-    # Whether it is no output of the original.
+    # Whether it is an inner tensor that was added as an output.
     inner: bool = False
-    # Whether it is computed from constants alone, and so the same for any input.
+    # Whether it is computed only from constants, and so is the same for every input.
     fixed: bool = False
 
     def compare(
@@ -36,7 +36,7 @@ class JudgedOutput:
 
 @dataclass(frozen=True)
 class Judgement:
-    # For each output, the comparison of its worst step, and the number of that step from 0.
+    # For each output: the comparison at its worst step, and that step's index.
     comparisons: list[TensorComparison] = field(default_factory=list)
     worst_steps: list[int] = field(default_factory=list)
     step_count: int = 1
@@ -49,11 +49,11 @@ class Judgement:
 
     @property
     def badness(self) -> tuple[bool, int, int, float]:
-        """Orders judgements, as for `max`."""
+        """A sort key: a worse result is greater."""
         return max((it.badness for it in self.comparisons), default=(True, 0, 0, np.inf))
 
     def summary(self) -> str:
-        """One line, on the worst output."""
+        """Describes the worst output in one line."""
         if self.problem:
             return self.problem
         worst, step = max(self._with_steps(), key=lambda pair: pair[0].badness)
@@ -63,7 +63,7 @@ class Judgement:
         return f"{worst.name}{when}: {worst.summary()}{more}"
 
     def evidence(self) -> list[dict[str, Any]]:
-        """For each output."""
+        """The details of each output's comparison, for the stored result."""
         return [it.evidence() | {"step": step + 1} for it, step in self._with_steps()]
 
     def _with_steps(self) -> list[tuple[TensorComparison, int]]:
@@ -72,9 +72,9 @@ class Judgement:
 
 @dataclass(frozen=True, eq=False)
 class Feed:
-    # Such as "seed 0".
+    # The sample's label, such as "seed 0".
     sample: str
-    # What the device gets.
+    # The model file to send to the device.
     model: Path | bytes = field(repr=False)
     steps: Steps = field(repr=False)
     expected: Steps = field(repr=False)
@@ -82,7 +82,7 @@ class Feed:
 
     @property
     def exposed(self) -> bool:
-        """Whether its model is the copy with inner tensors as further outputs."""
+        """Whether the model is the copy that has inner tensors as extra outputs."""
         return any(output.inner for output in self.outputs)
 
     @property
@@ -90,11 +90,11 @@ class Feed:
         return f"{self.sample}, with inner tensors" if self.exposed else self.sample
 
     def judge(self, actual: Steps, precision: Precision = "fp32") -> Judgement:
-        """`actual` holds the outputs of each step. A string tensor may be TFLite's bytes."""
+        """Checks the outputs of each step. A string tensor may be in TFLite's packed form."""
         if len(actual) != len(self.expected):
             return Judgement(problem=f"{len(actual)} steps came back, not {len(self.expected)}")
-        if stray := [len(step) for step in actual if len(step) != len(self.outputs)]:
-            return Judgement(problem=f"{stray[0]} outputs came back, not {len(self.outputs)}")
+        if counts := [len(step) for step in actual if len(step) != len(self.outputs)]:
+            return Judgement(problem=f"{counts[0]} outputs came back, not {len(self.outputs)}")
         comparisons, worst_steps = [], []
         for at, output in enumerate(self.outputs):
             results = (

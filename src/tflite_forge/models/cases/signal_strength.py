@@ -1,11 +1,14 @@
-"""Could a check have failed? Only if its judge rejects the answer to another input, and zeros."""
+"""Decides whether a check of a model is able to fail.
+
+It is able to fail only if its tolerance rejects both the outputs for a different input, and zeros.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from tflite_forge.models.cases.feeds import Feed, Steps
+from tflite_forge.models.cases.feeds import Feed, JudgedOutput, Steps
 from tflite_forge.models.format.graph import Array
 from tflite_forge.models.format.strings import is_strings
 from tflite_forge.models.reference.mixed_kernels import Faults
@@ -16,19 +19,23 @@ _REAL_INPUTS = "give real inputs with --input"
 
 @dataclass(frozen=True)
 class Signal:
-    """The feeds of one model file, beside its answer to an input that none of them has."""
+    """The scenarios of one model file, and its outputs for an input that none of them uses."""
 
     feeds: Sequence[Feed]
     contrast: Steps
-    # What was found wrong in LiteRT's own kernels.
+    # The faults that were found in LiteRT's own kernels.
     faults: Faults = field(default_factory=dict)
-    # Why the expected outputs cannot be trusted, if so.
+    # Why the expected outputs cannot be trusted. Empty if they can.
     dispute: str = ""
 
-    def telling_values(self, precision: Precision = "fp32") -> list[int]:
-        """For each output, how many of its values could have shown a fault."""
+    @property
+    def outputs(self) -> tuple[JudgedOutput, ...]:
+        return self.feeds[0].outputs
+
+    def sensitive_counts(self, precision: Precision = "fp32") -> list[int]:
+        """For each output, how many of its values are able to show a fault."""
         counts = []
-        for at, output in enumerate(self.feeds[0].outputs):
+        for at, output in enumerate(self.outputs):
             unlike_other, unlike_zero = 0, 0
             for expected, other in self._pairs(at):
                 result = output.compare(expected, other, precision)
@@ -47,14 +54,15 @@ class Signal:
         return sum(int(it.sum()) for it in marks) / max(1, sum(it.size for it in marks))
 
     def largest_change(self, at: int) -> float:
-        """Between the answers to two inputs."""
-        output = self.feeds[0].outputs[at]
+        """The largest change in an output when the input changes."""
+        output = self.outputs[at]
         return max(output.compare(*pair).max_absolute for pair in self._pairs(at))
 
     def _pairs(self, at: int) -> Iterator[tuple[Array, Array]]:
         for feed in self.feeds:
             for number, step in enumerate(feed.expected):
-                # One step out of time, so that a model which only counts also shows a change.
+                # Compare with the previous step, so that a model which only counts steps also
+                # changes.
                 yield step[at], self.contrast[number - 1][at]
 
 
@@ -63,19 +71,21 @@ def _finite(array: Array) -> Array:
 
 
 def why_mute(signals: Sequence[Signal], precision: Precision) -> str:
-    """Empty if a check could have failed. The first signal is that of the original."""
+    """Why a check could not fail, or "" if it could. The original model's entry comes first."""
     original = signals[0]
-    outputs = original.feeds[0].outputs
+    outputs = original.outputs
     computed = [at for at, output in enumerate(outputs) if not output.fixed] or [0]
     if not any(step[at].size for it in original.feeds for step in it.expected for at in computed):
         return f"its outputs are empty; {_REAL_INPUTS}"
     if not any(map(original.finite_share, computed)):
         return f"the reference gives no finite value, only NaN or infinities; {_REAL_INPUTS}"
-    if any(any(signal.telling_values(precision)) for signal in signals):
+    if any(any(signal.sensitive_counts(precision)) for signal in signals):
         return ""
     at = max(computed, key=original.largest_change)
     if not (change := original.largest_change(at)):
-        return f"its outputs are constant or saturated, whatever was fed; {_REAL_INPUTS}"
+        return (
+            f"its outputs are constant or saturated for every input that was tried; {_REAL_INPUTS}"
+        )
     return (
         f"the tolerance ({outputs[at].tolerances[precision][0].name}) is as wide as the signal: "
         f"other inputs change {outputs[at].name!r} by at most {change:.3g}; "

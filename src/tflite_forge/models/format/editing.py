@@ -1,7 +1,4 @@
-"""Changed copies of a model.
-
-Copies of a model with wrong weights: a fault that any check has to notice.
-"""
+"""Makes changed copies of a model: with wrong weights, more outputs or fewer operators."""
 
 import copy
 from collections.abc import Mapping, Sequence
@@ -15,12 +12,16 @@ from tflite_forge.models.builder import serialize
 from tflite_forge.models.format.entry_points import reachable_graphs
 from tflite_forge.models.format.graph import PLAIN_TYPES, Array, Graph, ModelFile, Operator, Tensor
 
-LAYERS = ("BATCH_MATMUL", "CONV_2D", "CONV_3D", "FULLY_CONNECTED", "TRANSPOSE_CONV")
-_LAYER_ENDINGS = (*LAYERS, "EMBEDDING_LOOKUP", "GATHER", "LSTM", "RNN", "SVDF")
+# An operator with weights is a layer if its name ends with one of these.
+_LAYER_ENDINGS = (
+    *("BATCH_MATMUL", "CONV_2D", "CONV_3D", "FULLY_CONNECTED", "TRANSPOSE_CONV"),
+    *("EMBEDDING_LOOKUP", "GATHER", "LSTM", "RNN", "SVDF"),
+)
+_WEIGHTED = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
 
 
 def weights_of(graph: Graph, operator: Operator) -> Tensor | None:
-    """Its largest constant of real numbers, as stored: perhaps in fp16, or sparse."""
+    """The operator's largest real-valued constant, in its stored form (maybe fp16 or sparse)."""
     stored = []
     for tensor in graph.inputs_of(operator):
         if tensor.index in graph.fixed:
@@ -35,7 +36,7 @@ def has_layer(graph: Graph, operator: Operator) -> bool:
 
 
 def all_weights(model: ModelFile) -> list[tuple[int, Tensor]]:
-    """Each layer's, with the number of its subgraph. Without layers, any real constants."""
+    """The subgraph index and weights of each layer, or any real constants if there is no layer."""
     found = [
         (number, weights, has_layer(graph, operator))
         for number, graph in reachable_graphs(model).items()
@@ -47,7 +48,7 @@ def all_weights(model: ModelFile) -> list[tuple[int, Tensor]]:
 
 
 def with_negated(model: ModelFile, subgraph: int, weights: Tensor, every: int = 8) -> ModelFile:
-    """An unwritten copy in which every so many of these weights have the other sign."""
+    """Returns a copy of the model in which one weight in `every` is negated."""
     changed = copy.copy(model.schema)
     changed.buffers = list(changed.buffers)
     buffer = changed.subgraphs[subgraph].tensors[weights.index].buffer
@@ -58,7 +59,7 @@ def with_negated(model: ModelFile, subgraph: int, weights: Tensor, every: int = 
 def _negated(weights: Tensor, every: int) -> Array:
     data = np.array(weights.data, np.uint8)
     if weights.type not in PLAIN_TYPES:
-        # Packed types, such as int4: the complement is one less than the negative.
+        # For packed types such as int4, flip the bits. That gives the negative minus one.
         data[::every] ^= 0xFF
         return data
     dtype = np.dtype(weights.type)
@@ -72,18 +73,24 @@ def _negated(weights: Tensor, every: int) -> Array:
     return data
 
 
-_WEIGHTED = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED")
-
-
 def weighted_layers(model: ModelFile) -> list[Operator]:
     return [operator for operator in model.main.operators if operator.name in _WEIGHTED]
 
 
 def with_changed_weights(model: ModelFile, layer: Operator) -> bytes:
-    """Negates every eighth weight of one layer: a fault that any check has to notice."""
+    """Returns a model file in which every eighth weight of one layer is negated."""
     weights = weights_of(model.main, layer)
     assert weights is not None
     return serialize(with_negated(model, 0, weights).schema)
+
+
+def with_extra_outputs(model: ModelFile, tensors: Sequence[Tensor]) -> ModelFile:
+    """Returns a copy of the model that also has these tensors as outputs."""
+    main = replace(model.main, outputs=(*model.outputs, *tensors))
+    changed = copy.copy(model.schema)
+    changed.subgraphs = [copy.copy(changed.subgraphs[0]), *changed.subgraphs[1:]]
+    changed.subgraphs[0].outputs = [tensor.index for tensor in main.outputs]
+    return replace(model, graphs=(main, *model.graphs[1:]), schema=changed)
 
 
 def excerpt(
@@ -93,7 +100,7 @@ def excerpt(
     outputs: Sequence[int],
     shapes: Mapping[int, Sequence[int]],
 ) -> bytes:
-    """Some operators of the main graph as a model of their own, with only the weights they use."""
+    """Returns a model file with only these operators of the main graph, and their weights."""
     whole = model.schema
     main = copy.copy(whole.subgraphs[0])
     chosen = [main.operators[operator.index] for operator in operators]
@@ -114,14 +121,14 @@ def excerpt(
     main.outputs = [renumbered[index] for index in outputs]
     calls = any(it.calls_graphs for it in operators)
     graphs = [main, *(map(copy.copy, whole.subgraphs[1:]) if calls else ())]
-    return serialize(_with_only_what_is_used(whole, graphs))
+    return serialize(_without_unused_buffers(whole, graphs))
 
 
 def _indices(vector: Any) -> list[int]:
     return [] if vector is None else [int(index) for index in vector]
 
 
-def _with_only_what_is_used(whole: Any, graphs: list[Any]) -> Any:
+def _without_unused_buffers(whole: Any, graphs: list[Any]) -> Any:
     buffers, codes = {0: 0}, dict[int, int]()
     for graph in graphs:
         graph.tensors = [copy.copy(tensor) for tensor in graph.tensors or []]

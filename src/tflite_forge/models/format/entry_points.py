@@ -1,4 +1,4 @@
-"""Signatures: the named subgraphs at which a model can be entered."""
+"""Signatures: the named entry points of a model, each of which is a subgraph."""
 
 import copy
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ _OPTION_TABLES = ("builtinOptions", "builtinOptions2")
 
 
 def signatures(model: ModelFile) -> dict[str, int]:
-    """The number of each one's subgraph."""
+    """The subgraph index of each signature, by name."""
     return {
         (it.signatureKey or b"").decode(errors="replace"): it.subgraphIndex
         for it in model.schema.signatureDefs or []
@@ -31,7 +31,7 @@ def tensors_at(model: ModelFile, side: Side) -> Sequence[Tensor]:
 
 
 def aliases_at(model: ModelFile, side: Side) -> dict[str, int]:
-    """The positions on that side, by the names that the main graph's signature gives them."""
+    """Maps the names in the main graph's signature to input or output positions."""
     positions = {tensor.index: at for at, tensor in enumerate(tensors_at(model, side))}
     return {
         (port.name or b"").decode(errors="replace"): positions[port.tensorIndex]
@@ -42,7 +42,7 @@ def aliases_at(model: ModelFile, side: Side) -> dict[str, int]:
 
 
 def entered_at(model: ModelFile, signature: str) -> ModelFile:
-    """The model itself, or an unwritten copy whose main graph is that signature's."""
+    """Returns the model with the signature's subgraph as its main graph. No file is written."""
     known = signatures(model)
     if signature and signature not in known:
         fix = did_you_mean(signature, known) or "It has no signatures; leave the setting out."
@@ -61,14 +61,14 @@ def entered_at(model: ModelFile, signature: str) -> ModelFile:
 
 
 def read_entered(path: Path, signature: str) -> tuple[ModelFile, Path | bytes]:
-    """The model at that signature, and what an interpreter has to load for it."""
+    """Reads a model at a signature. Also returns the path or bytes for an interpreter to load."""
     file = read_model(path)
     model = entered_at(file, signature)
     return model, path if model is file else serialize(model.schema)
 
 
 def reachable_graphs(model: ModelFile) -> dict[int, Graph]:
-    """By number: the main graph, and those that it calls, as for IF and WHILE."""
+    """The main graph and the subgraphs that it calls, such as through IF or WHILE, by index."""
     found, waiting = dict[int, Graph](), [0]
     while waiting:
         number = waiting.pop()
@@ -81,7 +81,7 @@ def reachable_graphs(model: ModelFile) -> dict[int, Graph]:
 
 
 def _calls(operator: Any) -> Iterator[tuple[str, str, Any]]:
-    """The options that hold subgraph numbers, each with its table and its value."""
+    """Yields the table, name and value of each option that holds subgraph indices."""
     for table in _OPTION_TABLES:
         if (options := getattr(operator, table)) is not None:
             for name, value in vars(options).items():

@@ -1,7 +1,4 @@
-"""What a model consists of, in plain values.
-
-Estimates an operator's work from the shapes of its tensors.
-"""
+"""A model in memory: its graphs, tensors and operators, and estimates of each operator's work."""
 
 import math
 from dataclasses import dataclass, field
@@ -14,7 +11,7 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
-# The tensor types that numpy has too, under the same names.
+# The tensor types that numpy also has, under the same names.
 PLAIN_TYPES = frozenset(
     {"bool", "complex64", "complex128", "float16", "float32", "float64"}
     | {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
@@ -44,21 +41,21 @@ class Tensor:
     # The shape, with -1 for each dimension that the caller may choose.
     signature: tuple[int, ...]
     quantization: Quantization | None = None
-    # A constant's bytes.
+    # The raw bytes of a constant. None for any other tensor.
     data: Array | None = None
     variable: bool = False
     sparse: bool = False
-    # A way of quantizing that `quantization` cannot describe, such as blockwise.
+    # The name of a quantization scheme that `quantization` cannot describe, such as blockwise.
     scheme: str = ""
 
     @property
     def real_valued(self) -> bool:
-        """Whether it stands for real numbers, as indices and sizes do not."""
+        """Whether the tensor represents real numbers (float or quantized), not indices or sizes."""
         return self.type.startswith("float") or bool(self.quantization or self.scheme)
 
     @property
     def readable(self) -> bool:
-        """Whether an interpreter can hand out its values. Reading a resource crashes LiteRT."""
+        """Whether an interpreter can return its values. Reading a resource crashes LiteRT."""
         return self.type in PLAIN_TYPES or self.type == "string"
 
     @property
@@ -74,7 +71,7 @@ class Tensor:
         return self.data is not None
 
     def values(self) -> Array | None:
-        """A constant's values, where they are stored as a plain array."""
+        """A constant's values, or None if they are not stored as a plain array."""
         if self.data is None or self.sparse or self.type not in PLAIN_TYPES:
             return None
         return np.frombuffer(self.data, self.type, self.elements).reshape(self.shape)
@@ -83,11 +80,11 @@ class Tensor:
 @dataclass(frozen=True, eq=False)
 class Operator:
     index: int
-    # Such as CONV_2D; a custom operator's own name.
+    # A builtin name such as CONV_2D, or a custom operator's own name.
     name: str
     custom: bool
     version: int
-    # -1 stands for an optional input that is left out.
+    # Tensor indices. An optional input that is left out is -1.
     inputs: tuple[int, ...]
     outputs: tuple[int, ...]
     # The schema's options object.
@@ -95,7 +92,7 @@ class Operator:
 
     @property
     def calls_graphs(self) -> bool:
-        """Whether it may run other subgraphs, which it knows by number."""
+        """Whether the operator may run other subgraphs, which it refers to by index."""
         calling = ("CALL", "CALL_ONCE", "IF", "REDUCE_WINDOW", "WHILE")
         return self.name in calling or self.name.startswith("STABLEHLO_")
 
@@ -109,11 +106,12 @@ class Graph:
 
     @cached_property
     def producers(self) -> dict[int, Operator]:
+        """The operator that writes each tensor, by tensor index."""
         return {index: operator for operator in self.operators for index in operator.outputs}
 
     @cached_property
     def fixed(self) -> frozenset[int]:
-        """The constants, and what is computed from them alone, such as unpacked fp16 weights."""
+        """Indices of the constants, and of tensors computed only from them (unpacked weights)."""
         known = {tensor.index for tensor in self.tensors if tensor.constant}
         for operator in self.operators:
             if operator.inputs and all(index < 0 or index in known for index in operator.inputs):
@@ -138,7 +136,7 @@ class Graph:
         return [found[index] for index in sorted(found)]
 
     def is_hybrid(self, operator: Operator) -> bool:
-        """Whether it quantizes float activations on the fly, to meet 8-bit weights."""
+        """Whether the operator has float activations and quantized weights."""
         inputs = self.inputs_of(operator)
         return any(it.type == "float32" and not it.constant for it in inputs) and any(
             it.constant and it.type in ("int4", "int8", "uint8") and it.quantization
@@ -150,7 +148,7 @@ class Graph:
 class ModelFile:
     path: Path
     graphs: tuple[Graph, ...]
-    # The schema's ModelT, for those who write a changed copy.
+    # The schema's ModelT object, from which changed copies are made.
     schema: Any = field(repr=False)
 
     @property
@@ -167,7 +165,7 @@ class ModelFile:
 
     @property
     def stateful(self) -> bool:
-        """Whether one Invoke leaves something behind for the next."""
+        """Whether the model keeps state from one Invoke to the next."""
         tensors = (tensor for graph in self.graphs for tensor in graph.tensors)
         operators = (operator for graph in self.graphs for operator in graph.operators)
         return any(it.variable for it in tensors) or any(
@@ -175,13 +173,13 @@ class ModelFile:
         )
 
 
-# Which axis of the weights counts the output channels.
+# The axis of the weights that holds the output channels.
 _CHANNEL_AXIS = {"CONV_2D": 0, "CONV_3D": -1, "DEPTHWISE_CONV_2D": -1, "FULLY_CONNECTED": 0}
 _RECURRENT = ("LSTM", "RNN", "SVDF")
 
 
 def multiply_adds(graph: Graph, operator: Operator) -> int:
-    """Of a convolution, or a dense, recurrent or matrix operator. Any other has none."""
+    """Counts the multiply-adds of a convolution, or a dense, recurrent or matrix operator."""
     inputs, name = graph.inputs_of(operator), operator.name
     produced = sum(tensor.elements for tensor in graph.outputs_of(operator))
     if len(inputs) > 1 and inputs[0].shape and inputs[1].shape:
@@ -199,7 +197,7 @@ def multiply_adds(graph: Graph, operator: Operator) -> int:
 
 
 def work_of(graph: Graph, operator: Operator) -> int:
-    """Its multiply-adds, or else the elements that it goes through."""
+    """Estimates an operator's work: its multiply-adds, or else the elements that it processes."""
     if products := multiply_adds(graph, operator):
         return products
     inputs, name = graph.inputs_of(operator), operator.name

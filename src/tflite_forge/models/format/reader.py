@@ -1,4 +1,4 @@
-"""Reads a .tflite file. One that is cut, damaged or something else is an InputError."""
+"""Reads a .tflite file. Raises InputError if it is truncated, damaged or not a model."""
 
 import math
 import mmap
@@ -19,7 +19,7 @@ from tflite_forge.models.format.graph import (
     Tensor,
 )
 
-# Tensors, operators and buffers together. The largest language models have about 50,000.
+# A limit on tensors, operators and buffers together. The largest language models have about 50,000.
 MAX_PARTS = 1_000_000
 MAX_RANK = 32
 
@@ -29,7 +29,7 @@ BUILTIN_NAMES = {
 _TYPE_NAMES = {
     code: name.lower() for name, code in vars(schema.TensorType).items() if name[0] != "_"
 }
-# By the schema's QuantizationDetails.
+# Keyed by the schema's QuantizationDetails.
 _SCHEMES = {2: "blockwise", 3: "multi-axis"}
 _OTHER_FILES = {
     b"version https://git-lfs": "a Git LFS pointer. Fetch the model itself with `git lfs pull`",
@@ -47,7 +47,7 @@ class _Damaged(ValueError):
 
 
 class _Mapped(mmap.mmap):
-    """FlatBuffers reads strings as slices, which would silently end where the file was cut."""
+    """Refuses slices past the end. FlatBuffers would otherwise read a truncated string silently."""
 
     def __getitem__(self, where: Any) -> Any:
         if isinstance(where, slice) and where.stop >= len(self):
@@ -97,7 +97,7 @@ def _open(path: Path) -> _Mapped:
 
 
 def _check_counts(packed: Any) -> None:
-    """Unpacking takes time by the counts that the file claims, so look at those first."""
+    """Rejects absurd counts before unpacking, which takes time in proportion to them."""
     if not packed.SubgraphsLength():
         raise _Damaged("it has no graph")
     parts = sum(
@@ -112,7 +112,7 @@ def _check_counts(packed: Any) -> None:
 
 
 def _load_appended_data(model: Any, content: _Mapped) -> None:
-    """Large models keep their data behind the FlatBuffer. An offset of 1 is a placeholder."""
+    """Loads the data that large models store after the FlatBuffer. Offset 1 is a placeholder."""
     for buffer in model.buffers or []:
         if buffer.offset > 1:
             buffer.data = np.frombuffer(content, np.uint8, buffer.size, buffer.offset)
@@ -137,8 +137,8 @@ def _graph(model: Any, graph: Any) -> Graph:
 
     def indices(vector: Any, lowest: int) -> tuple[int, ...]:
         found = _numbers(vector)
-        if stray := [index for index in found if not lowest <= index < len(tensors)]:
-            raise _Damaged(f"it refers to tensor {stray[0]} of {len(tensors)}")
+        if invalid := [index for index in found if not lowest <= index < len(tensors)]:
+            raise _Damaged(f"it refers to tensor {invalid[0]} of {len(tensors)}")
         return found
 
     operators = []

@@ -1,6 +1,6 @@
-"""String tensors: numpy arrays of `bytes` objects here, and one block of bytes in TFLite.
+"""Converts string tensors between numpy arrays of `bytes` objects and TFLite's packed form.
 
-The block holds a count, then count + 1 offsets from its start, then the strings.
+The packed form is a count, then count + 1 offsets from its start, then the strings.
 """
 
 import math
@@ -17,7 +17,7 @@ def is_strings(array: Array) -> bool:
 
 
 def string_array(values: Iterable[bytes | str], shape: Sequence[int] = (-1,)) -> Array:
-    """Objects, since numpy's own string types drop the zero bytes at an end. Text is UTF-8."""
+    """Returns an object array, because numpy's string types drop trailing zero bytes."""
     encoded = [it.encode() if isinstance(it, str) else bytes(it) for it in values]
     return np.array(encoded, object).reshape(shape)
 
@@ -29,7 +29,7 @@ def pack_strings(array: Array) -> bytes:
 
 
 def unpack_strings(data: bytes, shape: Sequence[int]) -> Array | None:
-    """None where the bytes are not that many strings."""
+    """Returns None if `data` is not a packed string tensor of this shape."""
     count = math.prod(shape)
     if not count:
         return string_array([], shape)
@@ -43,7 +43,7 @@ def unpack_strings(data: bytes, shape: Sequence[int]) -> Array | None:
 
 
 def tensor_bytes(array: Array) -> bytes:
-    """Any tensor, as TFLite holds it in memory."""
+    """The bytes of a tensor of any type, as TFLite stores it in memory."""
     if is_strings(array):
         return pack_strings(array)
     return np.asarray(array, array.dtype.newbyteorder("<")).tobytes()

@@ -1,1 +1,1 @@
-"""Seeded random graphs, each with its inputs, its right outputs and how far they may be off."""
+"""Generates test models: seeded random graphs with their expected outputs, and fixed networks."""

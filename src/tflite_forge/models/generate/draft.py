@@ -1,6 +1,7 @@
-"""A graph while it is drawn: random tensors, and operators that are run as they are added.
+"""Builds a random graph one operator at a time, running each operator as it is added.
 
-The list of operators that graphs are drawn from.
+Also holds the registry of recipes. A recipe adds one operator, with random options and operands.
+Changing the order of random draws changes the graph that each seed gives.
 """
 
 import math
@@ -11,17 +12,23 @@ from typing import Any, TypeVar
 import numpy as np
 
 from tflite_forge.models.format.graph import Array, Quantization
-from tflite_forge.models.generate.oracle import EXACT, Function, Rounding, on_litert, passed_on
+from tflite_forge.models.generate.oracle import (
+    EXACT,
+    Function,
+    Rounding,
+    on_litert,
+    propagated_errors,
+)
 from tflite_forge.models.generate.sample import GraphNode, Storage, Value, along_axis
 from tflite_forge.models.generate.scope import Scope
 from tflite_forge.models.reference.litert import REFUSALS
 
 Item = TypeVar("Item")
 
-# Around the widths of the microkernels' tiles.
+# Sizes at and around the tile widths of the microkernels.
 _SIZES = (1, 1, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 8, 9, 12, 13, 16, 17, 24, 31, 32, 33, 48, 64)
 _MOST_ELEMENTS = 20_000
-# A result whose error passes this share of its largest value would let wrong numbers through.
+# A result is rejected if its error exceeds this share of its peak, since it could hide a fault.
 _MOST_ERROR = 0.12
 # Kernels hold a quantized result in 32 bits before they clip it to its range.
 _MOST_STEPS = 1 << 30
@@ -29,13 +36,14 @@ _MOST_STEPS = 1 << 30
 _SINGLE, _HALF = 2e-5, 4e-3
 
 
-class Unfit(Exception):
-    """This operator cannot be added here, so another is drawn."""
+class DoesNotFit(Exception):
+    """The operator cannot be added here, so the generator tries another."""
 
 
-def need(condition: object) -> None:
+def require(condition: object) -> None:
+    """Abandons the operator that is being added unless the condition holds."""
     if not condition:
-        raise Unfit
+        raise DoesNotFit
 
 
 def limits(dtype: str) -> tuple[int, int]:
@@ -43,7 +51,7 @@ def limits(dtype: str) -> tuple[int, int]:
 
 
 def snapped(real: Array, dtype: str, quantization: Quantization) -> Array:
-    """The nearest numbers that the quantized tensor can hold."""
+    """Rounds to the nearest values that the quantized tensor can hold."""
     scales, zero_points = along_axis(quantization, real.ndim)
     steps = np.clip(np.rint(real / scales) + zero_points, *limits(dtype))
     return np.asarray((steps - zero_points) * scales, np.float32)
@@ -53,7 +61,7 @@ class Draft:
     def __init__(self, seed: int, scope: Scope, *, dynamic: bool, half: bool) -> None:
         self.random = np.random.default_rng(seed)
         self.nodes: list[GraphNode] = []
-        # Whether sizes may be known only at run time, and whether it is to be right in fp16.
+        # Whether shapes may be computed at run time, and whether the graph has to work in fp16.
         self.dynamic, self.half = dynamic, half
         self.scope = scope
         self._epsilon = _HALF if half else _SINGLE
@@ -62,7 +70,7 @@ class Draft:
         return bool(self.random.random() < probability)
 
     def between(self, low: int, high: int) -> int:
-        """Both ends included."""
+        """A random integer from `low` to `high` inclusive."""
         return int(self.random.integers(low, high + 1))
 
     def pick(self, items: Sequence[Item]) -> Item:
@@ -82,12 +90,12 @@ class Draft:
         return tuple(sizes)
 
     def axis(self, x: Value) -> int:
-        """Negative half of the time."""
-        need(x.shape)
+        """A random axis of `x`, negative half of the time."""
+        require(x.shape)
         return self.between(-len(x.shape), len(x.shape) - 1)
 
     def numbers(self, shape: Sequence[int], positive: bool = False) -> Array:
-        """Centred, one-sided, or only the two extremes; mostly near 1, and at times far from it."""
+        """Random values: centred, one-sided, or only the extremes. Usually of magnitude near 1."""
         values = self.random.uniform(-1, 1, shape)
         style = self.pick(("centred",) * 5 + ("above", "above", "below", "high", "extremes"))
         if style == "extremes":
@@ -100,7 +108,7 @@ class Draft:
     def tensor(
         self, real: Array, kind: str, storage: Storage = "computed", like: Value | None = None
     ) -> Value:
-        """An input or a constant with about these values, quantized as `like` is, if given."""
+        """An input or constant close to these values. It copies the quantization of `like`."""
         dtype, quantization = kind.removeprefix("q"), None
         if kind.startswith("q"):
             quantization = like.quantization if like else self._calibrated(real, dtype)
@@ -117,13 +125,13 @@ class Draft:
         return Value(plain, dtype, quantization, storage)
 
     def fresh(self, shape: Sequence[int], kind: str, positive: bool = False) -> Value:
-        need(math.prod(shape) <= _MOST_ELEMENTS)
+        require(math.prod(shape) <= _MOST_ELEMENTS)
         return self.tensor(self.numbers(shape, positive), kind)
 
     def partner(
         self, x: Value, shape: Sequence[int], *, same_scale: bool = False, positive: bool = False
     ) -> Value:
-        """Another operand of the same kind: an earlier tensor, a constant or a new input."""
+        """Another operand of the same kind as `x`: an earlier tensor, a constant or a new input."""
         earlier = [
             it
             for it in self.values()
@@ -133,7 +141,7 @@ class Draft:
         ]
         if earlier and self.chance(0.6):
             return self.pick(earlier)
-        need(math.prod(shape) <= _MOST_ELEMENTS)
+        require(math.prod(shape) <= _MOST_ELEMENTS)
         real = self.numbers(shape, positive)
         if same_scale or self.chance(0.7):
             real = real * (float(abs(x.real).max()) or 1) / abs(real).max()
@@ -141,13 +149,16 @@ class Draft:
         return self.tensor(np.asarray(real), x.kind, storage, x if same_scale else None)
 
     def index(self, values: Any, *, wide: bool = False, sizes: bool = True) -> Value:
-        """Axes, sizes or positions. `wide` allows int64; `sizes` says that they shape a result."""
+        """A tensor of axes, sizes or positions.
+
+        `wide` allows int64. `sizes` means that the values decide the shape of a result.
+        """
         dtype = "int64" if wide and self.chance(0.25) else "int32"
         late = (self.dynamic or not sizes) and self.chance(0.5) and np.size(values)
         return Value(np.asarray(values, dtype), dtype, storage="computed" if late else "constant")
 
     def values(self) -> list[Value]:
-        """The data that flows through the graph so far."""
+        """The data tensors in the graph so far, without constants and indices."""
         touched = (it for node in self.nodes for it in (*node.inputs[:1], *node.outputs))
         return [
             it
@@ -156,7 +167,7 @@ class Draft:
         ]
 
     def add(self, name: str, inputs: Sequence[Value | None], *rest: Any, **how: Any) -> Value:
-        """For an operator with one result. See `add_several`."""
+        """Like `add_several`, for an operator with one result."""
         return self.add_several(name, inputs, *rest, **how)[0]
 
     def add_several(
@@ -172,41 +183,44 @@ class Draft:
         function: Function | None = None,
         integral: bool = False,
     ) -> list[Value]:
-        """Runs the operator and adds it.
+        """Runs the operator, adds it to the graph, and returns its results.
 
-        The results are of the kind of `like`, by default the first input, unless `kinds` names
-        them; "index" is an int32 that the reference gives as such. `function` stands in for LiteRT.
+        The results have the same kind as `like` (by default the first input), unless `kinds` lists
+        their kinds. The kind "index" is an int32 that the reference also computes as int32. If
+        `function` is given, it computes the results instead of LiteRT.
         """
         given = [it for it in inputs if it]
         like = like or given[0]
         kinds = kinds or [like.kind]
-        need(not rounding.jumps or all(it.error is None for it in given))
-        need(self.dynamic or "string" not in kinds)
-        need(not any(it.constant and it.type == "string" for it in given))
-        # LiteRT crashes on some of what a library refuses, so the types are checked before it runs.
-        foreseen = tuple(_placeholder(kind) for kind in kinds)
-        need(self.scope.allows(GraphNode(name, tuple(inputs), foreseen, options)))
+        require(not rounding.discontinuous or all(it.error is None for it in given))
+        require(self.dynamic or "string" not in kinds)
+        require(not any(it.constant and it.type == "string" for it in given))
+        # LiteRT crashes on some operands that a library refuses, so check the types first.
+        planned = tuple(_placeholder(kind) for kind in kinds)
+        require(self.scope.allows(GraphNode(name, tuple(inputs), planned, options)))
         arrays = [it.real for it in given]
         types = [{"bool": "bool", "index": "int32"}.get(it, "float32") for it in kinds]
         try:
             function = function or on_litert(name, inputs, types, options, integral)
             results = function(arrays)
-            need(all(0 < it.size <= _MOST_ELEMENTS for it in results))
+            require(all(0 < it.size <= _MOST_ELEMENTS for it in results))
             errors = self._input_errors(given, like, rounding)
-            moves = passed_on(function, arrays, errors, results, rounding.mixes, self.random)
+            propagated = propagated_errors(
+                function, arrays, errors, results, rounding.cancels, self.random
+            )
         except REFUSALS as error:
-            raise Unfit from error
+            raise DoesNotFit from error
         kept = like.quantization if rounding.exact else None
         outputs = [
             self._result(real, move, kind, quantization or kept, rounding)
-            for real, move, kind in zip(results, moves, kinds, strict=True)
+            for real, move, kind in zip(results, propagated, kinds, strict=True)
         ]
         if (result := outputs[0].quantization) and not rounding.exact:
             peaks = sorted(float(abs(it).max()) for it in arrays)
             reach = max(peaks[-1], math.prod(peaks[-2:]) if name == "MUL" else 0)
-            need(reach * (50 if rounding.mixes else 2) < result.scales[0] * _MOST_STEPS)
+            require(reach * (50 if rounding.cancels else 2) < result.scales[0] * _MOST_STEPS)
         node = GraphNode(name, tuple(inputs), tuple(outputs), options)
-        need(self.scope.allows(node))
+        require(self.scope.allows(node))
         self.nodes.append(node)
         return outputs
 
@@ -235,41 +249,41 @@ class Draft:
         rounding: Rounding,
     ) -> Value:
         if kind in ("bool", "index"):
-            need(not error.any())
+            require(not error.any())
             dtype = "bool" if kind == "bool" else "int32"
             return Value(np.asarray(real, "bool" if kind == "bool" else np.float32), dtype)
         real, dtype = np.asarray(real, np.float32), kind.removeprefix("q")
         peak = float(abs(real).max())
-        need(peak < (500 if self.half else 1e12) and np.isfinite(error).all())
+        require(peak < (500 if self.half else 1e12) and np.isfinite(error).all())
         if not kind.startswith("q"):
             quantization = None
             if "int" in dtype:
                 low, high = limits(dtype)
-                need(max(low, -(1 << 24)) < real.min() + 1 and real.max() <= min(high, 1 << 24))
-                need((real == np.rint(real)).all())
+                require(max(low, -(1 << 24)) < real.min() + 1 and real.max() <= min(high, 1 << 24))
+                require((real == np.rint(real)).all())
             elif not rounding.exact:
                 tiny = 2e-4 if self.half else 1e-30
                 error = error + self._epsilon * (abs(real) + rounding.floor) + tiny
         else:
-            hostile = self.chance(0.04) and not self.scope.tame
-            quantization = quantization or self._calibrated(real, dtype, hostile)
+            extreme = self.chance(0.04) and not self.scope.tame
+            quantization = quantization or self._calibrated(real, dtype, extreme)
             real, unrounded = snapped(real, dtype, quantization), real
             peak = float(abs(real).max())
             if not rounding.exact:
                 own = rounding.steps * quantization.scales[0]
                 if dtype == "int16":
                     own += max(rounding.table, 1e-4) * (1 << 15) * quantization.scales[0]
-                # What lies beyond the range by more than its error is clipped in any case.
+                # A value that is outside the range by more than its error is always clipped.
                 beyond = np.maximum(abs(unrounded - real) - quantization.scales[0], 0)
                 error = np.hypot(np.maximum(error - beyond, 0), own)
                 peak = max(peak, own / _MOST_ERROR * 1.01)
-        need(error.max() <= _MOST_ERROR * peak and (peak or self.chance(0.2)))
+        require(error.max() <= _MOST_ERROR * peak and (peak or self.chance(0.2)))
         return Value(real, dtype, quantization, error=np.asarray(error) if error.any() else None)
 
-    def _calibrated(self, real: Array, dtype: str, hostile: bool = False) -> Quantization:
-        """A range like a converter's. A `hostile` one is far too narrow, or too wide."""
+    def _calibrated(self, real: Array, dtype: str, extreme: bool = False) -> Quantization:
+        """A range like a converter's. An `extreme` range is far too narrow or too wide."""
         low, high = min(float(real.min()), 0), max(float(real.max()), 0)
-        stretch = 2.0 ** self.between(-22, 9) if hostile else self.random.uniform(0.8, 1.25)
+        stretch = 2.0 ** self.between(-22, 9) if extreme else self.random.uniform(0.8, 1.25)
         least, most = limits(dtype)
         if dtype == "int16":
             return Quantization.per_tensor(as_float32((max(-low, high) or 1) * stretch / most))
@@ -278,7 +292,7 @@ class Draft:
 
 
 def as_float32(number: float) -> float:
-    """As the file stores it."""
+    """Rounds a number to the precision with which the model file stores it."""
     return float(np.float32(number))
 
 
@@ -288,18 +302,18 @@ def _placeholder(kind: str) -> Value:
     return Value(np.zeros((), np.float32), dtype, quantization)
 
 
-# Adds the named operator, which reads the given tensor, with random options and other operands.
+# A recipe's function: adds the named operator, reading the given tensor, to the draft.
 Draw = Callable[[Draft, str, Value], object]
 
 
 @dataclass(frozen=True)
 class OperatorRecipe:
-    # An operator, or in lower case a pattern of several that real models have.
+    # An operator's name, or in lower case the name of a pattern of several operators.
     name: str
     draw: Draw
-    # Those that its first operand may have. Where one is listed twice, it is twice as likely.
+    # The ranks that its first operand may have. A rank listed twice is twice as likely.
     ranks: Sequence[int]
-    # How often it is drawn.
+    # Its relative probability of being chosen.
     weight: float
     # Whether it is defined only for numbers above zero.
     positive: bool
@@ -314,7 +328,7 @@ def recipe(
     weight: float = 1,
     positive: bool = False,
 ) -> Callable[[Draw], Draw]:
-    """`names` are separated by spaces."""
+    """Registers a function as the recipe for these operators. `names` are separated by spaces."""
 
     def register(draw: Draw) -> Draw:
         RECIPES.update(
@@ -326,5 +340,5 @@ def recipe(
 
 
 def camel(name: str) -> str:
-    """The usual name of an operator's options."""
+    """The usual name of an operator's options table, such as DepthToSpace for DEPTH_TO_SPACE."""
     return name.title().replace("_", "")

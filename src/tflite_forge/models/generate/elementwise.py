@@ -1,4 +1,4 @@
-"""Recipes for operators that treat each element by itself."""
+"""Recipes for element-wise operators."""
 
 from dataclasses import replace
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from tflite_forge.models.builder import options
 from tflite_forge.models.format.graph import Array, Quantization
-from tflite_forge.models.generate.draft import Draft, camel, need, recipe
+from tflite_forge.models.generate.draft import Draft, camel, recipe, require
 from tflite_forge.models.generate.oracle import APPROXIMATION, ARITHMETIC, EXACT, JUMPS, Rounding
 from tflite_forge.models.generate.sample import Value
 
@@ -27,12 +27,12 @@ _CAST_TO = (
 
 
 def activation(draft: Draft) -> int:
-    """None, RELU, RELU_N1_TO_1 or RELU6, by the schema's numbers."""
+    """A random fused activation: none, RELU, RELU_N1_TO_1 or RELU6, as the schema numbers them."""
     return draft.pick((0, 0, 0, 1, 1, 2, 3))
 
 
 def fixed_range(x: Value, signed: bool) -> Quantization | None:
-    """What the specification prescribes for results from 0 to 1, or from -1 to 1."""
+    """The quantization that TFLite requires for results from 0 to 1, or from -1 to 1."""
     if not x.quantization:
         return None
     if x.type == "int16":
@@ -42,7 +42,7 @@ def fixed_range(x: Value, signed: bool) -> Quantization | None:
 
 
 def _rounding(x: Value) -> Rounding:
-    """For an operator that only selects, but may change a quantized tensor's scale."""
+    """The rounding of an operator that only selects values, but may rescale a quantized tensor."""
     return ARITHMETIC if x.quantization else EXACT
 
 
@@ -64,9 +64,9 @@ def _step(draft: Draft, name: str, x: Value) -> None:
 @recipe("SQUARE EXP")
 @recipe("SQRT RSQRT", positive=True)
 def _power(draft: Draft, name: str, x: Value) -> None:
-    # Near zero, a table cannot follow a root.
-    need(not (x.quantization and "SQRT" in name) or x.real.min() > x.real.max() / 30)
-    # A table for 16 bits has a knot every 128 steps, and cuts the corner where the result clips.
+    # A lookup table is too coarse for a square root near zero.
+    require(not (x.quantization and "SQRT" in name) or x.real.min() > x.real.max() / 30)
+    # An int16 table has an entry every 128 steps, so it is inexact where the result clips.
     corner = 128 * x.quantization.scales[0] / 3 if x.quantization and name == "EXP" else 0
     draft.add(name, [x], None, replace(APPROXIMATION, floor=0, table=APPROXIMATION.table + corner))
 
@@ -84,13 +84,13 @@ def _curve(draft: Draft, name: str, x: Value) -> None:
 
 @recipe("LOGISTIC TANH", weight=2)
 def _sigmoid(draft: Draft, name: str, x: Value) -> None:
-    # A small probability has to be right in proportion, since its logarithm is often taken.
+    # A small probability needs a small relative error, since its logarithm is often taken.
     rounding = replace(APPROXIMATION, floor=0.2 if name == "TANH" else 1e-3)
     draft.add(name, [x], None, rounding, quantization=fixed_range(x, signed=name == "TANH"))
 
 
 def _operands(draft: Draft, x: Value, **how: bool) -> list[Value]:
-    """`x` and a partner that broadcasts with it, in either order."""
+    """Returns `x` and a second operand that broadcasts with it, in either order."""
     shape = list(x.shape)
     if draft.chance(0.55):
         shape = [1 if draft.chance(0.5) else it for it in shape][draft.between(0, len(shape)) :]
@@ -114,7 +114,7 @@ def _arithmetic(draft: Draft, name: str, x: Value) -> None:
         settings.potScaleInt16 = False
     if name == "MUL" and _is_integer(x):
         # A product that wraps would be hidden by the activation.
-        need(abs(operands[0].real * operands[1].real).max() <= np.iinfo(x.type).max)
+        require(abs(operands[0].real * operands[1].real).max() <= np.iinfo(x.type).max)
     draft.add(name, operands, settings, ARITHMETIC, integral=_is_integer(x))
 
 
@@ -145,14 +145,14 @@ def _whole_numbers(draft: Draft, name: str, x: Value) -> None:
     if name == "BITWISE_XOR" or (name != "RIGHT_SHIFT" and _is_integer(x)):
         second = second * 3
     other = Value(np.asarray(second, np.float32), x.type, x.quantization, "constant")
-    need(not x.quantization)
-    rounding = replace(ARITHMETIC, jumps=True) if name == "FLOOR_MOD" else JUMPS
+    require(not x.quantization)
+    rounding = replace(ARITHMETIC, discontinuous=True) if name == "FLOOR_MOD" else JUMPS
     draft.add(name, [x, other], None, rounding, integral=_is_integer(x))
 
 
 @recipe("EQUAL NOT_EQUAL LESS LESS_EQUAL GREATER GREATER_EQUAL", weight=0.5)
 def _comparison(draft: Draft, name: str, x: Value) -> None:
-    need(x.type != "string" or draft.dynamic)
+    require(x.type != "string" or draft.dynamic)
     draft.add(name, _operands(draft, x, same_scale=True), None, JUMPS, kinds=["bool"])
 
 
@@ -171,7 +171,7 @@ def _select(draft: Draft, name: str, x: Value) -> None:
 @recipe("ADD_N")
 def _add_n(draft: Draft, name: str, x: Value) -> None:
     others = [draft.partner(x, x.shape) for _ in range(draft.between(1, 8))]
-    draft.add(name, [x, *others], None, replace(ARITHMETIC, mixes=True))
+    draft.add(name, [x, *others], None, replace(ARITHMETIC, cancels=True))
 
 
 @recipe("PRELU", ranks=(1, 2, 3, 4, 4, 4, 5))
@@ -187,20 +187,20 @@ def same(arrays: list[Array]) -> list[Array]:
 
 @recipe("QUANTIZE", weight=3)
 def _quantize(draft: Draft, name: str, x: Value) -> None:
-    need(x.type == "float32" or x.quantization)
+    require(x.type == "float32" or x.quantization)
     kind = draft.pick(("qint8", "qint8", "quint8", "qint16"))
     draft.add(name, [x], None, ARITHMETIC, kinds=[kind], function=same)
 
 
 @recipe("DEQUANTIZE", weight=3)
 def _dequantize(draft: Draft, name: str, x: Value) -> None:
-    need(x.type == "float16" or x.quantization)
+    require(x.type == "float16" or x.quantization)
     draft.add(name, [x], None, ARITHMETIC, kinds=["float32"], function=same)
 
 
 @recipe("CAST")
 def _cast(draft: Draft, name: str, x: Value) -> None:
-    need(not x.quantization and x.type != "string")
+    require(not x.quantization and x.type != "string")
     kind = draft.pick(_CAST_TO)
 
     def cast(arrays: list[Array]) -> list[Array]:
@@ -217,6 +217,6 @@ def _bucketize(draft: Draft, name: str, x: Value) -> None:
 
 @recipe("READ_VARIABLE", weight=0.5)
 def _variable(draft: Draft, name: str, x: Value) -> None:
-    # A variable of rank 0 is taken to be of unknown shape, which makes the graph dynamic.
-    need(x.shape and x.type != "string")
+    # TFLite treats a variable of rank 0 as having unknown shape, which makes the graph dynamic.
+    require(x.shape and x.type != "string")
     draft.add(name, [x], function=same)

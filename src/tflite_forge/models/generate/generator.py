@@ -1,4 +1,4 @@
-"""Draws graphs from seeds. It runs LiteRT, so it belongs in the reference process."""
+"""Generates random graphs from seeds. This runs LiteRT, so call it in the reference process."""
 
 from typing import Literal
 
@@ -6,11 +6,11 @@ import numpy as np
 
 from tflite_forge.models.format.graph import Array
 from tflite_forge.models.generate import elementwise, layers, movements, reductions  # noqa: F401
-from tflite_forge.models.generate.draft import RECIPES, Draft, OperatorRecipe, Unfit, need
+from tflite_forge.models.generate.draft import RECIPES, DoesNotFit, Draft, OperatorRecipe, require
 from tflite_forge.models.generate.sample import Sample, Value
 from tflite_forge.models.generate.scope import Scope
 
-# Graphs of one style can share a model. One dynamic tensor would keep XNNPACK from all of them.
+# Only graphs of one style share a model, since one dynamic tensor disables XNNPACK for all of it.
 Style = Literal["static", "dynamic", "half"]
 
 FEWEST_NODES, MOST_NODES = 2, 12
@@ -23,7 +23,7 @@ _TRIES = 60
 
 
 def generate(seed: int, style: Style, scope: Scope) -> Sample | None:
-    """None if the scope allows too few nodes for a graph."""
+    """Returns the graph for a seed, or None if the scope allows too few nodes."""
     draft = Draft(seed, scope, dynamic=style == "dynamic", half=style == "half")
     recipes = [it for it in RECIPES.values() if it.name.islower() or scope.has_operator(it.name)]
     weights = np.array([it.weight for it in recipes])
@@ -42,7 +42,7 @@ def generate(seed: int, style: Style, scope: Scope) -> Sample | None:
 
 
 def one_operator(seed: int, name: str, kind: str, scope: Scope) -> Sample | None:
-    """That operator on an input of that kind, with whatever unpacks its weights."""
+    """A graph of one operator on an input of this kind, plus any that unpack its weights."""
     draft = Draft(seed, scope, dynamic=True, half=False)
     for _ in range(8):
         if not draft.nodes:
@@ -59,13 +59,13 @@ def _extend(draft: Draft, recipe: OperatorRecipe, kind: str) -> None:
     with np.errstate(all="ignore"):
         try:
             recipe.draw(draft, recipe.name, _operand(draft, recipe, kind))
-            need(len(draft.nodes) <= MOST_NODES)
-        except Unfit:
+            require(len(draft.nodes) <= MOST_NODES)
+        except DoesNotFit:
             del draft.nodes[count:]
 
 
 def _operand(draft: Draft, recipe: OperatorRecipe, kind: str) -> Value:
-    """Mostly the newest result. An older one gets a second reader."""
+    """Picks the first operand: usually the newest result, sometimes an older one or a new input."""
     fitting = [
         it
         for it in draft.values()
@@ -73,9 +73,9 @@ def _operand(draft: Draft, recipe: OperatorRecipe, kind: str) -> Value:
     ]
     if fitting and draft.chance(0.93):
         return fitting[-1] if draft.chance(0.7) else draft.pick(fitting)
-    need(not draft.nodes or fitting or draft.chance(0.2))
+    require(not draft.nodes or fitting or draft.chance(0.2))
     fresh = draft.fresh(draft.shape(draft.pick(recipe.ranks)), kind, recipe.positive)
-    # Some kernels compute a constant's result while they are prepared.
+    # Some kernels compute the result for a constant input during Prepare.
     if draft.dynamic and kind != "string" and draft.chance(0.1):
         fresh.storage = "constant"
     return fresh

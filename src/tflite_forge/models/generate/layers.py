@@ -1,4 +1,4 @@
-"""Recipes for layers with weights or windows, and for the patterns that networks make of them."""
+"""Recipes for operators with weights or windows, and for common patterns of such layers."""
 
 import math
 from collections.abc import Sequence
@@ -14,8 +14,8 @@ from tflite_forge.models.generate.draft import (
     Draft,
     as_float32,
     limits,
-    need,
     recipe,
+    require,
     snapped,
 )
 from tflite_forge.models.generate.elementwise import activation, fixed_range, same
@@ -33,7 +33,7 @@ _FLOAT_STORAGE = (
 
 
 def symmetric(real: Array, dtype: str, axis: int | None, clipped: bool = False) -> Value:
-    """`clipped` weights reach the lowest integer, as those of some quantizers do."""
+    """Quantizes weights with zero point 0. `clipped` weights reach the lowest integer."""
     others = None if axis is None else tuple(it for it in range(real.ndim) if it != axis)
     peaks = np.atleast_1d(abs(real).max(axis=others)) / (4 if clipped else 1)
     scales = tuple(as_float32((it or 1) / limits(dtype)[1]) for it in peaks)
@@ -41,11 +41,13 @@ def symmetric(real: Array, dtype: str, axis: int | None, clipped: bool = False) 
     return Value(snapped(real, dtype, quantization), dtype, quantization, "constant")
 
 
-def weights(draft: Draft, x: Value, shape: Sequence[int], axis: int = 0, way: str = "") -> Value:
-    """Stored in one of the ways that suit `x`. `axis` is that of the output channels."""
-    need(math.prod(shape) <= 70_000)
+def weights(
+    draft: Draft, x: Value, shape: Sequence[int], axis: int = 0, storage: str = ""
+) -> Value:
+    """Random weights, in a storage form that suits `x`. `axis` holds the output channels."""
+    require(math.prod(shape) <= 70_000)
     # In half precision a long sum drifts, since each addition is rounded.
-    need(not draft.half or math.prod(shape) // shape[axis] <= 150)
+    require(not draft.half or math.prod(shape) // shape[axis] <= 150)
     channels = draft.random.uniform(
         0.3, 1, [size if at == axis else 1 for at, size in enumerate(shape)]
     )
@@ -56,20 +58,22 @@ def weights(draft: Draft, x: Value, shape: Sequence[int], axis: int = 0, way: st
     clipped = not draft.scope.tame and draft.chance(0.06)
     if x.kind in ("qint8", "qint16"):
         return symmetric(real, "int4" if draft.chance(0.06) else "int8", by_channel, clipped)
-    way = way or (draft.pick(_FLOAT_STORAGE) if x.type == "float32" and not draft.half else "float")
-    if way in ("int8", "int4"):
-        return symmetric(real, way, by_channel, clipped)
-    if way == "sparse":
-        # Output channels that are pruned in twos or fours have kernels of their own.
+    storage = storage or (
+        draft.pick(_FLOAT_STORAGE) if x.type == "float32" and not draft.half else "float"
+    )
+    if storage in ("int8", "int4"):
+        return symmetric(real, storage, by_channel, clipped)
+    if storage == "sparse":
+        # XNNPACK has separate kernels for output channels that are pruned in twos or fours.
         kept = draft.random.random(shape) < 0.2
         kept.flat[0] = True
         real *= kept[np.arange(shape[0]) // (block := draft.pick((1, 2, 4))) * block]
         return draft.add("DENSIFY", [draft.tensor(real, x.kind, "sparse")], function=same)
-    if way.startswith("unpacked"):
+    if storage.startswith("unpacked"):
         half = draft.tensor(real, "float16", "constant")
-        packed = half if way.endswith("float16") else symmetric(real, "int8", by_channel)
+        packed = half if storage.endswith("float16") else symmetric(real, "int8", by_channel)
         return draft.add("DEQUANTIZE", [packed], None, ARITHMETIC, kinds=["float32"], function=same)
-    return draft.tensor(real, x.kind, "computed" if way == "computed" else "constant")
+    return draft.tensor(real, x.kind, "computed" if storage == "computed" else "constant")
 
 
 def bias(draft: Draft, x: Value, kernel: Value, channels: int) -> Value:
@@ -83,7 +87,7 @@ def bias(draft: Draft, x: Value, kernel: Value, channels: int) -> Value:
 
 
 def _window(draft: Draft, x: Value, dilates: bool = False) -> tuple[list[int], dict[str, Any]]:
-    """A kernel's height and width, and the options that slide it."""
+    """A random kernel height and width, and the padding, stride and dilation options."""
     spatial = list(x.shape[1:3])
     if draft.chance(0.2) and math.prod(spatial) <= 100:
         return spatial, {"padding": _VALID, "strideH": 1, "strideW": 1}
@@ -99,16 +103,16 @@ def _window(draft: Draft, x: Value, dilates: bool = False) -> tuple[list[int], d
 
 
 def _convolve(
-    draft: Draft, name: str, x: Value, shape: Sequence[int], way: str = "", **sliding: Any
+    draft: Draft, name: str, x: Value, shape: Sequence[int], storage: str = "", **sliding: Any
 ) -> Value:
-    """`shape` is the kernel's."""
-    need(math.prod(shape) * math.prod(x.shape[:3]) <= _MOST_MULTIPLY_ADDS * 4)
+    """Adds a convolution whose kernel has this shape."""
+    require(math.prod(shape) * math.prod(x.shape[:3]) <= _MOST_MULTIPLY_ADDS * 4)
     is_depthwise = name == "DEPTHWISE_CONV_2D"
     axis = 3 if is_depthwise else 0
     sliding = {"strideH": 1, "strideW": 1, "fusedActivationFunction": activation(draft)} | sliding
     if is_depthwise:
         sliding["depthMultiplier"] = shape[3] // x.shape[3]
-    kernel = weights(draft, x, shape, axis, way)
+    kernel = weights(draft, x, shape, axis, storage)
     settings = options("DepthwiseConv2D" if is_depthwise else "Conv2D", **sliding)
     return draft.add(name, [x, kernel, bias(draft, x, kernel, shape[axis])], settings, PRODUCT)
 
@@ -139,7 +143,7 @@ def _transposed_convolution(draft: Draft, name: str, x: Value) -> None:
         for size, stride, k in zip(x.shape[1:3], strides, window, strict=True)
     ]
     channels = draft.size(17)
-    need(x.real.size * math.prod(window) * channels <= _MOST_MULTIPLY_ADDS)
+    require(x.real.size * math.prod(window) * channels <= _MOST_MULTIPLY_ADDS)
     kernel = weights(draft, x, (channels, *window, x.shape[3]))
     inputs = [draft.index([x.shape[0], *sizes, channels]), kernel, x]
     inputs += [bias(draft, x, kernel, channels)] if draft.chance(0.6) else []
@@ -162,7 +166,7 @@ def _dense(draft: Draft, name: str, x: Value) -> None:
     keeps_rank = draft.chance(0.5)
     depth = x.shape[-1] if keeps_rank or draft.chance(0.5) else math.prod(x.shape[1:] or x.shape)
     units = draft.size()
-    need(x.real.size * units <= _MOST_MULTIPLY_ADDS)
+    require(x.real.size * units <= _MOST_MULTIPLY_ADDS)
     kernel = weights(draft, x, (units, depth))
     settings = options(
         "FullyConnected",
@@ -194,7 +198,7 @@ def _pool(draft: Draft, name: str, x: Value) -> None:
     (height, width), sliding = _window(draft, x)
     sliding["fusedActivationFunction"] = activation(draft)
     settings = options("Pool2D", filterHeight=height, filterWidth=width, **sliding)
-    rounding = replace(PRODUCT, mixes=name == "L2_POOL_2D")
+    rounding = replace(PRODUCT, cancels=name == "L2_POOL_2D")
     if name == "MAX_POOL_2D" and not (x.quantization and settings.fusedActivationFunction):
         rounding = EXACT
     draft.add(name, [x], settings, rounding, quantization=x.quantization)
@@ -207,13 +211,15 @@ def _state(*shape: int) -> Value:
 @recipe("RNN SVDF", ranks=(2,), weight=2)
 @recipe("UNIDIRECTIONAL_SEQUENCE_RNN UNIDIRECTIONAL_SEQUENCE_LSTM", ranks=(3,), weight=3)
 def _recurrent(draft: Draft, name: str, x: Value) -> None:
-    need(draft.dynamic and x.type == "float32" and x.real.size <= 500 and abs(x.real).max() < 10)
-    units, way = draft.size(17), draft.pick(("float", "int8"))
+    require(draft.dynamic and x.type == "float32" and x.real.size <= 500 and abs(x.real).max() < 10)
+    units, storage = draft.size(17), draft.pick(("float", "int8"))
 
     def matrix(columns: int) -> Value:
         real = draft.random.uniform(-1, 1, (units, columns)) / math.sqrt(columns)
         return (
-            symmetric(real, way, None) if way == "int8" else draft.tensor(real, x.kind, "constant")
+            symmetric(real, storage, None)
+            if storage == "int8"
+            else draft.tensor(real, x.kind, "constant")
         )
 
     def offsets() -> Value:
@@ -235,8 +241,10 @@ def _recurrent(draft: Draft, name: str, x: Value) -> None:
         inputs += [None] * 3 + [offsets() for _ in range(4)] + [None] * 2
         inputs += [_state(batch, units), _state(batch, units), None, None, None, None]
         settings = options("UnidirectionalSequenceLSTM", **fields)
-    # The state is rounded too, and no trial can move it.
-    draft.add(name, [x, *inputs], settings, replace(PRODUCT, floor=1500 if way == "int8" else 1))
+    # The state is also rounded, and the oracle cannot perturb it, so allow a larger error.
+    draft.add(
+        name, [x, *inputs], settings, replace(PRODUCT, floor=1500 if storage == "int8" else 1)
+    )
 
 
 @recipe("squeeze-and-excite", ranks=(4,), weight=3)
@@ -258,7 +266,7 @@ def _padded(draft: Draft, x: Value, width: int) -> Value:
 
 @recipe("padded-convolution", ranks=(4,), weight=2)
 def _padded_convolution(draft: Draft, _: str, x: Value) -> None:
-    """XNNPACK joins the three into one."""
+    """Padding, a convolution and a clamp, which XNNPACK fuses into one operator."""
     name = draft.pick(("CONV_2D", "DEPTHWISE_CONV_2D"))
     shape = (draft.size(17) if name == "CONV_2D" else 1, 3, 3, x.shape[3])
     result = _convolve(draft, name, _padded(draft, x, 1), shape, padding=_VALID)
@@ -268,7 +276,7 @@ def _padded_convolution(draft: Draft, _: str, x: Value) -> None:
 
 @recipe("two-views", weight=2)
 def _two_views(draft: Draft, _: str, x: Value) -> None:
-    """An operator that may work in place, on memory that another reader still needs."""
+    """An operator that may work in place, on memory that another operator still has to read."""
     source = draft.add("ADD", [x, x], options("Add", potScaleInt16=False), ARITHMETIC)
     view = draft.add("RESHAPE", [source, draft.index([-1])])
     for name in (draft.pick(("MUL", "ADD", "SOFTMAX")), "SUB", "MAXIMUM"):
@@ -282,16 +290,16 @@ def _two_views(draft: Draft, _: str, x: Value) -> None:
 
 @recipe("deep-dense-layer", ranks=(2,), weight=2)
 def _deep_dense(draft: Draft, _: str, x: Value) -> None:
-    """Sums long enough to overflow, in the batches that the widest kernels want."""
-    need(not draft.nodes)
+    """A dense layer with sums long enough to overflow, in batches that suit the widest kernels."""
+    require(not draft.nodes)
     shape = (draft.pick((1, 2, 4, 4, 5, 8)), draft.pick((64, 256, 1000, 2048)))
     _dense(draft, "FULLY_CONNECTED", draft.fresh(shape, x.kind))
 
 
 @recipe("sparse-network", ranks=(4,), weight=6)
 def _sparse_network(draft: Draft, _: str, x: Value) -> None:
-    """The one pattern that XNNPACK runs with channels first, on kernels of their own."""
-    need(not draft.nodes and x.type == "float32")
+    """The only pattern that XNNPACK runs in NCHW layout, for which it has separate kernels."""
+    require(not draft.nodes and x.type == "float32")
     x = draft.fresh((draft.between(1, 2), draft.between(4, 13), draft.between(4, 13), 3), x.kind)
     stem = {"padding": _VALID, "strideH": 2, "strideW": 2}
     x = _convolve(draft, "CONV_2D", _padded(draft, x, 1), (8, 3, 3, 3), "float", **stem)
@@ -306,11 +314,11 @@ def _sparse_network(draft: Draft, _: str, x: Value) -> None:
     middle = draft.pick(("RESIZE_BILINEAR", "HARD_SWISH", "ADD", "MUL"))
     RECIPES[middle].draw(draft, middle, x)
     x = draft.nodes[-1].outputs[0]
-    # Only these two put the channels last again, the first over height and width.
+    # Only these two operators convert back to NHWC, and MEAN only over height and width.
     last = draft.pick(("MEAN", "MEAN", "MEAN", "DEPTH_TO_SPACE"))
     if last == "MEAN" and len(x.shape) == 4 and draft.chance(0.8):
         settings = options("Reducer", keepDims=draft.chance(0.6))
         draft.add(last, [x, draft.index([1, 2])], settings, ARITHMETIC)
     else:
-        need(len(x.shape) == 4)
+        require(len(x.shape) == 4)
         RECIPES[last].draw(draft, last, x)

@@ -1,4 +1,4 @@
-"""Recipes for operators that move elements without computing."""
+"""Recipes for operators that move elements without doing arithmetic on them."""
 
 import math
 from dataclasses import replace
@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from tflite_forge.models.builder import options
-from tflite_forge.models.generate.draft import Draft, camel, need, recipe
+from tflite_forge.models.generate.draft import Draft, camel, recipe, require
 from tflite_forge.models.generate.oracle import ARITHMETIC, EXACT, JUMPS, PRODUCT
 from tflite_forge.models.generate.sample import Value
 
@@ -67,7 +67,7 @@ def _strided_slice(draft: Draft, name: str, x: Value) -> None:
     rows = []
     for size in x.shape:
         begin = draft.between(0, size - 1) * draft.chance(0.5)
-        # As in Python, either end may count from the back or lie outside.
+        # As in Python, either end may be negative or out of range.
         end = draft.pick((size, size, draft.between(begin + 1, size), size + 3, (1 << 31) - 1))
         begin = draft.pick((begin, begin, begin, begin - size, begin or -size - 2))
         end = end - size if end < size and draft.chance(0.3) else end
@@ -100,7 +100,7 @@ def _pack(draft: Draft, name: str, x: Value) -> None:
 @recipe("UNPACK", ranks=_RANKS)
 def _unpack(draft: Draft, name: str, x: Value) -> None:
     count = x.shape[axis := draft.axis(x)]
-    need(count <= 4)
+    require(count <= 4)
     draft.add_several(name, [x], options("Unpack", num=count, axis=axis), kinds=[x.kind] * count)
 
 
@@ -112,7 +112,7 @@ def _split(draft: Draft, name: str, x: Value) -> None:
         count = max(_divisor(draft, size, 5), _divisor(draft, size, 4))
         inputs = [draft.index(axis), x]
     else:
-        need(size > 1)
+        require(size > 1)
         first, count = draft.between(1, size - 1), 2
         inputs = [x, draft.index([first, draft.pick((-1, size - first))]), draft.index(axis)]
     settings = options(camel(name), numSplits=count)
@@ -187,7 +187,7 @@ def _scatter_nd(draft: Draft, name: str, x: Value) -> None:
 def _embedding(draft: Draft, name: str, x: Value) -> None:
     rows = draft.index(draft.random.integers(0, x.shape[0], draft.size(9)), sizes=False)
     if x.type == "int8" and x.quantization and draft.chance(0.7):
-        need(not x.quantization.zero_points[0])
+        require(not x.quantization.zero_points[0])
         draft.add(name, [rows, x], None, ARITHMETIC, like=x, kinds=["float32"])
     else:
         draft.add(name, [rows, x], like=x)
@@ -207,7 +207,7 @@ def _blocks(draft: Draft, name: str, x: Value) -> None:
         blocks = [it for it in (2, 3, 4) if depth % it**2 == 0]
     else:
         blocks = [it for it in (2, 3, 4) if math.gcd(height, width) % it == 0]
-    need(blocks)
+    require(blocks)
     draft.add(name, [x], options(camel(name), blockSize=draft.pick(blocks)))
 
 
@@ -256,13 +256,13 @@ def _one_hot(draft: Draft, name: str, x: Value) -> None:
 
 @recipe("SHAPE RANK", ranks=_RANKS, weight=0.5)
 def _measure(draft: Draft, name: str, x: Value) -> None:
-    need(x.type != "string" or draft.dynamic)
+    require(x.type != "string" or draft.dynamic)
     draft.add(name, [x], options("Shape", outType=2) if name == "SHAPE" else None, kinds=["index"])
 
 
 @recipe("WHERE UNIQUE", ranks=(1, 1, 2, 3), weight=0.5)
 def _search(draft: Draft, name: str, x: Value) -> None:
-    need(draft.dynamic and not x.quantization)
+    require(draft.dynamic and not x.quantization)
     if name == "WHERE":
         draft.add(name, [x], None, JUMPS, kinds=["int64"], function=lambda it: [np.argwhere(it[0])])
     else:

@@ -1,11 +1,9 @@
-"""Layers with seeded weights, in float, int8 or hybrid form.
+"""Fixed networks with seeded weights, in float, int8 or hybrid form.
 
-Weights are scaled to keep activations near unit size, so int8 ranges need no calibration run and
-a model has the same bytes on every machine. No operator version is newer than TFLite 2.3.
-
-Small models that reach the kernels which matter, and run in moments under qemu.
-
-Models of the size that people ship, with seeded weights, for measuring speed.
+The small ones reach the important kernels and run quickly under qemu. The realistic ones are for
+measuring speed. Weights are scaled to keep activations near unit size, so int8 ranges need no
+calibration run, and a model has the same bytes on every machine. No operator version is newer than
+TFLite 2.3.
 """
 
 import math
@@ -79,7 +77,7 @@ class Network:
         ]
 
     def _gain(self, source: int) -> float:
-        """What brings a tensor's spread back to about 1."""
+        """The weight gain that brings a tensor's spread back to about 1."""
         return {_UNIT: 1.7, _RECTIFIED: 1.6}.get(self._ranges.get(source, _SIGNED), 1.0)
 
     def _window_output(self, name: str, source: int, channels: int, stride: int, relu: bool) -> int:
@@ -169,7 +167,7 @@ def _symmetric(scales: Array, axis: int) -> Quantization:
 
 
 def smoke_model(kind: NetworkKind) -> bytes:
-    """Its outputs are `rows` (a matrix product), `logits` (matrix-vector) and `classes`."""
+    """A small model with outputs `rows` (matrix-matrix), `logits` (matrix-vector), `classes`."""
     net = Network(kind)
     if kind == "hybrid":
         # As in a speech model: 16 time steps at once, and then a single wide row.

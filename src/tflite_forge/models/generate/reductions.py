@@ -6,7 +6,7 @@ import numpy as np
 
 from tflite_forge.models.builder import options
 from tflite_forge.models.format.graph import Array, Quantization
-from tflite_forge.models.generate.draft import Draft, need, recipe
+from tflite_forge.models.generate.draft import Draft, recipe, require
 from tflite_forge.models.generate.elementwise import fixed_range
 from tflite_forge.models.generate.oracle import (
     ARITHMETIC,
@@ -28,7 +28,7 @@ def _axes(draft: Draft, x: Value) -> list[int]:
 
 
 def _combining(name: str, x: Value) -> Rounding:
-    # Factors have both signs, so errors that all point one way would cancel in their product.
+    # Factors have both signs, so errors that all have one sign would cancel in the product.
     return PRODUCT if name.endswith("_PROD") and x.type == "float32" else ARITHMETIC
 
 
@@ -36,15 +36,15 @@ def _combining(name: str, x: Value) -> Rounding:
 @recipe("REDUCE_MAX REDUCE_MIN REDUCE_PROD REDUCE_ANY REDUCE_ALL", ranks=_RANKS)
 def _reduce(draft: Draft, name: str, x: Value) -> None:
     rounding = _combining(name, x) if name in ("MEAN", "SUM", "REDUCE_PROD") else EXACT
-    # A quantized product rounds after each factor, to an accuracy that nothing specifies.
+    # A quantized product rounds after each factor, with no specified accuracy.
     axes = _axes(draft, x)
-    need(not (x.quantization and name == "REDUCE_PROD") or all(x.shape[it] == 1 for it in axes))
+    require(not (x.quantization and name == "REDUCE_PROD") or all(x.shape[it] == 1 for it in axes))
     settings = options("Reducer", keepDims=draft.chance(0.6))
     integral = "int" in x.type and not x.quantization
     if integral and name == "REDUCE_PROD":
-        # The reference has 32 bits, in which a product of many even factors wraps to 0.
+        # The reference computes in 32 bits, where a product of many even factors wraps to 0.
         across = tuple({it % len(x.shape) for it in axes})
-        need(abs(x.real.prod(across, np.float64)).max() < 1 << 31)
+        require(abs(x.real.prod(across, np.float64)).max() < 1 << 31)
     draft.add(name, [x, draft.index(axes)], settings, rounding, integral=integral)
 
 
@@ -80,15 +80,15 @@ def _log_softmax(draft: Draft, name: str, x: Value) -> None:
 
 @recipe("L2_NORMALIZATION", ranks=_RANKS)
 def _l2_norm(draft: Draft, name: str, x: Value) -> None:
-    # The kernels differ in what they put in place of a length of zero.
-    need(np.linalg.norm(x.real, axis=-1).min() > 1e-3)
+    # The kernels handle a vector of length zero differently.
+    require(np.linalg.norm(x.real, axis=-1).min() > 1e-3)
     draft.add(name, [x], options("L2Norm"), NORMALISATION, quantization=fixed_range(x, signed=True))
 
 
 @recipe("LOCAL_RESPONSE_NORMALIZATION", ranks=(4,), weight=0.5)
 def _local_norm(draft: Draft, name: str, x: Value) -> None:
-    # The kernel slides a sum of squares, which a large value leaves full of rounding error.
-    need(abs(x.real).max() < 10)
+    # The kernel keeps a running sum of squares, in which a large value leaves a large error.
+    require(abs(x.real).max() < 10)
     beta, radius = draft.pick((0.5, 0.75, 1.0)), draft.between(0, 5)
     settings = options("LocalResponseNormalization", radius=radius, bias=1, alpha=0.1, beta=beta)
 
@@ -104,7 +104,7 @@ def _local_norm(draft: Draft, name: str, x: Value) -> None:
 @recipe("SEGMENT_SUM", ranks=_RANKS, weight=0.5)
 def _segment_sum(draft: Draft, name: str, x: Value) -> None:
     segments = np.cumsum([0, *draft.random.integers(0, 2, x.shape[0] - 1)])
-    need(draft.dynamic)
+    require(draft.dynamic)
     draft.add(name, [x, draft.index(segments)], None, ARITHMETIC)
 
 
@@ -113,5 +113,5 @@ def _segment_sum(draft: Draft, name: str, x: Value) -> None:
 def _unsorted_segments(draft: Draft, name: str, x: Value) -> None:
     count = draft.between(1, x.shape[0])
     segments = draft.index(draft.random.permutation(x.shape[0]) % count)
-    need(draft.dynamic)
+    require(draft.dynamic)
     draft.add(name, [x, segments, draft.index([count])], None, _combining(name, x))

@@ -1,4 +1,4 @@
-"""A generated graph. It knows the value of every tensor, so any part of it is a graph too."""
+"""A generated graph. It holds every tensor's expected value, so any part can be run separately."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -10,23 +10,23 @@ import numpy as np
 from tflite_forge.models.builder import ModelBuilder, options
 from tflite_forge.models.format.graph import Array, Quantization
 from tflite_forge.models.format.strings import string_array, tensor_bytes
-from tflite_forge.models.inspect.obstacles import kind_of
+from tflite_forge.models.inspect.operands import kind_of
 
 Storage = Literal["computed", "constant", "sparse", "variable"]
-# TFLite registers no version 1 of these.
+# TFLite has no version 1 of these operators.
 _FIRST_VERSIONS = {"BROADCAST_TO": 2}
 
 
 @dataclass(eq=False)
 class Value:
-    """A tensor, with what it holds when the graph has run rightly."""
+    """A tensor, with its expected values."""
 
-    # The numbers that it stands for. Data is float32 or bool in every type; an index is an integer.
+    # The dequantized values: float32 or bool for data of any type, and integers for indices.
     real: Array
     type: str
     quantization: Quantization | None = None
     storage: Storage = "computed"
-    # How far from `real` rounding may take each element. None where it is exact.
+    # The error that rounding may cause in each element. None if the tensor is exact.
     error: Array | None = None
 
     @property
@@ -43,7 +43,7 @@ class Value:
 
     @cached_property
     def stored(self) -> Array:
-        """As the tensor holds it."""
+        """The values in the tensor's own type, quantized if it is."""
         if self.type == "string":
             return string_array((f"{it:g}" if it else "" for it in self.real.flat), self.shape)
         values = self.real
@@ -53,7 +53,7 @@ class Value:
         return np.asarray(values).astype("int8" if self.type == "int4" else self.type)
 
     def difference(self, actual: Array) -> str:
-        """Says how `actual` is wrong. Empty if it is right."""
+        """Describes how `actual` differs from the expected values. Empty if it matches."""
         if self.type == "string":
             return "" if actual.tobytes() == tensor_bytes(self.stored) else "has other strings"
         expected = self.stored
@@ -81,7 +81,7 @@ def along_axis(quantization: Quantization, rank: int) -> tuple[Array, Array]:
 @dataclass(frozen=True, eq=False)
 class GraphNode:
     name: str
-    # None stands for an optional input that is left out.
+    # An optional input that is left out is None.
     inputs: tuple[Value | None, ...]
     outputs: tuple[Value, ...]
     options: Any = field(default=None, repr=False)
@@ -94,21 +94,21 @@ class GraphNode:
 @dataclass(frozen=True, eq=False)
 class Sample:
     nodes: tuple[GraphNode, ...]
-    # Outputs that a node also reads. Any result that no node reads is an output.
+    # Results that are outputs even though a node reads them. Unread results always are.
     exposed: frozenset[Value] = frozenset()
 
     @classmethod
     def side_by_side(cls, samples: Sequence["Sample"]) -> "Sample":
-        """One model of many graphs, which saves starting a process for each."""
+        """Joins graphs into one model, which saves starting a process for each."""
         nodes = tuple(node for sample in samples for node in sample.nodes)
         return cls(nodes, frozenset(value for sample in samples for value in sample.exposed))
 
     def part(self, nodes: Iterable[GraphNode]) -> "Sample":
-        """What the other nodes computed for these becomes an input."""
+        """The graph of only these nodes. Values from the other nodes become its inputs."""
         return Sample(tuple(nodes), self.exposed)
 
     def leading_to(self, result: Value) -> list[GraphNode]:
-        """The nodes that it depends on, in their order."""
+        """The nodes that a result depends on, in execution order."""
         wanted: set[Value | None] = {result}
         found = []
         for node in reversed(self.nodes):
@@ -168,7 +168,7 @@ def _declare(builder: ModelBuilder, name: str, value: Value) -> int:
 
 
 def _assigned_variable(builder: ModelBuilder, name: str, content: int) -> int:
-    """A resource cannot be an input, so the three operators of a variable count as one node."""
+    """A resource cannot be a model input, so a variable's three operators form one node."""
     handle = builder.tensor(name, [], "resource")
     builder.operator("VAR_HANDLE", [], [handle], options("VarHandle", sharedName=name))
     builder.operator("ASSIGN_VARIABLE", [handle, content], [])

@@ -1,27 +1,27 @@
-"""Which nodes a library is expected to run, and so which the graphs may have."""
+"""Limits the generated graphs to the operators and types that a library is expected to run."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from tflite_forge.config.sources import OperandRow
 from tflite_forge.models.generate.sample import GraphNode
-from tflite_forge.models.inspect.obstacles import why_refused
+from tflite_forge.models.inspect.operands import why_refused
 
-# READ_VARIABLE stands for three operators.
+# A READ_VARIABLE node also needs these operators.
 _VARIABLES = {"ASSIGN_VARIABLE", "VAR_HANDLE"}
 
 
 @dataclass(frozen=True)
 class Scope:
     rows: Sequence[OperandRow] = ()
-    # None stands for all.
+    # None allows all of them.
     operators: Collection[str] | None = None
     types: Collection[str] | None = None
-    # Leaves out ranks above 4, and scales that no converter would choose.
+    # Whether to leave out ranks above 4, and scales that no converter would choose.
     tame: bool = False
 
     def within(self, operators: Collection[str] | None, types: Collection[str] | None) -> "Scope":
-        """For a selective build, which kept only these."""
+        """Narrows the scope to the operators and types that a selective build kept."""
         return replace(
             self, operators=_common(self.operators, operators), types=_common(self.types, types)
         )
@@ -51,7 +51,7 @@ def _common(ours: Collection[str] | None, theirs: Collection[str] | None) -> Col
 
 _PRODUCTS = "CONV_2D DEPTHWISE_CONV_2D FULLY_CONNECTED"
 _OTHERS = "ADD AVERAGE_POOL_2D CONCATENATION LOGISTIC MAX_POOL_2D MEAN MUL PAD RELU RELU6 SOFTMAX"
-# For a library that has no table of operands: the layers of an image network, in float and int8.
+# The scope for a library with no operand table: an image network's layers, in float and int8.
 COMMON = Scope(
     rows=(
         OperandRow(operators=_PRODUCTS, inputs=("float32", "float32")),

@@ -1,6 +1,7 @@
 """Finds tensors whose size is known only while the model runs.
 
-One is enough for TFLite to refuse the GPU and XNNPACK delegates, and release builds do not say why.
+A single such tensor makes TFLite refuse the GPU and XNNPACK delegates, and release builds do not
+say why.
 """
 
 from tflite_forge.models.format.graph import Graph
@@ -20,8 +21,8 @@ _SIZED_BY: dict[str, tuple[int, ...]] = {
     "RANGE": (0, 1, 2),
     "STRIDED_SLICE": (1, 2, 3),
 }
-# TFLite 2.14 works these out before it runs anything, if their inputs are known. PACK, with which
-# a converter builds most shapes, is not among them.
+# TFLite 2.14 computes these operators in advance if their inputs are known. PACK, which converters
+# use to build most shapes, is not one of them.
 _FOLDED = (
     *("BROADCAST_ARGS", "CONCATENATION", "GATHER", "MUL", "RANGE", "REDUCE_PROD", "RESHAPE"),
     *("STRIDED_SLICE", "TILE"),
@@ -29,8 +30,8 @@ _FOLDED = (
 
 
 def first_dynamic_result(graph: Graph) -> str:
-    """Names the first such tensor and its operator. Empty if there is none."""
-    # An empty constant, such as the shape of a scalar, has no bytes to show it.
+    """Names the first dynamic tensor and its operator. Empty if there is none."""
+    # An empty constant, such as the shape of a scalar, has no data to mark it as constant.
     known = {it.index for it in graph.tensors if it.constant or not it.elements}
     for operator in graph.operators:
         sizes = [

@@ -1,4 +1,4 @@
-"""Finds the values that half precision cannot hold."""
+"""Finds the tensors whose values are too large or too small for fp16."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -33,17 +33,17 @@ class Risk:
 
 
 def fp16_risks(graph: Graph, peaks: Mapping[int, float]) -> list[Risk]:
-    """In the order in which operators run. `peaks` come from the reference, by tensor."""
+    """Lists risks in execution order. `peaks` holds each tensor's largest measured magnitude."""
     risks: dict[int, Risk] = {}
     for operator in graph.operators:
         for tensor in (*graph.inputs_of(operator), *graph.outputs_of(operator)):
-            for kind, magnitude in _dangers(graph, operator, tensor, peaks):
+            for kind, magnitude in _tensor_risks(graph, operator, tensor, peaks):
                 risk = Risk(kind, tensor.name, operator.index, operator.name, magnitude)
                 risks.setdefault(tensor.index, risk)
     return list(risks.values())
 
 
-def _dangers(
+def _tensor_risks(
     graph: Graph, operator: Operator, tensor: Tensor, peaks: Mapping[int, float]
 ) -> Iterator[tuple[RiskKind, float]]:
     if tensor.type != "float32":
@@ -51,18 +51,21 @@ def _dangers(
     peak = peaks.get(tensor.index, 0.0)
     if (values := tensor.values()) is not None:
         peak = float(np.abs(values).max(initial=0, where=np.isfinite(values)))
-        # An epsilon that keeps a divisor away from zero.
+        # A constant this small is probably an epsilon that keeps a divisor from being zero.
         if 0 < peak < _SMALLEST_NORMAL and operator.name in ("ADD", "DIV", "MAXIMUM", "MUL"):
             yield "underflow", peak
     if peak > FP16_MAX:
         yield "overflow", peak
-    if tensor.index in operator.outputs and (total := peak * _averaged(graph, operator)) > FP16_MAX:
+    if (
+        tensor.index in operator.outputs
+        and (total := peak * _values_averaged(graph, operator)) > FP16_MAX
+    ):
         yield "sum", total
     if peak * _MARGIN > FP16_MAX and not tensor.constant:
         yield "near", peak
 
 
-def _averaged(graph: Graph, operator: Operator) -> int:
+def _values_averaged(graph: Graph, operator: Operator) -> int:
     """How many values go into each result of an operator that averages."""
     if operator.name == "AVERAGE_POOL_2D":
         window = (getattr(operator.options, side, 1) for side in ("filterWidth", "filterHeight"))

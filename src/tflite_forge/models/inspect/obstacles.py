@@ -1,104 +1,25 @@
-"""What keeps a runtime from running a model, as far as the file alone shows it.
-
-Whether a build takes an operator's operands. The library decides in forge/fixes/operands.h.
-"""
+"""Finds the operators that a runtime cannot run, from the model file alone."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any, Protocol
 
 import yaml
 
 from tflite_forge.config.fields import Model, version_tuple
-from tflite_forge.config.sources import KINDS, QUANTIZED_TYPES, OperandRow, kinds_in
+from tflite_forge.config.sources import OperandRow
 from tflite_forge.models.format.entry_points import reachable_graphs
-from tflite_forge.models.format.graph import Graph, ModelFile, Operator, Quantization
-
-
-class Operand(Protocol):
-    @property
-    def type(self) -> str: ...
-    @property
-    def shape(self) -> tuple[int, ...]: ...
-    @property
-    def quantization(self) -> Quantization | None: ...
-
-
-def kind_of(operand: Operand) -> str:
-    if not operand.quantization or operand.type not in QUANTIZED_TYPES:
-        return operand.type
-    return ("c" if len(operand.quantization.scales) > 1 else "q") + operand.type
-
-
-def why_refused(
-    table: Sequence[OperandRow],
-    name: str,
-    inputs: Sequence[Operand | None],
-    outputs: Sequence[Operand],
-    options: Any,
-) -> str:
-    """Empty if it runs, or if the table does not have the operator."""
-    rows = [row for row in table if name in row.operators and name in row.operators.split()]
-    if not (rows and inputs and outputs):
-        return ""
-    fitting = [
-        row
-        for row in rows
-        if _is_among(outputs[0], row.result) and all(map(_is_among, inputs, row.inputs))
-    ]
-    if not fitting:
-        given = ", ".join(_describe(it) for it in inputs if it)
-        return f"there is no kernel from {given} to {_describe(outputs[0])}"
-    for row in fitting:
-        rank = max((len(it.shape) for it in inputs[: len(row.inputs)] if it), default=0)
-        if rank <= (row.rank or rank):
-            return _why_scales_are_refused(name, inputs, outputs[0], options)
-    return f"its kernel does not take rank {rank}"
-
-
-def _is_among(operand: Operand | None, kinds: str) -> bool:
-    if operand is None or not kinds:
-        return True
-    # The table says nothing of resources and variants.
-    return (kind := kind_of(operand)) in kinds_in(kinds) or kind not in KINDS
-
-
-def _describe(operand: Operand) -> str:
-    if operand.type not in QUANTIZED_TYPES:
-        return operand.type
-    how = {"q": "quantized", "c": "per-channel"}.get(kind_of(operand)[0], "unquantized")
-    return f"{how} {operand.type}"
-
-
-def _why_scales_are_refused(
-    name: str, inputs: Sequence[Operand | None], output: Operand, options: Any
-) -> str:
-    """These kernels hold the ratio of their scales in a fixed-point number."""
-    scales = [it.quantization.scales[0] for it in inputs if it and it.quantization]
-    if not (scales and output.quantization and output.type in QUANTIZED_TYPES):
-        return ""
-    widest, result = max(scales), output.quantization.scales[0]
-    if name in ("ADD", "SUB"):
-        fits = 2 * widest < result * 2 ** (15 if output.type == "int16" else 20)
-    elif name == "SQUARED_DIFFERENCE":
-        fits = (2 * widest) ** 2 < result * 2**14
-    elif name in ("SOFTMAX", "LOG_SOFTMAX") and output.type != "int16":
-        fits = widest * getattr(options, "beta", 1) * 2**26 > 2
-    elif name == "HARD_SWISH":
-        fits = widest < result * 128
-    else:
-        fits = True
-    given = " and ".join(f"{it:g}" for it in scales)
-    return "" if fits else f"its kernel cannot go from the scales {given} to {result:g}"
-
+from tflite_forge.models.format.graph import Graph, ModelFile, Operator
+from tflite_forge.models.inspect.operands import why_refused
 
 _CONVERT_AGAIN = "Convert the model for that version, or build a newer source."
 _PER_CHANNEL_VERSION = 12
 
 
 class StockRuntime(Model):
+    """What an unmodified TFLite supports, from stock_runtime.yaml."""
+
     tensorflow: str
     # Each operator's newest version.
     builtin: dict[str, int]
@@ -121,7 +42,7 @@ class Obstacle:
 
 @dataclass(frozen=True)
 class Additions:
-    """What a build runs beyond the stock runtime of its TensorFlow version."""
+    """What a build supports beyond the stock runtime of its TensorFlow version."""
 
     # Each operator's newest version.
     versions: Mapping[str, int] = field(default_factory=dict)
@@ -133,9 +54,13 @@ STOCK = Additions()
 
 
 def obstacles(model: ModelFile, tensorflow: str = "", added: Additions = STOCK) -> list[Obstacle]:
-    """Without a version, or with a newer one than the table's, only custom operators are judged."""
+    """Lists the operators that would stop the model on this TensorFlow version.
+
+    Operator versions and tensor types are checked only if a version is given, and the table covers
+    it.
+    """
     found = []
-    # A custom operator is missed only when its graph runs. Any other stops the whole file.
+    # A missing custom operator matters only if its graph runs. A missing builtin stops the load.
     for graph in reachable_graphs(model).values():
         found += [
             _unregistered(it) for it in graph.operators if it.custom and it.name not in added.custom
@@ -143,9 +68,9 @@ def obstacles(model: ModelFile, tensorflow: str = "", added: Additions = STOCK) 
     if tensorflow and version_tuple(tensorflow)[:2] <= version_tuple(stock_runtime().tensorflow):
         for graph in model.graphs:
             found += [_too_new(graph, it, f"TFLite {tensorflow}", added) for it in graph.operators]
-    judged = {it.operator for it in found if it}
+    reported = {it.operator for it in found if it}
     for graph in reachable_graphs(model).values():
-        found += [_refused(graph, it, added) for it in graph.operators if it.name not in judged]
+        found += [_refused(graph, it, added) for it in graph.operators if it.name not in reported]
     return list(dict.fromkeys(filter(None, found)))
 
 
@@ -189,7 +114,7 @@ def _version_reason(operator: Operator, runtime: str, added: Additions) -> str:
 
 
 def _tensor_reason(graph: Graph, operator: Operator, runtime: str) -> str:
-    """An operator's version need not show these, and the runtime may then return zeros."""
+    """The operator's version may not reflect these tensors, and the runtime may return zeros."""
     for tensor in (*graph.inputs_of(operator), *graph.outputs_of(operator)):
         if tensor.scheme:
             return f"{tensor.scheme} quantization, which {runtime} cannot compute"

@@ -1,6 +1,6 @@
-"""The table of what TFLite and its delegates accept, and what a given build lacks."""
+"""What each delegate supports, which delegates to analyse, and what a build lacks for a model."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import Literal
 
 import yaml
 
+from tflite_forge.base.errors import InputError, did_you_mean
 from tflite_forge.build.manifest import Manifest
 from tflite_forge.config.fields import Model, version_tuple
 from tflite_forge.models.format.graph import ModelFile
@@ -17,7 +18,11 @@ _LEFT_OUT = "this selective build left it out; add this model to the profile's `
 
 
 class DelegateSupport(Model):
+    """One delegate's entry in support.yaml."""
+
     operators: frozenset[str]
+    # Whether it computes in fp16 unless told otherwise. Any listed delegate can be told to.
+    fp16_by_default: bool = False
     most_partitions: int | None = None
     newest_versions: Mapping[str, int] = {}
     float_only: frozenset[str] = frozenset()
@@ -25,9 +30,9 @@ class DelegateSupport(Model):
     # The ranks that an operator's first input may have.
     ranks: Mapping[str, tuple[int, ...]] = {}
     highest_rank: int | None = None
-    # By rule: the operators that it holds for.
+    # By rule name: the operators to which the rule applies.
     refuses: Mapping[str, frozenset[str] | Literal["any"]] = {}
-    # By rule: what follows where it finds something.
+    # By rule name: the warning to show when the rule finds something.
     cautions: Mapping[str, str] = {}
 
 
@@ -42,13 +47,29 @@ def support() -> Support:
     )
 
 
+def delegates_to_analyse(requested: Sequence[str], builds: Sequence[Manifest]) -> list[str]:
+    """The requested delegates, or else all known ones. With builds, only those that one has."""
+    known = support().delegates
+    if unknown := [name for name in requested if name not in known]:
+        raise InputError(
+            f"inspect has no table for {unknown[0]!r}.", did_you_mean(unknown[0], known)
+        )
+    built = {name for manifest in builds for name in manifest.delegates}
+    return [name for name in requested or known if not builds or name in built]
+
+
+def needs_fp16_analysis(analysed: Sequence[str], requested: Sequence[str]) -> bool:
+    """Whether an analysed delegate uses fp16 by default, or the user asked for one by name."""
+    return any(name in requested or support().delegates[name].fp16_by_default for name in analysed)
+
+
 @dataclass(frozen=True)
 class BuildGaps:
     profile: str
-    # The reason, by operator or tensor type.
+    # The reason for each missing operator or tensor type.
     missing: dict[str, str]
     note: str
-    # Those that inspect knows, and the build was made without.
+    # The delegates in support.yaml that this build does not contain.
     absent_delegates: list[str] = field(default_factory=list)
 
 

@@ -1,8 +1,9 @@
 # What each delegate accepts, as found in the sources of TFLite 2.14. `refuses` and `cautions`
-# name the rules of rules.py.
+# name rules in delegation.py.
 delegates:
   gpu:
-    # It takes only its largest partition, unless it is told otherwise.
+    fp16_by_default: true
+    # By default, the GPU delegate takes only its largest partition.
     most_partitions: 1
     operators: [
       ABS, ADD, ADD_N, AVERAGE_POOL_2D, BATCH_MATMUL, CAST, CONCATENATION, CONV_2D, COS, CUMSUM,
@@ -28,7 +29,7 @@ delegates:
       SQUARE: 2, SQUARED_DIFFERENCE: 2, STRIDED_SLICE: 4, SUB: 2, TANH: 2, TRANSPOSE: 4,
       TRANSPOSE_CONV: 3
     }
-    # Operators that take other types than floats and 8-bit values.
+    # Operators that also take types other than floats and 8-bit values.
     more_types:
       bool: [
         CAST, EQUAL, GREATER, GREATER_EQUAL, LESS, LESS_EQUAL, LOGICAL_AND, NOT_EQUAL, SELECT,

@@ -1,14 +1,15 @@
-"""Finds the right answers where LiteRT's three sets of kernels disagree.
+"""Finds the expected outputs when LiteRT's three kernel sets disagree.
 
-A model can magnify rounding, and LiteRT has bugs. The outputs alone cannot tell the two apart, so
-a run that is out of tolerance is checked one operator at a time, on that run's own tensors. Only a
-run in which every operator is right may widen a tolerance. The three sets share some bugs, so each
-quantized operator is also held against its float kernel.
+A difference in the outputs can be rounding that the model amplifies, or a bug in LiteRT. The
+outputs alone do not show which. So a run that is out of tolerance is checked one operator at a
+time, on that run's own tensors. A run may widen a tolerance only if all its operators are correct.
+The three sets share some bugs, so each quantized operator is also compared with its float kernel.
 """
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -23,8 +24,8 @@ from tflite_forge.models.reference.mixed_kernels import (
     Submodel,
     computing_operators,
     open_interpreter,
-    run_soundly,
-    sound_kernels,
+    run_avoiding_faults,
+    usable_kernels,
 )
 from tflite_forge.models.tensors.compare import compare
 from tflite_forge.models.tensors.tolerances import EXACT, HYBRID, STEPS, Limits, Tolerance, in_steps
@@ -34,55 +35,44 @@ _NAMES: dict[Kernels, str] = {
     "BUILTIN_WITHOUT_DEFAULT_DELEGATES": "optimised",
     "BUILTIN": "default",
 }
-# In 16 bits, one kernel interpolates in a table and the other sums a series.
+# For int16, one kernel of these operators interpolates in a table and the other sums a series.
 _APPROXIMATED, _APPROXIMATION_STEPS = ("LOGISTIC", "TANH"), 32
-# An error is rounding if noise of this size in the operator's inputs changes its result as much.
+# An error counts as rounding if input noise of this size changes the operator's result as much.
 _FP32_NOISE, _8_BIT_NOISE, _NOISE_TRIALS, _NOISE_MARGIN = 1e-5, 1 / 64, 8, 4
-# Quantized kernels approximate, so the float kernel overrules all of them only for an error of this
-# share of the result's range.
-_GROSS = 1 / 16
+# Quantized kernels approximate. The float kernel overrules all three sets only if the error is
+# larger than this share of the result's range.
+_GROSS_ERROR = 1 / 16
 
 
 @dataclass(frozen=True)
-class Answers:
-    # For each sequence of steps that was asked about.
-    right: list[Steps]
-    # Each right answer, beside one that differs from it only by rounding.
-    pairs: list[tuple[Steps, Steps]] = field(default_factory=list)
+class Arbitration:
+    # The expected outputs of each sample.
+    expected: list[Steps]
+    # Pairs of expected outputs and another run's outputs that differ only by rounding.
+    rounding_pairs: list[tuple[Steps, Steps]] = field(default_factory=list)
     faults: Faults = field(default_factory=dict)
-    # Why `right` cannot be trusted, if so.
+    # Why `expected` cannot be trusted. Empty if it can.
     dispute: str = ""
 
 
-class _Unsettled(Exception):
-    pass
+class _Undecidable(Exception):
+    """Nothing shows which kernels are correct."""
 
 
 def arbitrate(
     model: ModelFile,
-    sent: Path | bytes,
-    asked: Sequence[Steps],
-    first: Answers,
+    content: Path | bytes,
+    samples: Sequence[Steps],
+    first: Arbitration,
     others: Sequence[Kernels],
-) -> Answers:
-    """`first` holds the reference kernels' answers, and as its faults those of them that crash."""
-    right, crashes, faults = first.right, first.faults, dict(first.faults)
+) -> Arbitration:
+    """Checks the reference kernels' outputs against the `others`, and corrects them if needed.
+
+    `first` holds the reference kernels' outputs. Its `faults` are the kernels known to crash.
+    """
     try:
-        if crashes:
-            _confirm_substitutes(model, sent, asked[0], crashes)
-        while True:
-            if not (found := _shared_faults(model, sent, asked[0], faults)):
-                runs = list(_other_runs(model, sent, asked, faults, others))
-                for kernels, number in _worst_runs(model, right, runs):
-                    found = found or _faults_in_run(model, sent, asked[number], faults, kernels)
-            if not found:
-                return Answers(right, [(right[number], got) for _, number, got in runs], faults)
-            faults |= found
-            try:
-                right = [run_soundly(model, sent, steps, faults) for steps in asked]
-            except REFUSALS as error:
-                raise _Unsettled(fault_notes(model, faults)[0]) from error
-    except _Unsettled as dispute:
+        return _Arbiter(model, content, first.faults).settle(samples, first.expected, others)
+    except _Undecidable as dispute:
         return replace(first, dispute=str(dispute))
 
 
@@ -97,30 +87,128 @@ def fault_notes(model: ModelFile, faults: Faults) -> list[str]:
     return notes
 
 
-def _other_runs(
-    model: ModelFile,
-    sent: Path | bytes,
-    asked: Sequence[Steps],
-    faults: Faults,
-    others: Sequence[Kernels],
-) -> Iterator[tuple[Kernels, int, Steps]]:
-    for kernels in others:
-        with suppress(*REFUSALS):
-            for number, steps in enumerate(asked):
-                yield kernels, number, run_soundly(model, sent, steps, faults, kernels)
+class _Arbiter:
+    """Collects the faults of LiteRT's kernels on one model."""
+
+    def __init__(self, model: ModelFile, content: Path | bytes, crashes: Faults) -> None:
+        self._model, self._content, self._faults = model, content, dict(crashes)
+        # Each operator is checked in several runs, and writing its submodel is the slow part.
+        self._submodel = cache(lambda operator: Submodel(model, [operator]))
+
+    def settle(
+        self, samples: Sequence[Steps], expected: list[Steps], others: Sequence[Kernels]
+    ) -> Arbitration:
+        """Excludes faulty kernels and runs the model again, until no new fault is found."""
+        if self._faults:
+            self._confirm_substitutes(samples[0])
+        while True:
+            if not (found := self._faults_against_float(samples[0])):
+                runs = list(self._other_runs(samples, others))
+                for kernels, number in _worst_runs(self._model, expected, runs):
+                    found = found or self._faults_in_run(samples[number], kernels)
+            if not found:
+                pairs = [(expected[number], actual) for _, number, actual in runs]
+                return Arbitration(expected, pairs, self._faults)
+            for index, wrong in found.items():
+                self._faults[index] = wrong | self._faults.get(index, frozenset())
+            run = partial(run_avoiding_faults, self._model, self._content, faults=self._faults)
+            try:
+                expected = list(map(run, samples))
+            except REFUSALS as error:
+                raise _Undecidable(fault_notes(self._model, self._faults)[0]) from error
+
+    def _check(self, operator: Operator) -> "_OperatorCheck":
+        kernels = usable_kernels(operator, self._faults)
+        return _OperatorCheck(self._model, operator, self._submodel(operator), kernels)
+
+    def _confirm_substitutes(self, steps: Steps) -> None:
+        """A kernel that replaces a crashing one has to agree with the float kernel."""
+        run = open_interpreter(self._model, self._content, self._faults)
+        run.invoke(steps[0])
+        for index in self._faults:
+            check = self._check(self._model.main.operators[index])
+            if not check.agrees_with_float([run.read(it.index) for it in check.part.inputs]):
+                raise _Undecidable(
+                    f"LiteRT's reference kernel crashes at {check}, "
+                    "and nothing confirms its optimised one"
+                )
+
+    def _faults_against_float(self, steps: Steps) -> Faults:
+        """Finds quantized operators whose result at the last step is far from the float result."""
+        graph, found = self._model.main, {}
+        checks = [
+            self._check(it)
+            for it in computing_operators(graph)
+            if usable_kernels(it, self._faults)
+            and has_float_form(graph, it)
+            and all(tensor.real_valued for tensor in graph.outputs_of(it))
+        ]
+        if not checks:
+            return {}
+        run = open_interpreter(self._model, self._content, self._faults)
+        for inputs in steps:
+            run.invoke(inputs)
+        for check in checks:
+            with suppress(*REFUSALS):
+                read = [run.read(it.index) for it in check.part.inputs]
+                written = [run.read(it.index) for it in check.part.outputs]
+                if wrong := check.far_from_float(read, written):
+                    found[check.operator.index] = wrong
+        return found
+
+    def _other_runs(
+        self, samples: Sequence[Steps], others: Sequence[Kernels]
+    ) -> Iterator[tuple[Kernels, int, Steps]]:
+        """Yields the kernel set, the sample's index and the outputs of each run."""
+        run = partial(run_avoiding_faults, self._model, self._content)
+        for kernels in others:
+            with suppress(*REFUSALS):
+                for number, steps in enumerate(samples):
+                    yield kernels, number, run(steps, self._faults, kernels)
+
+    def _faults_in_run(self, steps: Steps, kernels: Kernels) -> Faults:
+        """Checks each operator of a run. Returns the faults of the first step that has any."""
+        graph = self._model.main
+        run = open_interpreter(self._model, self._content, self._faults, kernels)
+        needed = set(graph.ancestors(*(it.index for it in graph.outputs)))
+        stateful = self._model.stateful
+        checks = [
+            self._check(operator)
+            for operator in computing_operators(graph)
+            if (stateful or operator in needed)
+            and not graph.fixed.issuperset(operator.outputs)
+            and kernels in usable_kernels(operator, self._faults)[1:]
+            and all(it.readable or it.constant for it in graph.inputs_of(operator))
+            and any(it.readable for it in graph.outputs_of(operator))
+        ]
+        for inputs in steps:
+            run.invoke(inputs)
+            found = {}
+            for check in checks:
+                try:
+                    read = [run.read(it.index) for it in check.part.inputs]
+                    written = [run.read(it.index) for it in check.part.outputs]
+                except ValueError:
+                    # LiteRT refuses to read an empty tensor.
+                    continue
+                if wrong := check.wrong_kernels(read, written, kernels):
+                    found[check.operator.index] = wrong
+            if found:
+                return found
+        return {}
 
 
 def _worst_runs(
-    model: ModelFile, right: Sequence[Steps], runs: Sequence[tuple[Kernels, int, Steps]]
+    model: ModelFile, expected: Sequence[Steps], runs: Sequence[tuple[Kernels, int, Steps]]
 ) -> list[tuple[Kernels, int]]:
-    """Those that would decide an output's tolerance, if they lie outside the usual one."""
+    """The runs that are furthest outside an output's default tolerance, and so would widen it."""
     worst = []
     for at, tensor in enumerate(model.outputs):
-        usual = Limits().for_output(model.main, tensor)
+        default = Limits().for_output(model.main, tensor)
         results = [
-            (compare(tensor.name, wanted[at], step[at], usual), kernels, number)
-            for kernels, number, got in runs
-            for wanted, step in zip(right[number], got, strict=True)
+            (compare(tensor.name, wanted[at], step[at], default), kernels, number)
+            for kernels, number, actual in runs
+            for wanted, step in zip(expected[number], actual, strict=True)
         ]
         wrong = [it for it in results if not it[0].passed]
         if wrong and tensor.index not in model.main.fixed:
@@ -129,90 +217,17 @@ def _worst_runs(
     return list(dict.fromkeys(worst))
 
 
-def _faults_in_run(
-    model: ModelFile, sent: Path | bytes, steps: Steps, faults: Faults, kernels: Kernels
-) -> Faults:
-    """The faults of the first step that has any, together with those known for its operators."""
-    graph, run = model.main, open_interpreter(model, sent, faults, kernels)
-    needed = graph.ancestors(*(it.index for it in graph.outputs))
-    checks = [
-        _OperatorCheck(model, operator, faults)
-        for operator in computing_operators(graph)
-        if (model.stateful or operator in needed)
-        and not graph.fixed.issuperset(operator.outputs)
-        and kernels in sound_kernels(operator, faults)[1:]
-        and all(it.readable or it.constant for it in graph.inputs_of(operator))
-        and any(it.readable for it in graph.outputs_of(operator))
-    ]
-    for inputs in steps:
-        run.invoke(inputs)
-        found = {}
-        for check in checks:
-            try:
-                read = [run.read(it.index) for it in check.part.inputs]
-                written = [run.read(it.index) for it in check.part.outputs]
-            except ValueError:
-                # LiteRT refuses to read an empty tensor.
-                continue
-            if wrong := check.wrong_kernels(read, written, kernels):
-                index = check.operator.index
-                found[index] = wrong | faults.get(index, frozenset())
-        if found:
-            return found
-    return {}
-
-
-def _shared_faults(model: ModelFile, sent: Path | bytes, steps: Steps, faults: Faults) -> Faults:
-    """Where the answer so far is far from a quantized operator's float kernel, at the last step."""
-    graph, found = model.main, {}
-    quantized = [
-        it
-        for it in computing_operators(graph)
-        if sound_kernels(it, faults)
-        and has_float_form(graph, it)
-        and all(tensor.real_valued for tensor in graph.outputs_of(it))
-    ]
-    if not quantized:
-        return {}
-    run = open_interpreter(model, sent, faults)
-    for inputs in steps:
-        run.invoke(inputs)
-    for operator in quantized:
-        check = _OperatorCheck(model, operator, faults)
-        with suppress(*REFUSALS):
-            sides = (check.part.inputs, check.part.outputs)
-            if wrong := check.far_from_float(
-                *([run.read(it.index) for it in side] for side in sides)
-            ):
-                found[operator.index] = wrong | faults.get(operator.index, frozenset())
-    return found
-
-
-def _confirm_substitutes(
-    model: ModelFile, sent: Path | bytes, steps: Steps, crashes: Faults
-) -> None:
-    """A kernel that stands in for one that crashes has to agree with the float kernel."""
-    run = open_interpreter(model, sent, crashes)
-    run.invoke(steps[0])
-    for index in crashes:
-        check = _OperatorCheck(model, model.main.operators[index], crashes)
-        if not check.is_right_in_float([run.read(it.index) for it in check.part.inputs]):
-            raise _Unsettled(
-                f"LiteRT's reference kernel crashes at operator {index} ({check.operator.name}), "
-                "and nothing confirms its optimised one"
-            )
-
-
 class _OperatorCheck:
-    """Holds one operator's results against the reference kernel's, for the same inputs."""
+    """Compares one operator's results with those of the first of `kernels`, on the same inputs."""
 
-    def __init__(self, model: ModelFile, operator: Operator, faults: Faults) -> None:
+    def __init__(
+        self, model: ModelFile, operator: Operator, part: Submodel, kernels: list[Kernels]
+    ) -> None:
         graph = self._graph = model.main
-        self.operator, self.part = operator, Submodel(model, [operator])
-        self._kernels = sound_kernels(operator, faults)
+        self.operator, self.part, self._kernels = operator, part, kernels
         self._reference: Interpreter | None = None
         self._has_state = any(it.variable for it in graph.inputs_of(operator))
-        # The inputs of the latest step, after those of earlier ones if the operator has state.
+        # The inputs of the latest step. If the operator has state, those of all steps so far.
         self._steps: list[Sequence[Array]] = []
         inside = [it for other in model.graphs[1:] for it in other.tensors]
         self._rounds_to_8_bits = graph.is_hybrid(operator) or (
@@ -220,54 +235,59 @@ class _OperatorCheck:
         )
 
     def wrong_kernels(
-        self, inputs: Sequence[Array], got: Sequence[Array], kernels: Kernels
+        self, inputs: Sequence[Array], actual: Sequence[Array], kernels: Kernels
     ) -> frozenset[Kernels]:
-        """`got` is what `kernels` gave inside the whole model."""
+        """The kernel sets that are wrong here. `actual` is what `kernels` gave in the model."""
         self._steps = [*self._steps, inputs] if self._has_state else [inputs]
         try:
             self._reference = self._reference or Interpreter(self.part.content, self._kernels[0])
             expected = self._reference.invoke(inputs)
         except REFUSALS as error:
-            raise _Unsettled(f"LiteRT's kernels disagree, and {self} cannot run alone") from error
-        if self._agree(expected, got, []):
+            raise _Undecidable(f"LiteRT's kernels disagree, and {self} cannot run alone") from error
+        if self._agree(expected, actual, []):
             return frozenset()
-        room = self._noise(self._kernels[0], kernels)
-        if self._agree(expected, got, room):
+        margin = self._rounding_margin(self._kernels[0], kernels)
+        if self._agree(expected, actual, margin):
             return frozenset()
         if wrong_in_float := self.far_from_float(inputs, expected):
             return wrong_in_float
-        alone = self._alone()
-        right = self._in_float() or self._confirmed_answer(alone, room)
-        if right is not None:
-            wrong = {it for it in alone if not self._agree(right, alone[it], room)}
-            wrong |= set() if self._agree(right, got, room) else {kernels}
-            if sound := [it for it in alone if it not in wrong]:
-                # Kernels that refuse the operator cannot stand in either.
-                return frozenset(wrong and set(self._kernels) - set(sound))
-        # Kernels are free in what they make of a NaN.
+        alone = self._run_each_set()
+        trusted = self._in_float() or self._majority_result(alone, margin)
+        if trusted is not None:
+            wrong = {it for it in alone if not self._agree(trusted, alone[it], margin)}
+            wrong |= set() if self._agree(trusted, actual, margin) else {kernels}
+            if correct := [it for it in alone if it not in wrong]:
+                # A kernel set that refuses the operator cannot be a substitute either.
+                return frozenset(wrong and set(self._kernels) - set(correct))
+        # Kernels may handle a NaN input in any way.
         if any(it.dtype.kind == "f" and np.isnan(it).any() for it in inputs):
             return frozenset()
-        raise _Unsettled(
+        raise _Undecidable(
             f"LiteRT's {_NAMES[self._kernels[0]]} and {_NAMES[kernels]} kernels differ by more "
             f"than rounding at {self}, and nothing shows which is right"
         )
 
-    def far_from_float(self, inputs: Sequence[Array], got: Sequence[Array]) -> frozenset[Kernels]:
-        """The kernels that are wrong, if `got` is further off than any approximation."""
+    def far_from_float(
+        self, inputs: Sequence[Array], actual: Sequence[Array]
+    ) -> frozenset[Kernels]:
+        """The kernel sets that are wrong, if `actual` is too far off to be an approximation."""
         self._steps = self._steps or [inputs]
-        if (right := self._in_float()) is None or not any(
-            map(self._is_gross, self.part.outputs, right, got)
+        if (expected := self._in_float()) is None or not any(
+            map(self._is_gross, self.part.outputs, expected, actual)
         ):
             return frozenset()
-        if self._agree(right, got, room := self._noise(self._kernels[0])):
+        if self._agree(expected, actual, margin := self._rounding_margin(self._kernels[0])):
             return frozenset()
-        sound = [it for it, answer in self._alone().items() if self._agree(right, answer, room)]
-        return frozenset(self._kernels) - frozenset(sound)
+        alone = self._run_each_set()
+        correct = [it for it in alone if self._agree(expected, alone[it], margin)]
+        return frozenset(self._kernels) - frozenset(correct)
 
-    def is_right_in_float(self, inputs: Sequence[Array]) -> bool:
+    def agrees_with_float(self, inputs: Sequence[Array]) -> bool:
         self._steps = [inputs]
-        right = self._in_float()
-        return right is not None and self._agree(right, self._run(self._kernels[0], [inputs]), [])
+        expected = self._in_float()
+        return expected is not None and self._agree(
+            expected, self._run(self._kernels[0], [inputs]), []
+        )
 
     def __str__(self) -> str:
         return f"operator {self.operator.index} ({self.operator.name})"
@@ -281,26 +301,26 @@ class _OperatorCheck:
                 return InFloat(self._graph, self.operator, self.part).invoke(self._steps[-1])
         return None
 
-    def _alone(self) -> dict[Kernels, Sequence[Array]]:
-        answers = {}
+    def _run_each_set(self) -> dict[Kernels, Sequence[Array]]:
+        results = {}
         for kernels in self._kernels:
             with suppress(*REFUSALS):
-                answers[kernels] = self._run(kernels, self._steps)
-        return answers
+                results[kernels] = self._run(kernels, self._steps)
+        return results
 
-    def _confirmed_answer(
-        self, alone: dict[Kernels, Sequence[Array]], room: Sequence[Array]
+    def _majority_result(
+        self, alone: dict[Kernels, Sequence[Array]], margin: Sequence[Array]
     ) -> Sequence[Array] | None:
-        """The two built-in sets share much code, so only XNNPACK can outvote one of them."""
+        """The two built-in sets share much code, so only XNNPACK can break a tie between them."""
         first, *rest = alone.values()
-        if all(self._agree(first, it, room) for it in rest):
+        if all(self._agree(first, it, margin) for it in rest):
             return first
         if (xnnpack := alone.get("BUILTIN")) is None:
             return None
         interpreter = Interpreter(self.part.content, "BUILTIN")
         interpreter.invoke(self._steps[-1])
-        seconded = sum(self._agree(xnnpack, it, room) for it in alone.values()) > 1
-        return xnnpack if interpreter.is_delegated and seconded else None
+        has_support = sum(self._agree(xnnpack, it, margin) for it in alone.values()) > 1
+        return xnnpack if interpreter.is_delegated and has_support else None
 
     def _tolerance(self, tensor: Tensor) -> Tolerance:
         if tensor.type.startswith(("float", "complex")):
@@ -309,27 +329,33 @@ class _OperatorCheck:
             return in_steps(_APPROXIMATION_STEPS, 1)
         return in_steps(STEPS, 1) if tensor.quantization else EXACT
 
-    def _is_gross(self, tensor: Tensor, right: Array, got: Array) -> bool:
-        """Less than a step of an input is never gross, however fine the result's steps are."""
-        if right.shape != got.shape or not right.size:
+    def _is_gross(self, tensor: Tensor, expected: Array, actual: Array) -> bool:
+        """An error below one quantization step of an input never counts as gross."""
+        if expected.shape != actual.shape or not expected.size:
             return False
-        span = 256**right.itemsize if right.dtype.kind in "iu" else 2 * np.abs(right).max()
+        span = 256**expected.itemsize if expected.dtype.kind in "iu" else 2 * np.abs(expected).max()
         steps = [max(it.quantization.scales) for it in self.part.inputs if it.quantization]
         unit = max(tensor.quantization.scales) if tensor.quantization else 1
-        return bool(_distance(right, got).max() > max([_GROSS * span, *np.divide(steps, unit)]))
+        return bool(
+            _distance(expected, actual).max() > max([_GROSS_ERROR * span, *np.divide(steps, unit)])
+        )
 
-    def _agree(self, right: Sequence[Array], got: Sequence[Array], room: Sequence[Array]) -> bool:
+    def _agree(
+        self, expected: Sequence[Array], actual: Sequence[Array], margin: Sequence[Array]
+    ) -> bool:
         for at, tensor in enumerate(self.part.outputs):
-            result = compare(tensor.name, right[at], got[at], self._tolerance(tensor))
+            if np.array_equal(expected[at], actual[at]):
+                continue
+            result = compare(tensor.name, expected[at], actual[at], self._tolerance(tensor))
             if result.passed:
                 continue
-            if result.problem or not room or room[at].shape != got[at].shape:
+            if result.problem or not margin or margin[at].shape != actual[at].shape:
                 return False
-            if not (_distance(right[at], got[at]) <= room[at])[result.wrong].all():
+            if not (_distance(expected[at], actual[at]) <= margin[at])[result.wrong].all():
                 return False
         return True
 
-    def _noise(self, *kernels: Kernels) -> list[Array]:
+    def _rounding_margin(self, *kernels: Kernels) -> list[Array]:
         """How far rounding can move each value, as in a sum that cancels. Empty if unknown."""
         if any(it.type == "string" for it in self.part.outputs):
             return []
@@ -346,7 +372,7 @@ class _OperatorCheck:
                 plain = self._run(each, self._steps)
                 trials = zip(plain, *(self._run(each, steps) for steps in noisy), strict=True)
                 spreads.append([_distance(it[0], np.array(it[1:])).max(axis=0) for it in trials])
-            # A faulty kernel may be erratic, so the calmer one counts.
+            # A faulty kernel may be erratic, so use the smaller spread.
             return [_NOISE_MARGIN * np.min(it, axis=0) for it in zip(*spreads, strict=True)]
         except REFUSALS:
             return []
@@ -356,7 +382,7 @@ class _OperatorCheck:
         if array.dtype.kind in "fc":
             coarse = _8_BIT_NOISE * np.abs(array).max(initial=0) * self._rounds_to_8_bits
             return np.asarray(array + noise * (_FP32_NOISE * np.abs(array) + coarse), array.dtype)
-        # Only an operator that feeds its rounded results back has more than one rounding.
+        # Quantized inputs get noise only where the operator reuses its own rounded results.
         if tensor.quantization and (self._has_state or self.operator.calls_graphs):
             limits = np.iinfo(array.dtype)
             return np.asarray(np.clip(array + np.round(noise), limits.min, limits.max), array.dtype)

@@ -1,4 +1,4 @@
-"""Finds the operator at which a model crashes the reference, and says what it was given."""
+"""Finds and describes the operator at which a model crashes the reference interpreter."""
 
 import copy
 from bisect import bisect_left
@@ -16,11 +16,13 @@ from tflite_forge.models.reference.process import ReferenceCrashed, in_reference
 
 
 def crashing_operator(path: Path, signature: str, samples: Sequence[Steps]) -> Operator | None:
-    """By a binary search over the model's first operators. None if these samples do not crash."""
+    """Bisects on how many operators are run. Returns None if these samples do not crash."""
 
     def crashes(operator: Operator) -> bool:
         try:
-            in_reference_process([(path, partial(_run, path, signature, samples, operator.index))])
+            in_reference_process(
+                [(path, partial(_run_up_to, path, signature, samples, operator.index))]
+            )
         except ReferenceCrashed:
             return True
         return False
@@ -45,7 +47,7 @@ def _describe_tensor(tensor: Tensor) -> str:
     return f"{text} with {scales}"
 
 
-def _run(path: Path, signature: str, samples: Sequence[Steps], last: int) -> None:
+def _run_up_to(path: Path, signature: str, samples: Sequence[Steps], last: int) -> None:
     whole = copy.copy(read_entered(path, signature)[0].schema)
     main = copy.copy(whole.subgraphs[0])
     main.operators, main.outputs = main.operators[: last + 1], []

@@ -1,4 +1,4 @@
-"""What a quantized operator should give: the result of its float kernel, rounded once."""
+"""Computes a quantized operator with its float kernel and rounds once, as a second opinion."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -10,7 +10,7 @@ from tflite_forge.models.format.graph import Array, Graph, Operator, Quantizatio
 from tflite_forge.models.reference.litert import Interpreter
 
 _CONVERSIONS = ("DEQUANTIZE", "QUANTIZE")
-# These work on the stored integers, whatever they stand for.
+# These operators work on the stored integers and ignore quantization.
 _RAW = ("BITCAST", "CAST")
 # The positions of the input, the weights and the bias.
 _LAYERS = {
@@ -23,7 +23,7 @@ def has_float_form(graph: Graph, operator: Operator) -> bool:
     inputs = graph.inputs_of(operator)
     if operator.custom or operator.calls_graphs or operator.name in _RAW:
         return False
-    # Old converters stored signed weights as uint8 for float inputs, and shuffled others.
+    # Old converters stored signed weights as uint8 in hybrid layers, and shuffled some weights.
     is_signed_uint8 = graph.is_hybrid(operator) and any(it.type == "uint8" for it in inputs)
     if is_signed_uint8 or getattr(operator.options, "weightsFormat", False):
         return False
@@ -35,17 +35,20 @@ def has_float_form(graph: Graph, operator: Operator) -> bool:
 
 
 def outputs_in_float(graph: Graph, operator: Operator, values: Mapping[int, Array]) -> list[Array]:
-    """In the outputs' own types. Raises one of REFUSALS if no float kernel has an answer."""
-    arrays = [_real(it, values.get(it.index, _stored(it))) for it in _inputs(graph, operator)]
+    """Returns the outputs in their own types. Raises one of REFUSALS if the float kernel fails."""
+    arrays = [
+        _dequantized(it, values.get(it.index, _stored_values(it)))
+        for it in _inputs(graph, operator)
+    ]
     if operator.name not in _CONVERSIONS:
         arrays = Interpreter(_float_model(graph, operator, arrays)).invoke(arrays)
     if any(it.dtype.kind == "f" and not np.isfinite(it).all() for it in arrays):
         raise ValueError(f"{operator.name} has no finite result")
-    return [_rounded(*it) for it in zip(graph.outputs_of(operator), arrays, strict=True)]
+    return [_quantized(*it) for it in zip(graph.outputs_of(operator), arrays, strict=True)]
 
 
 def _inputs(graph: Graph, operator: Operator) -> list[Tensor]:
-    """A bias has the scale of the products that it is added to, whatever its file says."""
+    """The operator's inputs. Kernels ignore a bias's stored scale and use input times weights."""
     inputs, places = graph.inputs_of(operator), _LAYERS.get(operator.name)
     if places and len(inputs) > places[-1]:
         data, weights, bias = (inputs[at] for at in places)
@@ -67,7 +70,7 @@ def _float_model(graph: Graph, operator: Operator, arrays: list[Array]) -> bytes
     return builder.finish(outputs)
 
 
-def _stored(tensor: Tensor) -> Array | None:
+def _stored_values(tensor: Tensor) -> Array | None:
     if tensor.type != "int4" or tensor.data is None or tensor.sparse:
         return tensor.values()
     packed = tensor.data.view(np.int8)
@@ -80,19 +83,23 @@ def _scales_and_zeros(tensor: Tensor, array: Array) -> tuple[Array, Array]:
     stored = tensor.quantization
     shape = [-1 if axis == stored.axis else 1 for axis in range(array.ndim)]
     scales, zeros = (np.reshape(it, shape) for it in (stored.scales, stored.zero_points))
-    return np.broadcast_to(scales, array.shape), np.broadcast_to(zeros, array.shape)
+    if np.broadcast_shapes(scales.shape, zeros.shape, array.shape) != array.shape:
+        raise ValueError(f"the scales of {tensor.name} do not fit its shape")
+    return scales, zeros
 
 
-def _real(tensor: Tensor, array: Array | None) -> Array:
+def _dequantized(tensor: Tensor, array: Array | None) -> Array:
     if array is None:
         raise ValueError(f"{tensor.name} cannot be read")
     if not tensor.quantization or array.dtype.kind == "f":
         return array
     scales, zeros = _scales_and_zeros(tensor, array)
-    return np.asarray((array - zeros) * scales, np.float32)
+    # float32 is exact enough for 8- and 16-bit values, and much faster on large weight tables.
+    dtype = np.float32 if array.itemsize <= 2 else np.float64
+    return np.asarray((array - zeros.astype(dtype)) * scales.astype(dtype), np.float32)
 
 
-def _rounded(tensor: Tensor, array: Array) -> Array:
+def _quantized(tensor: Tensor, array: Array) -> Array:
     if not tensor.quantization or "int" not in tensor.type:
         return array
     scales, zeros = _scales_and_zeros(tensor, array)

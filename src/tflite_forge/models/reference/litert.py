@@ -1,4 +1,4 @@
-"""Drives LiteRT's interpreter. A bad model can crash it, so only the reference process does."""
+"""Wraps LiteRT's interpreter. A bad model can crash it, so only the reference process uses it."""
 
 import warnings
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ import numpy as np
 from tflite_forge.models.format.graph import Array
 from tflite_forge.models.format.strings import is_strings, string_array
 
-# The reference kernels, the optimised ones, and those with the default delegate.
+# LiteRT's kernel sets: reference, optimised, and optimised with the XNNPACK delegate.
 Kernels = Literal["BUILTIN_REF", "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "BUILTIN"]
 OPTIMISED: tuple[Kernels, ...] = ("BUILTIN_WITHOUT_DEFAULT_DELEGATES", "BUILTIN")
 ALL_KERNELS: tuple[Kernels, ...] = ("BUILTIN_REF", *OPTIMISED)
@@ -30,7 +30,7 @@ class Interpreter:
                 **source,
                 num_threads=1,
                 experimental_op_resolver_type=interpreter.OpResolverType[kernels],
-                # LiteRT can overwrite a tensor that is still needed when it shares their memory.
+                # When tensors share memory, LiteRT can overwrite one that is still needed.
                 experimental_preserve_all_tensors=keep_all or kernels == "BUILTIN_REF",
             )
         self._inputs = self._litert.get_input_details()
@@ -52,7 +52,7 @@ class Interpreter:
 
     @property
     def is_delegated(self) -> bool:
-        """Known after the first invoke."""
+        """Whether XNNPACK took any operator. Valid after the first invoke."""
         return any(it["op_name"] == "DELEGATE" for it in self._litert._get_ops_details())
 
     def read(self, index: int) -> Array:
@@ -65,6 +65,6 @@ class Interpreter:
 def run_steps(
     model: Path | bytes, steps: Sequence[Sequence[Array]], kernels: Kernels = "BUILTIN_REF"
 ) -> list[list[Array]]:
-    """The outputs of each step, from one new interpreter."""
+    """Returns the outputs of each step, from a new interpreter."""
     interpreter = Interpreter(model, kernels)
     return [interpreter.invoke(inputs) for inputs in steps]

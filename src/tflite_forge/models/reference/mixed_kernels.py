@@ -1,4 +1,4 @@
-"""Runs a model on one set of LiteRT's kernels, except at the operators where that set is wrong."""
+"""Runs a model on one of LiteRT's kernel sets, using another set where that one is faulty."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -11,23 +11,23 @@ from tflite_forge.models.format.graph import Array, Graph, ModelFile, Operator, 
 from tflite_forge.models.reference.in_float import outputs_in_float
 from tflite_forge.models.reference.litert import ALL_KERNELS, Interpreter, Kernels
 
-# By the index of an operator of the main graph: the kernels that get it wrong or crash on it.
+# The kernel sets that compute an operator wrongly or crash on it, by its index in the main graph.
 Faults = Mapping[int, frozenset[Kernels]]
 
 
-def sound_kernels(operator: Operator, faults: Faults) -> list[Kernels]:
-    """The reference kernels come first. With none, the operator is computed in float."""
+def usable_kernels(operator: Operator, faults: Faults) -> list[Kernels]:
+    """The sets with no known fault, reference first. If there is none, float is used instead."""
     return [it for it in ALL_KERNELS if it not in faults.get(operator.index, ())]
 
 
 def computing_operators(graph: Graph) -> list[Operator]:
-    """Without those that only unpack weights."""
+    """All operators except those that only unpack weights."""
     weights = graph.fixed - {it.index for it in graph.outputs}
     return [it for it in graph.operators if not (it.outputs and weights.issuperset(it.outputs))]
 
 
 class Submodel:
-    """Some operators as a model of their own."""
+    """Some of a model's operators, cut out as a separate model."""
 
     def __init__(self, model: ModelFile, operators: Sequence[Operator]) -> None:
         graph = model.main
@@ -49,7 +49,7 @@ class Submodel:
 
 
 class InFloat:
-    """Stands in for an interpreter of one quantized operator."""
+    """Computes one quantized operator in float, behind the interface of an interpreter."""
 
     def __init__(self, graph: Graph, operator: Operator, part: Submodel) -> None:
         self._graph, self._operator, self._inputs = graph, operator, part.inputs
@@ -60,7 +60,7 @@ class InFloat:
 
 
 class MixedInterpreter:
-    """One interpreter for each stretch of operators that share their kernels."""
+    """Chains interpreters: one for each run of consecutive operators that use the same set."""
 
     def __init__(self, model: ModelFile, chosen: Mapping[Operator, Kernels | None]) -> None:
         self._graph = model.main
@@ -90,30 +90,32 @@ class MixedInterpreter:
 
 
 def open_interpreter(
-    model: ModelFile, sent: Path | bytes, faults: Faults, kernels: Kernels = "BUILTIN_REF"
+    model: ModelFile, content: Path | bytes, faults: Faults, kernels: Kernels = "BUILTIN_REF"
 ) -> Interpreter | MixedInterpreter:
-    """Every tensor has memory of its own, and can be read after an invoke."""
+    """Opens an interpreter that avoids the known faults. All tensors can be read after invoke."""
     if not any(kernels in wrong for wrong in faults.values()):
-        return Interpreter(sent, kernels, keep_all=True)
+        return Interpreter(content, kernels, keep_all=True)
     if all(tensor.type != "resource" for tensor in model.main.tensors):
-        sound = {it: sound_kernels(it, faults) for it in computing_operators(model.main)}
+        usable = {it: usable_kernels(it, faults) for it in computing_operators(model.main)}
         chosen = {
-            it: kernels if kernels in left else next(iter(left), None) for it, left in sound.items()
+            it: kernels if kernels in left else next(iter(left), None)
+            for it, left in usable.items()
         }
         return MixedInterpreter(model, chosen)
     # Interpreters cannot share a resource variable, so one set has to run the whole model.
     for other in ALL_KERNELS:
         if not any(other in wrong for wrong in faults.values()):
-            return Interpreter(sent, other, keep_all=True)
-    raise ValueError("each of its sets of kernels gets an operator wrong")
+            return Interpreter(content, other, keep_all=True)
+    raise ValueError("every kernel set computes one of its operators wrongly")
 
 
-def run_soundly(
+def run_avoiding_faults(
     model: ModelFile,
-    sent: Path | bytes,
+    content: Path | bytes,
     steps: Steps,
     faults: Faults,
     kernels: Kernels = "BUILTIN_REF",
 ) -> Steps:
-    interpreter = open_interpreter(model, sent, faults, kernels)
+    """Returns the outputs of each step, from a new interpreter."""
+    interpreter = open_interpreter(model, content, faults, kernels)
     return [interpreter.invoke(inputs) for inputs in steps]

@@ -1,12 +1,13 @@
-"""The right answers: LiteRT's reference kernels, in a process that may crash without us."""
+"""Runs LiteRT in a child process, so that a model which crashes it does not crash us."""
 
 import pickle
+import resource
 import signal
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -15,8 +16,10 @@ import numpy as np
 
 from tflite_forge.base import processes
 from tflite_forge.base.errors import EnvironmentFault, ForgeError, InputError
+from tflite_forge.base.files import write_atomically
 from tflite_forge.models.format.entry_points import read_entered
 from tflite_forge.models.format.graph import Array
+from tflite_forge.models.reference.litert import REFUSALS, Kernels
 from tflite_forge.models.reference.mixed_kernels import Faults, open_interpreter
 
 TIMEOUT_SECONDS = 1800
@@ -29,7 +32,7 @@ class ReferenceRefused(InputError):
 
 
 class ReferenceCrashed(ReferenceRefused):
-    # The position of the call that crashed.
+    # The index of the call that crashed.
     call = 0
 
 
@@ -37,23 +40,24 @@ class ReferenceCrashed(ReferenceRefused):
 class ReferenceJob:
     model: Path
     inputs: Sequence[Array]
-    # What to bring back of the tensors that operators write.
+    # What to return about the inner tensors, besides the model's outputs.
     keep: Literal["nothing", "peaks", "values"] = "nothing"
-    # The inputs of the steps before this one, for a model with state.
+    # For a model with state: the inputs of the steps that run before this one.
     earlier: Sequence[Sequence[Array]] = ()
     # Empty for the main graph.
     signature: str = ""
     faults: Faults = field(default_factory=dict)
+    kernels: Kernels = "BUILTIN_REF"
 
 
 @dataclass(frozen=True)
 class ReferenceAnswer:
-    # In the model's order. Strings come as arrays of `bytes` objects.
+    # In the model's output order. Strings are arrays of `bytes` objects.
     outputs: list[Array]
-    # By tensor index: the largest finite magnitude of each float tensor, and all values.
+    # By tensor index: each float tensor's largest finite magnitude, and each tensor's values.
     peaks: dict[int, float] = field(default_factory=dict)
     values: dict[int, Array] = field(default_factory=dict)
-    # By tensor index, unless nothing is kept.
+    # By tensor index. Empty if the job keeps nothing.
     shapes: dict[int, tuple[int, ...]] = field(default_factory=dict)
 
 
@@ -62,14 +66,27 @@ def reference_outputs(model: Path, inputs: Sequence[Array]) -> list[Array]:
 
 
 def run_reference(jobs: Sequence[ReferenceJob]) -> list[ReferenceAnswer]:
-    """Each job gets a new interpreter."""
-    return in_reference_process([(job.model, partial(answer, job)) for job in jobs])
+    """Runs each job on a new interpreter, all in one child process."""
+    return in_reference_process([(job.model, partial(_run_job, job)) for job in jobs])
 
 
-def answer(job: ReferenceJob) -> ReferenceAnswer:
-    """To be called in the reference process."""
+def run_fast(jobs: Sequence[ReferenceJob]) -> list[ReferenceAnswer]:
+    """Runs jobs on the optimised kernels, for when only magnitudes and shapes matter.
+
+    XNNPACK is not used, because it hides the inner tensors. If the optimised kernels refuse the
+    model or crash, the reference kernels are used instead.
+    """
+    try:
+        kernels: Kernels = "BUILTIN_WITHOUT_DEFAULT_DELEGATES"
+        return run_reference([replace(job, kernels=kernels) for job in jobs])
+    except ReferenceRefused:
+        return run_reference(jobs)
+
+
+def _run_job(job: ReferenceJob) -> ReferenceAnswer:
+    """Runs in the child process."""
     model, content = read_entered(job.model, job.signature)
-    interpreter = open_interpreter(model, content, job.faults)
+    interpreter = open_interpreter(model, content, job.faults, job.kernels)
     for inputs in job.earlier:
         interpreter.invoke(inputs)
     result = ReferenceAnswer(interpreter.invoke(job.inputs))
@@ -83,18 +100,28 @@ def answer(job: ReferenceJob) -> ReferenceAnswer:
                 values = interpreter.read(index)
                 result.shapes[index] = values.shape
                 if values.dtype.kind == "f":
-                    result.peaks[index] = float(np.abs(values[np.isfinite(values)]).max(initial=0))
+                    result.peaks[index] = _peak(values)
                 if job.keep == "values":
                     result.values[index] = values
     return result
 
 
+def _peak(values: Array) -> float:
+    """The largest finite magnitude."""
+    peak = np.maximum(values.max(initial=0), -values.min(initial=0))
+    return float(peak if np.isfinite(peak) else np.abs(values[np.isfinite(values)]).max(initial=0))
+
+
 def in_reference_process(calls: Sequence[tuple[Path, Callable[[], Returned]]]) -> list[Returned]:
-    """Makes calls, each about a model. They share one process, which takes 0.3 s to start."""
+    """Makes the calls in one child process, and returns their results.
+
+    Each call comes with the path of its model, for error messages. The process takes about 0.3 s to
+    start, so pass many calls at once.
+    """
     with tempfile.TemporaryDirectory(prefix="forge-reference-") as folder:
         exchange = Path(folder)
         (exchange / "calls").write_bytes(pickle.dumps(list(calls)))
-        worker = [sys.executable, "-P", "-m", f"{__package__}.worker", folder]
+        worker = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()", folder]
         ended = processes.run(worker, timeout=TIMEOUT_SECONDS)
         results = []
         for number, (model, _) in enumerate(calls):
@@ -105,6 +132,24 @@ def in_reference_process(calls: Sequence[tuple[Path, Callable[[], Returned]]]) -
                 raise result
             results.append(result)
         return results
+
+
+def serve() -> None:
+    """The child's main function: makes the calls in a folder, and writes a file for each result."""
+    folder = Path(sys.argv[1])
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    for number, (model, call) in enumerate(pickle.loads((folder / "calls").read_bytes())):
+        try:
+            result = call()
+        except ForgeError as error:
+            result = error
+        except REFUSALS as error:
+            cause = " ".join(str(error).split())[:500] or "it ran out of memory"
+            result = ReferenceRefused(
+                f"The reference interpreter cannot run {model}: {cause}",
+                "Check the inputs' shapes and values. `inspect` lists the model's operators.",
+            )
+        write_atomically(folder / str(number), pickle.dumps(result))
 
 
 def _failure(model: Path, call: int, status: int, output: str) -> ForgeError:

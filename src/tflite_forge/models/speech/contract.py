@@ -1,4 +1,4 @@
-"""What libdeepspeech and libstt assume of a model. They crash on most that break it."""
+"""Checks what libdeepspeech and libstt assume about a model. They crash on most violations."""
 
 import struct
 from collections.abc import Sequence
@@ -22,18 +22,18 @@ _METADATA = {**{f"metadata_{it}": "int32" for it in NUMBERS}, "metadata_alphabet
 @dataclass(frozen=True)
 class Layout:
     sample_rate: int
-    # In samples.
+    # The length of an audio window, and the distance between two windows, in samples.
     window: int
     step: int
-    # Of `input_node`: time steps in one run, frames in one step, and features in one frame.
+    # The shape of `input_node`: time steps per run, frames per step, and features per frame.
     steps: int
     frames: int
     features: int
-    # By label. The class after the last is the blank.
+    # The text of each label. The class after the last label is the blank.
     alphabet: dict[int, bytes]
 
 
-class _Broken(ValueError):
+class _Invalid(ValueError):
     pass
 
 
@@ -49,55 +49,55 @@ def validate_speech_model(model: ModelFile) -> Layout:
         values = reference_outputs(model.path, [it * 0 for it in seeded_inputs(model)])
         outputs = {tensor.name: it for tensor, it in zip(model.outputs, values, strict=True)}
         return _layout({it.name: it.shape for it in model.inputs}, outputs)
-    except _Broken as error:
+    except _Invalid as error:
         raise InputError(
             f"{model.path} is not a model that the speech library can load: {error}.",
             "Export it with DeepSpeech 0.7 or later, or with Coqui STT, using --export_tflite.",
         ) from error
 
 
-def _demand(holds: object, complaint: str) -> None:
-    if not holds:
-        raise _Broken(complaint)
+def _require(condition: object, problem: str) -> None:
+    if not condition:
+        raise _Invalid(problem)
 
 
 def _find(tensors: Sequence[Tensor], side: str, name: str, kind: str) -> Tensor:
     found = next((it for it in tensors if it.name == name), None)
     if found is None:
-        raise _Broken(f"it has no {side} named {name}")
-    _demand(found.type == kind, f"{name} has type {found.type}, not {kind}")
+        raise _Invalid(f"it has no {side} named {name}")
+    _require(found.type == kind, f"{name} has type {found.type}, not {kind}")
     return found
 
 
 def _check_structure(graph: Graph) -> None:
     for name, rank in _INPUTS.items():
         shape = _find(graph.inputs, "input", name, "float32").shape
-        _demand(len(shape) == rank and all(shape), f"{name} needs {rank} non-empty dimension(s)")
+        _require(len(shape) == rank and all(shape), f"{name} needs {rank} non-empty dimension(s)")
     outputs = {name: _find(graph.outputs, "output", name, "float32").index for name in _OUTPUTS}
     for name, kind in _METADATA.items():
         operators = graph.ancestors(_find(graph.outputs, "output", name, kind).index)
-        _demand(
+        _require(
             len(operators) == 1 and all(it.constant for it in graph.inputs_of(operators[0])),
             f"{name} must come from exactly one operator that is fed by constants",
         )
     features = {it.index for it in graph.ancestors(outputs.pop("mfccs"))}
     acoustic = {it.index for it in graph.ancestors(*outputs.values())}
-    _demand(features, "no operator computes mfccs")
-    _demand(not features & acoustic, "mfccs and logits share an operator")
+    _require(features, "no operator computes mfccs")
+    _require(not features & acoustic, "mfccs and logits share an operator")
 
 
 def _layout(inputs: dict[str, tuple[int, ...]], outputs: dict[str, Array]) -> Layout:
     for name in _METADATA:
-        _demand(outputs[name].size == 1, f"{name} must hold one value")
+        _require(outputs[name].size == 1, f"{name} must hold one value")
     version, rate, window, step, beam = (int(outputs[f"metadata_{it}"].item()) for it in NUMBERS)
-    _demand(version >= OLDEST_VERSION, f"its graph version is {version}, below {OLDEST_VERSION}")
-    _demand(1000 <= rate <= 384_000 and beam > 0, "its sample rate or beam width is impossible")
+    _require(version >= OLDEST_VERSION, f"its graph version is {version}, below {OLDEST_VERSION}")
+    _require(1000 <= rate <= 384_000 and beam > 0, "its sample rate or beam width is impossible")
     window, step = rate * window // 1000, rate * step // 1000
-    _demand(0 < step <= window, "its window step is not between 1 ms and the window's length")
-    _demand(inputs["input_samples"] == (window,), f"input_samples must hold {window} samples")
+    _require(0 < step <= window, "its window step is not between 1 ms and the window's length")
+    _require(inputs["input_samples"] == (window,), f"input_samples must hold {window} samples")
     alphabet = _unpack_alphabet(outputs["metadata_alphabet"].item())
     _, steps, frames, features = inputs["input_node"]
-    _demand(frames % 2, "input_node must have as many frames before a step as after it")
+    _require(frames % 2, "input_node must have as many frames before a step as after it")
     wanted: dict[str, tuple[int, ...]] = {
         "logits": (steps, len(alphabet) + 1),
         "mfccs": (1, features),
@@ -106,8 +106,8 @@ def _layout(inputs: dict[str, tuple[int, ...]], outputs: dict[str, Array]) -> La
     for name, shape in wanted.items():
         found = outputs[name].shape
         fits = found == shape or (name == "mfccs" and np.prod(found) == features)
-        _demand(fits, f"{name} has shape {list(found)}, not {list(shape)}")
-    _demand(inputs["previous_state_h"] == inputs["previous_state_c"], "its states differ in shape")
+        _require(fits, f"{name} has shape {list(found)}, not {list(shape)}")
+    _require(inputs["previous_state_h"] == inputs["previous_state_c"], "its states differ in shape")
     return Layout(rate, window, step, steps, frames, features, alphabet)
 
 
@@ -120,6 +120,6 @@ def _unpack_alphabet(data: bytes) -> dict[int, bytes]:
             (alphabet[label],) = struct.unpack_from(f"{size}s", data, at + 4)
             at += 4 + size
     except struct.error as error:
-        raise _Broken("its alphabet is cut short") from error
-    _demand(count and sorted(alphabet) == list(range(count)), "its alphabet has gaps")
+        raise _Invalid("its alphabet is cut short") from error
+    _require(count and sorted(alphabet) == list(range(count)), "its alphabet has gaps")
     return alphabet

@@ -1,8 +1,8 @@
-"""A small hybrid speech model, and the audio that it is fitted to.
+"""Generates a small hybrid speech model, and audio that it transcribes as PHRASE.
 
-Two dense layers with random 8-bit weights feed a third, which is solved so that each time step
-gives one letter of PHRASE a score of 1. An apostrophe always scores a little less. Rounding
-moves a score by a few hundredths, so a sound kernel gives the phrase, and a wrong sum spoils it.
+Two dense layers with random 8-bit weights feed a third. The third is solved so that each time step
+gives one letter of PHRASE a score of 1, while the apostrophe always scores a little less. Rounding
+moves a score by a few hundredths, so correct kernels give the phrase and a wrong sum changes it.
 """
 
 from pathlib import Path
@@ -22,11 +22,11 @@ from tflite_forge.models.speech.contract import (
 from tflite_forge.models.speech.reference import time_steps
 
 PHRASE = "the forge hears every word"
-_RIVAL = 0.88
+_APOSTROPHE_SCORE = 0.88
 
 _LETTERS = " abcdefghijklmnopqrstuvwxyz'"
 _LAYOUT = Layout(16_000, window=512, step=320, steps=16, frames=19, features=26, alphabet={})
-# More than one run of the graph, and not a whole number of them.
+# This needs more than one run of the graph, and leaves the last run partly filled.
 _TIME_STEPS = 30
 # On 32-bit ARM, only layers whose width is a multiple of 4 go to ruy.
 _WIDTH = 256
@@ -34,14 +34,15 @@ _BEAM_WIDTH = 16
 
 
 def generated_audio() -> Array:
-    """A new chord every 20 ms, over faint noise."""
+    """Returns 16-bit audio with a new chord every 20 ms, over faint noise."""
     random = np.random.RandomState(1)
     time = np.arange(_LAYOUT.step) / _LAYOUT.sample_rate
     pitches = random.uniform(100, 7000, (_TIME_STEPS + 1, 3, 1))
     chords = np.sin(2 * np.pi * pitches * time).sum(axis=1) * np.hanning(_LAYOUT.step)
     sound = 6000 * chords.ravel() + random.normal(0, 300, chords.size)
-    # The last window is never whole. Coqui fills it with zeros and DeepSpeech 0.9.3 does not,
-    # so it lacks only the final sample, which the spectrogram's taper takes away.
+    # The last window is always incomplete. Coqui pads it with zeros and DeepSpeech 0.9.3 does not.
+    # To make both agree, it lacks only its final sample, which the spectrogram's taper zeroes
+    # anyway.
     return np.asarray(sound[: _LAYOUT.window + (_TIME_STEPS - 1) * _LAYOUT.step - 1], np.int16)
 
 
@@ -69,7 +70,7 @@ def _reshape(
 
 
 def _features(builder: ModelBuilder) -> int:
-    """The same operators and settings as in the released models."""
+    """Adds the feature extraction, with the operators and settings of the released models."""
     window, features = _LAYOUT.window, _LAYOUT.features
     mono = _reshape(builder, "mono", builder.input("input_samples", [window]), [window, 1])
     spectrum = builder.tensor("spectrum", [1, 1, window // 2 + 1])
@@ -90,7 +91,7 @@ def _features(builder: ModelBuilder) -> int:
 def _dense(
     builder: ModelBuilder, name: str, source: int, values: Array, weights: Array, offset: Array
 ) -> tuple[int, Array]:
-    """A hybrid layer around the mean of `values`, and what it makes of them."""
+    """Adds a hybrid layer that is centred on `values`. Returns its output and its results."""
     scale = float(np.float32(np.abs(weights).max() / 127))
     stored = np.rint(weights / scale).astype(np.int8)
     products = values @ stored.T * scale
@@ -101,7 +102,7 @@ def _dense(
         builder.constant(f"{name}/bias", bias.astype(np.float32)),
     ]
     result = builder.tensor(name, [_LAYOUT.steps, len(weights)])
-    # No activation, which could clip a wild sum into a plausible one.
+    # No activation, because clipping could hide a wildly wrong sum.
     builder.operator("FULLY_CONNECTED", inputs, [result], options("FullyConnected"), version=3)
     return result, products + bias
 
@@ -116,17 +117,17 @@ def _acoustics(builder: ModelBuilder, values: Array) -> int:
     blank = len(_LETTERS)
     labels = [blank, *map(_LETTERS.index, PHRASE)]
     scores = np.eye(blank + 1)[labels + [blank] * (len(values) - len(labels))]
-    scores[:, _LETTERS.index("'")] = _RIVAL
+    scores[:, _LETTERS.index("'")] = _APOSTROPHE_SCORE
     solved = np.linalg.lstsq(values, scores - scores.mean(axis=0), rcond=1e-6)[0].T
     source, _ = _dense(builder, "scores", source, values, solved, scores.mean(axis=0))
     result = builder.tensor("logits", [_LAYOUT.steps, blank + 1])
-    # So sharp that beam search has no choice.
+    # The softmax is so sharp that beam search always picks the top score.
     builder.operator("SOFTMAX", [source], [result], options("Softmax", beta=200.0))
     return result
 
 
 def _metadata(builder: ModelBuilder) -> list[int]:
-    """The library runs one operator for each of these, and crashes on a bare constant."""
+    """The library runs one operator for each metadata output, and crashes on a bare constant."""
     rate = _LAYOUT.sample_rate
     lengths = (1000 * _LAYOUT.window // rate, 1000 * _LAYOUT.step // rate)
     outputs = []

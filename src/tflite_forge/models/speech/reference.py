@@ -1,7 +1,4 @@
-"""What a speech library should hear, worked out on this machine with the reference kernels.
-
-The difference between two transcripts, word by word.
-"""
+"""Computes the expected transcript with the reference kernels, and compares transcripts."""
 
 import unicodedata
 from collections.abc import Sequence
@@ -15,47 +12,46 @@ from tflite_forge.models.format.graph import Array, ModelFile
 from tflite_forge.models.reference.process import ReferenceJob, run_reference
 from tflite_forge.models.speech.contract import STATES, Layout
 
+_MAX_DIFF_LENGTH = 400
 
-def evaluate(model: ModelFile, feeds: Sequence[dict[str, Array]]) -> list[dict[str, Array]]:
-    """The outputs by name, for each feed. An input that a feed leaves out is zero."""
+
+def _evaluate(model: ModelFile, runs: Sequence[dict[str, Array]]) -> list[dict[str, Array]]:
+    """Returns the outputs by name for each set of inputs. Missing inputs are zeros."""
     jobs = [
         ReferenceJob(
             model.path,
-            [feed.get(it.name, np.zeros(it.shape)).astype(it.type) for it in model.inputs],
+            [inputs.get(it.name, np.zeros(it.shape)).astype(it.type) for it in model.inputs],
         )
-        for feed in feeds
+        for inputs in runs
     ]
     names = [tensor.name for tensor in model.outputs]
     return [dict(zip(names, it.outputs, strict=True)) for it in run_reference(jobs)]
 
 
 def time_steps(model: ModelFile, layout: Layout, samples: Array) -> Array:
-    """Each step's features and their context. The library pads one last window with silence."""
+    """Each step's features and context. The last window is zero-padded, as in the library."""
     count = max(0, (len(samples) - layout.window) // layout.step + 1) + 1
     padded = np.pad(samples / 32768, (0, layout.window))
     windows = sliding_window_view(padded, layout.window)[:: layout.step][:count]
-    answers = evaluate(model, [{"input_samples": window} for window in windows])
+    outputs = _evaluate(model, [{"input_samples": window} for window in windows])
     context = layout.frames // 2
-    features = np.pad([it["mfccs"].ravel() for it in answers], [(context, context), (0, 0)])
+    features = np.pad([it["mfccs"].ravel() for it in outputs], [(context, context), (0, 0)])
     return np.stack([features[at : at + layout.frames] for at in range(count)])
 
 
 def reference_transcript(model: ModelFile, layout: Layout, samples: Array) -> str:
-    """Takes the likeliest class of each step, as beam search does where one class is certain."""
+    """Picks the likeliest class at each step. Beam search agrees when one class is certain."""
     steps = time_steps(model, layout, samples)
     labels: list[int] = []
     state: dict[str, Array] = {}
     for start in range(0, len(steps), layout.steps):
         batch = steps[start : start + layout.steps]
         padded = np.pad(batch, [(0, layout.steps - len(batch)), (0, 0), (0, 0)])
-        [outputs] = evaluate(model, [{"input_node": padded[None], **state}])
+        [outputs] = _evaluate(model, [{"input_node": padded[None], **state}])
         state = {f"previous_{it}": outputs[f"new_{it}"] for it in STATES}
         labels += outputs["logits"][: len(batch)].argmax(axis=1).tolist()
     text = b"".join(layout.alphabet.get(label, b"") for label, _ in groupby(labels))
     return text.decode(errors="replace")
-
-
-_SHOWN = 400
 
 
 def _words(text: str) -> list[str]:
@@ -63,7 +59,7 @@ def _words(text: str) -> list[str]:
 
 
 def word_difference(expected: str, heard: str) -> str:
-    """In the notation of `git diff --word-diff`. Empty if only case or spacing differ."""
+    """A diff in the style of `git diff --word-diff`. Empty if only case or spacing differ."""
     wanted, got = _words(expected), _words(heard)
     parts: list[str] = []
     errors = 0
@@ -80,5 +76,5 @@ def word_difference(expected: str, heard: str) -> str:
             if added:
                 parts.append(f"{{+{' '.join(added)}+}}")
     diff = " ".join(parts)
-    shown = diff if len(diff) <= _SHOWN else f"{diff[:_SHOWN]} ..."
+    shown = diff if len(diff) <= _MAX_DIFF_LENGTH else f"{diff[:_MAX_DIFF_LENGTH]} ..."
     return f"{errors} word error(s) in {len(wanted)} words: {shown}" if errors else ""

@@ -1,4 +1,4 @@
-"""What the pattern of wrong values says about their cause."""
+"""Guesses why a comparison failed from the pattern of its wrong values."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -20,38 +20,43 @@ _BROADCASTING = frozenset(
 
 @dataclass(frozen=True)
 class Cause:
-    # For scripts, such as fp16_overflow.
+    # A stable name for scripts, such as fp16_overflow.
     kind: str
     text: str
     fix: str
-    # Whether a run that changed only this one thing gave the right answer.
+    # Whether a second run, which changed only the suspected setting, passed.
     confirmed: bool = False
 
 
 def causes_in_values(result: TensorComparison) -> list[Cause]:
-    """What two tensors alone can show."""
+    """The likely causes that the two tensors show, without running anything again."""
     if result.passed or result.problem or result.expected.dtype.kind not in "biuf":
         return []
-    found = (fp16_overflow(result), broadcast(result), _unwritten(result), _reordered(result))
+    found = (
+        _fp16_overflow(result),
+        _missed_broadcast(result),
+        _all_zero(result),
+        _reordered(result),
+    )
     return [cause for cause in found if cause]
 
 
 def overflowed(result: TensorComparison) -> int:
-    """The wrong values that are NaN, infinite, or stuck at fp16's largest number."""
+    """Counts the wrong values that are NaN, infinite, or clamped to fp16's largest number."""
     if result.problem or result.actual.dtype.kind != "f":
         return 0
     stuck = ~np.isfinite(result.actual) | (np.abs(result.actual) == FP16_MAX)
     return int(np.count_nonzero(stuck & result.wrong))
 
 
-def fp16_overflow(result: TensorComparison) -> Cause | None:
+def _fp16_overflow(result: TensorComparison) -> Cause | None:
     lost = overflowed(result)
     if not lost:
         return None
-    survivors = result.actual[np.isfinite(result.actual)]
+    finite = result.actual[np.isfinite(result.actual)]
     beyond = np.isfinite(result.expected) & (np.abs(result.expected) > FP16_MAX)
-    # One larger value that came through shows that the arithmetic was wider than fp16.
-    if not beyond.any() or np.abs(survivors).max(initial=0) > FP16_MAX:
+    # A single larger finite value shows that the arithmetic was wider than fp16.
+    if not beyond.any() or np.abs(finite).max(initial=0) > FP16_MAX:
         return None
     count = int(np.count_nonzero(beyond))
     text = (
@@ -61,14 +66,14 @@ def fp16_overflow(result: TensorComparison) -> Cause | None:
     )
     if lost > count:
         text += f" The other {lost - count:,} fit an overflow in a partial sum or an earlier layer."
-    # Printed numbers have six digits, so they need not be exactly on fp16's grid.
-    if survivors.size >= 8 and np.allclose(survivors.astype(np.float16), survivors, 1e-5, 0):
+    # Printed numbers have only six digits, so they may be slightly off an fp16 value.
+    if finite.size >= 8 and np.allclose(finite.astype(np.float16), finite, 1e-5, 0):
         text += " Every finite value is an fp16 number."
     return Cause("fp16_overflow", text, FP16_FIX)
 
 
 def inner_overflow(graph: Graph, peaks: Mapping[int, float], output: int) -> str:
-    """Names the first value on the way to an output that fp16 cannot hold."""
+    """Names the first tensor on the path to an output that overflows fp16, or returns ""."""
     for operator in graph.ancestors(output):
         for tensor in (*graph.inputs_of(operator), *graph.outputs_of(operator)):
             if (peak := peaks.get(tensor.index, 0)) > FP16_MAX:
@@ -79,14 +84,14 @@ def inner_overflow(graph: Graph, peaks: Mapping[int, float], output: int) -> str
     return ""
 
 
-def broadcast(result: TensorComparison) -> Cause | None:
+def _missed_broadcast(result: TensorComparison) -> Cause | None:
     if result.expected.ndim < 2 or result.expected.shape[-1] < 3:
         return None
     wrong = result.wrong
     first, rest = wrong[..., 0], wrong[..., 1:]
     # A channel that is short or constant could be right by chance.
-    telling = first.size >= 4 and np.unique(result.expected[..., 0]).size > 1
-    if first.any() or not telling or rest.mean() < 0.5:
+    varies = first.size >= 4 and np.unique(result.expected[..., 0]).size > 1
+    if first.any() or not varies or rest.mean() < 0.5:
         return None
     text = (
         "A missed broadcast: channel 0 is right everywhere, and most of the values "
@@ -101,7 +106,7 @@ def broadcast(result: TensorComparison) -> Cause | None:
 
 
 def channel_broadcasts(graph: Graph, operators: list[Operator]) -> list[Operator]:
-    """Those whose first operand is computed, has one channel, and meets a wider one."""
+    """The operators that broadcast a computed one-channel first operand over a wider one."""
     found = []
     for operator in operators:
         inputs = graph.inputs_of(operator)
@@ -113,7 +118,7 @@ def channel_broadcasts(graph: Graph, operators: list[Operator]) -> list[Operator
     return found
 
 
-def _unwritten(result: TensorComparison) -> Cause | None:
+def _all_zero(result: TensorComparison) -> Cause | None:
     if result.expected.size < 4 or result.actual.any():
         return None
     return Cause(
@@ -127,7 +132,7 @@ def _reordered(result: TensorComparison) -> Cause | None:
     if result.mismatches < 8:
         return None
     expected, actual = np.sort(result.expected, axis=None), np.sort(result.actual, axis=None)
-    # Two long runs of unrelated values look alike once they are sorted, so this must be tight.
+    # Large unrelated tensors look alike once sorted, so this test needs a tight tolerance.
     if result.tolerance.step or result.tolerance.relative > 1e-3 or expected.dtype.kind != "f":
         return None
     if not compare(result.name, expected, actual, result.tolerance).passed:

@@ -1,6 +1,5 @@
-"""Is this tensor right? One verdict for smoke, parity and tensors from elsewhere."""
+"""Compares a tensor with its expected values. Smoke, parity and `compare` all use this."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -8,35 +7,11 @@ import numpy as np
 
 from tflite_forge.models.format.graph import Array, Graph, Tensor
 from tflite_forge.models.format.strings import is_strings, unpack_strings
-from tflite_forge.models.tensors.tolerances import (
-    EXACT,
-    FP16,
-    FP32,
-    HYBRID,
-    STEPS,
-    Limits,
-    Precision,
-    Tolerance,
-)
-
-__all__ = [
-    "EXACT",
-    "FP16",
-    "FP32",
-    "HYBRID",
-    "STEPS",
-    "Limits",
-    "Precision",
-    "TensorComparison",
-    "Tolerance",
-    "compare",
-    "compare_outputs",
-    "compare_tensor",
-]
+from tflite_forge.models.tensors.tolerances import EXACT, Limits, Precision, Tolerance
 
 _EXAMPLES = 5
-# Values are widened to float64 this many at a time, which bounds the memory.
-_PIECE = 1 << 16
+# Values are converted to float64 in chunks of this size, to limit memory use.
+_CHUNK = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,16 +20,16 @@ class TensorComparison:
     tolerance: Tolerance
     expected: Array = field(repr=False)
     actual: Array = field(repr=False)
-    # Each error as a multiple of what is allowed: above 1 is a mismatch.
+    # Each error divided by the allowed error. A value above 1 is a mismatch.
     excess: Array = field(repr=False)
     allowed_absolute: float = 0.0
-    # Over the places where both values are finite.
+    # The largest errors, over the elements that are finite in both tensors.
     max_absolute: float = 0.0
     max_relative: float = 0.0
-    # NaN and infinities where the reference has something else.
+    # How many elements are NaN or infinite where another value was expected.
     nans: int = 0
     infinities: int = 0
-    # Why the two cannot be compared value by value.
+    # Why the tensors cannot be compared element by element, such as different shapes.
     problem: str = ""
 
     @property
@@ -75,7 +50,7 @@ class TensorComparison:
 
     @property
     def badness(self) -> tuple[bool, int, int, float]:
-        """Orders comparisons, as for `max`."""
+        """A sort key: a worse comparison is greater."""
         return not self.passed, self.nans + self.infinities, self.mismatches, self.largest_excess
 
     def summary(self) -> str:
@@ -96,28 +71,28 @@ class TensorComparison:
         return f"{', '.join(parts)} (tolerance: {self.tolerance.name})"
 
     def examples(self) -> list[dict[str, Any]]:
-        """The first mismatches, and the worst one."""
+        """The first few mismatches and the worst one, for reports."""
         if self.problem or not self.mismatches:
             return []
         places = [*np.flatnonzero(self.wrong)[:_EXAMPLES], np.argmax(self.excess)]
         return [
             {
                 "index": [int(it) for it in np.unravel_index(place, self.expected.shape)],
-                "expected": _plain(self.expected.flat[place]),
-                "actual": _plain(self.actual.flat[place]),
+                "expected": _for_json(self.expected.flat[place]),
+                "actual": _for_json(self.actual.flat[place]),
             }
             for place in dict.fromkeys(map(int, places))
         ]
 
     def where(self) -> list[str]:
-        """For each axis along which only some positions are wrong, which ones."""
+        """Lists the wrong positions along each axis, where only some positions are wrong."""
         found = []
         for axis, size in enumerate(self.expected.shape if self.mismatches else ()):
             others = tuple(it for it in range(self.expected.ndim) if it != axis)
             hit = np.flatnonzero(self.wrong.any(axis=others))
             scattered = 2 * hit.size > size and np.count_nonzero(np.diff(hit) > 1) > 2
             if hit.size < size and not scattered:
-                found.append(f"axis {axis}: {_runs(hit)} of {size}")
+                found.append(f"axis {axis}: {_as_ranges(hit)} of {size}")
         return found
 
     def evidence(self) -> dict[str, Any]:
@@ -129,8 +104,8 @@ class TensorComparison:
             "shape": list(self.expected.shape),
             "elements": self.expected.size,
             "mismatches": self.mismatches,
-            "max_absolute_error": _plain(self.max_absolute),
-            "max_relative_error": _plain(self.max_relative),
+            "max_absolute_error": _for_json(self.max_absolute),
+            "max_relative_error": _for_json(self.max_relative),
             "nans": self.nans,
             "infinities": self.infinities,
             "tolerance": {
@@ -144,7 +119,10 @@ class TensorComparison:
 
 
 def compare(name: str, expected: Array, actual: Array, tolerance: Tolerance) -> TensorComparison:
-    """NaN matches NaN, and an infinity matches the same infinity or float32's largest number."""
+    """Compares two tensors element by element.
+
+    NaN matches NaN. An infinity matches the same infinity, or float32's largest number.
+    """
     if is_strings(expected) and actual.dtype == np.uint8:
         unpacked = unpack_strings(actual.tobytes(), expected.shape)
         actual = actual if unpacked is None else unpacked
@@ -157,15 +135,15 @@ def compare(name: str, expected: Array, actual: Array, tolerance: Tolerance) -> 
         )
     absolute = tolerance.absolute_for(expected)
     wanted, got = expected.ravel(), actual.ravel()
-    excess, facts = np.empty(wanted.size, np.float32), [(0.0, 0.0, 0, 0)]
-    for start in range(0, wanted.size, _PIECE):
-        piece = slice(start, start + _PIECE)
-        facts.append(
-            _measure(wanted[piece], got[piece], absolute, tolerance.relative, excess[piece])
+    excess, measured = np.empty(wanted.size, np.float32), [(0.0, 0.0, 0, 0)]
+    for start in range(0, wanted.size, _CHUNK):
+        chunk = slice(start, start + _CHUNK)
+        measured.append(
+            _measure(wanted[chunk], got[chunk], absolute, tolerance.relative, excess[chunk])
         )
     if tolerance.outliers and np.count_nonzero(excess > 1) <= tolerance.outliers:
         np.minimum(excess, 1, out=excess, where=np.isfinite(excess))
-    errors, ratios, nans, infinities = zip(*facts, strict=True)
+    errors, ratios, nans, infinities = zip(*measured, strict=True)
     return TensorComparison(
         name,
         tolerance,
@@ -183,6 +161,7 @@ def compare(name: str, expected: Array, actual: Array, tolerance: Tolerance) -> 
 def incomparable(
     name: str, expected: Array, actual: Array, tolerance: Tolerance, problem: str
 ) -> TensorComparison:
+    """A failed comparison, for tensors that cannot be compared element by element."""
     everywhere = np.full(expected.shape, np.inf, np.float32)
     return TensorComparison(name, tolerance, expected, actual, everywhere, problem=problem)
 
@@ -190,7 +169,7 @@ def incomparable(
 def _measure(
     expected: Array, actual: Array, absolute: float, relative: float, excess: Array
 ) -> tuple[float, float, int, int]:
-    """Fills `excess`. Gives the largest absolute and relative error, the NaNs and infinities."""
+    """Fills `excess`. Returns the largest absolute and relative errors, and counts NaN and inf."""
     wide = np.result_type(expected, actual, np.float64)
     if any(it.dtype.kind in "iu" and it.dtype.itemsize == 8 for it in (expected, actual)):
         # float64 cannot tell large 64-bit integers apart.
@@ -210,20 +189,6 @@ def _measure(
     return float(errors.max()), float(ratios.max()), nans, infinities
 
 
-def compare_outputs(
-    graph: Graph,
-    expected: Sequence[Array],
-    actual: Sequence[Array],
-    precision: Precision = "fp32",
-    limits: Limits | None = None,
-) -> list[TensorComparison]:
-    """Each output of a model, with the tolerance that suits it."""
-    return [
-        compare_tensor(graph, tensor, wanted, got, precision, limits or Limits())
-        for tensor, wanted, got in zip(graph.outputs, expected, actual, strict=True)
-    ]
-
-
 def compare_tensor(
     graph: Graph,
     tensor: Tensor,
@@ -232,18 +197,19 @@ def compare_tensor(
     precision: Precision,
     limits: Limits,
 ) -> TensorComparison:
+    """Compares one of a model's tensors, with the tolerance for its type and operators."""
     return compare(tensor.name, expected, actual, limits.for_output(graph, tensor, precision))
 
 
-def _plain(value: Any) -> object:
-    """JSON has no NaN, infinity, complex number or bytes."""
+def _for_json(value: Any) -> object:
+    """Converts a value for JSON, which has no NaN, infinity, complex numbers or bytes."""
     value = value.item() if isinstance(value, np.generic) else value
     fits = isinstance(value, int) or (isinstance(value, float) and np.isfinite(value))
     return value if fits else str(value)
 
 
-def _runs(positions: Array, most: int = 6) -> str:
-    """Such as `1-95` or `0, 3-4, ...`."""
+def _as_ranges(positions: Array, most: int = 6) -> str:
+    """Formats sorted positions as ranges, such as `1-95` or `0, 3-4, ...`."""
     breaks = np.flatnonzero(np.diff(positions) > 1)
     firsts, lasts = positions[np.r_[0, breaks + 1]], positions[np.r_[breaks, -1]]
     shown = zip(firsts[:most], lasts[:most], strict=True)

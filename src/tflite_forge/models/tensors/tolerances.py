@@ -1,4 +1,4 @@
-"""How far a value may lie from the right one."""
+"""Tolerances: how far an output may differ from its expected value."""
 
 import math
 from dataclasses import dataclass, replace
@@ -11,12 +11,12 @@ from tflite_forge.models.format.graph import Array, Graph, Tensor
 Precision = Literal["fp32", "fp16"]
 PRECISIONS: tuple[Precision, ...] = ("fp32", "fp16")
 
-# Another CPU's kernels may differ from the reference by this many times what LiteRT's do here.
-# Rounding in fp32 scatters widely, while 8-bit rounding is bounded.
+# Kernels on another CPU may differ from the reference by this many times the difference that
+# LiteRT's kernels show on this machine. fp32 errors vary widely, while 8-bit errors are bounded.
 _FINE_MARGIN, _COARSE_MARGIN, _STEP_MARGIN = 8, 2, 3
-# Near ties fall either way by chance, so a few that were seen say little about their number.
+# Near ties are decided by chance, so another run may have many more outliers than were measured.
 _OUTLIER_MARGIN, _MORE_OUTLIERS = 3, 8
-# The share of values that sets a tolerance with outliers, and a tensor size at which that pays.
+# A tolerance with outliers covers this share of the values, and is preferred from this tensor size.
 _MOST_VALUES, _MANY_VALUES = 0.95, 256
 
 
@@ -24,28 +24,29 @@ _MOST_VALUES, _MANY_VALUES = 0.95, 256
 class Tolerance:
     """A value is right when |actual - expected| <= absolute + relative * |expected|.
 
-    A sum that cancels keeps the rounding errors of its terms. So where `absolute` is not given, it
-    is `relative` times the tensor's typical magnitude (the median of those that are not zero),
-    plus `floor`, which shrinks with a tensor whose values all lie below 1.
+    A sum near zero still carries the rounding errors of its terms. So the default for `absolute` is
+    `relative` times the tensor's median non-zero magnitude, plus `floor`. The floor is scaled down
+    for a tensor whose values are all below 1.
     """
 
     name: str
     relative: float = 0.0
     absolute: float | None = None
     floor: float = 0.0
-    # For quantized values: the distance between two neighbours.
+    # For quantized values: the size of one quantization step.
     step: float | None = None
-    # Whether the user set it, and whether it was widened for what sound kernels showed.
+    # Whether the user set this tolerance, and whether it was widened for measured rounding errors.
     given: bool = False
     widened: bool = False
-    # How many values need only be finite.
+    # How many values may exceed the tolerance, provided that they are finite.
     outliers: int = 0
 
     def with_room_for(self, *excesses: Array | float) -> "Tolerance":
-        """Wide enough for other kernels. Each argument is one run's errors, in multiples of this.
+        """Returns a tolerance that allows for the rounding errors of correct kernels.
 
-        Where the largest error would let almost any value pass, as when near ties change places,
-        most values get a narrower tolerance and a counted few are excused.
+        Each argument holds one run's errors, divided by this tolerance. Covering the largest error
+        can let almost any value pass, for example when near ties swap places. In that case the
+        result covers most values, and allows a fixed number of outliers.
         """
         runs = [np.ravel(it) for it in excesses if np.size(it)]
         largest = max((float(it.max()) for it in runs), default=0)
@@ -88,24 +89,25 @@ class Tolerance:
 
 EXACT = Tolerance("exact", absolute=0)
 FP32 = Tolerance("fp32", relative=2e-4, floor=1e-5)
-# ARM cores keep the sums in fp16 too.
+# This is wide because ARM cores also accumulate sums in fp16.
 FP16 = Tolerance("fp16", relative=5e-2, floor=1e-3)
-# Each layer rounds its input to 8 bits, and kernels differ in how they choose the range for that.
+# A hybrid layer quantizes its input to 8 bits, and kernels choose that range differently.
 HYBRID = Tolerance("hybrid", relative=1e-1, floor=1e-3)
-# Optimised kernels round once where the reference rounds twice, and layers add that up.
+# In quantization steps. Optimised kernels round once where the reference rounds twice, and the
+# difference accumulates over layers.
 STEPS = 3
 
 
 def in_steps(steps: int, step: float) -> Tolerance:
-    # The extra half keeps float rounding in a dequantized value from deciding.
+    # The extra half step absorbs the float rounding in a dequantized value.
     return Tolerance(f"{steps} steps", absolute=(steps + 0.5) * step, step=step)
 
 
 @dataclass(frozen=True)
 class Limits:
-    """What the user has set. Anything else follows from the tensor's type.
+    """The tolerance settings that the user gave. Unset ones follow from the tensor's type.
 
-    `absolute` and `relative` hold for every type. Where `steps` is set too, integers take that.
+    `absolute` and `relative` apply to every type. If `steps` is also set, integers use it instead.
     """
 
     absolute: float | None = None
@@ -113,7 +115,7 @@ class Limits:
     steps: int | None = None
 
     def for_type(self, dtype: str, precision: Precision = "fp32") -> Tolerance:
-        """For a tensor whose model is unknown: 8- and 16-bit integers count as quantized."""
+        """The tolerance when no model is known. 8- and 16-bit integers count as quantized."""
         if dtype.startswith(("float", "complex")):
             return self._adjusted(FP16 if precision == "fp16" or dtype == "float16" else FP32)
         narrow = dtype in ("int8", "uint8", "int16", "uint16")
@@ -122,6 +124,7 @@ class Limits:
         return self._adjusted(EXACT)
 
     def for_output(self, graph: Graph, tensor: Tensor, precision: Precision = "fp32") -> Tolerance:
+        """The tolerance for a model's tensor, given its type and the operators before it."""
         if not tensor.type.startswith(("float", "complex")):
             return self._quantized(1.0) if tensor.quantization else self._adjusted(EXACT)
         ancestors = graph.ancestors(tensor.index)
@@ -144,6 +147,6 @@ class Limits:
         if self.absolute is None and self.relative is None:
             return usual
         relative = usual.relative if self.relative is None else self.relative
-        # Only sums of floats need room for values near zero.
+        # Only floats need a default absolute tolerance, for sums near zero.
         absolute = self.absolute if usual.relative else self.absolute or 0
         return Tolerance("as set", relative, absolute, given=True)
