@@ -1,4 +1,4 @@
-"""Which daemon is chosen, and when it is trusted."""
+"""Which container daemon is chosen, and the check that it sees this machine's files."""
 
 import json
 import os
@@ -35,7 +35,7 @@ def test_auto_takes_a_daemon_that_sees_our_files_and_leaves_nothing_in_it(forge,
     assert engine._api.images(filters=owned) == []
 
 
-def test_auto_passes_over_a_daemon_that_sees_other_files_and_says_so(unseen):
+def test_auto_skips_a_daemon_that_sees_other_files_and_says_so(unseen):
     result = unseen(PROGRAM[0], "-c", CHOOSE)
     assert result.stdout.strip() == "embedded", result.stderr
     assert "Using the embedded engine. The daemon cannot run a container on" in result.stderr
@@ -78,7 +78,7 @@ def test_a_context_that_does_not_exist_is_named(forge, tmp_path, monkeypatch):
     assert open_engine("auto", forge.cache, forge.reporter).name == "embedded"
 
 
-def test_podman_is_never_served_by_docker(forge, tmp_path, docker_host):
+def test_choosing_podman_never_uses_docker(forge, tmp_path, docker_host):
     env = {"CONTAINER_HOST": f"unix://{tmp_path}/none", "FORGE_CACHE": forge.cache.root}
     result = run_forge("build", "--profile", "rpi3", "--engine", "podman", cwd=tmp_path, env=env)
     assert result.returncode == 3 and f"{tmp_path}/none" in result.stderr

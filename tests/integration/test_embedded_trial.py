@@ -42,8 +42,8 @@ def test_it_refuses_where_namespaces_are_forbidden(open_engine_after):
     assert "`sudo sysctl user.max_mnt_namespaces=" in result.stderr or "--priv" in result.stderr
 
 
-def test_it_names_the_cure_for_a_masked_proc(open_engine_after):
+def test_it_names_the_fix_for_a_masked_proc(open_engine_after):
     """As in a container: an outer namespace has covered a part of /proc."""
     masked = 'mount --bind /dev/null /proc/version; set -- unshare --map-root-user --mount "$@"'
-    cure = open_engine_after(masked).stderr
-    assert "no masked paths" in cure and "systempaths=unconfined" in cure
+    fix = open_engine_after(masked).stderr
+    assert "no masked paths" in fix and "systempaths=unconfined" in fix

@@ -54,7 +54,7 @@ def test_there_is_no_network_unless_asked_for(engine, shell):
     assert engine.capture(shell("tail -n +2 /proc/net/route")) == (0, "")
 
 
-def test_only_writable_mounts_are_and_the_files_are_the_callers(engine, shell, tmp_path):
+def test_only_writable_mounts_can_be_written_and_the_caller_owns_the_files(engine, shell, tmp_path):
     folder = tmp_path / "a folder, é:x"
     folder.mkdir()
     assert engine.capture(shell("touch /usr/x"))[0]

@@ -40,7 +40,7 @@ def released(repository):
     return git(repository, "rev-parse", "v1^{commit}")
 
 
-def test_a_tag_may_stand_for_the_rest_of_an_abbreviated_commit(forge, repository, tmp_path):
+def test_a_commit_may_be_abbreviated_if_it_has_a_tag(forge, repository, tmp_path):
     origin = Origin(git=str(repository), tag="v1", commit=released(repository)[:8])
     check_out(forge, origin, tmp_path / "tree")
     assert [(it.name, it.read_text()) for it in (tmp_path / "tree").iterdir()] == [
@@ -95,7 +95,7 @@ def test_a_git_server_that_never_answers_is_given_up(forge, tmp_path):
         ("ios-coreml", "needs Xcode on a macOS host", "render --profile ios-coreml"),
     ],
 )
-def test_what_is_out_of_reach_ends_the_build_with_its_name_and_a_remedy(
+def test_an_unavailable_download_ends_the_build_with_its_name_and_a_fix(
     forge, profile, missing, remedy
 ):
     result = run_forge(
@@ -123,7 +123,7 @@ def pinned_ndk(forge, tmp_path):
     ("installed", "used"),
     [(None, "21.4.7075529"), ("21.1.6352462", "21.1.6352462"), ("27.2.12479018", "21.4.7075529")],
 )
-def test_android_ndk_home_serves_when_it_is_the_right_release(
+def test_android_ndk_home_is_used_when_it_is_the_right_release(
     pinned_ndk, tmp_path, monkeypatch, installed, used
 ):
     if installed:

@@ -96,7 +96,7 @@ def test_one_changed_byte_lets_nothing_in(forge, other, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["b.tar", "b.tar.gz", "b.tar.xz"])
-def test_a_cut_bundle_is_refused(forge, other, tmp_path, name):
+def test_a_truncated_bundle_is_refused(forge, other, tmp_path, name):
     bundle = bundled(forge, tmp_path / name)
     data = bundle.read_bytes().rstrip(b"\0")
     for size in range(0, len(data) * 3 // 4, len(data) // 16):
@@ -106,7 +106,7 @@ def test_a_cut_bundle_is_refused(forge, other, tmp_path, name):
     assert not admitted(other)
 
 
-def test_other_files_are_told_from_bundles(forge, tmp_path):
+def test_a_file_that_is_not_a_bundle_is_refused(forge, tmp_path):
     (tmp_path / "source.tar").write_bytes(tar_of({"a": "b"}))
     for path, complaint in (
         (tmp_path / "source.tar", "not a bundle"),

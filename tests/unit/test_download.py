@@ -1,4 +1,4 @@
-"""Against a real HTTP server on loopback, which misbehaves on request."""
+"""Downloads from a real HTTP server on loopback, which each test can tell to misbehave."""
 
 import hashlib
 import os
@@ -78,7 +78,7 @@ def server(monkeypatch):
 
 @pytest.fixture(autouse=True)
 def waits(monkeypatch):
-    """The seconds of each pause, which is not sat out."""
+    """Records the length of each pause, instead of sleeping."""
     monkeypatch.setattr(download, "sleep", (seconds := []).append)
     return seconds
 
@@ -102,7 +102,7 @@ def test_a_broken_transfer_resumes(forge, server, fault):
 
 
 @pytest.mark.parametrize("faults", [[503], ["cut", "no ranges"], ["cut", "wrong"]])
-def test_other_passing_faults_are_survived(forge, server, faults):
+def test_other_temporary_failures_are_retried(forge, server, faults):
     server.faults = faults
     assert fetch(forge, server.url).read_bytes() == DATA
 
@@ -152,7 +152,7 @@ def test_a_connection_is_tried_again_before_other_contents_are_taken(forge, serv
 
 
 @pytest.mark.parametrize(("fault", "is_remembered"), [(503, False), (404, True)])
-def test_only_a_lasting_failure_of_ruy_is_remembered(forge, server, fault, is_remembered):
+def test_only_a_permanent_failure_of_ruy_is_remembered(forge, server, fault, is_remembered):
     variant = load_variant(forge.catalog, "rpi3-ruy")
 
     def choose():
@@ -189,7 +189,7 @@ def test_a_failure_says_how_to_supply_the_file_and_hides_passwords(forge, server
     assert "hunter2" not in str(caught.value)
 
 
-def test_a_mirror_cures_a_dead_url(forge, server):
+def test_a_mirror_replaces_a_dead_url(forge, server):
     assert fetch(forge, DEAD, url_mirrors={DEAD: f"{server.url}/m"}).read_bytes() == DATA
 
 
@@ -199,7 +199,7 @@ def test_debians_pool_is_read_from_the_sites_mirror(forge, server):
     assert server.requests == [("/debian/pool/main/f.tar", None)]
 
 
-def test_a_local_archive_serves_only_with_the_right_checksum(forge, tmp_path):
+def test_a_local_archive_is_used_only_with_the_right_checksum(forge, tmp_path):
     offline = replace(forge, offline=True)
     (tmp_path / "f.tar").write_bytes(b"other")
     with pytest.raises(Unavailable, match="offline"):

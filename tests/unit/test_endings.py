@@ -145,7 +145,7 @@ def test_a_full_disk_is_named_and_the_cache_blamed_only_for_its_own(tmp_path):
             capture_output=True,
             text=True,
         )
-        assert done.returncode == 3 and f"{tmp_path}: No space left" in done.stderr
+        assert done.returncode == 3 and f"{tmp_path}/bazelrc.d: No space left" in done.stderr
         assert ("FORGE_CACHE" in done.stderr) == is_blamed
 
 

@@ -1,4 +1,4 @@
-"""The first message on a machine that cannot build, and what works there all the same."""
+"""Machines that cannot build: the error that they get, and the commands that still work."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from support.cli import PROGRAM, run_forge
+from support.cli import PROGRAM
 from support.tiny import write_files
 
 from tflite_forge.base.errors import EnvironmentFault
@@ -17,7 +17,7 @@ from tflite_forge.config.catalog import BUILTIN_ROOT
 from tflite_forge.models.generate.networks import mobilenet
 from tflite_forge.resolve import host
 
-# It notes what the launcher asks of it, which a real Python would take a minute to do.
+# A fake Python that prints what the launcher asks for. A real install would take a minute.
 PYTHON = """#!/bin/sh
 case "$1 $2" in
 "-m venv") mkdir -p "$3/bin" && cp "$0" "$3/bin/python" ;;
@@ -48,7 +48,7 @@ def launch(tmp_path):
     return launch
 
 
-def test_only_the_tests_bring_their_tools(launch, tmp_path):
+def test_the_test_tools_are_installed_only_for_the_test_command(launch, tmp_path):
     programs = dict.fromkeys(("python3", "mmdebstrap", "bwrap", "patch", "git"), PYTHON)
     first = launch("build", **programs)
     assert first.stderr.endswith(f"pip {tmp_path}\n") and first.stdout == "./forge build\n"
@@ -62,16 +62,16 @@ def test_the_launcher_runs_on_a_pi(launch):
 
 
 @pytest.mark.parametrize(
-    ("offered", "cure"),
+    ("offered", "fix"),
     [
         ("python3.11-venv", "install -y -qq --no-install-recommends python3.11-venv'"),
         ("", "FORGE_PY"),
     ],
 )
-def test_an_old_python_gets_its_cure(launch, offered, cure):
+def test_the_error_for_an_old_python_says_what_to_install(launch, offered, fix):
     apt = f"#!/bin/sh\necho {offered}"
     done = launch("render", "--json", python3="#!/bin/sh\nexit 1", apt_get=apt, apt_cache=apt)
-    assert done.returncode == 3 and cure in json.loads(done.stdout)["fix"] and cure in done.stderr
+    assert done.returncode == 3 and fix in json.loads(done.stdout)["fix"] and fix in done.stderr
 
 
 def test_a_keyring_that_ends_with_bullseye_is_refused_before_any_download(
@@ -86,7 +86,7 @@ def test_a_keyring_that_ends_with_bullseye_is_refused_before_any_download(
     host.demand_basics(forge.cache, offline=True)
 
 
-def test_what_compiles_nothing_needs_neither_x86_64_nor_a_host_package(tmp_path):
+def test_commands_that_compile_nothing_need_neither_x86_64_nor_a_host_package(tmp_path):
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin/bash").symlink_to(shutil.which("bash"))
     np.save(tmp_path / "a.npy", np.arange(4.0))
@@ -109,8 +109,10 @@ def test_what_compiles_nothing_needs_neither_x86_64_nor_a_host_package(tmp_path)
     assert "x86-64 Linux machine" in done.stderr and "apt-get" not in done.stderr
 
 
-def test_what_reads_no_model_needs_no_litert_which_a_32_bit_pi_lacks(tmp_path):
-    write_files(tmp_path, {"absent/ai_edge_litert.py": "raise ModuleNotFoundError", "a.txt": "1 2"})
+def test_commands_that_read_no_model_work_without_the_packages_that_a_32_bit_pi_lacks(tmp_path):
+    for name in ("ai_edge_litert", "capstone", "soundfile", "soxr"):
+        write_files(tmp_path, {f"absent/{name}.py": f"raise ModuleNotFoundError(name={name!r})"})
+    (tmp_path / "a.txt").write_text("1 2")
     (tmp_path / "x.log").write_text("write: No space left on device\n")
     (tmp_path / "m.tflite").write_bytes(mobilenet("float", width=0.25, size=32))
     path = os.pathsep.join([str(tmp_path / "absent"), os.environ.get("PYTHONPATH", "")])
@@ -121,4 +123,8 @@ def test_what_reads_no_model_needs_no_litert_which_a_32_bit_pi_lacks(tmp_path):
         "compare --expected a.txt --actual a.txt": 0,
         "inspect --model m.tflite": 3,
     }.items():
-        run_forge(*arguments.split(), cwd=tmp_path, env={"PYTHONPATH": path}, expect=status)
+        env = os.environ | {"PYTHONPATH": path}
+        command = [*PROGRAM, *arguments.split()]
+        done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+        assert done.returncode == status, done.stderr
+    assert "32-bit system" in done.stderr

@@ -1,4 +1,4 @@
-"""A lock outlives its origin, where another has the same files."""
+"""A lock still works after its origin is gone, if another origin has the same files."""
 
 import hashlib
 from dataclasses import replace
@@ -49,7 +49,7 @@ def after_the_upload(forge, archive, tmp_path):
     return lose
 
 
-def test_a_repacked_archive_serves_and_is_no_drift(forge, archive, after_the_upload):
+def test_a_repacked_archive_is_accepted_and_is_not_drift(forge, archive, after_the_upload):
     newer = archive("newer.tar", FILES | {"a.c": "long a;"})
     repacked = archive("repacked.tar", FILES | {"pictures/two.png": "2"})
     tree, locked = after_the_upload(newer, repacked)
@@ -58,7 +58,7 @@ def test_a_repacked_archive_serves_and_is_no_drift(forge, archive, after_the_upl
     assert not list(component_changes([locked], [used]))
 
 
-def test_a_commit_serves_in_place_of_an_archive(forge, after_the_upload, tmp_path):
+def test_a_commit_is_accepted_in_place_of_an_archive(forge, after_the_upload, tmp_path):
     repository = write_files(tmp_path / "repository", FILES)
     for command in (["init"], ["add", "."], ["commit", "-m", "One"]):
         git(repository, *command)
@@ -96,7 +96,7 @@ def test_an_origin_of_another_release_is_listed_with_its_own_version(forge, arch
     assert ensure_tree(forge, "lib", tree, []).component.version == "2.0"
 
 
-def test_other_files_never_serve(forge, archive, after_the_upload):
+def test_an_origin_with_other_files_is_never_accepted(forge, archive, after_the_upload):
     tree, locked = after_the_upload(archive("newer.tar", FILES | {"b.c": ""}, version="2.0"))
     with pytest.raises(Unavailable, match=r"(?s)first\.tar.*newer\.tar has other files"):
         locked_tree(forge, tree, [], locked)
@@ -105,7 +105,7 @@ def test_other_files_never_serve(forge, archive, after_the_upload):
     assert "changed from 1.0 " in change and " to 2.0 " in change
 
 
-def test_a_lock_without_a_content_keeps_to_its_checksum(forge, archive, after_the_upload):
+def test_a_lock_without_a_content_digest_requires_its_checksum(forge, archive, after_the_upload):
     tree, locked = after_the_upload(archive("repacked.tar", FILES))
     with pytest.raises(Unavailable, match="run `lock` again"):
         locked_tree(forge, tree, [], locked.model_copy(update={"content": ""}))

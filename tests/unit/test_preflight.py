@@ -111,7 +111,7 @@ def small(forge, server):
     return load_variant(forge.catalog, "small")
 
 
-def test_no_host_is_asked_offline_or_for_what_is_at_hand(forge, server, small, tmp_path):
+def test_no_host_is_asked_offline_or_for_a_local_file(forge, server, small, tmp_path):
     with pytest.raises(EnvironmentFault, match="offline"):
         demand_downloads(replace(forge, offline=True), small, ResolveOptions())
     demand_downloads(forge, small, ResolveOptions({"a": tmp_path}))

@@ -1,3 +1,5 @@
+"""Loading profiles: inheritance, overrides, the names that they refer to, and error messages."""
+
 import json
 
 import jsonschema
@@ -8,10 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.profiles import load, problems
 
-from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
+from tflite_forge.config.catalog import BUILTIN_ROOT, FOLDERS, Catalog
+from tflite_forge.config.matrix import MatrixFile
 from tflite_forge.config.merge import merge, normalise
-from tflite_forge.config.platforms import Platform
+from tflite_forge.config.platforms import Board, Platform
 from tflite_forge.config.schema import profile_schema
+from tflite_forge.config.site import Site
 from tflite_forge.config.variant import load_every_variant, load_variant
 from tflite_forge.config.yaml_files import Node, Place, parse
 
@@ -76,7 +80,7 @@ def test_an_error_in_a_parent_names_the_parent(forge):
     assert found == ["parent.yaml:3: unknown key 'linkops'. Did you mean 'linkopts'?"]
 
 
-def test_a_cycle_is_spelt_out(forge):
+def test_a_cycle_is_shown_in_the_error(forge):
     found = problems(forge, "extends: a\n", a="extends: b\n", b="extends: a\n")
     assert found == ["b.yaml:1: inheritance cycle: a -> b -> a."]
 
@@ -165,3 +169,33 @@ def test_the_shipped_schema_is_current_and_fits_the_profiles():
 def test_every_platform_reads_back_as_a_manifest_stores_it():
     for variant in load_every_variant(Catalog(BUILTIN_ROOT)):
         assert Platform.model_validate_json(variant.platform.model_dump_json()) == variant.platform
+
+
+@pytest.mark.parametrize(
+    ("name", "core"),
+    [("rpi-zero2", "cortex-a53"), ("RPi400", "cortex-a72"), ("rpi-cm5", "cortex-a76")],
+)
+def test_a_board_is_found_by_an_alias(forge, name, core):
+    assert load(forge, f"extends: rpi3\nboard: {name}\n").platform.cpu.core == core
+
+
+def test_a_mistyped_alias_is_suggested_and_no_two_boards_share_a_name(forge):
+    assert "Did you mean 'rpi-zero2w'?" in problems(forge, "extends: rpi3\nboard: pi-zero2w\n")[0]
+    names = [name for it in forge.catalog.every(Board) for name in (it.name, *it.aliases)]
+    assert len(names) == len(set(names))
+
+
+def test_sizes_take_decimal_and_binary_units_and_nothing_else():
+    sizes = {"2.5MB": 2_500_000, "2.5 m": 2_500_000, "20GiB": 20 << 30, "1Ki": 1024, "7": 7}
+    assert {it: Site(cache_limit=it).cache_limit for it in sizes} == sizes
+    for text in ("1,5MB", "1MB more", "-1MB", "1Mbit", "1.2.3", "9" * 400):
+        with pytest.raises(pydantic.ValidationError, match="is not a size"):
+            Site(cache_limit=text)
+
+
+def test_every_key_of_every_file_has_a_description():
+    for kind in (*FOLDERS, Site, MatrixFile):
+        schema = kind.model_json_schema()
+        for model in (schema, *schema.get("$defs", {}).values()):
+            keys = model.get("properties", {})
+            assert {key for key, it in keys.items() if "description" not in it} <= {"name"}

@@ -58,7 +58,7 @@ SPELLINGS = [
     f"-H 'Authorization: Bearer {SECRET}'",
     f"Authorization: Bearer {FIRST}\n{SECOND}",
 ]
-# How a value may be written under a key, rightly or not.
+# Ways to write a value under a key, both valid and invalid.
 SHAPES = ["{k}: {q}", "{k}: {v}", "{k}: [{q}, {q}]", "{k}: {{{q}: {q}}}", "{k}: {{http: {q}}}"]
 SHAPES += ["{k}:{v}: 1", "{k}={v}", "{k}s: {q}", "{k}: 1\n{q}: 1\n{q}: 2"]
 
@@ -139,7 +139,7 @@ def test_no_proxy_repeats_its_password(forge, monkeypatch):
         "--remote_header=Authorization=Bearer a==",
     ],
 )
-def test_a_header_may_be_spelt_as_bazel_curl_or_yaml_has_it(tmp_path, written):
+def test_a_header_may_have_the_syntax_of_bazel_curl_or_yaml(tmp_path, written):
     (tmp_path / "site.yaml").write_text(f"remote_header: {written}")
     assert load_site(tmp_path).remote_header == "Authorization=Bearer a=="
 
@@ -207,7 +207,7 @@ def test_a_diagnosis_does_not_repeat_a_header_in_a_log(forge, tmp_path):
     assert option in found.excerpt and not shows_the_secret(repr(found))
 
 
-def test_a_refusal_still_says_where_and_what(tmp_path):
+def test_a_site_error_still_names_the_line_and_the_key(tmp_path):
     (tmp_path / "site.yaml").write_text("jobs: many\nremote_chache: x\nremote_executor: http://a")
     with pytest.raises(ForgeError) as caught:
         load_site(tmp_path)
@@ -232,7 +232,7 @@ def test_text_without_a_secret_is_left_alone(text):
 
 @contextmanager
 def mirror(cache, files=()):
-    """Notes each request's login, and what a kill at that moment would leave in the cache."""
+    """Records each request's login, and any secret that is in the cache at that moment."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):

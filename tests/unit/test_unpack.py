@@ -22,7 +22,7 @@ def make_tar(path, *members):
     return path
 
 
-def test_the_top_folder_goes_and_links_stay(tmp_path):
+def test_the_top_folder_is_dropped_and_links_are_kept(tmp_path):
     members = [
         ("t/a/run", b"x"),
         ("t/b", tarfile.SYMTYPE, "a/run"),
@@ -66,7 +66,7 @@ def test_a_bomb_is_refused_before_it_is_written(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("length", [0, 20, 3000])
-def test_a_cut_archive_is_named(tmp_path, length):
+def test_a_truncated_archive_is_refused_by_name(tmp_path, length):
     archive = make_tar(tmp_path / "f", ("t/a", str(list(range(9000))).encode()))
     archive.write_bytes(archive.read_bytes()[:length])
     with pytest.raises(InputError, match=r"f\.tar\.gz is not a whole"):

@@ -97,7 +97,7 @@ class Catalog:
         return paths
 
     def _board_aliases(self) -> dict[str, str]:
-        aliases = {}
+        aliases: dict[str, str] = {}
         for name in self.names(Board):
             # A broken board file is reported when that board is asked for.
             with suppress(ConfigError):

@@ -49,7 +49,7 @@ def _size_in_bytes(value: object) -> object:
     if not isinstance(value, str):
         return value
     # ByteSize alone ignores trailing text, so it would read "1,5MB" as 1 byte.
-    if size := re.fullmatch(r"([\d.]+ *(?:[kmgt]i?)?)b?", value.strip().lower()):
+    if size := re.fullmatch(r"(\d+(?:\.\d+)? *(?:[kmgt]i?)?)b?", value.strip().lower()):
         with suppress(ValidationError, OverflowError):
             return int(TypeAdapter(ByteSize).validate_python(f"{size[1]}b"))
     raise ValueError(f"{value!r} is not a size such as 800kB, 2.5MB or 20GiB")
