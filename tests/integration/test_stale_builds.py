@@ -147,6 +147,20 @@ def test_files_that_only_a_flag_or_a_link_names_are_inputs(tiny):
     assert "include/app/app.h" not in changed
 
 
+def test_an_incremental_build_equals_a_clean_one(tiny):
+    # These are edited separately, since an edited source would relink the library anyway.
+    link_inputs = ("linker script", "linker options", "linked licence")
+    project = Editable(tiny)
+    previous = project.shipped()
+    for kinds in ([it for it in project.KINDS if it not in link_inputs], link_inputs):
+        for kind in kinds:
+            project.edit(kind, 1)
+        incremental = project.shipped()
+        assert incremental["lib/libapp.so"] != previous["lib/libapp.so"]
+        previous = incremental
+    assert incremental == project.shipped_by_a_clean_build()
+
+
 @pytest.mark.slow
 @pytest.mark.nightly
 def test_after_random_edits_a_build_equals_a_clean_one(tiny):

@@ -24,6 +24,7 @@ def unique():
 
 
 @on_every_engine
+@pytest.mark.quick
 def test_a_build_from_profile_to_running_program(tiny, engine_name):
     summary = tiny.build("--engine", engine_name, "--set", unique())
     assert tiny.answer(summary) == 42
