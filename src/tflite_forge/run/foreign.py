@@ -36,11 +36,10 @@ class ForeignLibrary:
     file: ShippedFile
     # The library and the libraries that it needs from its own folder, by path on the device.
     files: dict[str, Path]
-    has_xnnpack: bool
     # A forge_runner to use, in place of one that is compiled on demand.
     runner: Path | None
     # The delegates that it contains.
-    delegates: tuple[str, ...] = ()
+    delegates: tuple[str, ...]
 
     @classmethod
     def open(
@@ -69,7 +68,7 @@ class ForeignLibrary:
         )
         files = _neighbours(path, elf, platform) | {name: path}
         exported = _exported_delegates(elf, forge.catalog)
-        return cls(platform, file, files, "xnnpack" in exported, runner, exported)
+        return cls(platform, file, files, runner, exported)
 
     @classmethod
     def _from_wheel(
@@ -91,7 +90,7 @@ class ForeignLibrary:
         defaults = [it for it in forge.catalog.every(Delegate) if it.use.python_default]
         found = find_features(subjects, defaults)
         contained = tuple(delegate.name for delegate in defaults if found.get(delegate.name))
-        return cls(platform, file, {name: wheel.path}, "xnnpack" in contained, None, contained)
+        return cls(platform, file, {name: wheel.path}, None, contained)
 
     @property
     def digests(self) -> dict[str, str]:
@@ -103,7 +102,7 @@ class ForeignLibrary:
             self.files | ({RUNNER: self.runner} if self.runner else {}),
             {self.file.role: self.file},
             {delegate.name: delegate for delegate in catalog.every(Delegate)},
-            self.delegates or (("xnnpack",) if self.has_xnnpack else ()),
+            self.delegates,
             RUNNER if self.runner else "",
             need_search_path=self.file.role != "wheel",
         )
