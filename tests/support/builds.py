@@ -13,17 +13,17 @@ from tflite_forge.run.drivers.products import open_driver
 
 
 @functools.cache
-def built(profile):
-    """The artifacts of a built-in profile, in the checkout's artifacts folder."""
+def built(profile, *overrides):
+    """Builds a built-in profile into the checkout's artifacts folder, and returns its artifacts."""
     forge = Forge(Catalog(BUILTIN_ROOT), Cache.from_environment())
     # One at a time, since profiles that share objects would otherwise both compile them.
     with forge.cache.locked(forge.cache.area("test-inputs") / "real-builds"):
-        return build(forge, BuildRequest(profile, checks=False)).artifacts
+        return build(forge, BuildRequest(profile, overrides, checks=False)).artifacts
 
 
 @contextmanager
 def c_library(forge, profile="host", device="local", packages=()):
-    """The driver of that build's C library."""
+    """Yields the driver of the profile's C library, installed on the device."""
     binaries = Binaries.of_build(built(profile), forge.catalog)
     with open_device(forge, device, binaries.platform, packages=packages) as session:
         yield open_driver(binaries.install(session), "tflite-c")
