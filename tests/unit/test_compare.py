@@ -197,6 +197,8 @@ REFUSED = {
     "gap.csv": (b"1,,2", "missing between"),
     "gap-semicolons.csv": (b"1;;2", "missing between"),
     "gap-quoted.csv": (b'"1","","2"', "missing between"),
+    "gap-first.csv": (b",2\n3,4", "csv:1: a value is missing"),
+    "gap-last.csv": (b"1;2\n3;", "csv:2: a value is missing"),
     "gap.tsv": (b"1\t\t2", "missing between"),
     "comma-quoted.csv": (b'"1,5","2"', "csv:1: '1,5' has a decimal comma"),
     "comma-alone.csv": (b"1;2\n3,5", "csv:2: .* decimal comma"),
@@ -223,6 +225,7 @@ TABLES = {
     "savetxt.txt": "# layer 3, run 1\n# [2, 3]\n1.5 -2 3\n4 5 6 # last\n#\n",
     "headings.csv": 'sep=;\nOutput 0;;\n"class 0";b;c\n1.5;-2;3\n4;5;6\n',
     "typographic.tsv": "1.5\t\N{MINUS SIGN}2\t3\n4\t5\t6\n",
+    "empty-column.csv": "1.5,-2,3,\n4,5,6,\n",
     "aligned.txt": "1.5\t\t-2\t\t3\n4\t\t5\t\t6\n",
 }
 

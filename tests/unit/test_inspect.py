@@ -11,6 +11,7 @@ from support.stand_ins import artifact_folder
 
 from tflite_forge.build.manifest import Artifacts
 from tflite_forge.models.builder import ModelBuilder, options
+from tflite_forge.models.cases.inputs import seeded_inputs
 from tflite_forge.models.format.reader import BUILTIN_NAMES, read_model
 from tflite_forge.models.generate.networks import smoke_model
 from tflite_forge.models.inspect.delegation import GRAPH_RULES, OPERATOR_RULES
@@ -229,11 +230,20 @@ def test_only_relevant_delegates_are_analysed(tmp_path, requested, built, analys
     assert needs_fp16_analysis(analysed, requested) == fp16
 
 
-def test_the_fast_kernels_measure_the_same_peaks_as_the_reference(tmp_path):
-    image = np.random.default_rng(0).uniform(-1, 1, (1, 16, 16, 3)).astype(np.float32)
-    jobs = [ReferenceJob(save(tmp_path, smoke_model("float")), [image], "peaks")]
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: smoke_model("float"),
+        lambda: case_models.dense("float16"),
+        case_models.running_sum,
+    ],
+    ids=["float", "fp16 weights", "variables"],
+)
+def test_the_fast_kernels_measure_the_same_peaks_as_the_reference(tmp_path, make):
+    model = read_model(save(tmp_path, make()))
+    jobs = [ReferenceJob(model.path, seeded_inputs(model), "peaks")]
     [fast], [reference] = run_fast(jobs), run_reference(jobs)
-    assert len(fast.peaks) > 10 and fast.peaks == pytest.approx(reference.peaks, rel=1e-4)
+    assert len(fast.peaks) > 2 and fast.peaks == pytest.approx(reference.peaks, rel=1e-4)
 
 
 def test_a_model_with_variables_is_observed_after_its_steps(tmp_path):

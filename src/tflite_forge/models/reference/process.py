@@ -18,9 +18,9 @@ from tflite_forge.base import processes
 from tflite_forge.base.errors import EnvironmentFault, ForgeError, InputError
 from tflite_forge.base.files import write_atomically
 from tflite_forge.models.format.entry_points import read_entered
-from tflite_forge.models.format.graph import Array
-from tflite_forge.models.reference.litert import REFUSALS, Kernels
-from tflite_forge.models.reference.mixed_kernels import Faults, open_interpreter
+from tflite_forge.models.format.graph import Array, ModelFile
+from tflite_forge.models.reference.litert import REFUSALS, Interpreter, Kernels
+from tflite_forge.models.reference.mixed_kernels import Faults, Submodel, open_interpreter
 
 TIMEOUT_SECONDS = 1800
 
@@ -71,14 +71,12 @@ def run_reference(jobs: Sequence[ReferenceJob]) -> list[ReferenceAnswer]:
 
 
 def run_fast(jobs: Sequence[ReferenceJob]) -> list[ReferenceAnswer]:
-    """Runs jobs on the optimised kernels, for when only magnitudes and shapes matter.
+    """Runs jobs on XNNPACK, for when only magnitudes and shapes matter.
 
-    XNNPACK is not used, because it hides the inner tensors. If the optimised kernels refuse the
-    model or crash, the reference kernels are used instead.
+    If it refuses the model or crashes, the reference kernels are used instead.
     """
     try:
-        kernels: Kernels = "BUILTIN_WITHOUT_DEFAULT_DELEGATES"
-        return run_reference([replace(job, kernels=kernels) for job in jobs])
+        return run_reference([replace(job, kernels="BUILTIN") for job in jobs])
     except ReferenceRefused:
         return run_reference(jobs)
 
@@ -86,24 +84,38 @@ def run_fast(jobs: Sequence[ReferenceJob]) -> list[ReferenceAnswer]:
 def _run_job(job: ReferenceJob) -> ReferenceAnswer:
     """Runs in the child process."""
     model, content = read_entered(job.model, job.signature)
-    interpreter = open_interpreter(model, content, job.faults, job.kernels)
+    graph, kernels = model.main, job.kernels
+    if kernels == "BUILTIN" and model.stateful:
+        # XNNPACK does not expose the values of variables.
+        kernels = "BUILTIN_WITHOUT_DEFAULT_DELEGATES"
+    interpreter = open_interpreter(model, content, job.faults, kernels)
     for inputs in job.earlier:
         interpreter.invoke(inputs)
     result = ReferenceAnswer(interpreter.invoke(job.inputs))
     if job.keep == "nothing":
         return result
-    graph = model.main
+    # XNNPACK may never write a tensor that is computed only from constants.
+    constants = _computed_constants(model) if kernels == "BUILTIN" else {}
     for index in [*(it.index for it in graph.inputs), *graph.producers]:
         if index >= 0 and graph.tensors[index].readable:
             # LiteRT refuses to read an empty tensor.
             with suppress(ValueError):
-                values = interpreter.read(index)
+                values = constants[index] if index in constants else interpreter.read(index)
                 result.shapes[index] = values.shape
                 if values.dtype.kind == "f":
                     result.peaks[index] = _peak(values)
                 if job.keep == "values":
                     result.values[index] = values
     return result
+
+
+def _computed_constants(model: ModelFile) -> dict[int, Array]:
+    """The tensors that are computed only from constants, such as unpacked weights, by index."""
+    if not (operators := model.main.ancestors(*model.main.fixed)):
+        return {}
+    part = Submodel(model, operators)
+    values = Interpreter(part.content).invoke([])
+    return {tensor.index: it for tensor, it in zip(part.outputs, values, strict=True)}
 
 
 def _peak(values: Array) -> float:

@@ -71,11 +71,12 @@ def _check_data_size(stream: io.BytesIO) -> None:
     sizes were never filled in as empty, so the size is changed to "until the end of the file".
     """
     data, start = stream.getbuffer(), stream.tell()
+    magic = bytes(data[:4])
 
     def number(at: int, size: int = 4) -> int:
-        return int.from_bytes(data[at : at + size], "big" if data[:4] == b"RIFX" else "little")
+        return int.from_bytes(data[at : at + size], "big" if magic == b"RIFX" else "little")
 
-    declared = number(28, 8) if data[:4] == b"RF64" else number(start - 4)
+    declared = number(28, 8) if magic == b"RF64" else number(start - 4)
     if declared == 0 and number(4) + 8 <= start:
         data[start - 4 : start] = b"\xff" * 4
     elif declared < _UNKNOWN_SIZE and (missing := start + declared - len(data)) > 0:

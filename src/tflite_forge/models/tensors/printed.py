@@ -55,9 +55,9 @@ def read_printed_numbers(path: Path) -> tuple[Array, tuple[int, ...]]:
     """
     lines = _data_lines(path)
     numbers: list[float] = []
-    row_lengths = set()
+    lengths: dict[int, int] = {}
     for number, words in _rows(path, lines):
-        row_lengths.add(len(words))
+        lengths[number] = len(words)
         numbers += (_parse(word, path, number) for word in words)
     if not numbers:
         raise InputError(f"{path} holds no numbers.")
@@ -66,7 +66,9 @@ def read_printed_numbers(path: Path) -> tuple[Array, tuple[int, ...]]:
     if "[" in text:
         layout = _bracket_layout(text, values.size)
     else:
-        width = row_lengths.pop() if len(row_lengths) == 1 else values.size
+        _check_outer_cells(path, lines, lengths)
+        widths = set(lengths.values())
+        width = widths.pop() if len(widths) == 1 else values.size
         layout = (values.size // width, width)
     return _as_integers_if_whole(path, lines, values), tuple(it for it in layout if it != 1)
 
@@ -113,6 +115,16 @@ def _rows(path: Path, lines: list[str]) -> Iterator[tuple[int, list[str]]]:
             )
         if words := [it.strip('" ') for it in _WORD.findall(line)]:
             yield number, [_BOOLEANS.get(it.lower(), it) for it in words]
+
+
+def _check_outer_cells(path: Path, lines: list[str], lengths: dict[int, int]) -> None:
+    """Refuses a table row that is shorter than others because its first or last cell is empty."""
+    if path.suffix.lower() not in _TABLE_SUFFIXES:
+        return
+    open_ended = {at for at in lengths if re.search(r"^ *[,;\t]|[,;\t] *$", lines[at - 1])}
+    width = max((length for at, length in lengths.items() if at not in open_ended), default=0)
+    if short := [at for at in open_ended if lengths[at] < width]:
+        raise InputError(f"{path}:{min(short)}: a value is missing at the start or end of the row.")
 
 
 def _parse(word: str, path: Path, line: int) -> float:
