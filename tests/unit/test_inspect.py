@@ -153,7 +153,7 @@ def test_operators_that_a_build_lacks(tmp_path, model, kept, reason):
 
 def test_a_lacking_build_fails_and_names_stay_text(tmp_path):
     path = save(tmp_path, fault_models.single_operator(HOSTILE, custom=True))
-    build = artifact_folder(tmp_path / "small", {})
+    build = artifact_folder(tmp_path / "small", {}, delegates=("gpu",))
     result = run_forge("inspect", "--model", path, "--profile", build, expect=1)
     assert "small lacks 1 operator" in result.stdout and "only constants" in result.stdout
     assert "\x1b" not in result.stdout + result.stderr
