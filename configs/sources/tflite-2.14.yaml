@@ -152,7 +152,7 @@ trees:
         sha256: 4cc3cbd933b28131d2a34edc54f76af9fb41bc490af5eae1a5bd3cd07ea90708
       - git: https://github.com/Maratyszcza/pthreadpool.git
         commit: 560c60d342a76076f0557a3946924c6478470044
-    patches: [pthreadpool-threads-after-fork.patch]
+    patches: [pthreadpool-threads-after-fork.patch, pthreadpool-no-spin-on-shared-cores.patch]
   fxdiv:
     path: forge/repos/FXdiv/source
     version: 0.0~git20200417.b408327
