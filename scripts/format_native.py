@@ -15,7 +15,7 @@ import rattler
 
 from tflite_forge.base.files import remove
 from tflite_forge.config.forge import Forge
-from tflite_forge.resolve.network.mirror_logins import conda_access
+from  import conda_access
 from tflite_forge.resolve.store import stored
 
 ROOT = Path(__file__).resolve().parents[1]

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 from support.cli import run_forge
+from support.compile import compile_binary, run_in_image
 from support.tiny import git, write_files
 
 from tflite_forge.base.errors import InputError
@@ -111,3 +112,28 @@ def test_a_git_origin_gives_the_files_of_debians_archive(shared_forge, forge, tm
     second = ensure_tree(forge, name, tree.model_copy(update={"origins": (stand_in,)}), patches)
     first = ensure_tree(shared_forge, name, tree, patches)
     assert tree_digest(second.folder) == tree_digest(first.folder)
+
+
+# Prints whether a pool spins on one core: first with one thread, and then with two.
+SPINS = """
+#include <sched.h>
+#include <stdio.h>
+#include "threadpool-object.h"
+int main(void) {
+  cpu_set_t cores;
+  CPU_ZERO(&cores);
+  CPU_SET(sched_getcpu(), &cores);
+  if (sched_setaffinity(0, sizeof cores, &cores)) return 1;
+  for (int threads = 1; threads <= 2; threads++)
+    printf("%d", pthreadpool_create(threads)->spin_iterations > 0);
+}
+"""
+
+
+def test_a_thread_pool_does_not_spin_with_more_threads_than_cores(inputs, tmp_path):
+    trees = {it.component.name: it.folder for it in inputs.trees}
+    for name in ("fxdiv", "pthreadpool"):
+        lay(trees[name], tmp_path, shutil.copyfile)
+    flags = ("-D_GNU_SOURCE", "-Iinclude", "-Isrc", "src/memory.c", "src/pthreads.c")
+    compile_binary(tmp_path / "spins", SPINS, *flags, arch="x86_64")
+    assert run_in_image(tmp_path, "./spins") == (0, "10")
