@@ -139,7 +139,7 @@ def test_a_damaged_cache_entry_is_recreated(project):
     )
     (inputs.trees[0].folder / "tiny/forty.cc").write_text("int forty() { return 400; }\n")
     result = project.run("build", "--profile", "tiny", "--json", "--skip-checks", expect=0)
-    assert "is damaged, and is made again" in result.stderr
+    assert "is damaged, and will be recreated" in result.stderr
     assert project.answer(json.loads(result.stdout)) == 42
 
 

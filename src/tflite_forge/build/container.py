@@ -39,20 +39,17 @@ class Builder(ABC):
     plan: BuildPlan
     inputs: Inputs
     work: Path
-    uses_caches: bool = True
+    # The operators and tensor types that a selective build keeps.
+    operators: Collection[str] | None
+    tensor_types: Collection[str]
+    uses_caches: bool
 
     # Whether the container may write into the source trees.
     writes_to_trees: ClassVar[bool]
 
     @abstractmethod
-    def prepare_workspace(
-        self,
-        operators: Collection[str] | None = None,
-        tensor_types: Collection[str] = (),
-        *,
-        for_shell: bool = False,
-    ) -> None:
-        """Lays out the workspace unless it is current. The arguments make a selective build."""
+    def prepare_workspace(self, *, for_shell: bool = False) -> None:
+        """Lays out the workspace unless it is current."""
 
     @abstractmethod
     def run_bazel(self, engine: Engine, log: Path, *, in_one_step: bool = False) -> dict[str, int]:

@@ -4,14 +4,14 @@ import json
 import os
 import posixpath
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from tflite_forge.base.files import confined, walk, write_atomically
 from tflite_forge.build.container import Builder
 from tflite_forge.build.driver import bazel_run
-from tflite_forge.build.workspace import Layout, flag_file_digests
+from tflite_forge.build.workspace import create_workspace, flag_file_digests, has_key, workspace_key
 from tflite_forge.config.sources import Merging, as_c_rows
 from tflite_forge.diagnose.diagnosis import Diagnosis
 from tflite_forge.engine.base import Engine
@@ -27,24 +27,13 @@ _INCLUDED_NAME = re.compile(rb'^\s*#\s*include\s*["<]([^">]+)', re.MULTILINE)
 class LeanBuilder(Builder):
     writes_to_trees = False
 
-    def prepare_workspace(
-        self,
-        operators: Collection[str] | None = None,
-        tensor_types: Collection[str] = (),
-        *,
-        for_shell: bool = False,
-    ) -> None:
+    def prepare_workspace(self, *, for_shell: bool = False) -> None:
         plan = self.plan
         # The stamps cover files that flags name. A scoped macro names only files that Bazel tracks.
         flags = [flag.text for flag in plan.flags if not flag.global_form]
-        depends_on = [compiler_settings(plan.variant), flags, plan.merges]
-        layout = Layout(self, operators, tensor_types, depends_on)
-        if layout.is_current() and Stored(layout.folder).is_intact():
-            return
-        selection = {"operators": sorted(operators or ()), "tensor_types": sorted(tensor_types)}
-        with layout.create() as (workspace, unneeded):
-            self._write_settings(workspace, unneeded, selection if layout.is_pruned else {})
-            self._write_stamps(workspace)
+        key = workspace_key(self, compiler_settings(plan.variant), flags, plan.merges)
+        if not (has_key(self, key) and Stored(self.trees.parent).is_intact()):
+            create_workspace(self, key, self._write_settings)
 
     def run_bazel(self, engine: Engine, log: Path, *, in_one_step: bool = False) -> dict[str, int]:
         with bazel_run(self, engine, log) as run:
@@ -66,15 +55,17 @@ class LeanBuilder(Builder):
             fixes.append("If two files clash, --set tuning.merge_units=false compiles them apart.")
         return fixes
 
-    def _write_settings(
-        self, workspace: Path, unneeded: list[str], selection: dict[str, list[str]]
-    ) -> None:
+    def _write_settings(self, workspace: Path, unneeded: list[str]) -> None:
         """Writes the generated files that our Starlark and C++ in the workspace read."""
         plan, source = self.plan, self.plan.variant.source
         repositories = [it.name for it in sorted(confined(workspace, _REPOSITORIES).glob("*/"))]
         for name in repositories:
             path = confined(workspace, f"{_REPOSITORIES}/{name}/WORKSPACE")
             write_atomically(path, f"workspace(name = {json.dumps(name)})\n")
+        selection = {}
+        if self.operators and self.tensor_types and source.pruning:
+            selection["operators"] = sorted(self.operators)
+            selection["tensor_types"] = sorted(self.tensor_types)
         merging = source.merging or Merging()
         units, options = self._units(workspace, merging)
         settings = {
@@ -95,6 +86,7 @@ class LeanBuilder(Builder):
         write_atomically(confined(workspace, "forge/settings.bzl"), f"SETTINGS = {text}\n")
         rows = "".join(map(as_c_rows, source.operands))
         write_atomically(confined(workspace, "forge/fixes/operand_rows.inc"), rows)
+        self._write_stamps(workspace)
 
     def _write_stamps(self, workspace: Path) -> None:
         """Writes digests of what Bazel does not track, as inputs of every compile and link."""

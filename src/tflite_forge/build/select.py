@@ -1,5 +1,6 @@
 """Chooses the builder for a source's mode."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 from tflite_forge.build.container import Builder
@@ -13,6 +14,14 @@ _BUILDERS: dict[str, type[Builder]] = {"lean": LeanBuilder, "upstream": Upstream
 
 
 def new_builder(
-    forge: Forge, plan: BuildPlan, inputs: Inputs, work: Path, *, uses_caches: bool = True
+    forge: Forge,
+    plan: BuildPlan,
+    inputs: Inputs,
+    work: Path,
+    operators: Collection[str] | None = None,
+    tensor_types: Collection[str] = (),
+    *,
+    uses_caches: bool = True,
 ) -> Builder:
-    return _BUILDERS[plan.variant.source.mode](forge, plan, inputs, work, uses_caches)
+    builder = _BUILDERS[plan.variant.source.mode]
+    return builder(forge, plan, inputs, work, operators, tensor_types, uses_caches)

@@ -4,7 +4,7 @@ Bazel first downloads the dependencies, and then compiles in a second run withou
 """
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from pathlib import Path
 
 from tflite_forge.base.credentials import served_from_memory
@@ -13,7 +13,7 @@ from tflite_forge.base.files import remove, user_path, value_digest, write_atomi
 from tflite_forge.build import mirroring
 from tflite_forge.build.container import Builder
 from tflite_forge.build.driver import BazelRun, bazel_run
-from tflite_forge.build.workspace import Layout, flag_file_digests
+from tflite_forge.build.workspace import create_workspace, flag_file_digests, has_key, workspace_key
 from tflite_forge.config.fields import version_tuple
 from tflite_forge.diagnose.diagnosis import Diagnosis
 from tflite_forge.engine.base import Engine, Job, Mount
@@ -26,21 +26,13 @@ _SDK_SETTING = re.compile(r"^.*ANDROID_(SDK_|BUILD_TOOLS_).*\n", re.MULTILINE)
 class UpstreamBuilder(Builder):
     writes_to_trees = True
 
-    def prepare_workspace(
-        self,
-        operators: Collection[str] | None = None,
-        tensor_types: Collection[str] = (),
-        *,
-        for_shell: bool = False,
-    ) -> None:
+    def prepare_workspace(self, *, for_shell: bool = False) -> None:
         """Edits made in a shell are kept for later shells, but never reach a build."""
-        depends_on = [self.plan.configure_env, self.plan.variant.toolchain.name]
-        layout = Layout(self, operators, tensor_types, depends_on)
+        key = workspace_key(self, self.plan.configure_env, self.plan.variant.toolchain.name)
         # ./configure and Bazel write into the trees, so the seal cannot reveal an edit.
-        edited = layout.folder / "edited"
-        if not layout.is_current() or (edited.exists() and not for_shell):
-            with layout.create():
-                pass
+        edited = self.trees.parent / "edited"
+        if not has_key(self, key) or (edited.exists() and not for_shell):
+            create_workspace(self, key)
         if for_shell:
             edited.touch()
 

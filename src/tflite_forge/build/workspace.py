@@ -5,9 +5,7 @@ import posixpath
 import re
 import shlex
 import shutil
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Callable
 from pathlib import Path
 
 from tflite_forge.base.files import (
@@ -32,101 +30,86 @@ _WORD = re.compile(r"[^\s=,@:'\"]+")
 _SHORT_OPTION = re.compile(r"^-(include|imacros|[A-Z])")
 
 
-@dataclass(frozen=True)
-class Layout:
-    """The part of a workspace that lean and upstream builds have in common."""
+def workspace_key(builder: Builder, *extra: object) -> str:
+    """A digest of all that the workspace depends on, with the builder's own values in `extra`."""
+    plan, inputs = builder.plan, builder.inputs
+    return value_digest(
+        [
+            [(component.title, component.digest) for component in inputs.components],
+            # A tree that was unpacked again has new files to link to.
+            [tree.folder.stat().st_mtime_ns for tree in (*inputs.trees, *inputs.overlays)],
+            [root.path.stat().st_mtime_ns for root in inputs.pythons.values()],
+            plan.variant.source.model_dump(mode="json"),
+            {name: it.model_dump() for name, it in plan.variant.profile.custom_ops.items()},
+            [(output.label, output.file) for output in plan.outputs],
+            None if builder.operators is None else sorted(builder.operators),
+            sorted(builder.tensor_types),
+            extra,
+        ]
+    )
 
-    builder: Builder
-    # The operators and tensor types that a selective build keeps.
-    operators: Collection[str] | None
-    tensor_types: Collection[str]
-    # Further values that the builder's own files in the workspace depend on.
-    depends_on: object = None
 
-    @property
-    def folder(self) -> Path:
-        """Holds the trees, and the files that record their state."""
-        return self.builder.trees.parent
+def has_key(builder: Builder, key: str) -> bool:
+    """Whether the existing workspace was created with this key."""
+    marker = builder.trees.parent / "key"
+    return marker.is_file() and marker.read_text() == key
 
-    @property
-    def is_pruned(self) -> bool:
-        source = self.builder.plan.variant.source
-        return bool(self.operators and self.tensor_types and source.pruning)
 
-    def is_current(self) -> bool:
-        """Whether the folder was laid out from the same inputs."""
-        marker = self.folder / "key"
-        return marker.is_file() and marker.read_text() == self._key()
+def create_workspace(
+    builder: Builder, key: str, add_files: Callable[[Path, list[str]], None] | None = None
+) -> None:
+    """Lays out a new workspace, which replaces the old one only when it is complete.
 
-    @contextmanager
-    def create(self) -> Iterator[tuple[Path, list[str]]]:
-        """Lays out a new folder, which replaces the old one when the block ends.
+    `add_files` gets the new workspace and the kernel files that a selective build does not need.
+    """
+    plan, inputs, operators = builder.plan, builder.inputs, builder.operators
+    source = plan.variant.source
+    with staged_folder(builder.trees.parent) as staging:
+        root = staging / builder.trees.name
+        _lay_trees(builder, root)
+        workspace, unneeded = root / source.workspace, []
+        if operators is not None:
+            stock = set(operators) - plan.variant.profile.custom_ops.keys()
+            unneeded = selective.keep_only(workspace, source, stock)
+        add_custom_ops(workspace, plan.variant, inputs.overlays)
+        if operators and builder.tensor_types:
+            selective.prune(workspace, source, operators, builder.tensor_types)
+        if add_files:
+            add_files(workspace, unneeded)
+        if source.status:
+            _write_status_script(root, plan, inputs)
+        (staging / "key").write_text(key)
+        Stored(staging).seal()
 
-        Yields the new workspace and the kernel files that a selective build does not need.
-        """
-        plan, inputs, key = self.builder.plan, self.builder.inputs, self._key()
-        source = plan.variant.source
-        with staged_folder(self.folder) as staging:
-            root = staging / "root"
-            self._lay_trees(root)
-            workspace, unneeded = root / source.workspace, []
-            if self.operators is not None:
-                stock = set(self.operators) - plan.variant.profile.custom_ops.keys()
-                unneeded = selective.keep_only(workspace, source, stock)
-            add_custom_ops(workspace, plan.variant, inputs.overlays)
-            if self.is_pruned:
-                selective.prune(workspace, source, self.operators or (), self.tensor_types)
-            yield workspace, unneeded
-            if source.status:
-                _write_status_script(root, plan, inputs)
-            (staging / "key").write_text(key)
-            Stored(staging).seal()
 
-    def _key(self) -> str:
-        plan, inputs = self.builder.plan, self.builder.inputs
-        return value_digest(
-            [
-                [(component.title, component.digest) for component in inputs.components],
-                # A tree that was unpacked again has new files to link to.
-                [tree.folder.stat().st_mtime_ns for tree in (*inputs.trees, *inputs.overlays)],
-                [root.path.stat().st_mtime_ns for root in inputs.pythons.values()],
-                plan.variant.source.model_dump(mode="json"),
-                {name: it.model_dump() for name, it in plan.variant.profile.custom_ops.items()},
-                [(output.label, output.file) for output in plan.outputs],
-                None if self.operators is None else sorted(self.operators),
-                sorted(self.tensor_types),
-                self.depends_on,
-            ]
-        )
-
-    def _lay_trees(self, root: Path) -> None:
-        variant, inputs = self.builder.plan.variant, self.builder.inputs
-        source = variant.source
-        # Trees that are mounted read-only can share their files with the cache.
-        place = shutil.copy2 if self.builder.writes_to_trees else os.link
-        for tree in inputs.trees:
-            lay(tree.folder, confined(root, tree.path), place)
-        present = {tree.path for tree in inputs.trees}
-        absent = [tree.path for tree in source.trees.values() if tree.path not in present]
-        for copy, original in source.copies.items():
-            if not any(copy.startswith(f"{path}/") for path in absent):
-                if not (root / original).is_file():
-                    location = variant.place("source", "copies", copy)
-                    raise refusal(location, f"the source has no {original}.")
-                write_atomically(confined(root, copy), (root / original).read_bytes())
-        for layer in inputs.layers:
-            layer.copy_into(confined(root, source.workspace))
-        for version, headers in inputs.pythons.items():
-            folder, usr = confined(root, f"forge/python/{version}"), headers.path / "usr"
-            lay(usr / "include", folder / "include", place)
-            lay(next(usr.rglob("numpy/arrayobject.h")).parents[1], folder / "numpy", place)
-        for link, target in source.links.items():
-            if confined(root, link).is_symlink() or not (root / link).exists():
-                remove(root / link)
-                (root / link).symlink_to(os.path.relpath(root / target, (root / link).parent))
-        # Outer overlays come first, because their order in the profile is not in the input key.
-        for overlay in sorted(inputs.overlays, key=lambda it: Path(it.path).parts):
-            lay(overlay.folder, confined(root, overlay.path), place)
+def _lay_trees(builder: Builder, root: Path) -> None:
+    variant, inputs = builder.plan.variant, builder.inputs
+    source = variant.source
+    # Trees that are mounted read-only can share their files with the cache.
+    place = shutil.copy2 if builder.writes_to_trees else os.link
+    for tree in inputs.trees:
+        lay(tree.folder, confined(root, tree.path), place)
+    present = {tree.path for tree in inputs.trees}
+    absent = [tree.path for tree in source.trees.values() if tree.path not in present]
+    for copy, original in source.copies.items():
+        if not any(copy.startswith(f"{path}/") for path in absent):
+            if not (root / original).is_file():
+                location = variant.place("source", "copies", copy)
+                raise refusal(location, f"the source has no {original}.")
+            write_atomically(confined(root, copy), (root / original).read_bytes())
+    for layer in inputs.layers:
+        layer.copy_into(confined(root, source.workspace))
+    for version, headers in inputs.pythons.items():
+        folder, usr = confined(root, f"forge/python/{version}"), headers.path / "usr"
+        lay(usr / "include", folder / "include", place)
+        lay(next(usr.rglob("numpy/arrayobject.h")).parents[1], folder / "numpy", place)
+    for link, target in source.links.items():
+        if confined(root, link).is_symlink() or not (root / link).exists():
+            remove(root / link)
+            (root / link).symlink_to(os.path.relpath(root / target, (root / link).parent))
+    # Outer overlays come first, because their order in the profile is not in the input key.
+    for overlay in sorted(inputs.overlays, key=lambda it: Path(it.path).parts):
+        lay(overlay.folder, confined(root, overlay.path), place)
 
 
 def _write_status_script(root: Path, plan: BuildPlan, inputs: Inputs) -> None:

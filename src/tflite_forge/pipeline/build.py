@@ -178,12 +178,14 @@ def _compile(
         declared = declared_manifest(variant)
     plan = make_plan(variant, inputs.choices)
     work = work_folder(forge, plan)
-    builder = new_builder(forge, plan, inputs, work, uses_caches=not request.from_scratch)
+    operators, types = declared.operators, declared.tensor_types
+    uses_caches = not request.from_scratch
+    builder = new_builder(forge, plan, inputs, work, operators, types, uses_caches=uses_caches)
     with forge.cache.locked(work, forge.reporter):
         with stage("workspace"):
             if request.from_scratch:
                 remove(work)
-            builder.prepare_workspace(declared.operators, declared.tensor_types)
+            builder.prepare_workspace()
         if mode_of(variant.source).needs_preflight:
             demand_room(forge, variant, engine)
             if request.checks:

@@ -63,9 +63,10 @@ def open_workspace(
     plan = make_plan(variant, inputs.choices)
     work = work_folder(forge, plan)
     with in_use(forge, inputs), forge.cache.locked(work, forge.reporter):
-        builder = new_builder(forge, plan, repaired(forge, variant, how, inputs), work)
+        inputs = repaired(forge, variant, how, inputs)
         operators, types = model_operators(variant), model_tensor_types(variant)
-        builder.prepare_workspace(operators, types, for_shell=for_shell)
+        builder = new_builder(forge, plan, inputs, work, operators, types)
+        builder.prepare_workspace(for_shell=for_shell)
         yield builder
 
 

@@ -16,10 +16,7 @@ from tflite_forge.config.products import Product
 from tflite_forge.config.profile import of_audit
 from tflite_forge.config.variant import Variant
 from tflite_forge.engine.base import Engine
-from tflite_forge.pipeline.prepare import (
-    BUILT_MARK,
-    open_workspace,
-)
+from tflite_forge.pipeline.prepare import BUILT_MARK, open_workspace
 from tflite_forge.plan.plan import BuildPlan, Output
 from tflite_forge.resolve.inputs import ResolveOptions
 
