@@ -20,7 +20,7 @@ from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.inspect.run import inspect_model
 from tflite_forge.models.tensors.causes import causes_in_values
 from tflite_forge.models.tensors.from_files import compare_files
-from tflite_forge.models.tensors.tolerances import Limits
+from tflite_forge.request.checking import CompareRequest, InspectRequest
 from tflite_forge.verify.bench.from_logs import read_logs
 
 Work = Callable[[], object]
@@ -28,14 +28,15 @@ Work = Callable[[], object]
 
 def inspecting(folder: Path, operators: int) -> Work:
     path = fault_models.save(folder, fault_models.chain(*["ABS", "ZEROS_LIKE"] * (operators // 2)))
-    return lambda: inspect_model(read_model(path))
+    return lambda: inspect_model(read_model(path), InspectRequest(model=path, static=True))
 
 
 def comparing(folder: Path, values: int) -> Work:
     files = folder / "expected.npy", folder / "actual.npy"
     for seed, file in enumerate(files):
         np.save(file, np.random.RandomState(seed).rand(values // 100, 100).astype(np.float32))
-    return lambda: [(it.evidence(), causes_in_values(it)) for it in compare_files(*files, Limits())]
+    request = CompareRequest(expected=files[0], actual=files[1])
+    return lambda: [(it.evidence(), causes_in_values(it)) for it in compare_files(request)]
 
 
 def reading(folder: Path, runs: int) -> Work:

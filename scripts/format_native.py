@@ -12,11 +12,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import rattler
+from tflite_forge.resolve.network.mirror_logins import conda_access
 
 from tflite_forge.base.files import remove
 from tflite_forge.config.forge import Forge
-from tflite_forge.resolve.store import stored
-from tflite_forge.resolve.tools.bazel import _conda_access
+from tflite_forge.resolve.store import ensure_entry
 
 ROOT = Path(__file__).resolve().parents[1]
 FOLDERS = ("examples", "native", "tests/support", "tests/upstream", "toolchains")
@@ -32,7 +32,7 @@ def buildifier() -> Path:
     forge = Forge.open(project=ROOT)
 
     async def install(folder: Path) -> None:
-        channel, client = _conda_access(forge.site.conda_mirror or "conda-forge")
+        channel, client = conda_access(forge.site.conda_mirror or "conda-forge")
         records = await rattler.solve(
             [channel],
             [f"buildifier=={BUILDIFIER_VERSION}[sha256={BUILDIFIER_SHA256}]"],
@@ -46,7 +46,7 @@ def buildifier() -> Path:
         remove(packages)
 
     name = f"buildifier-{BUILDIFIER_VERSION}"
-    entry = stored(forge, "test-inputs", name, lambda folder: asyncio.run(install(folder)))
+    entry = ensure_entry(forge, "test-inputs", name, lambda folder: asyncio.run(install(folder)))
     return entry.path / "env/bin/buildifier"
 
 

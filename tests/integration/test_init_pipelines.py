@@ -53,7 +53,7 @@ class Runner:
         assert done.returncode == 0, (done.stdout + done.stderr).decode()
         return done.stdout.decode()
 
-    def demand_results(self, cached):
+    def require_results(self, cached):
         assert 'name="sdk"' in (self.checkout / "artifacts/junit.xml").read_text()
         assert (self.checkout / "releases/v1.0/SHA256SUMS").is_file()
         assert git(self.checkout, "status", "--porcelain") == ""
@@ -84,7 +84,7 @@ def test_the_github_workflow_releases_a_tag(runner, tmp_path):
         runner.run(step["run"])
         runner.env["PATH"] = ":".join([*added.read_text().splitlines(), runner.env["PATH"]])
     [cache] = [it for it in job["steps"] if it.get("uses", "").startswith("actions/cache")]
-    runner.demand_results(cache["with"]["path"].split())
+    runner.require_results(cache["with"]["path"].split())
 
 
 @pytest.mark.slow
@@ -99,5 +99,5 @@ def test_the_gitlab_job_releases_a_tag_on_the_lowest_versions_that_we_support(ru
     runner.env |= {"GITLAB_CI": "true", "CI_COMMIT_TAG": "v1.0"}
     runner.env["PIP_CONSTRAINT"] = str(tmp_path / "lowest.txt")
     runner.run("\n".join([*job["before_script"], *job["script"]]))
-    runner.demand_results(job["cache"]["paths"])
+    runner.require_results(job["cache"]["paths"])
     assert "cyclonedx-python-lib==11.6" in runner.run(".forge/venv/bin/pip freeze")

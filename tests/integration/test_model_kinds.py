@@ -8,23 +8,19 @@ from support import case_models, fault_models
 from support.builds import built
 from support.cli import run_forge
 from support.fault_models import save
+from support.requests import parity_report, smoke_request
 from support.stand_ins import copy_of, with_first_runner, without_role
 
 from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.build.manifest import Artifacts
-from tflite_forge.models.cases.case import CaseSettings
-from tflite_forge.models.format.reader import read_model
-from tflite_forge.verify.parity.report import ParityRequest
-from tflite_forge.verify.parity.run import run_parity
-from tflite_forge.verify.setups import Choices
-from tflite_forge.verify.smoke import SmokeRequest, smoke_artifacts
+from tflite_forge.verify.smoke.run import smoke_artifacts
 
 pytestmark = pytest.mark.slow
 
 KINDS = {
     "resource variable": (case_models.running_sum, {}),
-    "variable tensor": (fault_models.counter, {"steps": 5}),
-    "strings": (case_models.word_embeddings, {"steps": 2}),
+    "variable tensor": (fault_models.counter, {"invokes": 5}),
+    "strings": (case_models.word_embeddings, {"invokes": 2}),
     "dynamic shape": (case_models.frames, {"shapes": ["1,64"]}),
     "fp16 weights": (lambda: case_models.dense("float16"), {}),
 }
@@ -37,36 +33,37 @@ def states(record):
 @pytest.mark.parametrize("kind", KINDS)
 def test_each_kind_passes_and_wrong_weights_fail(shared_forge, tmp_path, kind):
     make, settings = KINDS[kind]
-    path, settings, build = save(tmp_path, make()), CaseSettings(**settings), built("host")
+    path, build = save(tmp_path, make()), built("host")
     for wrong, wanted in ((False, "passed"), (True, "failed")):
-        request = SmokeRequest(path, wrong_weights=wrong, settings=settings)
+        request = smoke_request(path, wrong_weights=wrong, **settings)
         found = states(smoke_artifacts(shared_forge, build, "", request))
         assert {state for name, state in found.items() if "builtin" in name} == {wanted}
         assert len(found) == 4 and set(found.values()) <= {wanted, "skipped"}
-    request = ParityRequest(read_model(path), settings=settings)
-    assert run_parity(shared_forge, [build], request).state == "passed"
+    assert parity_report(shared_forge, [build], path, **settings).state == "passed"
 
 
 @pytest.mark.parametrize("wrong_weights", [False, True])
 def test_a_model_that_gives_only_nan_passes_nothing(shared_forge, tmp_path, wrong_weights):
     path = save(tmp_path, case_models.dense_then("LOG", -1e30))
-    request = SmokeRequest(path, wrong_weights=wrong_weights)
+    request = smoke_request(path, wrong_weights=wrong_weights)
     record = smoke_artifacts(shared_forge, built("host"), "", request)
     assert {check.state for check in record.checks} == {"unable"}
 
 
 def test_a_delegate_gets_the_chosen_shape_and_not_the_stored_one(shared_forge, tmp_path):
-    path, settings = save(tmp_path, case_models.frames()), CaseSettings(["1,64"])
-    request = SmokeRequest(path, delegates=("xnnpack",), settings=settings)
+    path = save(tmp_path, case_models.frames())
+    request = smoke_request(path, delegates="xnnpack", shapes="1,64")
     record = smoke_artifacts(shared_forge, built("host"), "", request)
     assert set(states(record).values()) == {"passed"}
 
 
 def test_a_dynamic_tensor_fails_only_a_delegate_that_was_asked_for(shared_forge, tmp_path):
-    model = read_model(save(tmp_path, fault_models.mixed_ports()))
+    model = save(tmp_path, fault_models.mixed_ports())
     for delegates, wanted in (((), "skipped"), (("xnnpack",), "failed")):
-        request = ParityRequest(model, choices=Choices(delegates), reduce_into=tmp_path / "out")
-        report = run_parity(shared_forge, [built("host")], request)
+        reducing = {"reduce": True, "reduce_into": tmp_path / "out"}
+        report = parity_report(
+            shared_forge, [built("host")], model, delegates=delegates, **reducing
+        )
         assert report.trials[-1].state == wanted and not report.reduced
     assert [cause.kind for cause, _ in report.findings()] == ["dynamic_tensor"]
 
@@ -92,8 +89,8 @@ def test_expected_outputs_of_several_steps_reach_both_products(
         sums[wrong_step] += 1
     np.save(tmp_path / "in.npy", inputs)
     np.save(tmp_path / "out.npy", sums)
-    settings = CaseSettings(files=[f"{tmp_path}/in.npy"], expected=[f"{tmp_path}/out.npy"])
-    request = SmokeRequest(save(tmp_path, case_models.running_sum()), settings=settings)
+    files = {"inputs": tmp_path / "in.npy", "expected": tmp_path / "out.npy"}
+    request = smoke_request(save(tmp_path, case_models.running_sum()), **files)
     found = states(smoke_artifacts(shared_forge, built("host"), "", request))
     # benchmark_model runs only the first step.
     assert "".join(state[0] for name, state in found.items() if "builtin" in name) == wanted
@@ -114,7 +111,7 @@ def test_the_three_commands_take_a_signature_and_input_files(tmp_path):
 
 def test_a_runner_from_the_first_release_is_refused(shared_forge, tmp_path):
     build = Artifacts.open(with_first_runner(copy_of(built("host"), tmp_path)))
-    request = SmokeRequest(save(tmp_path, case_models.running_sum()))
+    request = smoke_request(save(tmp_path, case_models.running_sum()))
     with pytest.raises(EnvironmentFault, match=r"forge_runner is too old(?s:.*)Build the profile"):
         smoke_artifacts(shared_forge, build, "", request)
 

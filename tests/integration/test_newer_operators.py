@@ -5,6 +5,7 @@ from support import case_models, newer_models
 from support.builds import built
 from support.cli import run_forge
 from support.fault_models import save
+from support.requests import parity_report
 
 from tflite_forge.device.select import open_counter, open_device
 from tflite_forge.models.cases.inputs import seeded_inputs
@@ -13,9 +14,6 @@ from tflite_forge.run.binaries import Binaries
 from tflite_forge.run.counting import counted_run
 from tflite_forge.run.drivers.products import open_driver
 from tflite_forge.run.setups import DEFAULT, Setup, Workload
-from tflite_forge.verify.parity.report import ParityRequest
-from tflite_forge.verify.parity.run import run_parity
-from tflite_forge.verify.setups import Choices
 
 pytestmark = pytest.mark.slow
 
@@ -38,10 +36,8 @@ MODELS = {
 @pytest.mark.parametrize("profiles", PROFILES)
 @pytest.mark.parametrize("name", MODELS)
 def test_every_architecture_agrees_with_the_reference(shared_forge, tmp_path, name, profiles):
-    request = ParityRequest(
-        read_model(save(tmp_path, MODELS[name]())), choices=Choices(threads=(1, 3)), runs=2
-    )
-    report = run_parity(shared_forge, [built(it) for it in profiles], request)
+    path, builds = save(tmp_path, MODELS[name]()), [built(it) for it in profiles]
+    report = parity_report(shared_forge, builds, path, threads=(1, 3), runs=2)
     assert report.state == "passed", [(it.setup, it.state) for it in report.trials]
 
 

@@ -24,7 +24,7 @@ from support.wheels import published_wheel
 from tflite_forge.base.files import file_digest
 from tflite_forge.base.processes import run
 from tflite_forge.device.select import open_device
-from tflite_forge.models.generate.sample import Sample, Value
+from tflite_forge.models.generate.sample import RandomGraph, Value
 from tflite_forge.run.python import PYTHON_PACKAGES, DevicePython
 
 pytestmark = pytest.mark.slow
@@ -187,7 +187,7 @@ def test_a_forked_child_runs_on_four_threads_and_the_reference_kernels_are_right
     shared_forge, tmp_path
 ):
     names = ("wide_float_layer", "wide_int8_layer", "int8_sum")
-    sample = Sample.side_by_side([known_faults.RIGHT[name] for name in names])
+    sample = RandomGraph.side_by_side([known_faults.RIGHT[name] for name in names])
     np.savez(tmp_path / "inputs.npz", *(it.stored for it in sample.inputs))
     files = {"user.py": USER.with_name("forking_user.py"), "model.tflite": sample.model}
     platform = built(PROFILE).manifest.platform

@@ -8,7 +8,7 @@ from support.compile import compile_binary, run_in_image
 from support.tiny import git, write_files
 
 from tflite_forge.base.errors import InputError
-from tflite_forge.base.files import lay, tree_digest
+from tflite_forge.base.files import copy_tree_over, tree_digest
 from tflite_forge.build.selective import keep_only
 from tflite_forge.config.catalog import BUILTIN_ROOT
 from tflite_forge.config.sources import Origin
@@ -87,7 +87,7 @@ def test_a_selective_build_keeps_what_its_operators_need(shared_forge, inputs, t
 
     def left_out(*operators):
         only = [kernels, source.operator_registry]
-        lay(inputs.trees[0].folder, tmp_path, shutil.copyfile, only=only)
+        copy_tree_over(inputs.trees[0].folder, tmp_path, shutil.copyfile, only=only)
         return {path.removeprefix(f"{kernels}/") for path in keep_only(tmp_path, source, operators)}
 
     assert {"lstm.cc", "lstm_eval.cc", "mfcc.cc", "add.cc"} <= left_out("CONV_2D")
@@ -133,7 +133,7 @@ int main(void) {
 def test_a_thread_pool_does_not_spin_with_more_threads_than_cores(inputs, tmp_path):
     trees = {it.component.name: it.folder for it in inputs.trees}
     for name in ("fxdiv", "pthreadpool"):
-        lay(trees[name], tmp_path, shutil.copyfile)
+        copy_tree_over(trees[name], tmp_path, shutil.copyfile)
     flags = ("-D_GNU_SOURCE", "-Iinclude", "-Isrc", "src/memory.c", "src/pthreads.c")
     compile_binary(tmp_path / "spins", SPINS, *flags, arch="x86_64")
     assert run_in_image(tmp_path, "./spins") == (0, "10")

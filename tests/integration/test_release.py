@@ -208,7 +208,7 @@ def test_an_unresolved_failure_is_reported_and_can_be_withdrawn(project):
     save_result(project, "failed", model="a")
     save_result(project, "passed", model="b")
     page, strict = project.folder / "releases/v1/report.html", (*RELEASE, "--require", "parity")
-    assert "STANDING FAILURE" in project.run(*RELEASE, expect=0).stdout
+    assert "UNRESOLVED FAILURE" in project.run(*RELEASE, expect=0).stdout
     assert "Unresolved failure" in page.read_text()
     [build] = json.loads(project.run(*RELEASE, "--json", expect=0).stdout)["builds"]
     assert [it["question"] for it in build["standing_failures"]] == [{"model": "a"}]
@@ -219,7 +219,7 @@ def test_an_unresolved_failure_is_reported_and_can_be_withdrawn(project):
     project.run(*shlex.split(hint)[1:-1], "<b>retired</b> model", expect=0)
     assert not (project.folder / "releases/untagged").exists()
     text = project.run(*strict, expect=0).stdout
-    assert "because: <b>retired</b> model" in text and "STANDING" not in text
+    assert "because: <b>retired</b> model" in text and "UNRESOLVED" not in text
     assert "&lt;b&gt;retired" in page.read_text() and "Unresolved failure" not in page.read_text()
     [build] = json.loads((page.parent / "release.json").read_text())["builds"]
     assert [it["withdrawn"] for it in build["withdrawn"]] == ["<b>retired</b> model"]
@@ -237,7 +237,7 @@ def test_a_failure_that_lands_after_the_gate_stops_the_release(project):
 
 def test_a_failure_outlives_rebuilds_and_build_says_so(project):
     save_result(project, "failed", "smoke", delegate="nnapi")
-    assert "STANDING FAILURE" in project.run("build", "--profile", "sdk", expect=0).stdout
+    assert "UNRESOLVED FAILURE" in project.run("build", "--profile", "sdk", expect=0).stdout
     profile = project.folder / "configs/profiles/sdk.yaml"
     text = profile.read_text()
     profile.write_text(text + "size_budgets: {tiny: 1kB}\n")

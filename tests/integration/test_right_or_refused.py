@@ -17,7 +17,7 @@ from tflite_forge.models.format.graph import Quantization
 from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.generate.draft import RECIPES
 from tflite_forge.models.generate.generator import KINDS, one_operator
-from tflite_forge.models.generate.sample import Sample, Value
+from tflite_forge.models.generate.sample import RandomGraph, Value
 from tflite_forge.models.inspect.support import build_gaps
 from tflite_forge.run.binaries import Binaries
 from tflite_forge.run.counting import counted_run
@@ -114,7 +114,7 @@ def retyped(sample, kind):
         return Value(np.zeros(value.shape, np.float32), kind.removeprefix("q"), how)
 
     inputs, outputs = (tuple(map(change, side)) for side in (node.inputs, node.outputs))
-    return Sample((replace(node, inputs=inputs, outputs=outputs),))
+    return RandomGraph((replace(node, inputs=inputs, outputs=outputs),))
 
 
 def is_data(value):
@@ -142,7 +142,7 @@ def test_the_table_of_operands_is_true_of_the_library(shared_forge, tmp_path):
 
 def test_a_node_that_xnnpack_will_not_take_leaves_it_the_others(shared_forge):
     names = ("requantized_by_300", "transposed int32 [1, 0]", "hybrid_batch 4", "small_logistic")
-    sample = Sample.side_by_side([known_faults.RIGHT[name] for name in names])
+    sample = RandomGraph.side_by_side([known_faults.RIGHT[name] for name in names])
     with c_library(shared_forge) as driver:
         for delegate in (DEFAULT, "xnnpack"):
             result = run(driver, sample, delegate=delegate)
@@ -166,7 +166,7 @@ def test_weights_that_change_are_not_taken_from_a_cache(shared_forge, name):
 
 
 def test_each_subgraph_keeps_its_unpacked_constants(shared_forge):
-    sample = Sample(known_faults.RIGHT["unpacked_constant_as_output"].nodes)
+    sample = RandomGraph(known_faults.RIGHT["unpacked_constant_as_output"].nodes)
     whole, other = (schema.ModelT.InitFromPackedBuf(sample.model) for _ in range(2))
     next(it for it in other.subgraphs[0].tensors if it.buffer).buffer = len(whole.buffers)
     whole.buffers.append(schema.BufferT(data=np.full(8, 99, np.float16).view(np.uint8)))

@@ -20,13 +20,12 @@ from tflite_forge.models.builder import ModelBuilder, options
 from tflite_forge.models.cases.inputs import seeded_inputs
 from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.generate.networks import KINDS, smoke_model
-from tflite_forge.records.results import load_records
+from tflite_forge.records.history import load_records
 from tflite_forge.run.binaries import Binaries
 from tflite_forge.run.drivers.products import open_driver
-from tflite_forge.run.setups import Setup
+from tflite_forge.run.setups import Setup, Workload
 from tflite_forge.verify.graphs import find_fault
-from tflite_forge.verify.inference import Backend, TfliteLibrary
-from tflite_forge.verify.smoke import smoke_artifacts
+from tflite_forge.verify.smoke.run import smoke_artifacts
 
 # An external delegate that hands out the library's own XNNPACK delegate.
 PLUGIN = """
@@ -190,16 +189,16 @@ def test_an_external_delegate_gets_its_options_and_is_counted(shared_forge, tmp_
     plugin = compile_binary(tmp_path / "plugin.so", PLUGIN, "-shared", "-fPIC")
     (tmp_path / "float.tflite").write_bytes(smoke_model("float"))
     model, artifacts = read_model(tmp_path / "float.tflite"), built("rpi3-ruy")
+    binaries = Binaries.of_build(artifacts, shared_forge.catalog)
+    setup, workload = Setup(delegate="external"), Workload(model.path, [seeded_inputs(model)])
     with open_device(shared_forge, "", artifacts.manifest.platform) as device:
-        library = TfliteLibrary.from_artifacts(device, artifacts)
-        device.put({"plugin.so": plugin})
         right, wrong = (
-            library.infer(
-                model.path, seeded_inputs(model), Backend("external", "fp32", "plugin.so", given)
+            open_driver(binaries.with_plugin(plugin, given).install(device), "tflite-c").run(
+                setup, workload
             )
             for given in ({"create": "TfLiteXNNPackDelegateCreate"}, {})
         )
-    assert right.delegated_nodes == right.total_nodes == len(model.main.operators)
+    assert right.delegation.nodes == right.delegation.total == len(model.main.operators)
     assert wrong.failure.text == "the delegate cannot be created: no options"
 
 
@@ -214,8 +213,10 @@ def test_inference_resizes_inputs_repeats_and_counts_nodes(shared_forge, delegat
     inputs = list(np.random.RandomState(0).uniform(-1, 1, (2, 5, 3)).astype(np.float32))
     artifacts = built("rpi3-ruy")
     with open_device(shared_forge, "", artifacts.manifest.platform) as device:
-        library = TfliteLibrary.from_artifacts(device, artifacts)
-        result = library.infer(builder.finish([total, sign]), inputs, Backend(delegate), runs=2)
-    assert (result.failure, len(result.runs), result.delegated_nodes) == (None, 2, nodes)
-    assert np.array_equal(result.runs[1][0], inputs[0] + inputs[1])
-    assert np.array_equal(result.outputs[1], inputs[0] < inputs[1])
+        installation = Binaries.of_build(artifacts, shared_forge.catalog).install(device)
+        workload = Workload(builder.finish([total, sign]), [inputs], repeats=2)
+        run = open_driver(installation, "tflite-c").run(Setup(delegate=delegate), workload)
+    delegated = run.delegation.nodes if run.delegation else 0
+    assert (run.failure, len(run.outputs), delegated) == (None, 2, nodes)
+    assert np.array_equal(run.outputs[1][0], inputs[0] + inputs[1])
+    assert np.array_equal(run.outputs[0][1], inputs[0] < inputs[1])

@@ -13,11 +13,12 @@ from tflite_forge.config.toolchains import Recipe
 from tflite_forge.device.select import open_device
 from tflite_forge.engine.base import Job, Mount
 from tflite_forge.engine.embedded import EmbeddedEngine
+from tflite_forge.request.checking import SmokeRequest
 from tflite_forge.resolve.sources.layers import runner_sources
 from tflite_forge.resolve.tools.rootfs import ensure_rootfs
-from tflite_forge.run.crashes import blame_device
+from tflite_forge.run.crashes import raise_if_device_fault
 from tflite_forge.run.foreign import ForeignLibrary
-from tflite_forge.verify.smoke import SmokeRequest, smoke_library
+from tflite_forge.verify.smoke.run import smoke_library
 
 READS_REGISTER = {
     "armv7": 'int stale; __asm__("vmov %0, s29" : "=r"(stale)); values[1] += stale',
@@ -73,10 +74,10 @@ def test_a_device_older_than_the_system_is_blamed_for_a_failed_load(shared_forge
     platform = shared_forge.catalog.platform("rpi3", "raspios-trixie", "armv7")
     refusal = "libc.so.6: version `GLIBC_2.38' not found"
     with open_device(shared_forge, "qemu", platform) as device:
-        blame_device(device, refusal)
+        raise_if_device_fault(device, refusal)
         device.too_old = "it has glibc 2.31"
         with pytest.raises(EnvironmentFault, match=r"it has glibc 2\.31: libc"):
-            blame_device(device, refusal)
+            raise_if_device_fault(device, refusal)
 
 
 def test_a_wrong_answer_fails(smoke):

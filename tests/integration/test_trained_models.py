@@ -6,12 +6,12 @@ unable, and that wrong weights fail, is the point.
 
 import pytest
 from support.litert_device import verdict
+from support.requests import inspection, model_spec
 from support.wheels import CUSTOM_OPERATORS, NEEDED_SHAPES, trained_models
 
-from tflite_forge.models.cases.case import CaseSettings, prepare_cases, why_not_runnable
+from tflite_forge.models.cases.case import prepare_cases, why_not_runnable
 from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.inspect.dynamic import first_dynamic_result
-from tflite_forge.models.inspect.run import Probe, inspect_model
 
 pytestmark = pytest.mark.slow
 
@@ -33,7 +33,7 @@ def test_only_custom_operators_and_a_missing_shape_are_refused(models):
 @pytest.mark.parametrize(("wrong_weights", "wanted"), [(False, "passed"), (True, "failed")])
 def test_one_sample_gives_a_true_verdict(models, wrong_weights, wanted):
     runnable = {
-        name: (model, CaseSettings([NEEDED_SHAPES[name]] if name in NEEDED_SHAPES else []))
+        name: (model, model_spec(shapes=NEEDED_SHAPES.get(name)))
         for name, model in models.items()
         if name not in CUSTOM_OPERATORS
     }
@@ -46,5 +46,5 @@ def test_none_is_taken_to_have_a_dynamic_tensor(models):
 
 
 def test_inspect_runs_a_streaming_wake_word(models):
-    found = inspect_model(models["pymicro_wakeword/okay_nabu"], probe=Probe())
+    found = inspection(models["pymicro_wakeword/okay_nabu"].path, static=False)
     assert found.stateful and len(found.fp16_samples) == 3

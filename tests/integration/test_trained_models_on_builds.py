@@ -2,16 +2,11 @@
 
 import pytest
 from support.builds import built
+from support.requests import inspection, parity_report, smoke_request
 from support.wheels import CUSTOM_OPERATORS, NEEDED_SHAPES, trained_models
 
 from tflite_forge.base.errors import InputError
-from tflite_forge.models.cases.case import CaseSettings
-from tflite_forge.models.format.reader import read_model
-from tflite_forge.models.inspect.run import inspect_model
-from tflite_forge.verify.parity.report import ParityRequest
-from tflite_forge.verify.parity.run import run_parity
-from tflite_forge.verify.setups import Choices
-from tflite_forge.verify.smoke import SmokeRequest, smoke_artifacts
+from tflite_forge.verify.smoke.run import smoke_artifacts
 
 pytestmark = pytest.mark.slow
 
@@ -29,18 +24,13 @@ def verdicts(forge, build, name, samples):
     """Of smoke, of parity, and of each product and delegate with wrong weights."""
     path, shapes = trained_models()[name], [NEEDED_SHAPES[name]] if name in NEEDED_SHAPES else []
     sound, faulty = (
-        smoke_artifacts(
-            forge, build, "", SmokeRequest(path, wrong_weights=it, settings=CaseSettings(shapes))
-        )
+        smoke_artifacts(forge, build, "", smoke_request(path, wrong_weights=it, shapes=shapes))
         for it in (False, True)
     )
-    settings = CaseSettings(shapes, samples=samples)
-    request = ParityRequest(
-        read_model(path), None, Choices(threads=(3,)), runs=1, settings=settings
-    )
+    report = parity_report(forge, [build], path, shapes=shapes, samples=samples, threads=3, runs=1)
     return (
         {check.state for check in sound.checks},
-        {trial.state for trial in run_parity(forge, [build], request).trials},
+        {trial.state for trial in report.trials},
         {check.state for check in faulty.checks if not check.name.endswith("same answer")},
     )
 
@@ -61,7 +51,7 @@ def test_on_armv7(shared_forge, name):
 @pytest.mark.parametrize("profile", ["host", "rpi3-ruy"])
 def test_inspect_objects_only_to_custom_operators(profile):
     for name, path in trained_models().items():
-        found = inspect_model(read_model(path), builds=[built(profile)])
+        found = inspection(path, builds=[built(profile)])
         lacking = {operator for it in found.builds for operator in it.missing}
         assert CUSTOM_OPERATORS[name] in lacking if name in CUSTOM_OPERATORS else not lacking, name
 
@@ -72,6 +62,6 @@ def test_inspect_objects_only_to_custom_operators(profile):
 def test_the_others_are_refused_with_their_true_cause(shared_forge, name, cause):
     path, build = trained_models()[name], built("host")
     with pytest.raises(InputError, match=cause):
-        smoke_artifacts(shared_forge, build, "", SmokeRequest(path))
+        smoke_artifacts(shared_forge, build, "", smoke_request(path))
     with pytest.raises(InputError, match=cause):
-        run_parity(shared_forge, [build], ParityRequest(read_model(path)))
+        parity_report(shared_forge, [build], path)

@@ -25,7 +25,7 @@ from tflite_forge.config.variant import load_variant
 from tflite_forge.device.select import open_device
 from tflite_forge.engine.base import Job
 from tflite_forge.engine.select import open_engine
-from tflite_forge.pipeline.build import BuildRequest, build
+from tflite_forge.pipeline.build import BuildJob, build
 from tflite_forge.plan.plan import make_plan
 from tflite_forge.resolve.inputs import ResolveOptions, resolve_inputs
 from tflite_forge.resolve.tools.rootfs import ensure_rootfs
@@ -63,7 +63,7 @@ def speech_project(tmp_path, monkeypatch):
 
 def build_speech(project, profile="rpi3-linaro", *overrides, **options):
     """The test library recognises no speech, so smoke is left out."""
-    request = BuildRequest(profile, overrides, checks=False, **options)
+    request = BuildJob(profile, overrides, checks=False, **options)
     return build(open_forge(project.folder), request)
 
 

@@ -14,7 +14,7 @@ from tflite_forge.config.sources import Source
 from tflite_forge.config.variant import load_variant
 from tflite_forge.plan.plan import make_plan
 from tflite_forge.run.foreign import ForeignLibrary
-from tflite_forge.verify.smoke import smoke_library
+from tflite_forge.verify.smoke.run import smoke_library
 
 CATALOG = Catalog(BUILTIN_ROOT)
 

@@ -8,7 +8,7 @@ from tflite_forge.models.generate.draft import Draft, as_float32, snapped
 from tflite_forge.models.generate.elementwise import same
 from tflite_forge.models.generate.layers import bias, symmetric
 from tflite_forge.models.generate.oracle import ARITHMETIC, JUMPS, PRODUCT, Rounding
-from tflite_forge.models.generate.sample import Sample, Value
+from tflite_forge.models.generate.sample import RandomGraph, Value
 from tflite_forge.models.generate.scope import Scope
 
 VALID = {"padding": 1, "strideH": 1, "strideW": 1}
@@ -21,7 +21,7 @@ def _case(table, variants):
             draft = Draft(0, Scope(), dynamic=False, half=False)
             exposed = draw(draft, *variant) or ()
             name = " ".join([draw.__name__, *map(str, variant)])
-            table[name] = Sample(tuple(draft.nodes), frozenset(exposed))
+            table[name] = RandomGraph(tuple(draft.nodes), frozenset(exposed))
 
     return register
 

@@ -4,7 +4,10 @@ from tflite_forge.models.reference.litert import run_steps
 
 
 def judgements(case, kernels="BUILTIN"):
-    return [feed.judge(run_steps(feed.model, feed.steps, kernels)) for feed in case.feeds]
+    return [
+        scenario.check(run_steps(scenario.model, scenario.steps, kernels))
+        for scenario in case.scenarios
+    ]
 
 
 def verdict(case, kernels="BUILTIN"):

@@ -1,23 +1,21 @@
 """The Python API returns values, raises forge's errors, and takes what the commands take."""
 
-import inspect
 import subprocess
 import sys
 from pathlib import Path
+from typing import Annotated
 
 import pytest
+from pydantic import Field
 from support.tiny import write_files
 
 from tflite_forge import api
-from tflite_forge.api.arguments import overrides_of
-from tflite_forge.api.model_options import JudgedOptions, RunOptions, choices_of, settings_of
-from tflite_forge.cli import namespace
-from tflite_forge.cli.task import commands_of
+from tflite_forge.cli.task import Command
+from tflite_forge.config.option import Option
+from tflite_forge.request import checking
+from tflite_forge.request.checking import ParityRequest, SmokeRequest
 
 PROGRAM = Path(sys.executable).resolve()
-RENAMED = {"set": "overrides", "out": "reduce_into", "reduce": "reduce_into"}
-# For the command line alone. `offline` belongs to the Forge.
-NO_KEYWORD = {"json", "offline", "dry_run", "log", "withdraw", "reason"}
 
 
 def test_a_failed_check_is_raised_or_returned_and_nothing_is_printed(forge, capsys):
@@ -58,13 +56,29 @@ def test_a_misspelt_keyword_is_not_ignored():
         api.smoke("rpi3", atoll=1)
     with pytest.raises(TypeError, match="'atol'"):
         api.bench("rpi3", atol=1)
+    with pytest.raises(TypeError, match="'dry_run'"):
+        api.build("rpi3", dry_run=True)
 
 
 def test_python_values_mean_what_the_command_lines_texts_do():
-    plain = {"shapes": {0: (1, 8)}, "inputs": {"x": Path("a.npy")}}
-    assert settings_of(plain) == settings_of({"shapes": "0=1,8", "inputs": ["x=a.npy"]})
-    assert choices_of({"delegates": "XNNPACK"}, "fp16", 2).delegates == ("xnnpack",)
-    assert overrides_of({"features.ruy": False}) == overrides_of("features.ruy=false")
+    common = {"profiles": "rpi3", "model": "model.tflite"}
+    values = {"shapes": {0: (1, 8)}, "inputs": {"x": Path("a.npy")}, "threads": range(1, 3)}
+    values |= {"overrides": {"features.ruy": False}, "delegates": ["xnnpack"], "seed": 7}
+    texts = {"shapes": "0=1x8", "inputs": ["x=a.npy"], "threads": ["1,2"]}
+    texts |= {"overrides": "features.ruy=false", "delegates": "XNNPACK", "seed": "7"}
+    request = ParityRequest.from_keywords(**common, **values)
+    assert request == ParityRequest.parse(common | texts)
+    assert request.shapes == {"0": (1, 8)} and request.threads == (1, 2)
+
+
+def test_a_files_path_or_a_tensors_name_may_hold_an_equals_sign(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_files(tmp_path, {"lr=1/a.npy": "", "b.npy": ""})
+    given = ["lr=1/a.npy", "x=lr=1/a.npy", "y=1=b.npy", "z=absent.npy"]
+    inputs = SmokeRequest.from_keywords(profile="rpi3", inputs=given).inputs
+    assert inputs == {0: "lr=1/a.npy", "x": "lr=1/a.npy", "y=1": "b.npy", "z": "absent.npy"}
+    with pytest.raises(api.InputError, match="given twice"):
+        SmokeRequest.from_keywords(profile="rpi3", inputs=["x=b.npy", "x=b.npy"])
 
 
 def test_another_project_can_be_named(tmp_path):
@@ -75,14 +89,15 @@ def test_another_project_can_be_named(tmp_path):
         api.Forge.open(project=tmp_path / "absent")
 
 
-@pytest.mark.parametrize("name", ["build", "audit", "smoke", "parity", "bench", "release"])
-def test_each_option_of_a_command_is_a_keyword(name):
-    keywords = {*inspect.signature(getattr(api, name)).parameters}
-    if "options" in keywords:
-        keywords |= (RunOptions if name == "bench" else JudgedOptions).__annotations__.keys()
-    options = {it.flag[2:].replace("-", "_") for it in commands_of(namespace)[name].options}
-    options -= NO_KEYWORD | ({"strict"} if name == "release" else set())
-    assert [it for it in options if not {it, f"{it}s", RENAMED.get(it)} & keywords] == []
+def test_a_new_field_is_a_flag_a_keyword_and_a_line_of_help():
+    class SmokeRequest(checking.SmokeRequest):
+        warm_ups: Annotated[int, Field(ge=0), Option("Untimed runs", "2")] = 1
+
+    [argument] = [it for it in Command(SmokeRequest).get_arguments() if it.name == "warm_ups"]
+    assert argument.help == "Untimed runs. Default: 1. Example: --warm-ups 2"
+    assert SmokeRequest.from_keywords(profile="rpi3", warm_ups="3").warm_ups == 3
+    with pytest.raises(api.InputError, match="--warm-ups takes a whole number from 0 up"):
+        SmokeRequest.from_keywords(profile="rpi3", warm_ups=-1)
 
 
 def test_importing_it_loads_no_stage():

@@ -9,11 +9,12 @@ from support import case_models
 from support.case_models import WEIGHTS
 from support.fault_models import save
 from support.litert_device import verdict
+from support.requests import model_spec
 
 from tflite_forge.base.errors import InputError
 from tflite_forge.models.builder import ModelBuilder, options, serialize
 from tflite_forge.models.cases import case as cases
-from tflite_forge.models.cases.case import CaseSettings, prepare_case, prepare_cases
+from tflite_forge.models.cases.case import ArraySpec, prepare_case, prepare_cases
 from tflite_forge.models.format.editing import excerpt
 from tflite_forge.models.format.graph import Quantization
 from tflite_forge.models.format.reader import read_model
@@ -32,7 +33,7 @@ scale = Quantization.per_tensor
 @pytest.fixture
 def prepare(tmp_path):
     def run(content, *inputs, wrong_weights=False, **settings):
-        given = CaseSettings(arrays={"given": inputs} if inputs else {}, **settings)
+        given = ArraySpec(arrays={"given": inputs} if inputs else {}, **settings)
         return prepare_case(read_model(save(tmp_path, content)), given, wrong_weights=wrong_weights)
 
     return run
@@ -63,7 +64,7 @@ def break_dense_layers(monkeypatch):
 
 
 def tolerances(case):
-    return [output.tolerances["fp32"][0].name for output in case.feeds[0].outputs]
+    return [output.tolerances["fp32"][0].name for output in case.scenarios[0].outputs]
 
 
 def test_a_tensor_that_litert_overwrites_too_early_keeps_its_values(prepare):
@@ -80,10 +81,10 @@ def test_a_tensor_that_litert_overwrites_too_early_keeps_its_values(prepare):
     factors = builder.constant("factors", np.full((3, 2, 4), 5, np.float32))
     scaled = then("MUL", [reshaped(rows, 3, 2, 4), factors], [3, 2, 4], options("Mul"))
     total = then("ADD", [reshaped(scaled, 3, 8), rows], [3, 8], options("Add"))
-    [feed] = (case := prepare(builder.finish([total]))).feeds
-    values = -feed.steps[0][0].reshape(3, 8)
+    [scenario] = (case := prepare(builder.finish([total]))).scenarios
+    values = -scenario.steps[0][0].reshape(3, 8)
     assert tolerances(case) == ["fp32"] and verdict(case) == "passed"
-    assert feed.judge([[6 * values]]).passed and not feed.judge([[10 * values]]).passed
+    assert scenario.check([[6 * values]]).passed and not scenario.check([[10 * values]]).passed
 
 
 def long_int16_sums():
@@ -103,7 +104,7 @@ def test_an_overflow_in_the_optimised_kernels_widens_no_tolerance(prepare):
     content, values, right = long_int16_sums()
     case = prepare(content, values)
     assert tolerances(case) == ["3 steps"] and not case.why_unable()
-    assert case.feeds[0].judge([[right.round().astype(np.int16)]]).passed
+    assert case.scenarios[0].check([[right.round().astype(np.int16)]]).passed
     assert verdict(case) == "failed" and "operator 0 (FULLY_CONNECTED)" in case.notes[0]
     assert not prepare(content).notes
 
@@ -126,7 +127,7 @@ def test_the_kernel_that_is_wrong_is_found(prepare, break_dense_layers, stored, 
     case = prepare(content)
     assert case.reference_faults == {len(case.model.main.operators) - 1: set(broken)}
     assert tolerances(case) == tolerances(sound) and not sound.reference_faults
-    assert case.feeds[0].judge(sound.feeds[0].expected).passed
+    assert case.scenarios[0].check(sound.scenarios[0].expected).passed
     assert verdict(case, broken[0]) == "failed"
 
 
@@ -135,7 +136,7 @@ def test_a_replaced_reference_serves_later_layers_and_steps(prepare, break_dense
     sound = prepare(content)
     break_dense_layers(REFERENCE)
     case = prepare(content)
-    assert case.reference_faults and case.feeds[0].judge(sound.feeds[0].expected).passed
+    assert case.reference_faults and case.scenarios[0].check(sound.scenarios[0].expected).passed
     assert verdict(prepare(content, wrong_weights=True)) == "failed"
 
 
@@ -143,9 +144,12 @@ def test_a_replaced_reference_serves_later_layers_and_steps(prepare, break_dense
 @pytest.mark.parametrize("limits", [Limits(), Limits(absolute=1e-3)])
 def test_a_disagreement_that_nothing_settles_is_unable(prepare, break_dense_layers, broken, limits):
     break_dense_layers(*broken)
-    trial = Trial(prepare(case_models.dense(), limits=limits), Setup("", "builtin", "fp32", 1))
-    [feed] = trial.case.feeds
-    trial._keep_worst(feed, feed.judge([[feed.expected[0][0] + 1]]))
+    trial = Trial(
+        prepare(case_models.dense(), atol=limits.absolute, rtol=limits.relative),
+        Setup("", "builtin", "fp32", 1),
+    )
+    [scenario] = trial.case.scenarios
+    trial._keep_worst(scenario, scenario.check([[scenario.expected[0][0] + 1]]))
     assert trial.state == "unable" and "operator 0 (FULLY_CONNECTED)" in trial.detail
 
 
@@ -155,8 +159,10 @@ def test_a_bug_that_all_kernels_share_is_found_in_float(prepare):
     source = builder.input("x", [64], "int8", scale(0.5, 20))
     result = builder.tensor("y", [64], "int8", scale(0.5, 20))
     builder.operator("NEG", [source], [result])
-    [feed] = prepare(builder.finish([result])).feeds
-    assert (feed.expected[0][0] == (40 - feed.steps[0][0].astype(int)).clip(-128, 127)).all()
+    [scenario] = prepare(builder.finish([result])).scenarios
+    assert (
+        scenario.expected[0][0] == (40 - scenario.steps[0][0].astype(int)).clip(-128, 127)
+    ).all()
 
 
 def test_an_output_that_xnnpack_leaves_unwritten_widens_no_tolerance(prepare):
@@ -175,7 +181,7 @@ def test_an_infinite_mask_is_no_disagreement(prepare):
     builder.operator("ADD", [builder.input("x", [32]), mask], [result], options("Add"))
     case = prepare(builder.finish([result]))
     assert tolerances(case) == ["fp32"] and verdict(case) == verdict(case, BUILT_IN) == "passed"
-    assert not case.feeds[0].judge([[-case.feeds[0].expected[0][0]]]).passed
+    assert not case.scenarios[0].check([[-case.scenarios[0].expected[0][0]]]).passed
 
 
 def test_steps_far_finer_than_the_inputs_overrule_no_kernel(prepare):
@@ -206,11 +212,11 @@ def test_magnified_rounding_is_no_fault_and_adds_inner_tensors(prepare):
         features = net.conv(f"conv_{number}", features, 16, size=3, relu=False)
     case = prepare(net.builder.finish([features]), samples=3)
     assert not case.reference_faults and not case.dispute and tolerances(case) != ["3 steps"]
-    assert case.feeds[-1].exposed and verdict(case) == verdict(case, BUILT_IN) == "passed"
+    assert case.scenarios[-1].exposed and verdict(case) == verdict(case, BUILT_IN) == "passed"
 
 
 def test_near_ties_allow_only_a_few_outliers():
-    labels, tolerance = np.arange(100), EXACT.with_room_for(1e38 * (np.arange(100) < 2))
+    labels, tolerance = np.arange(100), EXACT.widened_for(1e38 * (np.arange(100) < 2))
     assert compare("", labels, labels + (labels < 14), tolerance).passed
     assert compare("", labels, labels + (labels < 15), tolerance).mismatches == 15
     assert not compare("", labels, np.where(labels, labels, np.nan), tolerance).passed
@@ -218,7 +224,7 @@ def test_near_ties_allow_only_a_few_outliers():
 
 def test_a_few_large_errors_do_not_set_the_tolerance():
     right, noise, more_noise = np.random.RandomState(0).normal(size=(3, 4096))
-    tolerance = HYBRID.with_room_for(compare("", right, right + noise / 7, HYBRID).excess)
+    tolerance = HYBRID.widened_for(compare("", right, right + noise / 7, HYBRID).excess)
     assert compare("", right, right + more_noise / 7, tolerance).passed
     assert not compare("", right, right + more_noise / 2, tolerance).passed
 
@@ -243,8 +249,8 @@ def test_a_reference_kernel_that_crashes_is_replaced(prepare):
     logits = net.dense("logits", net.input("x", [1, 32]), 4000, relu=False)
     case = prepare(net.builder.finish([logits, net.softmax("y", logits, beta=0.01)]))
     assert case.reference_faults == {1: {REFERENCE}} and verdict(case) == "passed"
-    job = ReferenceJob(case.model.path, case.feeds[0].steps[0], faults=case.reference_faults)
-    assert case.feeds[0].judge([run_reference([job])[0].outputs]).passed
+    job = ReferenceJob(case.model.path, case.scenarios[0].steps[0], faults=case.reference_faults)
+    assert case.scenarios[0].check([run_reference([job])[0].outputs]).passed
 
 
 def test_an_operator_that_aborts_litert_is_named_with_its_scales(tmp_path):
@@ -257,7 +263,7 @@ def test_an_operator_that_aborts_litert_is_named_with_its_scales(tmp_path):
     builder.operator("ADD", [source, before], [result], options("Add"), version=2)
     builder.operator("MAXIMUM", [result, result], [after], version=2)
     models = (case_models.dense(), builder.finish([after]))
-    wanted = [(read_model(save(tmp_path, it, str(len(it)))), CaseSettings()) for it in models]
+    wanted = [(read_model(save(tmp_path, it, str(len(it)))), model_spec()) for it in models]
     with pytest.raises(InputError, match=r"operator 1 \(ADD\).*scale 0.25.*scale 2e-09"):
         prepare_cases(wanted)
 
@@ -266,10 +272,10 @@ def test_weights_after_the_flatbuffer_survive_every_rewrite(prepare):
     inline = case_models.dense_then("RELU6", 1e5)
     appended = case_models.with_appended_weights(inline)
     assert appended.endswith(np.float32([1e5]).tobytes()) and WEIGHTS.tobytes() in appended
-    wanted = prepare(inline).feeds[-1].expected
+    wanted = prepare(inline).scenarios[-1].expected
     case = prepare(appended)
-    assert case.feeds[-1].exposed and case.feeds[-1].judge(wanted).passed
+    assert case.scenarios[-1].exposed and case.scenarios[-1].check(wanted).passed
     model, [dense, *_] = case.model, case.model.main.operators
     part = excerpt(model, [dense], dense.inputs[:1], dense.outputs, {})
-    assert np.allclose(run_steps(part, case.feeds[0].steps)[0][0], wanted[0][1])
+    assert np.allclose(run_steps(part, case.scenarios[0].steps)[0][0], wanted[0][1])
     assert verdict(prepare(appended, wrong_weights=True)) == "failed"

@@ -13,23 +13,24 @@ from tflite_forge.base.errors import InputError
 from tflite_forge.build.manifest import Artifacts
 from tflite_forge.models.cases.inputs import seeded_inputs
 from tflite_forge.models.format.reader import read_model
+from tflite_forge.request.checking import BenchRequest
 from tflite_forge.run.benchmark_log import BenchRun, Statistics
-from tflite_forge.run.drivers.benchmark_model import input_flags, why_not_fed
-from tflite_forge.verify.bench.measure import run_bench
-from tflite_forge.verify.bench.request import BenchRequest
+from tflite_forge.run.drivers.benchmark_model import input_flags, why_inputs_unsupported
 from tflite_forge.verify.bench.results import Series
+from tflite_forge.verify.bench.run import run_bench
 from tflite_forge.verify.bench.significance import Thresholds, gate_checks, shift
-from tflite_forge.verify.setups import Choices
 
-CPU = Choices(("builtin",))
+CPU = {"delegates": "builtin"}
 
 
 @pytest.fixture
 def bench(forge, tmp_path):
-    model = read_model(save(tmp_path, fault_models.mixed_ports()))
+    model = save(tmp_path, fault_models.mixed_ports())
 
-    def run(*folders, rounds=5, **settings):
-        request = BenchRequest(model, device="local", effort={"rounds": rounds}, **settings)
+    def run(*folders, rounds=5, **options):
+        request = BenchRequest.from_keywords(
+            profiles=folders, model=model, device="local", rounds=rounds, **options
+        )
         return run_bench(forge, [Artifacts.open(folder) for folder in folders], request)[0]
 
     return run
@@ -56,8 +57,8 @@ def test_names_that_the_lists_cannot_hold_are_replaced(tmp_path):
     inputs = seeded_inputs(model)
     found = input_flags([it.name for it in model.inputs], inputs)
     assert found["input_layer"] == "input0,input1,input2" and "script" not in str(found)
-    assert not why_not_fed(inputs, frozenset(FLAGS))
-    assert "scalar" in why_not_fed(inputs, frozenset(FLAGS[:-1]))
+    assert not why_inputs_unsupported(inputs, frozenset(FLAGS))
+    assert "scalar" in why_inputs_unsupported(inputs, frozenset(FLAGS[:-1]))
 
 
 @pytest.mark.parametrize(
@@ -75,7 +76,7 @@ def test_precision_is_never_left_to_a_default(bench, tmp_path, delegate, precisi
     build = scripted_benchmark(
         tmp_path / "a", known=(*FLAGS, "use_gpu", *known), delegates=(delegate,)
     )
-    report = bench(build, rounds=1, choices=Choices((delegate,), (precision,)))
+    report = bench(build, rounds=1, delegates=delegate, precisions=precision)
     if given:
         assert given in (tmp_path / "journal").read_text().split()
     else:
@@ -84,7 +85,7 @@ def test_precision_is_never_left_to_a_default(bench, tmp_path, delegate, precisi
 
 def test_a_delegate_that_shows_no_work_gets_no_figure(bench, tmp_path):
     idle = scripted_benchmark(tmp_path / "a", delegation="XNNPACK delegate created.")
-    report = bench(idle, choices=Choices(("builtin", "xnnpack")))
+    report = bench(idle, delegates="builtin,xnnpack")
     assert [it.state for it in report.checks] == ["passed", "failed"] and len(report.timed) == 1
 
 
@@ -112,25 +113,23 @@ def test_a_binary_that_cannot_switch_xnnpack_measures_neither(bench, tmp_path):
 )
 def test_start_up_and_inference_are_gated_apart(bench, tmp_path, times, inference, initialisation):
     file = tmp_path / "baselines.json"
-    bench(scripted_benchmark(tmp_path / "old", (10_000, 500)), choices=CPU, save_baseline=file)
+    bench(scripted_benchmark(tmp_path / "old", (10_000, 500)), **CPU, save_baseline=file)
     saved = file.read_text()
     new = scripted_benchmark(tmp_path / "new", times, profile="old")
-    report = bench(new, choices=CPU, baseline=file, save_baseline=file)
+    report = bench(new, **CPU, baseline=file, save_baseline=file)
     assert states(report) == {"inference": inference, "initialisation": initialisation}
     assert (file.read_text() == saved) == (report.state == "failed")
 
 
 def test_a_baseline_holds_only_for_its_own_settings(bench, tmp_path):
     file, build = tmp_path / "baselines.json", scripted_benchmark(tmp_path / "a")
-    bench(build, choices=CPU, save_baseline=file)
-    two = Choices(("builtin",), threads=(2,))
-    report = bench(build, choices=two, baseline=file)
+    bench(build, **CPU, save_baseline=file)
+    two = CPU | {"threads": 2}
+    report = bench(build, **two, baseline=file)
     assert report.state == "unable" and "differs in threads" in report.checks[-1].detail
-    bench(build, choices=two, save_baseline=file)
+    bench(build, **two, save_baseline=file)
     file.write_text(file.read_text(), "utf-16")
-    assert (
-        bench(build, choices=Choices(("builtin",), threads=(1, 2)), baseline=file).state == "passed"
-    )
+    assert bench(build, **CPU, threads=(1, 2), baseline=file).state == "passed"
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from tflite_forge.base.cache import Cache
 from tflite_forge.base.errors import InputError
 from tflite_forge.base.files import tree_digest
 from tflite_forge.resolve.bundle import INDEX, load_bundle, write_bundle
-from tflite_forge.resolve.store import SEAL, Stored, stored
+from tflite_forge.resolve.store import SEAL, Stored, ensure_entry
 
 FUTURE = 4_102_444_800
 PIN = hashlib.sha256(b"archive").hexdigest()
@@ -28,7 +28,7 @@ def entry_with(forge, text):
         (folder / "bin/twin").hardlink_to(folder / "bin/tool")
         (folder / "link").symlink_to("bin")
 
-    return stored(forge, "bazel", "1.0-abc", make)
+    return ensure_entry(forge, "bazel", "1.0-abc", make)
 
 
 def bundled(forge, path):

@@ -4,7 +4,7 @@ import pytest
 from support.tiny import write_files
 
 from tflite_forge.base.errors import InputError
-from tflite_forge.build.manifest import Artifacts, Manifest, ShippedFile, demand_replaceable
+from tflite_forge.build.manifest import Artifacts, Manifest, ShippedFile, require_replaceable
 from tflite_forge.records.carry_over import carry_over_results
 from tflite_forge.records.history import load_records
 from tflite_forge.records.results import Check, Record
@@ -19,14 +19,14 @@ from tflite_forge.records.results import Check, Record
     ],
 )
 def test_an_own_or_empty_folder_may_be_replaced(tmp_path, files):
-    demand_replaceable(write_files(tmp_path, files))
-    demand_replaceable(tmp_path / "absent")
+    require_replaceable(write_files(tmp_path, files))
+    require_replaceable(tmp_path / "absent")
 
 
 @pytest.mark.parametrize("path", ["a", "a/notes", "a/manifest.json", "a/build.log"])
 def test_any_other_folder_is_refused(tmp_path, path):
     with pytest.raises(InputError, match="did not write"):
-        demand_replaceable(write_files(tmp_path, {path: "{}"}) / "a")
+        require_replaceable(write_files(tmp_path, {path: "{}"}) / "a")
 
 
 def checked(forge, name, runs, digest="1", board="rpi3"):

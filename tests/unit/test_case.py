@@ -1,7 +1,6 @@
 """A model and its settings as a case: inputs, steps, tolerances, wrong weights and "unable"."""
 
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,10 +10,10 @@ from support import case_models, fault_models
 from support.case_models import VOCABULARY, WEIGHTS, dense, dense_then
 from support.fault_models import save, single_operator
 from support.litert_device import judgements, verdict
+from support.requests import model_spec
 
 from tflite_forge.base.errors import InputError
 from tflite_forge.models.cases.case import (
-    CaseSettings,
     prepare_case,
     prepare_cases,
     why_not_runnable,
@@ -23,7 +22,7 @@ from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.format.strings import pack_strings, string_array, unpack_strings
 from tflite_forge.models.generate.networks import KINDS, smoke_model
 from tflite_forge.models.reference.litert import run_steps
-from tflite_forge.models.tensors.tolerances import EXACT, FP32, Limits, in_steps
+from tflite_forge.models.tensors.tolerances import EXACT, FP32, in_steps
 
 
 @pytest.fixture
@@ -31,7 +30,7 @@ def cases(tmp_path):
     """Each argument is a model's bytes, or those and its settings."""
 
     def prepare(*wanted, wrong_weights=False):
-        pairs = [it if isinstance(it, tuple) else (it, CaseSettings()) for it in wanted]
+        pairs = [it if isinstance(it, tuple) else (it, model_spec()) for it in wanted]
         read = [
             (read_model(save(tmp_path, content, f"{number}.tflite")), settings)
             for number, (content, settings) in enumerate(pairs)
@@ -44,12 +43,14 @@ def cases(tmp_path):
 def files(folder, *arrays, **settings):
     for number, array in enumerate(arrays):
         np.save(folder / f"{number}.npy", array)
-    return CaseSettings(files=[f"{folder}/{at}.npy" for at in range(len(arrays))], **settings)
+    return model_spec(inputs=[f"{folder}/{at}.npy" for at in range(len(arrays))], **settings)
 
 
 def test_the_generated_models_need_no_copy_and_no_wider_tolerance(cases):
     for case in cases(*map(smoke_model, KINDS)):
-        assert [feed.model for feed in case.feeds] == [case.model.path] and not case.notes
+        assert [scenario.model for scenario in case.scenarios] == [
+            case.model.path
+        ] and not case.notes
         assert verdict(case) == "passed" and not case.why_unable("fp16")
 
 
@@ -77,7 +78,7 @@ def test_wrong_weights_that_cannot_show_are_no_pass(cases, tmp_path):
 def test_a_saturated_output_is_judged_with_inner_tensors_too(cases):
     saturated = dense_then("RELU6", 1e5)
     [case] = cases(saturated)
-    original, exposed = case.feeds
+    original, exposed = case.scenarios
     assert original.model == case.model.path and not original.exposed
     assert [it.name for it in exposed.outputs] == ["relu6", "dense", "add"]
     assert verdict(case) == "passed"
@@ -87,20 +88,20 @@ def test_a_saturated_output_is_judged_with_inner_tensors_too(cases):
 
 def test_better_inputs_are_tried_first(cases):
     [case] = cases(dense_then("RELU", -20))
-    assert "from -16 to 16" in case.notes[0] and np.abs(case.feeds[0].steps[0][0]).max() > 1
-    assert case.feeds[0].expected[0][0].any() and verdict(case) == "passed"
+    assert "from -16 to 16" in case.notes[0] and np.abs(case.scenarios[0].steps[0][0]).max() > 1
+    assert case.scenarios[0].expected[0][0].any() and verdict(case) == "passed"
 
 
 def test_what_could_not_have_failed_is_unable(cases):
-    wide = CaseSettings(limits=Limits(absolute=1e9))
+    wide = model_spec(atol=1e9)
     reasons = {
         "constant or saturated": [dense_then("RELU", 3, gain=0), single_operator("ZEROS_LIKE")],
         "only NaN": [dense_then("SQRT", -1e6), dense_then("LOG", -30)],
         "as wide as the signal": [
             (dense(), wide),
-            (dense(), CaseSettings(limits=Limits(relative=1))),
+            (dense(), model_spec(rtol=1)),
             (dense("int8"), wide),
-            (dense("int8"), CaseSettings(limits=Limits(steps=255))),
+            (dense("int8"), model_spec(steps=255)),
             (dense_then("TANH", 0), wide),
         ],
     }
@@ -118,7 +119,7 @@ def test_a_signal_may_be_enough_for_fp32_alone(cases, tmp_path):
 
 def test_tolerances_make_room_for_sound_kernels_unless_they_are_given(cases):
     model = case_models.cancelling()
-    measured, set_by_user = cases(model, (model, CaseSettings(limits=Limits(relative=2e-4))))
+    measured, set_by_user = cases(model, (model, model_spec(rtol=2e-4)))
     assert verdict(measured) == "passed" and "x fp32" in measured.notes[0]
     assert verdict(set_by_user) == "failed"
     assert verdict(*cases(model, wrong_weights=True)) == "failed"
@@ -126,37 +127,42 @@ def test_tolerances_make_room_for_sound_kernels_unless_they_are_given(cases):
 
 def test_room_is_made_only_for_what_was_seen():
     steps = in_steps(3, 0.5)
-    assert [it.with_room_for(0) for it in (FP32, EXACT, steps)] == [FP32, EXACT, steps]
-    assert FP32.with_room_for(0.1) == FP32 and steps.with_room_for(1 / 3.5) == steps
-    assert FP32.with_room_for(1).relative == 8 * FP32.relative
-    assert steps.with_room_for(2 / 3.5).name == "6 steps"
-    assert FP32.with_room_for(np.inf).outliers == EXACT.with_room_for(1e38).outliers == 11
+    assert [it.widened_for(0) for it in (FP32, EXACT, steps)] == [FP32, EXACT, steps]
+    assert FP32.widened_for(0.1) == FP32 and steps.widened_for(1 / 3.5) == steps
+    assert FP32.widened_for(1).relative == 8 * FP32.relative
+    assert steps.widened_for(2 / 3.5).name == "6 steps"
+    assert FP32.widened_for(np.inf).outliers == EXACT.widened_for(1e38).outliers == 11
 
 
 def test_state_is_carried_through_steps_with_different_inputs(cases):
     for case in cases(case_models.running_sum(), fault_models.counter()):
-        feed = case.feeds[0]
-        assert len({step[0].tobytes() for step in feed.steps}) == 32 and verdict(case) == "passed"
-        forgetful = [run_steps(feed.model, [step])[0] for step in feed.steps]
-        assert not feed.judge(forgetful).passed and " of 32: " in feed.judge(forgetful).summary()
-        assert feed.judge(feed.expected[:5]).summary() == "5 steps came back, not 32"
-        assert not feed.judge([[]] * 32).passed
+        scenario = case.scenarios[0]
+        assert (
+            len({step[0].tobytes() for step in scenario.steps}) == 32 and verdict(case) == "passed"
+        )
+        forgetful = [run_steps(scenario.model, [step])[0] for step in scenario.steps]
+        assert (
+            not scenario.check(forgetful).passed
+            and " of 32: " in scenario.check(forgetful).summary()
+        )
+        assert scenario.check(scenario.expected[:5]).summary() == "5 steps came back, not 32"
+        assert not scenario.check([[]] * 32).passed
 
 
 def test_a_file_can_hold_one_row_for_each_step(cases, tmp_path):
     rows = np.random.RandomState(0).rand(5, 1, 16).astype(np.float32)
     [case] = cases((case_models.running_sum(), files(tmp_path, rows)))
     totals = np.cumsum(np.abs(rows @ WEIGHTS.T), axis=0)
-    np.testing.assert_allclose([it[0] for it in case.feeds[0].expected], totals, atol=1e-4)
+    np.testing.assert_allclose([it[0] for it in case.scenarios[0].expected], totals, atol=1e-4)
     with pytest.raises(InputError, match="4 and 5 steps"):
-        cases((case_models.running_sum(), files(tmp_path, rows, steps=4)))
+        cases((case_models.running_sum(), files(tmp_path, rows, invokes=4)))
 
 
 def test_too_many_steps_are_refused_unrun(tmp_path):
     model = read_model(save(tmp_path, single_operator("ABS", shape=(1, 2**20))))
-    assert not why_not_runnable(model, CaseSettings(steps=256))
-    assert "the limit is" in why_not_runnable(model, CaseSettings(steps=257))
-    assert "1 to 10,000 steps" in why_not_runnable(model, CaseSettings(steps=0))
+    assert not why_not_runnable(model, model_spec(invokes=256))
+    assert "the limit is" in why_not_runnable(model, model_spec(invokes=257))
+    assert "1 to 10,000 steps" in why_not_runnable(model, model_spec(invokes=10_001))
 
 
 def test_a_signature_becomes_the_main_graph(cases, tmp_path):
@@ -164,26 +170,26 @@ def test_a_signature_becomes_the_main_graph(cases, tmp_path):
     np.savez(tmp_path / "no", which=[False], b=values)
     np.savez(tmp_path / "yes", which=[True], b=values)
     chosen = (
-        CaseSettings(files=[f"{tmp_path}/{it}.npz"], signature="choose") for it in ("no", "yes")
+        model_spec(inputs=[f"{tmp_path}/{it}.npz"], signature="choose") for it in ("no", "yes")
     )
     plain, no, yes = cases(model, *((model, it) for it in chosen))
     assert "other signatures: choose" in plain.notes[0] and not no.notes
-    assert (no.feeds[0].expected[0][0] == np.abs(values)).all()
-    assert (yes.feeds[0].expected[0][0] == -values).all() and verdict(yes) == "passed"
+    assert (no.scenarios[0].expected[0][0] == np.abs(values)).all()
+    assert (yes.scenarios[0].expected[0][0] == -values).all() and verdict(yes) == "passed"
     with pytest.raises(InputError, match="no signature 'chose'"):
-        cases((model, CaseSettings(signature="chose")))
+        cases((model, model_spec(signature="chose")))
 
 
 def test_strings_go_in_and_come_out(cases, tmp_path):
     text = save(tmp_path, "wörd2\r\ntwo words\r\nwörd5\r\n".encode("utf-8-sig"), "words.txt")
     model = case_models.word_embeddings()
-    seeded, read = cases(model, (model, CaseSettings(files=[str(text)])))
-    assert set(seeded.feeds[0].steps[0][0]) <= set(VOCABULARY) and verdict(seeded) == "passed"
-    [[vectors, echo]] = read.feeds[0].expected
+    seeded, read = cases(model, (model, model_spec(inputs=[str(text)])))
+    assert set(seeded.scenarios[0].steps[0][0]) <= set(VOCABULARY) and verdict(seeded) == "passed"
+    [[vectors, echo]] = read.scenarios[0].expected
     assert (vectors == WEIGHTS[[2, 0, 5]]).all() and echo[1] == b"two words"
     for words, right in ((echo, True), (echo[::-1], False), (echo[:2], False)):
         raw = np.frombuffer(pack_strings(words), np.uint8)
-        assert read.feeds[0].judge([[vectors, raw]]).passed == right
+        assert read.scenarios[0].check([[vectors, raw]]).passed == right
 
 
 @given(st.lists(st.binary(max_size=5), min_size=1, max_size=5))
@@ -195,15 +201,15 @@ def test_strings_survive_tflites_bytes(values):
 
 def test_tokens_reach_every_row_of_their_table(cases):
     [case] = cases(case_models.token_embeddings())
-    assert set(case.feeds[0].steps[0][0]) == set(range(len(WEIGHTS)))
+    assert set(case.scenarios[0].steps[0][0]) == set(range(len(WEIGHTS)))
 
 
 def test_a_dynamic_shape_is_asked_for_only_where_it_is_needed(tmp_path):
-    model, sized = read_model(save(tmp_path, case_models.frames())), CaseSettings(["1,48"])
+    model, sized = read_model(save(tmp_path, case_models.frames())), model_spec(shapes="1,48")
     assert "--shape audio=1,N" in why_not_runnable(model) and not why_not_runnable(model, sized)
     with pytest.raises(InputError, match="--shape"):
         prepare_case(model)
-    assert prepare_case(model, sized).feeds[0].expected[0][0].shape == (3, 24)
+    assert prepare_case(model, sized).scenarios[0].expected[0][0].shape == (3, 24)
     assert not why_not_runnable(read_model(save(tmp_path, fault_models.mixed_ports(), "rows")))
 
 
@@ -224,18 +230,21 @@ def test_a_dynamic_shape_is_asked_for_only_where_it_is_needed(tmp_path):
 )
 def test_what_cannot_run_is_named_from_the_file(tmp_path, content, signature, version, cause):
     model = read_model(save(tmp_path, content))
-    found = why_not_runnable(model, CaseSettings(signature=signature), version)
+    found = why_not_runnable(model, model_spec(signature=signature), version)
     assert cause in found and bool(found) == bool(cause)
 
 
 def test_the_identity_follows_the_question_and_not_its_spelling(cases, tmp_path):
-    usual, row = CaseSettings(), WEIGHTS[:1]
-    changes = [{"seed": 1}, {"samples": 2}, {"steps": 2}, {"limits": Limits(absolute=1)}]
+    usual, row = model_spec(), WEIGHTS[:1]
+    changes = [{"seed": 1}, {"samples": 2}, {"invokes": 2}, {"atol": 1}]
     np.savetxt(tmp_path / "same.txt", row)
     np.savetxt(tmp_path / "other.txt", -row)
-    different = [usual, *(replace(usual, **it) for it in changes), files(tmp_path, row)]
-    different.append(CaseSettings(files=[f"{tmp_path}/other.txt"]))
-    same = [CaseSettings(["1,16"], steps=1), CaseSettings((), [f"x={tmp_path}/same.txt"], seed=7)]
+    different = [usual, *(model_spec(**it) for it in changes), files(tmp_path, row)]
+    different.append(model_spec(inputs=[f"{tmp_path}/other.txt"]))
+    same = [
+        model_spec(shapes="1,16", invokes=1),
+        model_spec(inputs=[f"x={tmp_path}/same.txt"], seed=7),
+    ]
     prepared = cases(dense("hybrid"), *((dense(), it) for it in different + same))
     identities = [json.dumps(case.identity) for case in prepared]
     assert len(set(identities)) == len(different) + 1 == len(set(identities[:-2]))

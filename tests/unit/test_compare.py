@@ -22,6 +22,7 @@ from tflite_forge.models.tensors.compare import compare
 from tflite_forge.models.tensors.files import read_tensors
 from tflite_forge.models.tensors.from_files import compare_files, why_inconclusive
 from tflite_forge.models.tensors.tolerances import EXACT, FP16, FP32, Limits
+from tflite_forge.request.checking import CompareRequest
 
 VALUES = np.random.RandomState(0).normal(size=(1, 4, 4, 8)).astype(np.float32)
 # The first values that a phone's GPU and its CPU gave for one chain of dense layers.
@@ -33,6 +34,10 @@ PHONE_CPU = (
     "159092, 34167.3, 6507.01, 30145.7, -16468.5, -30071.8, 10657.3, -213111, -35455.5, 59236.4, "
     "187745, 109088, 40159.7, 39716.5, -13815.6,"
 )
+
+
+def compared(expected, actual, **options):
+    return compare_files(CompareRequest(expected=expected, actual=actual, **options))
 
 
 def kinds(expected, actual):
@@ -176,7 +181,7 @@ SPELLINGS = {
 def test_every_way_of_saving_gives_the_same_tensor(tmp_path, name):
     clean, other = save(tmp_path, npy(VALUES), "clean.npy"), save(tmp_path, SPELLINGS[name], name)
     for files in ((clean, other), (other, clean)):
-        [result] = compare_files(*files, Limits(absolute=0, relative=0))
+        [result] = compared(*files, atol=0, rtol=0)
         assert result.passed and result.expected.shape == VALUES.shape
 
 
@@ -215,7 +220,7 @@ REFUSED = {
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, name):
     content, cause = REFUSED[name]
     with pytest.raises(InputError, match=cause):
-        compare_files(save(tmp_path, npy(VALUES), "a.npy"), save(tmp_path, content, name), Limits())
+        compared(save(tmp_path, npy(VALUES), "a.npy"), save(tmp_path, content, name))
 
 
 TABLES = {
@@ -247,7 +252,7 @@ def test_tables_are_read_as_spreadsheets_and_numpy_save_them(tmp_path, name):
 def test_booleans_are_read(tmp_path, text, name):
     printed = save(tmp_path, text.encode(), name)
     for values, same in (([True, False, True], True), ([True, True, True], False)):
-        [result] = compare_files(save(tmp_path, npy(np.array(values)), "b.npy"), printed, Limits())
+        [result] = compared(save(tmp_path, npy(np.array(values)), "b.npy"), printed)
         assert result.passed == same
 
 
@@ -274,11 +279,11 @@ def test_an_archive_bomb_is_refused_unread(tmp_path, monkeypatch):
 def test_arrays_are_paired_by_name_and_empty_ones_are_no_pass(tmp_path):
     np.savez(tmp_path / "a", x=VALUES, y=VALUES + 1)
     np.savez(tmp_path / "b", y=VALUES + 1, x=VALUES * 2)
-    results = compare_files(tmp_path / "a.npz", tmp_path / "b.npz", Limits())
+    results = compared(tmp_path / "a.npz", tmp_path / "b.npz")
     assert {it.name: it.passed for it in results} == {"x": False, "y": True}
     empty = save(tmp_path, npy(np.zeros(0)), "empty.npy")
     with pytest.raises(InputError, match="nothing to compare"):
-        compare_files(empty, empty, Limits())
+        compared(empty, empty)
 
 
 def verdict(folder, expected, actual, **settings):
@@ -289,7 +294,7 @@ def verdict(folder, expected, actual, **settings):
         else save(folder, npy(it), f"{name}.npy")
         for name, it in (("expected", expected), ("actual", actual))
     ]
-    [result] = compare_files(*paths, settings.pop("limits", Limits()), **settings)
+    [result] = compared(*paths, **settings)
     return result
 
 
@@ -297,17 +302,17 @@ def verdict(folder, expected, actual, **settings):
 def test_given_tolerances_apply_to_every_type(tmp_path, dtype):
     def passes(**limits):
         pair = (np.array(it, dtype) for it in ([40, 50, 60], [43, 52, 57]))
-        return verdict(tmp_path, *pair, limits=Limits(**limits)).passed
+        return verdict(tmp_path, *pair, **limits).passed
 
     assert passes() == (np.dtype(dtype).itemsize <= 2)
-    assert not passes(absolute=0, relative=0) and not passes(absolute=2) and passes(absolute=3)
-    assert not passes(relative=0.01) and passes(relative=0.1)
+    assert not passes(atol=0, rtol=0) and not passes(atol=2) and passes(atol=3)
+    assert not passes(rtol=0.01) and passes(rtol=0.1)
 
 
 def test_a_tolerance_on_large_integers_is_exact(tmp_path):
     def passes(offset):
         pair = np.int64([2**60]), np.int64([2**60 + offset])
-        return verdict(tmp_path, *pair, limits=Limits(absolute=5)).passed
+        return verdict(tmp_path, *pair, atol=5).passed
 
     assert passes(5) and not passes(6)
 
@@ -356,7 +361,7 @@ def test_another_format_of_the_same_tensor_passes(tmp_path, one, other):
 def test_options_say_what_a_file_does_not(tmp_path):
     assert verdict(tmp_path, "41007", "41009", dtype="float32").passed
     assert verdict(tmp_path, "10", "13", dtype="int8").passed
-    assert verdict(tmp_path, "10", "11", limits=Limits(steps=1)).passed
+    assert verdict(tmp_path, "10", "11", steps=1).passed
     assert verdict(tmp_path, "0 1 2\n3 4 5", "0 1\n2 3\n4 5", shape=(6,)).passed
     assert verdict(tmp_path, GRID, GRID.astype(np.float16), precision="fp16").passed
 

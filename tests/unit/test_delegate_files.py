@@ -11,8 +11,10 @@ from tflite_forge.build.manifest import Artifacts
 from tflite_forge.config.catalog import PACKAGE, builtin_delegates
 from tflite_forge.config.products import Delegate
 from tflite_forge.config.yaml_files import ConfigError
+from tflite_forge.request.checking import SetupOptions
+from tflite_forge.run.binaries import Binaries
 from tflite_forge.run.delegation import logged_delegations
-from tflite_forge.verify.setups import Choices
+from tflite_forge.verify.setups import setups_for
 
 OLD_GPU = "format: 1\nsystems: [linux]\nflags: {linux: [--copt=-DMINE]}\n"
 
@@ -25,8 +27,9 @@ def catalog_with(forge, **files):
 
 def setups(catalog, folder, *asked):
     build = Artifacts.open(artifact_folder(folder, {}, delegates=("gpu", "npu", "external")))
-    choices = Choices(asked)
-    found = choices.setups("a", choices.binaries(build, catalog), "tflite-c")
+    found = setups_for(
+        "a", Binaries.of_build(build, catalog), "tflite-c", SetupOptions(delegates=asked)
+    )
     return [f"{it.delegate} {it.precision}" for it in found]
 
 

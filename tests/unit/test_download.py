@@ -19,7 +19,7 @@ from tflite_forge.config.sources import Origin
 from tflite_forge.config.variant import load_variant
 from tflite_forge.resolve.network import download
 from tflite_forge.resolve.network.download import Unavailable, fetch_file
-from tflite_forge.resolve.sources.ruy import MEMORY_SECONDS, failure_memory, ruy_or_fallback
+from tflite_forge.resolve.sources.ruy import MEMORY_SECONDS, failure_marker, ruy_or_fallback
 
 DATA = bytes(range(256)) * 1024
 SHA = hashlib.sha256(DATA).hexdigest()
@@ -164,7 +164,7 @@ def test_only_a_permanent_failure_of_ruy_is_remembered(forge, server, fault, is_
     server.faults = []
     assert (choose() == fallback) == is_remembered
     if is_remembered:
-        os.utime(failure_memory(forge, variant), (0, time.time() - MEMORY_SECONDS - 1))
+        os.utime(failure_marker(forge, variant), (0, time.time() - MEMORY_SECONDS - 1))
         assert choose().name == SHA
 
 

@@ -77,13 +77,13 @@ def test_the_error_for_an_old_python_says_what_to_install(launch, offered, fix):
 def test_a_keyring_that_ends_with_bullseye_is_refused_before_any_download(
     forge, tmp_path, monkeypatch
 ):
-    host.demand_basics(forge.cache)
+    host.require_basics(forge.cache)
     old = next(host.KEYRINGS.glob("debian-archive-bullseye-automatic.*"))
     shutil.copy(old, tmp_path / "debian-archive-keyring.gpg")
     monkeypatch.setattr(host, "KEYRINGS", tmp_path)
     with pytest.raises(EnvironmentFault, match=r"too old to verify(?s:.*)dpkg -i"):
-        host.demand_basics(forge.cache)
-    host.demand_basics(forge.cache, offline=True)
+        host.require_basics(forge.cache)
+    host.require_basics(forge.cache, offline=True)
 
 
 def test_commands_that_compile_nothing_need_neither_x86_64_nor_a_host_package(tmp_path):

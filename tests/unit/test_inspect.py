@@ -7,6 +7,7 @@ import pytest
 from support import case_models, fault_models
 from support.cli import run_forge
 from support.fault_models import HOSTILE, save
+from support.requests import inspection
 from support.stand_ins import artifact_folder
 
 from tflite_forge.build.manifest import Artifacts
@@ -15,14 +16,13 @@ from tflite_forge.models.cases.inputs import seeded_inputs
 from tflite_forge.models.format.reader import BUILTIN_NAMES, read_model
 from tflite_forge.models.generate.networks import smoke_model
 from tflite_forge.models.inspect.delegation import GRAPH_RULES, OPERATOR_RULES
-from tflite_forge.models.inspect.run import Probe, inspect_model
 from tflite_forge.models.inspect.support import delegates_to_analyse, needs_fp16_analysis, support
 from tflite_forge.models.reference.process import ReferenceJob, run_fast, run_reference
 from tflite_forge.models.speech.generated import generate_speech_model
 
 
 def inspected(folder, content, **settings):
-    return inspect_model(read_model(save(folder, content)), **settings)
+    return inspection(save(folder, content), **settings)
 
 
 def test_the_feature_branch_of_a_speech_model_is_found(tmp_path):
@@ -38,7 +38,7 @@ def test_the_feature_branch_of_a_speech_model_is_found(tmp_path):
 
 
 def test_a_connected_model_has_one_branch_and_no_risk(tmp_path):
-    found = inspected(tmp_path, smoke_model("float"), probe=Probe())
+    found = inspected(tmp_path, smoke_model("float"), static=False)
     assert len(found.branches) == 1 and not found.fp16_risks
     assert found.notes == found.delegates[0].cautions and "from 1 to 16" in found.notes[0]
     convolutions = 16 * 16 * 16 * (3 * 3 * 3 + 16)
@@ -60,7 +60,7 @@ def test_a_shared_constant_joins_no_branches_and_waste_is_named(tmp_path):
     "model", [fault_models.overflowing_output, fault_models.overflowing_inside]
 )
 def test_fp16_overflow_is_predicted(tmp_path, model):
-    risks = inspected(tmp_path, model(), probe=Probe()).fp16_risks
+    risks = inspected(tmp_path, model(), static=False).fp16_risks
     assert [(it.tensor, it.operator) for it in risks if it.kind == "overflow"] == [("dense1", 1)]
 
 
@@ -77,7 +77,7 @@ def test_sums_and_epsilons_are_at_risk_with_real_inputs(tmp_path):
     np.save(tmp_path / "bright.npy", np.full((40, 40, 2), 100))
 
     def risks(*files):
-        found = inspected(tmp_path, builder.finish([safe]), probe=Probe(files))
+        found = inspected(tmp_path, builder.finish([safe]), static=False, inputs=files)
         return {it.tensor: it.kind for it in found.fp16_risks}
 
     assert risks() == {"epsilon": "underflow"}
@@ -180,7 +180,7 @@ def test_blockwise_weights_fail_a_build_that_would_return_zeros(tmp_path):
     assert "blockwise quantization" in result.stderr
     new = artifact_folder(tmp_path / "new", {}, tensorflow="2.20.0")
     run_forge("inspect", "--model", path, "--profile", new, "--static", expect=0)
-    assert "blockwise quantization" in inspect_model(read_model(path)).notes[-1]
+    assert "blockwise quantization" in inspection(path).notes[-1]
 
 
 @pytest.mark.parametrize(("shape", "changes"), [([6, 4], True), ([1, 24], False)])
@@ -189,7 +189,7 @@ def test_a_changing_batch_size_is_a_caution_for_the_gpu(tmp_path, shape, changes
     inputs = [builder.input("x", [1, 2, 3, 4]), builder.constant("shape", np.int32(shape))]
     builder.operator("RESHAPE", inputs, [result := builder.tensor("y", shape)])
     path = save(tmp_path, builder.finish([result]))
-    gpu, xnnpack = inspect_model(read_model(path)).delegates
+    gpu, xnnpack = inspection(path).delegates
     assert bool(gpu.cautions) == changes and not xnnpack.cautions
     text = run_forge("inspect", "--model", path, "--static", expect=0).stdout
     assert text.count("changes from 1 to 6 at operator 0") == changes
@@ -210,7 +210,7 @@ def test_only_a_delegate_that_was_built_gets_a_share(tmp_path, built):
     build = artifact_folder(tmp_path / "small", {}, delegates=built)
     text = run_forge("inspect", "--model", path, "--profile", build, "--static", expect=0).stdout
     assert tuple(it for it in ("gpu", "xnnpack") if f"{it} takes" in text) == built
-    assert ("built without gpu" in text) == ("gpu" not in built)
+    assert ("gpu" in text) == ("fp16:" in text) == ("gpu" in built)
 
 
 @pytest.mark.parametrize(
@@ -247,20 +247,20 @@ def test_the_fast_kernels_measure_the_same_peaks_as_the_reference(tmp_path, make
 
 
 def test_a_model_with_variables_is_observed_after_its_steps(tmp_path):
-    found = inspected(tmp_path, case_models.running_sum(gain=1e4), probe=Probe())
+    found = inspected(tmp_path, case_models.running_sum(gain=1e4), static=False)
     assert found.stateful and found.fp16_samples
     assert "total" in [it.tensor for it in found.fp16_risks if it.kind == "overflow"]
 
 
 def test_a_signature_can_be_chosen(tmp_path):
-    found = inspected(tmp_path, case_models.two_signatures(), probe=Probe(), signature="choose")
+    found = inspected(tmp_path, case_models.two_signatures(), static=False, signature="choose")
     assert found.signatures == ["negate", "choose"] and found.fp16_samples
     assert [it.name for it in found.inputs] == ["flag", "values"]
 
 
 def test_work_follows_the_shapes_at_run_time(tmp_path):
     model = case_models.frames()
-    found = inspected(tmp_path, model, probe=Probe(shapes=["1,80"]))
+    found = inspected(tmp_path, model, static=False, shapes="1,80")
     assert (found.multiply_adds, found.work) == (5 * 16 * 24, 5 * 16 * 24 + 80)
     stored = inspected(tmp_path, model)
     assert stored.multiply_adds == 16 * 24

@@ -7,6 +7,7 @@ from tflite_forge.config.catalog import PACKAGE
 ORDER = [
     "base",
     "config",
+    "request",
     "engine",
     "resolve",
     "plan",

@@ -5,7 +5,7 @@ from support.cli import run_forge
 from support.profiles import load
 
 from tflite_forge.config.catalog import BUILTIN_ROOT
-from tflite_forge.config.knowledge import Knowledge
+from tflite_forge.config.knowledge import LintRules
 from tflite_forge.plan.lint.rules import lint
 from tflite_forge.plan.plan import make_plan
 
@@ -68,7 +68,7 @@ CASES = [
 
 
 def ids(forge, variant):
-    return {finding.id for finding in lint(make_plan(variant), forge.catalog.every(Knowledge))}
+    return {finding.id for finding in lint(make_plan(variant), forge.catalog.every(LintRules))}
 
 
 @pytest.mark.parametrize(("rule", "parent", "bad", "good"), CASES)

@@ -8,7 +8,7 @@ from support.tiny import write_files
 from tflite_forge.base.errors import InputError
 from tflite_forge.build.container import BAZEL_MEMORY, JOB_MEMORY
 from tflite_forge.cli.matrix_report import job_summary, junit_xml, show_finished
-from tflite_forge.config.knowledge import Knowledge
+from tflite_forge.config.knowledge import LintRules
 from tflite_forge.config.matrix import Cell, build_name, last_match, load_matrix, shard
 from tflite_forge.config.profile import Profile
 from tflite_forge.config.variant import load_variant
@@ -117,7 +117,7 @@ def test_the_built_in_matrix_covers_every_profile_and_passes_lint(forge):
     assert set(forge.catalog.names(Profile)) <= set(names(found.cells))
     for cell in found.cells:
         variant = load_variant(forge.catalog, cell.profile, cell.overrides)
-        findings = lint(make_plan(variant), forge.catalog.every(Knowledge))
+        findings = lint(make_plan(variant), forge.catalog.every(LintRules))
         assert not [str(it) for it in findings if it.blocks], cell.name
         assert bool(cell.not_built) == (variant.toolchain.kind == "xcode")
         has_device = variant.platform.system.debian_suite and variant.profile.arch != "armv6"

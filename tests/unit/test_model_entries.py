@@ -9,10 +9,8 @@ from support.fault_models import save
 from support.profiles import load, problems
 
 from tflite_forge.build.collect import shipped_entries
-from tflite_forge.models.cases.case import CaseSettings
-from tflite_forge.models.tensors.tolerances import Limits
+from tflite_forge.config.model_spec import ModelSpec
 from tflite_forge.plan.plan import make_plan
-from tflite_forge.verify.model_settings import overridden, settings_of
 
 BASE = """\
 extends: host
@@ -28,8 +26,10 @@ models:
 def test_paths_start_at_the_profile_and_ship_under_distinct_names(forge):
     profile, folder = load(forge, BASE).profile, forge.catalog.project / "configs/profiles"
     assert profile.models[0] == str(folder / "a.tflite")
-    assert settings_of(profile.model_entries[1]) == CaseSettings(
-        ["audio=1,1280", "1=2,3"], [f"state={folder}/state.npy"], limits=Limits(0.001)
+    assert ModelSpec.taken_from(profile.model_entries[1]) == ModelSpec(
+        shapes={"audio": (1, 1280), "1": (2, 3)},
+        inputs={"state": f"{folder}/state.npy"},
+        atol=0.001,
     )
     assert [entry.files for entry in shipped_entries(profile)] == [
         ("models/a.tflite",),
@@ -70,11 +70,14 @@ def test_settings_are_part_of_the_build_and_the_place_of_a_file_is_not(forge):
 
 
 def test_flags_override_a_profiles_inputs_as_a_whole_and_its_tolerances_one_by_one():
-    usual = CaseSettings(["1,8"], ["x.npy"], limits=Limits(1, 2), signature="a")
-    assert overridden(usual, CaseSettings()) == usual
-    assert overridden(usual, CaseSettings(["1,4"], limits=Limits(0))) == CaseSettings(
-        ["1,4"], limits=Limits(0, 2), signature="a"
-    )
+    entry = ModelSpec(shapes={"x": (1, 8)}, inputs={"x": "x.npy"}, atol=1, rtol=2, seed=7)
+    assert entry.overridden_by(ModelSpec()) == entry
+    flags = ModelSpec(shapes={"x": (1, 4)}, atol=0, seed=0)
+    assert entry.overridden_by(flags).model_dump(exclude_defaults=True) == {
+        "shapes": {"x": (1, 4)},
+        "atol": 0,
+        "rtol": 2,
+    }
 
 
 def test_lint_says_what_smoke_could_not_check(forge):
@@ -91,5 +94,5 @@ def test_lint_says_what_smoke_could_not_check(forge):
     shape, custom, wide, absent = findings("[frames, custom, {path: dense, atol: 1e9}, none]", 1)
     assert "dynamic input 'audio'" in shape and "Mine: a custom operator" in custom
     assert "as wide as the signal" in wide and "none" in absent
-    cured = "[{path: frames, shapes: {audio: [1, 32]}}, {path: dense, atol: 1e9, unchecked: ours}]"
-    assert findings(cured, 0) == []
+    fixed = "[{path: frames, shapes: {audio: [1, 32]}}, {path: dense, atol: 1e9, unchecked: ours}]"
+    assert findings(fixed, 0) == []

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from support import fault_models
 from support.fault_models import save
+from support.requests import inspection
 
 from tflite_forge.base.errors import InputError
 from tflite_forge.models.builder import ModelBuilder, serialize
@@ -14,7 +15,6 @@ from tflite_forge.models.cases.inputs import seeded_inputs
 from tflite_forge.models.format import editing
 from tflite_forge.models.format.reader import operator_names, read_model
 from tflite_forge.models.generate.networks import KINDS, Network, realistic_model, smoke_model
-from tflite_forge.models.inspect.run import inspect_model
 from tflite_forge.models.reference.process import ReferenceJob, reference_outputs, run_reference
 from tflite_forge.models.tensors.compare import compare_tensor
 from tflite_forge.models.tensors.tolerances import Limits
@@ -125,7 +125,7 @@ def test_damaged_models_are_inspected_or_refused(tmp_path):
             for _ in range(dice.randint(1, 4)):
                 damaged[dice.randrange(8, len(damaged))] = dice.choice((0, 1, 3, 40, 128, 255))
             try:
-                inspect_model(read_model(save(tmp_path, damaged, f"{len(content)}-{number}")))
+                inspection(save(tmp_path, damaged, f"{len(content)}-{number}"))
                 outcomes.add("inspected")
             except InputError:
                 outcomes.add("refused")

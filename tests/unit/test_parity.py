@@ -2,16 +2,19 @@
 
 import re
 import shlex
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from support import case_models, fault_models
 from support.fault_models import HOSTILE, save
+from support.requests import model_spec, parity_report
 from support.stand_ins import FaultyLibrary, artifact_folder
 
 from tflite_forge.base.errors import InputError
 from tflite_forge.build.manifest import Artifacts
-from tflite_forge.models.cases.inputs import make_samples
+from tflite_forge.models.cases.case import sampling_for
+from tflite_forge.models.cases.inputs import sampling_notes
 from tflite_forge.models.format.reader import operator_names, read_model
 from tflite_forge.models.reference.process import reference_outputs
 from tflite_forge.models.tensors.compare import compare
@@ -20,12 +23,9 @@ from tflite_forge.models.tensors.tolerances import FP32
 from tflite_forge.run.drivers.products import DRIVERS
 from tflite_forge.run.result import Failure
 from tflite_forge.verify.parity.page import MAX_COLUMNS, MAX_ROWS, heat_map, write_parity_page
-from tflite_forge.verify.parity.report import ParityRequest
-from tflite_forge.verify.parity.run import run_parity
-from tflite_forge.verify.setups import Choices
 
-GPU = Choices(("gpu",), ("fp32",))
-HALF = Choices(("gpu",), ("fp16",))
+GPU = {"delegates": "gpu", "precisions": "fp32"}
+HALF = {"delegates": "gpu", "precisions": "fp16"}
 
 
 @pytest.fixture
@@ -44,10 +44,9 @@ def parity(forge, tmp_path, monkeypatch):
             (folder / "library").touch()
             artifact_folder(folder, {"library": "tflite-c"}, delegates=("gpu",))
             builds.append(Artifacts.open(folder))
-        model = read_model(save(tmp_path, content))
-        folder = tmp_path / "out" if reduce else None
-        request = ParityRequest(model, make_samples(model), choices, "local", reduce_into=folder)
-        return run_parity(forge, builds, request)
+        reducing = {"reduce": True, "reduce_into": tmp_path / "out"} if reduce else {}
+        path = save(tmp_path, content)
+        return parity_report(forge, builds, path, device="local", **choices, **reducing)
 
     return run
 
@@ -70,9 +69,9 @@ def only_channel_0(call):
 
 
 def test_a_right_build_passes_every_setup(parity):
-    report = parity(fault_models.mixed_ports(), no_fault, choices=Choices(threads=(1, 2)))
+    report = parity(fault_models.mixed_ports(), no_fault, choices={"threads": (1, 2)})
     assert [it.state for it in report.trials] == ["passed"] * 6 and not causes(report)
-    notes = " ".join(report.record(report.sessions[0]).notes)
+    notes = " ".join(report.record(report.builds[0]).notes)
     assert "'a' is dynamic" in notes and "probably did not use fp16" in notes
 
 
@@ -82,9 +81,7 @@ def test_an_idle_delegate_fails_though_its_numbers_are_right(parity):
 
 
 def test_an_idle_delegate_that_nobody_named_is_skipped(parity):
-    report = parity(
-        fault_models.add_mul(), lambda it: setattr(it, "delegated", 0), choices=Choices()
-    )
+    report = parity(fault_models.add_mul(), lambda it: setattr(it, "delegated", 0), choices={})
     assert [it.state for it in report.trials] == ["passed", "skipped", "skipped"]
 
 
@@ -106,7 +103,7 @@ def test_a_missed_broadcast_is_named_with_its_operator(parity):
 
 
 def test_dependence_on_threads_is_confirmed_by_a_run_with_one(parity):
-    choices = Choices(("builtin",), threads=(4,))
+    choices = {"delegates": "builtin", "threads": 4}
     report = parity(
         fault_models.add_mul(), lambda it: it.threads > 1 and spoil(it), choices=choices
     )
@@ -161,7 +158,7 @@ def test_a_fault_at_a_later_step_is_found_and_reduce_does_not_advise_itself(pari
     report = parity(case_models.running_sum(), forgets, reduce=True)
     [(cause, _)] = report.findings()
     assert "step 6 of 32" in report.trials[0].detail and "--reduce" not in cause.fix
-    assert "not reduced" in " ".join(report.sessions[0].notes)
+    assert "not reduced" in " ".join(report.builds[0].notes)
 
 
 def test_reduce_gives_a_part_its_variables(parity):
@@ -235,7 +232,13 @@ class TestInputs:
         np.save("real.npy", np.full((1, 6), 0.25))
         np.arange(12, dtype=np.float32).tofile("rows.raw")
         np.savez("all", **{"offset": 2, "q": np.arange(6), "a=b": np.arange(12.0).reshape(3, 4)})
-        return lambda *files, **options: make_samples(model, files, count=2, **options)
+
+        def samples(*files, **options):
+            sampling = sampling_for(model, model_spec(inputs=files, samples=2, **options))
+            inputs = {label: steps[0] for label, steps in sampling.samples(model).items()}
+            return SimpleNamespace(inputs=inputs, notes=sampling_notes(model, sampling))
+
+        return samples
 
     @pytest.mark.parametrize("file", ["rows.npy", "a=b=rows.npy", "0=rows.raw", "all.npz"])
     def test_every_spelling_gives_the_same_input(self, samples, file):
@@ -262,7 +265,7 @@ class TestInputs:
             (["rows.npy"], ["0=5,4"], r"takes \[5, 4\]"),
             ([], ["q=2,6"], "shown as -1"),
             ([], ["5,4"], "has to name one"),
-            ([], ["0=five"], "not a shape"),
+            ([], ["0=five"], "takes a shape"),
         ],
     )
     def test_a_mistaken_input_is_refused(self, samples, files, shapes, cause):

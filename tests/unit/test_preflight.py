@@ -20,8 +20,8 @@ from tflite_forge.config.site import Site, load_site
 from tflite_forge.config.sources import Origin
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.config.variant import load_variant
-from tflite_forge.pipeline.prepare import demand_downloads, room_in_memory
-from tflite_forge.resolve.availability import Download, ask_origins
+from tflite_forge.pipeline.prepare import require_downloads, room_in_memory
+from tflite_forge.resolve.availability import Download, probe_origins
 from tflite_forge.resolve.inputs import ResolveOptions
 from tflite_forge.resolve.network.debian import apt_source
 from tflite_forge.resolve.tools.rootfs import ensure_rootfs
@@ -73,7 +73,7 @@ def server():
 )
 def test_an_origin_answers_or_says_why_not(forge, server, kinds, words):
     origins = [Origin(url=f"{server.url}/{it}/a.tar", sha256=PIN) for it in kinds]
-    [found] = ask_origins(forge, [Download("a test", origins)])
+    [found] = probe_origins(forge, [Download("a test", origins)])
     assert words in found.detail and found.met == words.endswith("answers")
     assert found.met or f"a.tar (sha256 {PIN})" in found.fix
 
@@ -91,7 +91,7 @@ def test_every_missing_file_is_named_with_its_pin(forge, profile):
     wanted = [*variant.compiler.downloads, variant.toolchain.ndk, variant.source.bazel.origins]
     firsts = [origins[0] for origins in (*wanted, tree.origins) if origins]
     with pytest.raises(EnvironmentFault) as failure:
-        demand_downloads(replace(forge, site=Site(debian_mirror=DEAD)), variant, ResolveOptions())
+        require_downloads(replace(forge, site=Site(debian_mirror=DEAD)), variant, ResolveOptions())
     assert len(firsts) == 3
     assert all(
         it.file_name in failure.value.message and it.pin in failure.value.fix for it in firsts
@@ -113,11 +113,11 @@ def small(forge, server):
 
 def test_no_host_is_asked_offline_or_for_a_local_file(forge, server, small, tmp_path):
     with pytest.raises(EnvironmentFault, match="offline"):
-        demand_downloads(replace(forge, offline=True), small, ResolveOptions())
-    demand_downloads(forge, small, ResolveOptions({"a": tmp_path}))
+        require_downloads(replace(forge, offline=True), small, ResolveOptions())
+    require_downloads(forge, small, ResolveOptions({"a": tmp_path}))
     (tmp_path / "a.tar").write_bytes(CONTENT)
-    demand_downloads(replace(forge, site=Site(archives=[str(tmp_path)])), small, ResolveOptions())
-    demand_downloads(forge, small, ResolveOptions())
+    require_downloads(replace(forge, site=Site(archives=[str(tmp_path)])), small, ResolveOptions())
+    require_downloads(forge, small, ResolveOptions())
     assert server.asked == []
 
 
@@ -126,10 +126,10 @@ def test_a_small_disk_stops_it_before_a_download(forge, small, monkeypatch, free
     usage = shutil.disk_usage("/")._replace(free=int(free))
     monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
     if is_enough:
-        demand_downloads(forge, small, ResolveOptions())
+        require_downloads(forge, small, ResolveOptions())
     else:
         with pytest.raises(EnvironmentFault, match=r"4\.0 GB are free"):
-            demand_downloads(forge, small, ResolveOptions())
+            require_downloads(forge, small, ResolveOptions())
 
 
 @pytest.mark.parametrize(("gigabytes", "is_enough"), [(2, False), (4, True)])

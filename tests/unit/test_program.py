@@ -74,10 +74,10 @@ def test_json_is_all_that_is_written(run, arguments):
 
 
 def test_listing_tasks_loads_nothing_heavy():
-    code = "import sys, tflite_forge.cli; print(*sys.modules)"
+    code = "import sys, tflite_forge.cli.program; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "invoke" in loaded
-    assert not {"pydantic", "numpy", "rich", "requests", "docker", "jinja2"} & set(loaded)
+    assert not {"numpy", "rich", "requests", "docker", "jinja2"} & set(loaded)
 
 
 def test_a_missing_program_is_found_before_any_download(run, forge, tmp_path):

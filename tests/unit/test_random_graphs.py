@@ -13,7 +13,7 @@ from tflite_forge.config.sources import OperandRow
 from tflite_forge.config.variant import load_variant
 from tflite_forge.models.generate.draft import RECIPES
 from tflite_forge.models.generate.generator import generate
-from tflite_forge.models.generate.sample import Sample, Value
+from tflite_forge.models.generate.sample import RandomGraph, Value
 from tflite_forge.models.generate.scope import COMMON, Scope
 from tflite_forge.models.inspect.support import support
 from tflite_forge.models.reference.litert import Interpreter
@@ -66,7 +66,7 @@ def test_nearly_every_output_would_show_a_wrong_answer(graphs):
 
 def test_litert_agrees_with_the_expected_outputs_of_common_graphs():
     """The whole graph on its quantized kernels, where the generator ran float nodes one by one."""
-    sample = Sample.side_by_side(list(draw(range(60), "static", COMMON).values()))
+    sample = RandomGraph.side_by_side(list(draw(range(60), "static", COMMON).values()))
     actual = Interpreter(sample.model, keep_all=True).invoke([it.stored for it in sample.inputs])
     assert not any(map(Value.difference, sample.outputs, actual))
 

@@ -10,9 +10,8 @@ from support.cli import run_forge
 
 from tflite_forge.cli import namespace
 from tflite_forge.cli.program import ForgeProgram
-from tflite_forge.cli.task import commands_of
+from tflite_forge.cli.task import commands_of, option_help
 from tflite_forge.config.catalog import BUILTIN_ROOT
-from tflite_forge.config.profile import Profile
 
 COMMANDS = commands_of(namespace)
 SCRIPT = runpy.run_path(str(BUILTIN_ROOT / "scripts/write_reference.py"))
@@ -27,8 +26,9 @@ def test_the_reference_is_current():
     assert not stale, f"Run: {SCRIPT['COMMAND']}"
 
 
-def test_every_key_of_a_profile_is_described():
-    assert [key for key, field in SCRIPT["keys_of"](Profile) if not field.description] == []
+@pytest.mark.parametrize("model", [model for _, _, model in SCRIPT["FILES"]])
+def test_every_key_is_described(model):
+    assert [key for key, _, text in SCRIPT["keys_of"](model) if not text] == []
 
 
 @pytest.mark.parametrize("name", COMMANDS)
@@ -37,9 +37,9 @@ def test_a_command_has_examples_that_parse(name, monkeypatch):
     command = COMMANDS[name]
     lacking = [it.flag for it in command.options if it.takes_value and not it.example]
     assert not lacking, "Describe each as Option(text, example, default)"
-    assert command.summary and command.examples
+    assert command.summary and command.request.examples
     assert all(len(it.names) == 1 for it in command.get_arguments())
-    for example in (*command.examples, " ".join(it.usage for it in command.options)):
+    for example in (*command.request.examples, " ".join(it.usage for it in command.options)):
         program = ForgeProgram(namespace=namespace)
         program.parse(["tflite-forge", name, *shlex.split(example)])
         assert [it.name for it in program.tasks] == [name]
@@ -53,7 +53,7 @@ def test_help_gives_each_option_its_meaning_default_and_example():
     ):
         words = "".join(shown.split())
         for it in COMMANDS["parity"].options:
-            parts = (it.text, it.terms, it.usage) if it.takes_value else (it.text, it.flag)
+            parts = (option_help(it), it.usage)
             assert all("".join(part.split()) in words for part in parts), it.flag
 
 

@@ -28,7 +28,7 @@ from tflite_forge.config.site import Site, load_site
 from tflite_forge.config.sources import Bazel, Origin
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.config.variant import load_variant
-from tflite_forge.device.select import demand_known
+from tflite_forge.device.select import require_known
 from tflite_forge.diagnose.diagnosis import diagnose
 from tflite_forge.resolve.network import download
 from tflite_forge.resolve.sources.trees import check_out
@@ -151,9 +151,9 @@ def test_the_address_of_a_device_is_refused_with_a_password(forge, start):
     write_files(forge.catalog.project, {"devices.yaml": json.dumps(inventory)})
     for spec in (address, "pi"):
         with pytest.raises(ForgeError, match="no password") as caught:
-            demand_known(forge, spec)
+            require_known(forge, spec)
         assert not shows_the_secret(str(caught.value))
-    demand_known(forge, "ssh://pi@[::1]:22")
+    require_known(forge, "ssh://pi@[::1]:22")
 
 
 @pytest.mark.parametrize(

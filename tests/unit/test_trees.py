@@ -10,7 +10,7 @@ from tflite_forge.config.catalog import Catalog
 from tflite_forge.config.sources import Tree
 from tflite_forge.resolve.sources import snapshot
 from tflite_forge.resolve.sources.trees import from_folder
-from tflite_forge.resolve.store import stored
+from tflite_forge.resolve.store import ensure_entry
 
 PATCH = "--- a/f.c\n+++ b/f.c\n@@ -1 +1 @@\n-old\n+new\n"
 
@@ -82,7 +82,7 @@ def test_what_forge_writes_is_not_part_of_a_folder_that_holds_the_project(forge,
 
 
 def test_a_damaged_entry_is_noticed(forge):
-    entry = stored(forge, "trees", "t", lambda folder: write_files(folder, {"a": "whole"}))
+    entry = ensure_entry(forge, "trees", "t", lambda folder: write_files(folder, {"a": "whole"}))
     assert entry.is_intact()
     (entry.path / "a").write_text("cut")
     assert not entry.is_intact()

@@ -8,7 +8,7 @@ import shlex
 import pytest
 
 from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
-from tflite_forge.config.knowledge import Knowledge
+from tflite_forge.config.knowledge import LintRules
 from tflite_forge.config.products import Delegate
 from tflite_forge.config.sources import Source
 from tflite_forge.config.variant import load_every_variant, load_variant
@@ -225,7 +225,7 @@ def test_linaros_compiler_comes_from_arm_under_the_name_that_bazel_looks_for(pro
     ],
 )
 def test_lint_catches_a_bad_override_of_a_clean_profile(profile, override, finding):
-    knowledge = CATALOG.every(Knowledge)
+    knowledge = CATALOG.every(LintRules)
     assert lint(plan_of(profile), knowledge) == []
     assert [it.id for it in lint(plan_of(profile, override), knowledge)] == [finding]
 
@@ -239,5 +239,5 @@ def test_lint_catches_a_bad_override_of_a_clean_profile(profile, override, findi
     ],
 )
 def test_tensorflow_2_2_has_no_benchmark_model_for_32_bit_linux(overrides, blocked):
-    findings = lint(plan_of("rpi3-ruy-tf2.2", *overrides), CATALOG.every(Knowledge))
+    findings = lint(plan_of("rpi3-ruy-tf2.2", *overrides), CATALOG.every(LintRules))
     assert [it.id for it in findings if it.blocks] == ["benchmark-32-bit-linux"] * blocked

@@ -1,13 +1,10 @@
-"""The six main commands as functions. docs/api.md describes them.
+"""The six main commands as functions, which docs/api.md describes.
 
-Each keyword means what the command's option of that name means. A function prints nothing. It
-returns a value, or raises a `ForgeError`; with `check=False` a failed check is a value too.
-The stages are imported late, so that each function loads only what it needs.
+Each takes its command's options as keywords, and prints nothing. It returns a value or raises a
+`ForgeError`. With `check=False`, a failed check is returned instead of raised.
 """
 
-from tflite_forge.api.building import build, release
-from tflite_forge.api.checking import audit, smoke
-from tflite_forge.api.comparing import bench, parity
+from tflite_forge.api.functions import audit, bench, build, parity, release, smoke
 from tflite_forge.api.results import Bench, Build, Measurement, Parity, Release, Verdict
 from tflite_forge.base.errors import (
     BuildFailed,

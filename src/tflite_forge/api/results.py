@@ -1,4 +1,4 @@
-"""What the functions return."""
+"""The values that the API's functions return."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -27,11 +27,11 @@ class Verdict:
         return overall(check.state for check in self.checks)
 
     def __bool__(self) -> bool:
-        """So that `assert api.smoke(..., check=False)` can fail."""
+        """True only if passed, so that `assert api.smoke(..., check=False)` can fail."""
         return self.state == "passed"
 
     def demand_pass(self) -> Self:
-        """Raises what the command would end with."""
+        """Raises the error that the command would exit with, unless the checks passed."""
         demand_pass(self.records)
         return self
 
@@ -47,7 +47,7 @@ class SmokeVerdict(Verdict):
 
 @dataclass(frozen=True)
 class Build(Verdict):
-    """It can stand wherever a profile is asked for, as its folder."""
+    """A finished build. It is path-like, so any function accepts it as its profile."""
 
     folder: Path
     # The products and their run-time libraries, by file name.
@@ -67,7 +67,7 @@ class Parity(Verdict):
 @dataclass(frozen=True)
 class Measurement:
     setup: str
-    # Under qemu the times say nothing about hardware, and only there are instructions counted.
+    # Under qemu, times do not predict real hardware. Instructions are counted only under qemu.
     inference_us: float | None
     init_us: float | None
     instructions: int | None
@@ -95,6 +95,6 @@ class Bench(Verdict):
 class Release:
     tag: str
     folder: Path
-    # All that was written, by file name.
+    # Every file of the release, by name.
     files: dict[str, Path]
     details: "list[Packed]" = field(repr=False)

@@ -12,7 +12,7 @@ from tflite_forge.audit.rules import headers, linking, versions
 from tflite_forge.audit.rules.features import check_features, describe_features, find_features
 from tflite_forge.audit.rules.instructions import check_instructions
 from tflite_forge.audit.rules.loader import load_all, with_neighbours
-from tflite_forge.audit.subject import RuleState, Ruling, Subject
+from tflite_forge.audit.subject import RuleResult, RuleState, Subject
 from tflite_forge.audit.waiving import Waivers, waived_check, waived_rulings, waiver_notes
 from tflite_forge.base.errors import InputError
 from tflite_forge.base.files import file_digest
@@ -22,7 +22,7 @@ from tflite_forge.config.platforms import Board, Platform, System
 from tflite_forge.config.products import Delegate
 from tflite_forge.records.results import Check, Record, State
 
-_FileRule = Callable[[Subject, Platform], Ruling | None]
+_FileRule = Callable[[Subject, Platform], RuleResult | None]
 _LOADER_RULES: dict[str, _FileRule] = {
     "loader": headers.check_loader,
     "float ABI": headers.check_float_abi,
@@ -53,7 +53,7 @@ _WORST_FIRST: tuple[RuleState, ...] = (
 
 def audit_artifacts(forge: Forge, artifacts: Artifacts) -> Record:
     """Audits a build. An undetermined rule is `skipped`, since smoke runs after a build."""
-    artifacts.demand_intact()
+    artifacts.require_intact()
     manifest, folder = artifacts.manifest, artifacts.folder.resolve()
     loose = [file for file in artifacts.binaries if not is_wheel(Path(file.path))]
     data_files = [file for file in loose if not _is_loadable(folder, file)]
@@ -65,7 +65,7 @@ def audit_artifacts(forge: Forge, artifacts: Artifacts) -> Record:
     subjects += wheels.subjects
     by_name = manifest.platform.system.os == "android"
     platform, waivers = manifest.platform, manifest.waivers
-    checks = list(judge(forge, subjects, platform, "skipped", by_name=by_name, waivers=waivers))
+    checks = list(run_rules(forge, subjects, platform, "skipped", by_name=by_name, waivers=waivers))
     checks += [_summary(rule, found, "skipped") for rule, found in wheels.rulings.items()]
     features = find_features(subjects, manifest.known_delegates(forge.catalog))
     checks += [waived_check(waivers, it) for it in check_features(features, manifest)]
@@ -109,7 +109,7 @@ def audit_files(
     subjects = with_neighbours(subjects)
     digests |= {subject.name: file_digest(subject.path) for subject in subjects}
     subjects += wheels.subjects
-    checks = list(judge(forge, subjects, platform, "unable", by_name=True))
+    checks = list(run_rules(forge, subjects, platform, "unable", by_name=True))
     checks += [_summary(rule, found, "unable") for rule, found in wheels.rulings.items()]
     return _record(
         digests, platform, checks, find_features(subjects, forge.catalog.every(Delegate))
@@ -159,7 +159,7 @@ def _shipped(folder: Path, file: ShippedFile) -> Subject:
     )
 
 
-def judge(
+def run_rules(
     forge: Forge,
     subjects: list[Subject],
     platform: Platform,
@@ -193,7 +193,7 @@ def judge(
             )
 
 
-def _summary(name: str, findings: dict[str, Ruling], if_undetermined: State) -> Check:
+def _summary(name: str, findings: dict[str, RuleResult], if_undetermined: State) -> Check:
     """Combines a rule's results into one check, with the worst outcome among the files."""
     worst = min((finding.outcome for finding in findings.values()), key=_WORST_FIRST.index)
     by_detail: dict[str, list[str]] = {}

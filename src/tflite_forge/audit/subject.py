@@ -26,7 +26,7 @@ class Subject:
 
 
 @dataclass(frozen=True)
-class Ruling:
+class RuleResult:
     outcome: RuleState
     detail: str
     evidence: dict[str, Any] = field(default_factory=dict)

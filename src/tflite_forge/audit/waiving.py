@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from tflite_forge.audit.subject import Ruling, Subject
+from tflite_forge.audit.subject import RuleResult, Subject
 from tflite_forge.config.profile import key_for, reason_for
 from tflite_forge.records.results import Check
 
@@ -11,9 +11,9 @@ Waivers = Mapping[str, str]
 
 
 def waived_rulings(
-    waivers: Waivers, rule: str, rulings: dict[Subject, Ruling]
-) -> dict[Subject, Ruling]:
-    def waived(subject: Subject, ruling: Ruling) -> Ruling:
+    waivers: Waivers, rule: str, rulings: dict[Subject, RuleResult]
+) -> dict[Subject, RuleResult]:
+    def waived(subject: Subject, ruling: RuleResult) -> RuleResult:
         reason = reason_for(waivers, rule, subject.name)
         if ruling.outcome != "failed" or not reason or rule == "machine":
             return ruling

@@ -68,7 +68,7 @@ def proxy_secrets() -> list[str]:
     return [secret for proxy in proxies for secret in secrets_in(proxy)]
 
 
-def blanked(text: str, secrets: Iterable[str]) -> str:
+def redact(text: str, secrets: Iterable[str]) -> str:
     """Like `without_secrets`, and also hides `secrets`. Use it on other programs' output."""
     text = without_secrets(text)
     for secret in sorted(filter(None, secrets), key=len, reverse=True):

@@ -122,7 +122,7 @@ def staged_folder(final: Path) -> Iterator[Path]:
         remove(staging)
 
 
-def lay(
+def copy_tree_over(
     source: Path,
     target: Path,
     place: Callable[[str, Path], object],

@@ -12,8 +12,9 @@ from tflite_forge.base.errors import BuildFailed
 from tflite_forge.base.files import file_digest, remove
 from tflite_forge.build.container import Builder
 from tflite_forge.build.manifest import ShippedFile
+from tflite_forge.config.model_spec import ModelEntry
 from tflite_forge.config.platforms import ANDROID_ABI, TRIPLE
-from tflite_forge.config.profile import ModelEntry, Profile
+from tflite_forge.config.profile import Profile
 from tflite_forge.engine.base import Engine
 from tflite_forge.plan.plan import STATE, WHEELS, Output
 

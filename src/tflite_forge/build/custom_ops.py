@@ -9,7 +9,7 @@ from pathlib import Path
 from tflite_forge.base.files import confined, walk, write_atomically
 from tflite_forge.config.profile import CustomOp
 from tflite_forge.config.variant import Variant
-from tflite_forge.config.yaml_files import refusal
+from tflite_forge.config.yaml_files import config_error
 from tflite_forge.resolve.sources.trees import ResolvedTree
 
 _PACKAGE = "forge/custom_ops"
@@ -39,7 +39,7 @@ def add_custom_ops(workspace: Path, variant: Variant, overlays: Sequence[Resolve
         )
         if not found:
             location = variant.place("source", "operator_registry")
-            raise refusal(location, f"{registry} has no constructor that registers operators.")
+            raise config_error(location, f"{registry} has no constructor that registers operators.")
         text = f"struct TfLiteRegistration;\n{declarations}{text}"
         write_atomically(confined(workspace, registry), text)
     package, _, name = source.registry_library.removeprefix("//").partition(":")
@@ -61,7 +61,7 @@ def _write_library(workspace: Path, variant: Variant, overlays: Sequence[Resolve
         for index, path in enumerate(map(os.path.normpath, operator.sources)):
             if path not in files:
                 place = variant.place("profile", "custom_ops", name, "sources", index)
-                raise refusal(place, f"its overlay has no file {path}.")
+                raise config_error(place, f"its overlay has no file {path}.")
             chosen.add(path)
     for path in chosen:
         write_atomically(confined(workspace, f"{_PACKAGE}/files/{path}"), files[path].read_bytes())

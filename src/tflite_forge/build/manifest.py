@@ -12,9 +12,9 @@ from tflite_forge.base.hints import profile_command
 from tflite_forge.base.versioned import read_versioned
 from tflite_forge.config.catalog import Catalog
 from tflite_forge.config.fields import InnerPath, Model, Name
+from tflite_forge.config.model_spec import ModelEntry
 from tflite_forge.config.platforms import Platform, python_tag
 from tflite_forge.config.products import Delegate, Role
-from tflite_forge.config.profile import ModelEntry
 from tflite_forge.config.sources import OperandRow
 from tflite_forge.resolve.components import Component, Substitution
 
@@ -134,7 +134,7 @@ class Artifacts:
             if not (path := self.folder / file.path).is_file() or file_digest(path) != file.sha256
         ]
 
-    def demand_intact(self) -> None:
+    def require_intact(self) -> None:
         if damaged := self.damaged():
             build = profile_command("build", self.manifest.profile, self.manifest.overrides)
             raise CheckFailed(
@@ -159,7 +159,7 @@ def is_artifact_folder(folder: Path) -> bool:
         return False
 
 
-def demand_replaceable(folder: Path) -> None:
+def require_replaceable(folder: Path) -> None:
     """Raises an error if replacing `folder` would delete files that no build wrote."""
     if not folder.exists() or is_artifact_folder(folder):
         return

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from tflite_forge.base.files import (
     confined,
+    copy_tree_over,
     file_digest,
-    lay,
     remove,
     staged_folder,
     value_digest,
@@ -20,7 +20,7 @@ from tflite_forge.base.files import (
 from tflite_forge.build import selective
 from tflite_forge.build.container import Builder
 from tflite_forge.build.custom_ops import add_custom_ops
-from tflite_forge.config.yaml_files import refusal
+from tflite_forge.config.yaml_files import config_error
 from tflite_forge.plan.plan import BuildPlan
 from tflite_forge.resolve.inputs import Inputs
 from tflite_forge.resolve.store import Stored
@@ -88,28 +88,28 @@ def _lay_trees(builder: Builder, root: Path) -> None:
     # Trees that are mounted read-only can share their files with the cache.
     place = shutil.copy2 if builder.writes_to_trees else os.link
     for tree in inputs.trees:
-        lay(tree.folder, confined(root, tree.path), place)
+        copy_tree_over(tree.folder, confined(root, tree.path), place)
     present = {tree.path for tree in inputs.trees}
     absent = [tree.path for tree in source.trees.values() if tree.path not in present]
     for copy, original in source.copies.items():
         if not any(copy.startswith(f"{path}/") for path in absent):
             if not (root / original).is_file():
                 location = variant.place("source", "copies", copy)
-                raise refusal(location, f"the source has no {original}.")
+                raise config_error(location, f"the source has no {original}.")
             write_atomically(confined(root, copy), (root / original).read_bytes())
     for layer in inputs.layers:
         layer.copy_into(confined(root, source.workspace))
     for version, headers in inputs.pythons.items():
         folder, usr = confined(root, f"forge/python/{version}"), headers.path / "usr"
-        lay(usr / "include", folder / "include", place)
-        lay(next(usr.rglob("numpy/arrayobject.h")).parents[1], folder / "numpy", place)
+        copy_tree_over(usr / "include", folder / "include", place)
+        copy_tree_over(next(usr.rglob("numpy/arrayobject.h")).parents[1], folder / "numpy", place)
     for link, target in source.links.items():
         if confined(root, link).is_symlink() or not (root / link).exists():
             remove(root / link)
             (root / link).symlink_to(os.path.relpath(root / target, (root / link).parent))
     # Outer overlays come first, because their order in the profile is not in the input key.
     for overlay in sorted(inputs.overlays, key=lambda it: Path(it.path).parts):
-        lay(overlay.folder, confined(root, overlay.path), place)
+        copy_tree_over(overlay.folder, confined(root, overlay.path), place)
 
 
 def _write_status_script(root: Path, plan: BuildPlan, inputs: Inputs) -> None:
@@ -124,7 +124,7 @@ def _write_status_script(root: Path, plan: BuildPlan, inputs: Inputs) -> None:
         if value.startswith("file:"):
             if not (file := root / value.removeprefix("file:")).is_file():
                 location = plan.variant.place("source", "status", key)
-                raise refusal(location, f"the source has no {value}.")
+                raise config_error(location, f"the source has no {value}.")
             value = " ".join(file.read_text().split())
         else:
             value += suffix

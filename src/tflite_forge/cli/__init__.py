@@ -1,7 +1,17 @@
-"""The invoke tasks. Each module here imports the library late, to keep start-up quick."""
+"""The command line. `namespace` holds its commands, as invoke tasks."""
 
-from invoke.collection import Collection
+from typing import TYPE_CHECKING
 
-from tflite_forge.cli.task import collect_tasks
+if TYPE_CHECKING:
+    from tflite_forge.cli.task import namespace
 
-namespace: Collection = collect_tasks()
+__all__ = ["namespace"]
+
+
+def __getattr__(name: str) -> object:
+    """Imports the tasks on first use, so that `cli.endings` can report a failure to import them."""
+    if name != "namespace":
+        raise AttributeError(name)
+    from tflite_forge.cli.task import namespace
+
+    return namespace

@@ -6,7 +6,7 @@ from invoke.collection import Collection
 
 from tflite_forge.base.errors import ForgeError, InputError, did_you_mean
 
-# Each calls the program by the name that was typed, so that ./forge needs no PATH.
+# Each script calls the program by the name that was typed, so ./forge need not be on PATH.
 _BASH = """\
 _tflite_forge() {
   local word
@@ -41,9 +41,9 @@ def script(shell: str) -> str:
 
 
 def candidates(tasks: Collection, words: Sequence[str]) -> list[str]:
-    """`words` follow the program's name; the last is being typed. No answer means a file name."""
+    """Completes the last of `words`. If there is no candidate, the shell completes a file name."""
     *before, current = words or [""]
-    # bash makes three words of --profile=rpi3.
+    # bash splits --profile=rpi3 into three words.
     current, before = "" if current == "=" else current, [it for it in before if it != "="]
     name = next((word for word in before if word in tasks.task_names), None)
     choices: Iterable[str]
@@ -52,7 +52,7 @@ def candidates(tasks: Collection, words: Sequence[str]) -> list[str]:
         choices = core if current.startswith("-") else tasks.task_names
         choices = _SCRIPTS if before[-1:] == ["--print-completion-script"] else choices
     else:
-        options = {f"--{it.name}": it for it in tasks[name].get_arguments()}
+        options = {it.flag: it for it in tasks[name].options}
         takes_value = before[-1] in options and options[before[-1]].takes_value
         choices = _values(before[-1]) if takes_value else (*options, "--help")
     return sorted(choice for choice in choices if choice.startswith(current))

@@ -1,4 +1,4 @@
-"""Progress, on standard error: a live bar on a terminal, plain lines anywhere else."""
+"""Opens the project, and shows progress: a live bar on a terminal, plain lines elsewhere."""
 
 import os
 import sys
@@ -9,18 +9,15 @@ from typing import TYPE_CHECKING
 
 from tflite_forge.base.reporter import Reporter
 from tflite_forge.cli.output import printable, size_text
+from tflite_forge.config.forge import Forge
 
 if TYPE_CHECKING:
     from rich.progress import Progress
 
-    from tflite_forge.config.forge import Forge
-
 _SECONDS_BETWEEN_LINES = 15
 
 
-def open_forge(*, offline: bool = False) -> "Forge":
-    from tflite_forge.config.forge import Forge
-
+def open_forge(*, offline: bool = False) -> Forge:
     live = sys.stderr.isatty() and not os.environ.get("CI") and os.environ.get("TERM") != "dumb"
     return Forge.open(LiveReporter() if live else PlainReporter(), offline=offline)
 

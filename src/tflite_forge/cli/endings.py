@@ -1,4 +1,4 @@
-"""Every way in which a command can end: its exit code, its message and its JSON."""
+"""Turns errors and signals into a command's exit code, message and JSON."""
 
 import io
 import os
@@ -45,7 +45,7 @@ def orderly_ending(*, as_json: bool) -> Iterator[None]:
         _discard(sys.stdout)
         sys.exit(128 + signal.SIGPIPE)
     except Exception as error:
-        # Python's own exit code would say that a check has failed.
+        # An uncaught exception would exit with 1, which means that a check failed.
         fault = EnvironmentFault(
             f"{traceback.format_exc()}This is a fault in tflite-forge: {type(error).__name__}.",
             "Please report it, with the command and these lines.",
@@ -68,13 +68,13 @@ def _end(text: str, message: str, fix: str, exit_code: int, as_json: bool) -> No
 
 
 def _discard(stream: TextIO) -> None:
-    """Python flushes once more as it exits, and would complain again."""
+    """Redirects a broken stream, because Python flushes it again on exit and would fail again."""
     with suppress(OSError):
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _open_closed_streams() -> None:
-    """Else the next file to be opened would get the stream's number, and its text."""
+    """Opens /dev/null for closed streams, or the next opened file would receive their output."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             descriptor = os.open(os.devnull, os.O_RDWR)

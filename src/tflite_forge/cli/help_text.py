@@ -3,13 +3,13 @@
 import shutil
 import textwrap
 from collections.abc import Iterable
-from dataclasses import asdict
 
 from tflite_forge.base.hints import command_line
 from tflite_forge.cli.output import say, write_json
-from tflite_forge.cli.task import Command
+from tflite_forge.cli.task import Command, option_help
 
 _INDENT = 22
+_JSON_KEYS = ("flag", "text", "default", "example", "takes_value", "repeatable")
 
 
 def show_commands(commands: Iterable[Command], *, as_json: bool) -> None:
@@ -23,16 +23,16 @@ def show_commands(commands: Iterable[Command], *, as_json: bool) -> None:
 
 
 def show_command(command: Command, *, as_json: bool) -> None:
-    examples = [f"{command_line(command.name)} {it}".strip() for it in command.examples]
+    examples = [f"{command_line(command.name)} {it}".strip() for it in command.request.examples]
     if as_json:
-        options = [asdict(it) for it in command.options]
+        options = [{key: getattr(it, key) for key in _JSON_KEYS} for it in command.options]
         about = {"name": command.name, "summary": command.summary}
         write_json(about | {"options": options, "examples": examples})
         return
     say(f"Usage: {command_line(command.name)} [OPTIONS]\n\n{command.summary}\n\nOptions:")
     for option in command.options:
         if option.takes_value:
-            _entry(f"{option.flag} VALUE", f"{option.text}. {option.terms}")
+            _entry(f"{option.flag} VALUE", option_help(option))
             say(f"{'':{_INDENT}}Example: {option.usage}")
         else:
             _entry(option.flag, option.text)

@@ -34,7 +34,7 @@ def _headline(outcome: "CellResult") -> str:
 
 
 def show_finished(outcome: "CellResult") -> None:
-    """On standard error. The cause of a failure comes after the fold, so that it stays in view."""
+    """Prints a build's folded log, and then the cause of a failure, where it stays visible."""
     title = f"{outcome.name}: {outcome.state} in {outcome.seconds:.1f} s"
     is_bad = outcome.state in ("failed", "unable")
     detail = [printable(f"  {line}") for line in outcome.detail.splitlines()] if is_bad else []

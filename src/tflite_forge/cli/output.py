@@ -1,4 +1,4 @@
-"""Results, on standard output: JSON, or plain text that survives a pipe."""
+"""Writes text, tables and JSON to standard output."""
 
 import json
 import os
@@ -6,19 +6,15 @@ import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from tflite_forge.base.errors import EnvironmentFault
-
-if TYPE_CHECKING:
-    from tflite_forge.records.results import Record
 
 _COLOURS = {"passed": 32, "failed": 31, "unable": 33, "skipped": 2}
 _json_documents: list[object] = []
 
 
 def printable(text: str) -> str:
-    """Text from models, logs and devices must not steer the terminal."""
+    """Replaces control characters, so that text from models or logs cannot control the terminal."""
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", text)
 
 
@@ -49,12 +45,12 @@ def say(text: str = "") -> None:
 
 
 def write_json(value: object) -> None:
-    """An object says which format it has. A list stays a list."""
+    """Writes JSON, adding `"format": 1` to an object."""
     write_foreign_json({"format": 1} | value if isinstance(value, dict) else value)
 
 
 def write_foreign_json(value: object, indent: int | None = 2) -> None:
-    """For a document whose keys another program lays down."""
+    """Writes JSON as it is, for documents whose schema another program defines."""
     _json_documents.append(value)
     _print(json.dumps(value, indent=indent, default=str))
 
@@ -68,7 +64,7 @@ def wrote_json() -> bool:
 
 
 def table(rows: Iterable[Sequence[object]], indent: str = "") -> None:
-    """Aligned columns. A cell that holds a check's state is coloured on a terminal."""
+    """Prints aligned columns. On a terminal, a check's state is coloured."""
     cells = [[" ".join(printable(str(cell)).splitlines()) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     coloured = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
@@ -88,21 +84,3 @@ def size_text(size: float) -> str:
             return f"{size:.3g} {unit}"
         size /= 1000
     return f"{size:.3g} GB" if size < 999.5 else f"{size:,.0f} GB"
-
-
-def record_json(record: "Record") -> dict[str, object]:
-    return record.model_dump(mode="json") | {"state": record.state}
-
-
-def show_record(record: "Record", *, brief: bool = False) -> None:
-    """With `brief`, the checks that passed are only counted."""
-    passed = sum(check.state == "passed" for check in record.checks)
-    where = f" on {record.device}" if record.device else ""
-    counts = f"{passed} of {len(record.checks)} checks passed"
-    if skipped := sum(check.state == "skipped" for check in record.checks):
-        counts += f", {skipped} skipped"
-    say(f"{record.kind}{where}: {record.state} ({counts})")
-    shown = [check for check in record.checks if not brief or check.state != "passed"]
-    table([(check.state, check.name, check.detail) for check in shown], "  ")
-    for note in record.notes:
-        say(f"  note: {note}")

@@ -1,24 +1,21 @@
-"""The `tflite-forge` program: invoke, with forge's help, and its endings for invoke's errors."""
+"""The `tflite-forge` program: invoke, with forge's own help, messages and exit codes."""
 
-import atexit
-import gc
 import os
 import shutil
 import sys
 from pathlib import Path
 
 from invoke.exceptions import ParseError
-from invoke.parser.argument import Argument
 from invoke.program import Program
 
 from tflite_forge import __version__
 from tflite_forge.base.errors import InputError, did_you_mean
 from tflite_forge.base.hints import PROGRAM, PROGRAM_VARIABLE, command_line
-from tflite_forge.cli import completion, help_text, namespace
+from tflite_forge.cli import completion, help_text
 from tflite_forge.cli.endings import orderly_ending
-from tflite_forge.cli.options import flag_of
 from tflite_forge.cli.output import say, write_json
-from tflite_forge.cli.task import commands_of
+from tflite_forge.cli.task import commands_of, namespace
+from tflite_forge.request.base import RequestOption
 
 # The rest of invoke's own options configure `run()`, which no task here calls.
 _CORE_OPTIONS = ("complete", "dry", "help", "list", "print-completion-script", "version")
@@ -31,27 +28,27 @@ _FLAGS_BY_SUFFIX = {
 }
 
 
-def _demand_values(words: list[str]) -> None:
-    """invoke lets a repeatable option go without its value, and misreads any other given twice."""
-    arguments: dict[str, Argument] = {}
+def _require_values(words: list[str]) -> None:
+    """Refuses a missing value or a repeated single option, both of which invoke would accept."""
+    arguments: dict[str, RequestOption] = {}
     seen: set[str] = set()
     pending = iter(words)
     for word in pending:
         flag, joined, _ = word.partition("=")
         if word in namespace.task_names:
-            arguments = {flag_of(it.name): it for it in namespace[word].get_arguments()}
+            arguments = {it.flag: it for it in namespace[word].options}
             seen = set()
         elif (argument := arguments.get(flag)) and argument.takes_value:
             if not joined and next(pending, flag) in arguments:
                 raise ParseError(f"{flag} needs a value.")
-            if flag in seen and argument.kind is not list:
+            if flag in seen and not argument.repeatable:
                 raise ParseError(f"{flag} can be given only once.")
             seen.add(flag)
 
 
 class ForgeProgram(Program):
     def run(self, argv: list[str] | None = None, exit: bool = True) -> None:
-        """In place of invoke's, which ends a usage error and an interrupt with exit code 1."""
+        """Replaces invoke's `run`, which exits with 1 on a usage error or an interrupt."""
         argv = argv or sys.argv
         with orderly_ending(as_json=_JSON in argv):
             if self._answered(argv[1:]):
@@ -65,7 +62,7 @@ class ForgeProgram(Program):
             self.create_config()
             self.parse_core(argv)
             self.parse_collection()
-            _demand_values(self.core.unparsed)
+            _require_values(self.core.unparsed)
             self.parse_tasks()
             given = [name for name, it in self.args.items() if it.got_value]
             if stray := [name for name in given if name not in _CORE_OPTIONS]:
@@ -82,7 +79,7 @@ class ForgeProgram(Program):
             sys.exit()
 
     def _answered(self, words: list[str]) -> bool:
-        """What is asked of the program itself, and runs no command."""
+        """Handles --help, --version, --list and completion. Returns False for a real command."""
         if words[:2] == ["--complete", "--"]:
             sys.stdout.writelines(f"{it}\n" for it in completion.candidates(namespace, words[2:]))
             return True
@@ -117,7 +114,7 @@ def _refusal(message: str, words: list[str]) -> InputError:
     task = _command_in(words)
     if message.startswith("No idea what"):
         word = message.removeprefix("No idea what ").removesuffix(" is!")[1:-1]
-        flags = [flag_of(it.name) for it in namespace[task].get_arguments()] if task else []
+        flags = [it.flag for it in namespace[task].options] if task else []
         kind, choices = ("option", flags) if task else ("command", list(namespace.task_names))
         message = f"unknown {kind} {word!r}. {did_you_mean(word, choices)}"
         if word in flags:
@@ -129,9 +126,6 @@ def _refusal(message: str, words: list[str]) -> InputError:
 
 
 def main() -> None:
-    # Imports make many objects and little garbage; searching them slows every short command.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
     called_as = sys.argv[0]
     if Path(called_as).name == PROGRAM and shutil.which(PROGRAM) != called_as:
         os.environ.setdefault(PROGRAM_VARIABLE, called_as)

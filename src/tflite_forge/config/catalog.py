@@ -11,7 +11,7 @@ from typing import TypeVar, cast
 from tflite_forge.base.errors import did_you_mean
 from tflite_forge.base.files import user_path
 from tflite_forge.config.fields import Arch, Entry
-from tflite_forge.config.knowledge import Knowledge
+from tflite_forge.config.knowledge import LintRules
 from tflite_forge.config.platforms import Board, Platform, System
 from tflite_forge.config.products import Delegate, Product
 from tflite_forge.config.profile import Profile
@@ -22,8 +22,8 @@ from tflite_forge.config.yaml_files import (
     Node,
     Place,
     Problem,
+    config_error,
     read_file,
-    refusal,
     validate,
     without_format,
 )
@@ -36,7 +36,7 @@ SUFFIXES = (".yaml", ".yml")
 FOLDERS: dict[type[Entry], str] = {
     Board: "configs/boards",
     Delegate: "configs/delegates",
-    Knowledge: "configs/lint",
+    LintRules: "configs/lint",
     Product: "configs/products",
     Profile: "configs/profiles",
     Recipe: "toolchains/images",
@@ -51,7 +51,9 @@ def find_project() -> Path:
     """FORGE_PROJECT, or the nearest enclosing folder with configs/profiles, or the current one."""
     if chosen := os.environ.get("FORGE_PROJECT"):
         if not (folder := user_path(chosen).resolve()).is_dir():
-            raise refusal(Place("FORGE_PROJECT"), f"{folder} is not a folder. `init` makes one.")
+            raise config_error(
+                Place("FORGE_PROJECT"), f"{folder} is not a folder. `init` makes one."
+            )
         return folder
     here = Path.cwd()
     return next((up for up in (here, *here.parents) if (up / FOLDERS[Profile]).is_dir()), here)
@@ -90,10 +92,10 @@ class Catalog:
         paths = listing.get(aliases.get(key, key))
         if not paths:
             advice = did_you_mean(name, [*self.names(kind), *aliases])
-            raise refusal(asked_at, f"there is no {kind.__name__.lower()} {name!r}. {advice}")
+            raise config_error(asked_at, f"there is no {kind.__name__.lower()} {name!r}. {advice}")
         if len(paths) > 1 and paths[0].parent == paths[1].parent:
             text = f"{paths[1].name} beside it has the same name. Remove one of them."
-            raise refusal(Place(self.shown(paths[0])), text)
+            raise config_error(Place(self.shown(paths[0])), text)
         return paths
 
     def _board_aliases(self) -> dict[str, str]:
@@ -109,7 +111,7 @@ class Catalog:
         for root in self.roots:
             if (root / relative).exists():
                 return root / relative
-        raise refusal(asked_at, f"{relative} is neither in the project nor built in.")
+        raise config_error(asked_at, f"{relative} is neither in the project nor built in.")
 
     def shown(self, path: Path) -> str:
         """A file's name for messages: relative to the project, or with the prefix `builtin:`."""
@@ -170,7 +172,7 @@ class Catalog:
         found = self.get(Board, board)
         if arch not in found.arches:
             text = f"the board {board} runs {' and '.join(found.arches)} programs, not {arch}."
-            raise refusal(COMMAND_LINE, text)
+            raise config_error(COMMAND_LINE, text)
         return Platform(arch=arch, board=found, system=self.get(System, system))
 
 

@@ -36,7 +36,7 @@ class Defect(Model):
     fix: Prose = Field(description="What the user should change")
 
 
-class Knowledge(Entry):
+class LintRules(Entry):
     """One file of configs/lint. Every file there applies to every profile."""
 
     releases: tuple[TensorFlowRelease, ...] = Field(

@@ -18,7 +18,7 @@ from tflite_forge.config.catalog import COMMAND_LINE, Catalog
 from tflite_forge.config.fields import Line, Model, Prose
 from tflite_forge.config.profile import Profile
 from tflite_forge.config.variant import load_variant
-from tflite_forge.config.yaml_files import ConfigError, Node, Problem, refusal, validate
+from tflite_forge.config.yaml_files import ConfigError, Node, Problem, config_error, validate
 
 FILE = "configs/matrix.yaml"
 MAX_CELLS = 1000
@@ -124,9 +124,9 @@ def load_matrix(catalog: Catalog, file: str = "") -> Matrix:
     for index, axes in enumerate(document.include):
         rows += _rows(catalog, axes, root.at("include", index))
         if len(rows) > MAX_CELLS:
-            raise refusal(root.place, f"expands to more than the limit of {MAX_CELLS} builds.")
+            raise config_error(root.place, f"expands to more than the limit of {MAX_CELLS} builds.")
     if not rows:
-        raise refusal(root.place, "names no build. Give it `axes: {profile: [...]}`.")
+        raise config_error(root.place, "names no build. Give it `axes: {profile: [...]}`.")
     cells = {cell.name: cell for cell in (_cell(catalog, row, document) for row in rows)}
     return Matrix(tuple(cells[name] for name in sorted(cells)), document.required_checks)
 
@@ -162,11 +162,11 @@ def _rows(
     for index, pattern in enumerate(axes[_PROFILE]):
         if not (found := [name for name in names if fnmatchcase(name, pattern.lower())]):
             text = f"there is no profile {pattern!r}. {did_you_mean(pattern, names)}"
-            raise refusal(node.at(_PROFILE, index).place, text)
+            raise config_error(node.at(_PROFILE, index).place, text)
         profiles += found
     axes = {**axes, _PROFILE: tuple(profiles)}
     if math.prod(map(len, axes.values())) > MAX_CELLS:
-        raise refusal(node.place, f"expands to more than the limit of {MAX_CELLS} builds.")
+        raise config_error(node.place, f"expands to more than the limit of {MAX_CELLS} builds.")
     return (dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values()))
 
 

@@ -1,10 +1,6 @@
-"""One buildable variant, as its author writes it.
+"""A profile: one buildable variant, as written in its YAML file."""
 
-A profile's waivers of audit rules: `audit-RULE`, or `audit-RULE.FILE` for one shipped file.
-"""
-
-import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Annotated, Literal
 
@@ -26,9 +22,10 @@ from tflite_forge.config.fields import (
     Version,
     matching,
 )
+from tflite_forge.config.model_spec import ModelEntry
 from tflite_forge.config.products import Product
 
-# Bazel reads an rc file as Latin-1, and would hand other bytes on to the compiler.
+# Bazel reads an rc file as Latin-1, and would pass other characters on garbled.
 Word = Annotated[Line, AfterValidator(matching(r"[ -~]+", "ASCII, as Bazel needs; use escapes"))]
 RuyFrom = Annotated[Literal["source", "prebuilt"], AnyCase]
 Define = Annotated[
@@ -57,51 +54,8 @@ class Tuning(Model):
         default=True, description="Give a macro only to the files that read it"
     )
     single_pic: bool = Field(
-        default=True, description="Compile once for programs and libraries alike"
+        default=True, description="Compile each file once, as PIC, for both programs and libraries"
     )
-
-
-def _sizes(shape: object) -> object:
-    return re.split("[,x]", shape.replace(" ", "")) if isinstance(shape, str) else shape
-
-
-Shape = Annotated[tuple[Annotated[int, Field(gt=0)], ...], BeforeValidator(_sizes)]
-Bound = Annotated[float, Field(ge=0, allow_inf_nan=False)]
-
-
-class ModelEntry(Model):
-    """A model, and how it is checked. An input goes by its name or its position."""
-
-    path: Line = Field(description="The .tflite file")
-    signature: Prose = Field(default="", description="The signature to run, if not the main graph")
-    shapes: dict[Line, Shape] = Field(default={}, description="Input to its shape")
-    inputs: dict[Line, Line] = Field(default={}, description="Input to a file with its values")
-    outputs: dict[Line, Line] = Field(
-        default={}, description="Output to a file with its right values, in the reference's place"
-    )
-    invokes: int | None = Field(default=None, ge=1, description="Invokes of one interpreter")
-    atol: Bound | None = Field(default=None, description="The absolute error that is allowed")
-    rtol: Bound | None = Field(default=None, description="The relative error that is allowed")
-    steps: int | None = Field(
-        default=None, ge=0, description="The steps by which a quantized value may be off"
-    )
-    unchecked: Prose = Field(default="", description="Why smoke is to leave it out")
-
-    @property
-    def files(self) -> tuple[str, ...]:
-        return (self.path, *self.inputs.values(), *self.outputs.values())
-
-    @property
-    def settings(self) -> dict[str, object]:
-        """All but where the files lie."""
-        names = {"inputs": [*self.inputs], "outputs": [*self.outputs]}
-        return self.model_dump(mode="json", exclude={"path", *names}) | names
-
-    def with_paths(self, moved: Callable[[str], str]) -> "ModelEntry":
-        inputs = {name: moved(path) for name, path in self.inputs.items()}
-        outputs = {name: moved(path) for name, path in self.outputs.items()}
-        changes = {"path": moved(self.path), "inputs": inputs, "outputs": outputs}
-        return self.model_copy(update=changes)
 
 
 _FUNCTION = matching(r"([A-Za-z_]\w*::)*[A-Za-z_]\w*", "a function's name, such as my::Register_OP")
@@ -114,11 +68,16 @@ class CustomOp(Model):
     sources: tuple[InnerPath, ...] = Field(
         min_length=1, description="Its C or C++ files, by their paths in an overlay"
     )
-    deps: tuple[Label, ...] = Field(default=(), description="Further libraries that they use")
+    deps: tuple[Label, ...] = Field(
+        default=(), description="Other Bazel targets that those files need"
+    )
 
 
 def _as_entry(item: object) -> object:
-    """Left to the union, a mistake in a mapping would also be reported as a bad path."""
+    """Validates a mapping at once.
+
+    In the union, its errors would also be reported as a bad path.
+    """
     return ModelEntry.model_validate(item) if isinstance(item, dict) else item
 
 
@@ -130,7 +89,7 @@ class Profile(Entry):
     toolchain: Name = Field(description="A file in toolchains/compilers")
     products: tuple[Name, ...] = Field(description="Names in configs/products or own_products")
     own_products: dict[Name, Product] = Field(
-        default={}, description="Any Bazel label, as a product"
+        default={}, description="Your own Bazel targets, as products"
     )
     delegates: tuple[Name, ...] = Field(default=(), description="Names in configs/delegates")
     features: Features = Field(default_factory=Features, description="TensorFlow's own switches")
@@ -151,29 +110,32 @@ class Profile(Entry):
         default={}, description="Answers for ./configure in upstream mode"
     )
     overlays: dict[InnerPath, Line] = Field(
-        default={}, description="Workspace path to your own folder"
+        default={},
+        description="For a path in the workspace, your folder to lay over it",
     )
     models: tuple[Annotated[Line | ModelEntry, BeforeValidator(_as_entry)], ...] = Field(
         default=(), description="Keep only the operators of these models, and test with them"
     )
     custom_ops: dict[Word, CustomOp] = Field(
-        default={}, description="Your own operators, by the names that models call them"
+        default={}, description="Your own operators, by their names in models"
     )
     python_versions: tuple[Version, ...] = Field(
         default=(), description="Pythons to build wheels for, besides the system's own"
     )
     size_budgets: dict[FileName, Size] = Field(
         default={},
-        description="Shipped file to its largest size, such as 2.5MB, with the libraries it needs",
+        description="The largest allowed size of a file with the libraries it needs, such as 2.5MB",
     )
     waive: dict[Name, Prose] = Field(
-        default={}, description="Lint finding, or audit-RULE[.FILE], to the reason for waiving it"
+        default={},
+        description="Your reason for ignoring a lint finding or audit-RULE[.FILE]",
     )
     tuning: Tuning = Field(
         default_factory=Tuning, description="Switches for the speed-ups of a build"
     )
     proven: Annotated[Literal["run", "rendered", "no"], AnyCase] = Field(
-        "no", description="How far its author claims to have taken it. Not inherited"
+        "no",
+        description="How far its author has tested it. Not inherited",
     )
 
     @property
@@ -182,7 +144,8 @@ class Profile(Entry):
 
 
 PREFIX = "audit-"
-# All but `machine`, without which no other rule can judge a file.
+# The audit rules that `waive` accepts, as `audit-RULE` or `audit-RULE.FILE`. `machine` cannot be
+# waived, because every other rule depends on it.
 RULES = (
     *("loader", "float-abi", "instructions", "symbol-versions", "android-api-level"),
     *("page-alignment", "stack", "text-relocations", "search-paths", "exports", "size"),
@@ -195,11 +158,11 @@ def of_audit(waive: Mapping[str, str]) -> dict[str, str]:
 
 
 def key_for(rule: str, file: str = "") -> str:
-    """`rule` as reports name it, such as `page alignment`."""
+    """The key in `waive` for a rule, given as reports name it, such as `page alignment`."""
     suffix = f".{PurePosixPath(file).name}" if file else ""
     return f"{PREFIX}{rule.replace(' ', '-')}{suffix}".lower()
 
 
 def reason_for(waivers: Mapping[str, str], rule: str, file: str = "") -> str:
-    """Empty where the rule is not waived."""
+    """The profile's reason for waiving the rule, or "" if it is not waived."""
     return waivers.get(key_for(rule, file)) or waivers.get(key_for(rule), "")

@@ -3,7 +3,7 @@
 import re
 
 from tflite_forge.base.credentials import holds_login
-from tflite_forge.config.yaml_files import Node, Place, refusal
+from tflite_forge.config.yaml_files import Node, Place, config_error
 
 # A Bazel option or site key that sends a header, where the header's name suggests a secret.
 _SECRET_HEADER = re.compile(
@@ -28,7 +28,7 @@ def refuse_secrets(node: Node) -> None:
 
 def refuse_secret(text: str, place: Place) -> None:
     if _holds_secret(text):
-        raise refusal(
+        raise config_error(
             place,
             "this holds a credential, and a profile is published with each build. Set "
             "remote_cache and remote_header in site.yaml or as FORGE_ variables, and a proxy in "

@@ -21,8 +21,8 @@ from tflite_forge.config.yaml_files import (
     Node,
     Place,
     Problem,
+    config_error,
     parse,
-    refusal,
     validate,
 )
 
@@ -102,12 +102,14 @@ def _named(root: Node, name: str) -> Node:
 
 def _find(catalog: Catalog, reference: Node, child: Path | None) -> Path:
     if not isinstance(reference.value, str):
-        raise refusal(reference.place, "extends takes the name of a profile, or a list of names.")
+        raise config_error(
+            reference.place, "extends takes the name of a profile, or a list of names."
+        )
     text = reference.value.strip()
     if "/" in text or text.lower().endswith(SUFFIXES):
         path = (reference.place.folder / user_path(text)).resolve()
         if not path.exists():
-            raise refusal(reference.place, f"there is no file {text}.")
+            raise config_error(reference.place, f"there is no file {text}.")
         return path
     paths = catalog.files(Profile, text, reference.place)
     # A project's profile may extend the built-in one that it hides.
@@ -129,9 +131,9 @@ def _lineage(
             chain = (*children, path)
             if parent in chain:
                 cycle = " -> ".join(file.stem for file in (*chain[chain.index(parent) :], parent))
-                raise refusal(reference.place, f"inheritance cycle: {cycle}.")
+                raise config_error(reference.place, f"inheritance cycle: {cycle}.")
             if len(chain) >= MAX_ANCESTRY:
-                raise refusal(reference.place, f"inherits through over {MAX_ANCESTRY} levels.")
+                raise config_error(reference.place, f"inherits through over {MAX_ANCESTRY} levels.")
             if parent not in done:
                 _lineage(catalog, parent, chain, done, problems)
     done[path] = None
@@ -144,11 +146,11 @@ def _override(text: str, problems: list[Problem]) -> Node:
     place = Place(f"--set {text!r}", 0, Path.cwd())
     key, _, value = text.partition("=")
     if "=" not in text or not key:
-        raise refusal(place, "write key=value, such as features.ruy_gemv=false.")
+        raise config_error(place, "write key=value, such as features.ruy_gemv=false.")
     # The names under these keys may contain dots.
     path = key.split(".", 1 if key.startswith(("size_budgets.", "overlays.", "waive.")) else 8)
     if not value and not (path[0] in LISTS and path[-1] == "replace"):
-        raise refusal(place, "the value is empty. To empty a list, write KEY.replace=")
+        raise config_error(place, "the value is empty. To empty a list, write KEY.replace=")
     node = parse(value, place, problems) if value[:1] in ("[", "{") else Node(value, place)
     for step in reversed(path):
         node = Node({step: node}, place)

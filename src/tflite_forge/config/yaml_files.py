@@ -94,7 +94,7 @@ class ConfigError(InputError):
         super().__init__("\n".join(map(str, self.problems)))
 
 
-def refusal(place: Place, text: str) -> ConfigError:
+def config_error(place: Place, text: str) -> ConfigError:
     """A ConfigError with a single problem."""
     return ConfigError([Problem(place, text)])
 
@@ -106,14 +106,14 @@ def read_file(path: Path, name: str, problems: list[Problem]) -> Node:
         with path.open("rb") as stream:
             data = stream.read(MAX_BYTES + 1)
     except OSError as error:
-        raise refusal(place, f"cannot be read: {error.strerror}.") from error
+        raise config_error(place, f"cannot be read: {error.strerror}.") from error
     if len(data) > MAX_BYTES:
-        raise refusal(place, f"is larger than the limit of {MAX_BYTES >> 20} MB.")
+        raise config_error(place, f"is larger than the limit of {MAX_BYTES >> 20} MB.")
     root = parse(_decode(data, place), replace(place, line=1), problems)
     if root.value is None:
-        raise refusal(place, "is empty. It should hold lines of `key: value`.")
+        raise config_error(place, "is empty. It should hold lines of `key: value`.")
     if not isinstance(root.value, dict):
-        raise refusal(
+        raise config_error(
             root.place, "should hold lines of `key: value`, with a space after the colon."
         )
     return root
@@ -124,7 +124,9 @@ def _decode(data: bytes, place: Place) -> str:
         return decode_text(data, errors="strict")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise refusal(replace(place, line=line), "is not UTF-8. Save the file as UTF-8.") from error
+        raise config_error(
+            replace(place, line=line), "is not UTF-8. Save the file as UTF-8."
+        ) from error
 
 
 def parse(text: str, place: Place, problems: list[Problem]) -> Node:
@@ -136,9 +138,11 @@ def parse(text: str, place: Place, problems: list[Problem]) -> Node:
         line = error.problem_mark.line if error.problem_mark else 0
         near = "\n".join(text.splitlines()[max(line - 1, 0) : line + 1])
         advice = next((f" {hint}" for sign, hint in _HINTS.items() if sign in near), "")
-        raise refusal(composer.on_line(line), f"invalid YAML: {error.problem}.{advice}") from error
+        raise config_error(
+            composer.on_line(line), f"invalid YAML: {error.problem}.{advice}"
+        ) from error
     except (yaml.YAMLError, UnicodeError) as error:
-        raise refusal(place, f"invalid YAML: {str(error).splitlines()[0]}.") from error
+        raise config_error(place, f"invalid YAML: {str(error).splitlines()[0]}.") from error
 
 
 class _Composer:
@@ -162,7 +166,7 @@ class _Composer:
             if isinstance(event, yaml.DocumentStartEvent):
                 node = self.node(next(self.events), 0)
                 if node.value is not None and root.value is not None:
-                    raise refusal(node.place, "a second YAML document starts here. Keep one.")
+                    raise config_error(node.place, "a second YAML document starts here. Keep one.")
                 root = root if node.value is None else node
         return root
 
@@ -170,14 +174,16 @@ class _Composer:
         place = self.on_line(event.start_mark.line if event.start_mark else 0)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
-                raise refusal(place, f"*{event.anchor} names no anchor that ends above it.")
+                raise config_error(place, f"*{event.anchor} names no anchor that ends above it.")
             node, size, height = self.anchors[event.anchor]
             self.check_limits(size, depth + height, place)
             return node
         count_before, deepest_before, self.deepest = self.count, self.deepest, 0
         self.check_limits(1, depth, place)
         if (tag := getattr(event, "tag", None)) and not tag.startswith("tag:yaml.org,2002:"):
-            raise refusal(place, f"the tag {tag} has no meaning here. Put the value in quotes.")
+            raise config_error(
+                place, f"the tag {tag} has no meaning here. Put the value in quotes."
+            )
         if isinstance(event, yaml.ScalarEvent):
             is_null = event.implicit[0] and event.value in _NULLS
             node = Node(None if is_null else event.value, place)
@@ -194,9 +200,9 @@ class _Composer:
         self.count += values
         self.deepest = max(self.deepest, depth)
         if depth > MAX_DEPTH:
-            raise refusal(place, f"is nested deeper than the limit of {MAX_DEPTH} levels.")
+            raise config_error(place, f"is nested deeper than the limit of {MAX_DEPTH} levels.")
         if self.count > MAX_VALUES:
-            raise refusal(place, f"expands to more than the limit of {MAX_VALUES:,} values.")
+            raise config_error(place, f"expands to more than the limit of {MAX_VALUES:,} values.")
 
     def children(self, depth: int) -> Iterator[Node]:
         while not isinstance(event := next(self.events), yaml.CollectionEndEvent):

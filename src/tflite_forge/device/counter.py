@@ -14,7 +14,7 @@ from tflite_forge.device.base import Outcome
 from tflite_forge.device.capture import last_lines
 from tflite_forge.device.qemu import QemuDevice
 from tflite_forge.resolve.sources.layers import native_tool
-from tflite_forge.resolve.store import stored
+from tflite_forge.resolve.store import ensure_entry
 from tflite_forge.resolve.tools.rootfs import RootFs
 
 # Later releases of Debian link qemu statically, and a static qemu cannot load plugins. The small
@@ -30,9 +30,9 @@ class CountingQemu(QemuDevice):
     counts: tuple[int, ...] = ()
 
     def connect(self, cleanup: ExitStack) -> None:
-        self._refuse_the_impossible()
+        self._require_emulation()
         self._root = self._system_root(cleanup)
-        tools = self._sound_root(QEMU_WITH_PLUGINS, cleanup)
+        tools = self._intact_root(QEMU_WITH_PLUGINS, cleanup)
         self._make_folder(cleanup)
         # A comma in the cache's path would end qemu's option, so the plugin is copied here.
         self.put({"counter.so": self._plugin(tools)})
@@ -67,9 +67,9 @@ class CountingQemu(QemuDevice):
                 )
 
         name = f"counter-{value_digest([file_digest(source), tools.digest])[:16]}"
-        if not (entry := stored(self.forge, "runners", name, make)).is_intact():
+        if not (entry := ensure_entry(self.forge, "runners", name, make)).is_intact():
             entry.discard()
-            entry = stored(self.forge, "runners", name, make)
+            entry = ensure_entry(self.forge, "runners", name, make)
         return entry.path / "counter.so"
 
     def _run(self, command: Sequence[str], env: Mapping[str, str], timeout: float) -> Outcome:

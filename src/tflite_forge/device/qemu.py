@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
-from tflite_forge.config.knowledge import Knowledge
+from tflite_forge.config.knowledge import LintRules
 from tflite_forge.config.platforms import TRIPLE, Board, CpuInfo, Platform
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.device.base import NoDevice, Outcome
@@ -26,7 +26,7 @@ _QEMU_PAGE = 4096
 
 class QemuDevice(SameMachineDevice):
     def connect(self, cleanup: ExitStack) -> None:
-        self._refuse_the_impossible()
+        self._require_emulation()
         cpu, triple = self.platform.cpu, TRIPLE[self.platform.arch]
         root = self._root = self._system_root(cleanup)
         page_size = self.platform.board.page_size
@@ -34,7 +34,7 @@ class QemuDevice(SameMachineDevice):
         self._make_folder(cleanup)
         self._pose_as_board()
         recipe = QEMU if usual_pages and not self.cpuinfo else OLDER_QEMU
-        image = self._sound_root(recipe, cleanup)
+        image = self._intact_root(recipe, cleanup)
         program = f"qemu-{triple.split('-')[0]}{'' if recipe is QEMU else '-static'}"
         self._qemu = [str(image.path / "usr/bin" / program), "-cpu", cpu.qemu_cpu]
         self._qemu += ["-L", str(self._prefix), *(() if usual_pages else ("-p", str(page_size)))]
@@ -71,7 +71,7 @@ class QemuDevice(SameMachineDevice):
             revision = f"r{int(info.variant, 16)}p{info.revision}"
             self.fingerprint |= {"cpu": cpu.core, "cpuinfo": f"{info.part} {revision}"}
 
-    def _refuse_the_impossible(self) -> None:
+    def _require_emulation(self) -> None:
         platform = self.platform
         if platform.system.os != "linux":
             reason = f"there is no root file system for {platform.system.name}"
@@ -127,7 +127,7 @@ def other_boards(catalog: Catalog, platform: Platform, flags: Sequence[str]) -> 
         if family and board.family == family and board.name != own.name
         if platform.arch in board.arches and board.arches[platform.arch].qemu_cpu
     ]
-    needs = {name: it for file in catalog.every(Knowledge) for name, it in file.needs.items()}
+    needs = {name: it for file in catalog.every(LintRules) for name, it in file.needs.items()}
     return [it for it in others if can_execute(it, flags, needs)]
 
 

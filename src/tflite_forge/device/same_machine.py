@@ -27,7 +27,7 @@ class SameMachineDevice(Device):
         cleanup.enter_context(self.forge.cache.reading(runs))
         self.folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir=runs)))
 
-    def _sound_root(self, recipe: Recipe, cleanup: ExitStack) -> RootFs:
+    def _intact_root(self, recipe: Recipe, cleanup: ExitStack) -> RootFs:
         """Repairs a damaged root first, since a missing library would look like a faulty binary."""
         root = ensure_rootfs(self.forge, recipe)
         cleanup.enter_context(self.forge.cache.reading(root.entry.path))
@@ -50,7 +50,7 @@ class SameMachineDevice(Device):
             architecture=architecture,
             packages=tuple({*SYSTEM_PACKAGES, *self.settings.packages}),
         )
-        root = self._sound_root(recipe, cleanup)
+        root = self._intact_root(recipe, cleanup)
         if system.stand_in:
             self.notes.append(
                 f"{STAND_IN}Debian {suite}'s libraries replace those of {system.name}"

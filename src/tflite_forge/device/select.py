@@ -101,7 +101,7 @@ def open_other_boards(device: Device, flags: Sequence[str]) -> Iterator[list[Dev
         yield others
 
 
-def demand_known(forge: Forge, spec: str) -> None:
+def require_known(forge: Forge, spec: str) -> None:
     """Refuses an unknown name, kind of address or board, without connecting."""
     name, settings = _look_up(forge, spec.strip())
     _kind(name, settings.address)

@@ -93,14 +93,6 @@ def read_blocks(path: Path) -> Iterator[tuple[int, str]]:
         yield number, _plain(pending)
 
 
-def read_lines(path: Path) -> Iterator[tuple[int, str]]:
-    """Yields each line with its number, without colour codes and prefixes."""
-    for first, block in read_blocks(path):
-        for number, line in enumerate(block.removesuffix("\n").split("\n"), first):
-            for part in line.split("\r"):
-                yield number, without_prefix(part)
-
-
 def _plain(block: str) -> str:
     if not block.isascii():
         for plain, fancy in _LOOKALIKES.items():

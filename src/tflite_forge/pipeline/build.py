@@ -16,29 +16,30 @@ from tflite_forge.build.manifest import (
     MANIFEST,
     Artifacts,
     Manifest,
-    demand_replaceable,
     open_if_sound,
+    require_replaceable,
 )
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.modes import mode_of
 from tflite_forge.config.variant import Variant, load_variant
 from tflite_forge.engine.select import engine_name, open_engine
-from tflite_forge.pipeline.checking import demand_known_device, run_checks
+from tflite_forge.pipeline.checking import require_known_device, run_checks
 from tflite_forge.pipeline.declared import declared_manifest
 from tflite_forge.pipeline.eviction import enforce_limit
 from tflite_forge.pipeline.locate import artifact_folder
 from tflite_forge.pipeline.prepare import (
-    demand_checkable,
-    demand_room,
     in_use,
     prepare_inputs,
     repaired,
+    require_checkable,
+    require_room,
 )
 from tflite_forge.plan.plan import BuildPlan, make_plan
 from tflite_forge.records import store
 from tflite_forge.records.carry_over import carry_over_results, share_failures
 from tflite_forge.records.history import rejected_folder
 from tflite_forge.records.results import Record
+from tflite_forge.request.building import BuildRequest
 from tflite_forge.resolve.components import Component
 from tflite_forge.resolve.declared import has_own_ruy_kernels
 from tflite_forge.resolve.inputs import Inputs, ResolveOptions
@@ -48,7 +49,9 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class BuildRequest:
+class BuildJob:
+    """What to build. Besides `build`, also `bisect`, `shell` and `release --verify` make jobs."""
+
     profile: str
     overrides: tuple[str, ...] = ()
     checkouts: Mapping[str, Path] = field(default_factory=dict)
@@ -65,6 +68,24 @@ class BuildRequest:
     lock: "Lock | None" = None
     # Without a lock: use the same origins as the earlier build that had these inputs.
     like: tuple[Component, ...] = ()
+
+    @classmethod
+    def of(cls, forge: Forge, request: BuildRequest) -> "BuildJob":
+        job = cls(
+            request.profile,
+            request.overrides,
+            request.sources,
+            request.engine,
+            request.device,
+            request.strict,
+            request.refresh,
+            checks=not request.skip_checks,
+        )
+        if not request.locked:
+            return job
+        from tflite_forge.pipeline.locking import find_lock
+
+        return replace(job, lock=find_lock(forge, job.profile, job.overrides))
 
     @property
     def resolving(self) -> ResolveOptions:
@@ -88,7 +109,7 @@ class _Rejected(Exception):
     """The new artifacts failed a check, so they must not replace the last good ones."""
 
 
-def build(forge: Forge, request: BuildRequest) -> BuildResult:
+def build(forge: Forge, request: BuildJob) -> BuildResult:
     """Builds and checks a profile, or only checks it if its artifacts are up to date.
 
     If earlier artifacts exist and the new ones do not pass, the new ones go to a separate folder.
@@ -97,18 +118,18 @@ def build(forge: Forge, request: BuildRequest) -> BuildResult:
     forge = replace(forge, reporter=stopwatch)
     variant = load_variant(forge.catalog, request.profile, request.overrides)
     engine_name(request.engine)
-    demand_known_device(forge, request.device, checks=request.checks)
+    require_known_device(forge, request.device, checks=request.checks)
     folder = request.folder or artifact_folder(forge, variant, request.checkouts)
     rejected = rejected_folder(folder)
     for replaced in (folder, rejected):
-        demand_replaceable(replaced)
+        require_replaceable(replaced)
     inputs = prepare_inputs(
         forge,
         variant,
         request.resolving,
         lambda: open_engine(request.engine, forge.cache, forge.reporter),
     )
-    _demand_locked_inputs(request, variant, inputs)
+    _require_locked_inputs(request, variant, inputs)
     plan = make_plan(variant, inputs.choices)
     with forge.cache.locked(folder, forge.reporter):
         previous = open_if_sound(folder)
@@ -117,7 +138,7 @@ def build(forge: Forge, request: BuildRequest) -> BuildResult:
             records = run_checks(forge, previous, request.device) if request.checks else ()
             return BuildResult(previous, records, (), stopwatch.seconds)
         if request.checks:
-            demand_checkable(forge, variant, request.device)
+            require_checkable(forge, variant, request.device)
         log = folder.with_name(f"{folder.name}.log")
         try:
             with in_use(forge, inputs), ExitStack() as swap, staged_folder(folder) as staging:
@@ -146,7 +167,7 @@ def build(forge: Forge, request: BuildRequest) -> BuildResult:
 
 
 def _check(
-    forge: Forge, built: Artifacts, request: BuildRequest
+    forge: Forge, built: Artifacts, request: BuildJob
 ) -> tuple[tuple[Record, ...], BaseException | None]:
     """Runs the checks. An error or interrupt is returned, so the artifacts can be saved first."""
     try:
@@ -155,15 +176,15 @@ def _check(
         return (), error
 
 
-def _demand_locked_inputs(request: BuildRequest, variant: Variant, inputs: Inputs) -> None:
+def _require_locked_inputs(request: BuildJob, variant: Variant, inputs: Inputs) -> None:
     if request.lock:
-        from tflite_forge.pipeline.locking import demand_no_drift
+        from tflite_forge.pipeline.locking import require_no_drift
 
-        demand_no_drift(request.lock, variant, inputs)
+        require_no_drift(request.lock, variant, inputs)
 
 
 def _compile(
-    forge: Forge, variant: Variant, request: BuildRequest, inputs: Inputs, staging: Path, log: Path
+    forge: Forge, variant: Variant, request: BuildJob, inputs: Inputs, staging: Path, log: Path
 ) -> Manifest:
     """Runs Bazel, and collects the products and the log into `staging`."""
     from tflite_forge.build.collect import collect
@@ -174,7 +195,7 @@ def _compile(
     engine = open_engine(request.engine, forge.cache, forge.reporter)
     with stage("workspace"):
         inputs = repaired(forge, variant, request.resolving, inputs)
-        _demand_locked_inputs(request, variant, inputs)
+        _require_locked_inputs(request, variant, inputs)
         declared = declared_manifest(variant)
     plan = make_plan(variant, inputs.choices)
     work = work_folder(forge, plan)
@@ -187,7 +208,7 @@ def _compile(
                 remove(work)
             builder.prepare_workspace()
         if mode_of(variant.source).needs_preflight:
-            demand_room(forge, variant, engine)
+            require_room(forge, variant, engine)
             if request.checks:
                 with stage("trial"):
                     try_toolchain(builder, engine, log)

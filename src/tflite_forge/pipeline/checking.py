@@ -3,10 +3,8 @@
 from tflite_forge.base.errors import InputError
 from tflite_forge.build.manifest import Artifacts
 from tflite_forge.config.forge import Forge
-from tflite_forge.records.history import readable_records, records_of, reusable_pass
+from tflite_forge.records.history import records_of, reusable_pass
 from tflite_forge.records.results import Record
-
-earlier_records = readable_records  # OLD IMPORT PATH
 
 
 def run_checks(forge: Forge, artifacts: Artifacts, device: str = "") -> tuple[Record, ...]:
@@ -24,19 +22,19 @@ def run_checks(forge: Forge, artifacts: Artifacts, device: str = "") -> tuple[Re
             audit.save(artifacts.folder)
     if device or not (smoke := reusable_pass(earlier, "smoke")):
         with forge.reporter.stage("smoke"):
-            from tflite_forge.verify.smoke import smoke_artifacts
+            from tflite_forge.verify.smoke.run import smoke_artifacts
 
             smoke = smoke_artifacts(forge, artifacts, device)
             smoke.save(artifacts.folder)
     return audit, smoke
 
 
-def demand_known_device(forge: Forge, device: str, *, checks: bool) -> None:
+def require_known_device(forge: Forge, device: str, *, checks: bool) -> None:
     """Refuses a mistaken --device before the build starts, instead of after it."""
     if not device:
         return
     if not checks:
         raise InputError("--device does not go with --skip-checks.", "Remove one of them.")
-    from tflite_forge.device.select import demand_known
+    from tflite_forge.device.select import require_known
 
-    demand_known(forge, device)
+    require_known(forge, device)

@@ -8,10 +8,10 @@ from tflite_forge.config.forge import Forge
 from tflite_forge.config.sources import Origin
 from tflite_forge.config.variant import Variant, load_variant
 from tflite_forge.engine.select import engine_name
-from tflite_forge.pipeline.build import BuildRequest
-from tflite_forge.pipeline.checking import demand_known_device
+from tflite_forge.pipeline.build import BuildJob
+from tflite_forge.pipeline.checking import require_known_device
 from tflite_forge.pipeline.locate import artifact_folder
-from tflite_forge.pipeline.prepare import demand_checkable, demand_lint
+from tflite_forge.pipeline.prepare import require_checkable, require_lint
 from tflite_forge.plan.plan import CONFIGURE, RUN, WHEELS, BuildPlan, make_plan
 from tflite_forge.resolve import declared
 from tflite_forge.resolve.inputs import checkouts_by_tree
@@ -23,13 +23,13 @@ class Step:
     lines: tuple[str, ...]
 
 
-def describe_build(forge: Forge, request: BuildRequest) -> list[Step]:
+def describe_build(forge: Forge, request: BuildJob) -> list[Step]:
     variant = load_variant(forge.catalog, request.profile, request.overrides)
     engine = engine_name(request.engine)
-    demand_known_device(forge, request.device, checks=request.checks)
-    demand_lint(forge, variant)
+    require_known_device(forge, request.device, checks=request.checks)
+    require_lint(forge, variant)
     if request.checks:
-        demand_checkable(forge, variant, device="")
+        require_checkable(forge, variant, device="")
     plan = make_plan(variant)
     image = [f"{declared.image_name(variant)}, run by the {engine} engine"]
     if sysroot := declared.sysroot_recipe(variant):
@@ -72,7 +72,7 @@ def _pins(origins: tuple[Origin, ...]) -> str:
     return ", or else ".join(f"{without_secrets(it.address)} ({it.pin[:12]})" for it in origins)
 
 
-def _fetches(plan: BuildPlan, request: BuildRequest) -> list[str]:
+def _fetches(plan: BuildPlan, request: BuildJob) -> list[str]:
     variant, bazel = plan.variant, plan.variant.source.bazel
     checkouts = checkouts_by_tree(variant, request.checkouts)
     may_fall_back = variant.profile.ruy_fallback == "prebuilt" and not request.strict

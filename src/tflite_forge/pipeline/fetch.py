@@ -8,12 +8,12 @@ from pathlib import Path
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.matrix import Cell, build_name
 from tflite_forge.config.variant import Variant, load_variant
-from tflite_forge.pipeline.locking import demand_no_drift, load_lock
+from tflite_forge.pipeline.locking import load_lock, require_no_drift
 from tflite_forge.pipeline.prepare import bazel_downloads, prepare_inputs, repaired
 from tflite_forge.resolve.bundle import load_bundle
 from tflite_forge.resolve.declared import libstdcxx, sysroot_recipe
 from tflite_forge.resolve.inputs import Inputs, ResolveOptions
-from tflite_forge.resolve.sources.ruy import failure_memory
+from tflite_forge.resolve.sources.ruy import failure_marker
 from tflite_forge.resolve.store import recording
 from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
@@ -40,12 +40,12 @@ def fetch(
     how = ResolveOptions({}, strict, refresh, lock.components if lock else ())
     inputs = repaired(forge, variant, how, prepare_inputs(forge, variant, how))
     if lock:
-        demand_no_drift(lock, variant, inputs)
+        require_no_drift(lock, variant, inputs)
     # Overlays are part of the project, so a bundle leaves them out.
     own = {overlay.entry for overlay in inputs.overlays}
     items = [entry.path for entry in inputs.entries if entry not in own]
     items += [*inputs.distfiles.values(), *_for_smoke(forge, variant), *_for_sdk(forge, variant)]
-    if inputs.substitutions and (memory := failure_memory(forge, variant)).is_file():
+    if inputs.substitutions and (memory := failure_marker(forge, variant)).is_file():
         items.append(memory)
     items += bazel_downloads(forge, variant, inputs, engine)
     if inputs.ndk and not inputs.ndk.entry:

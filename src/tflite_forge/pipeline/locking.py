@@ -63,7 +63,7 @@ def find_lock(forge: Forge, profile: str, overrides: Sequence[str]) -> Lock:
     return load_lock(forge, profile, overrides, name=name)
 
 
-def demand_no_drift(lock: Lock, variant: Variant, inputs: Inputs) -> None:
+def require_no_drift(lock: Lock, variant: Variant, inputs: Inputs) -> None:
     refuse_drift(drift(lock, _make_lock(variant, inputs)), variant.name, variant.overrides)
 
 

@@ -170,7 +170,7 @@ def run_matrix(
     return [outcomes[cell] for cell in cells]
 
 
-def demand_success(outcomes: Sequence[CellResult], options: Sequence[str] = ()) -> None:
+def require_success(outcomes: Sequence[CellResult], options: Sequence[str] = ()) -> None:
     """Raises the worst error: a failed build, a failed check, bad input, then the environment."""
     bad = [it for it in outcomes if it.state in ("failed", "unable")]
     if not bad:

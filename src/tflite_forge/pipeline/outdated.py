@@ -9,7 +9,8 @@ from tflite_forge.build.manifest import Artifacts, Manifest, build_settings
 from tflite_forge.config.catalog import BUILTIN_ROOT, FOLDERS, SUFFIXES
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.merge import FLAG_LISTS
-from tflite_forge.config.profile import ModelEntry, Profile
+from tflite_forge.config.model_spec import ModelEntry
+from tflite_forge.config.profile import Profile
 from tflite_forge.config.variant import Variant, load_variant
 from tflite_forge.plan.flags import Flag
 from tflite_forge.plan.plan import make_plan

@@ -12,7 +12,7 @@ from tflite_forge.base.files import remove
 from tflite_forge.base.hints import profile_command
 from tflite_forge.build.container import BAZEL_MEMORY, JOB_MEMORY, Builder, work_folder, work_name
 from tflite_forge.config.forge import Forge
-from tflite_forge.config.knowledge import Knowledge
+from tflite_forge.config.knowledge import LintRules
 from tflite_forge.config.modes import mode_of
 from tflite_forge.config.variant import Variant
 from tflite_forge.engine.base import Engine
@@ -22,8 +22,8 @@ from tflite_forge.plan.flags import Flag
 from tflite_forge.plan.lint.findings import Finding
 from tflite_forge.plan.lint.rules import lint
 from tflite_forge.plan.plan import make_plan
-from tflite_forge.resolve.availability import Download, ask_origins, needed_downloads
-from tflite_forge.resolve.host import Requirement, demand_basics
+from tflite_forge.resolve.availability import Download, needed_downloads, probe_origins
+from tflite_forge.resolve.host import Requirement, require_basics
 from tflite_forge.resolve.inputs import Inputs, ResolveOptions, resolve_inputs
 from tflite_forge.resolve.network.download import Unavailable
 from tflite_forge.resolve.store import SEAL
@@ -42,13 +42,13 @@ def prepare_inputs(
     check_engine: Callable[[], object] = lambda: None,
 ) -> Inputs:
     """Resolves a build's inputs, once lint and the checks of this machine have passed."""
-    demand_lint(forge, variant)
-    demand_linux_toolchain(variant)
-    demand_basics(forge.cache, offline=forge.offline)
+    require_lint(forge, variant)
+    require_linux_toolchain(variant)
+    require_basics(forge.cache, offline=forge.offline)
     if not any((forge.cache.root / "bazel").glob(f"*/{SEAL}")):
         check_engine()
     if mode_of(variant.source).needs_preflight:
-        demand_downloads(forge, variant, how)
+        require_downloads(forge, variant, how)
     return resolve_inputs(forge, variant, how)
 
 
@@ -116,8 +116,8 @@ def repaired(forge: Forge, variant: Variant, how: ResolveOptions, inputs: Inputs
     return resolve_inputs(forge, variant, how) if damaged else inputs
 
 
-def demand_lint(forge: Forge, variant: Variant) -> None:
-    findings = lint(make_plan(variant), forge.catalog.every(Knowledge))
+def require_lint(forge: Forge, variant: Variant) -> None:
+    findings = lint(make_plan(variant), forge.catalog.every(LintRules))
     if blocking := [finding for finding in findings if finding.blocks]:
         raise InputError(
             "\n".join([f"lint stops the build of {variant.name}:", *map(str, blocking)]),
@@ -137,7 +137,7 @@ def model_findings(variant: Variant) -> list[Finding]:
     return list(uncheckable_models(variant))
 
 
-def demand_checkable(forge: Forge, variant: Variant, device: str) -> None:
+def require_checkable(forge: Forge, variant: Variant, device: str) -> None:
     """Fails before the build if a model or the device would stop the checks after it."""
     if findings := model_findings(variant):
         raise InputError(
@@ -151,7 +151,7 @@ def demand_checkable(forge: Forge, variant: Variant, device: str) -> None:
             forge.reporter.note(f"The device {device} is reachable")
 
 
-def demand_linux_toolchain(variant: Variant) -> None:
+def require_linux_toolchain(variant: Variant) -> None:
     if variant.toolchain.kind == "xcode":
         render = profile_command("render", variant.name, variant.overrides, "--stdout")
         raise EnvironmentFault(
@@ -160,11 +160,11 @@ def demand_linux_toolchain(variant: Variant) -> None:
         )
 
 
-def demand_downloads(forge: Forge, variant: Variant, how: ResolveOptions) -> None:
+def require_downloads(forge: Forge, variant: Variant, how: ResolveOptions) -> None:
     """Reports all unreachable downloads in one error. It contacts no host for cached files."""
     if not (downloads := needed_downloads(forge, variant, how)):
         return
-    if unmet := [it for it in ask_origins(forge, downloads) if not it.met]:
+    if unmet := [it for it in probe_origins(forge, downloads) if not it.met]:
         lines = (f"{it.name}: {it.detail}" for it in unmet)
         raise Unavailable(
             "\n  ".join([f"Cannot download what {variant.name} needs:", *lines]),
@@ -173,7 +173,7 @@ def demand_downloads(forge: Forge, variant: Variant, how: ResolveOptions) -> Non
     _demand(room_on_disk(forge, variant, downloads))
 
 
-def demand_room(forge: Forge, variant: Variant, engine: Engine) -> None:
+def require_room(forge: Forge, variant: Variant, engine: Engine) -> None:
     _demand(room_on_disk(forge, variant, ()), room_in_memory(engine))
 
 

@@ -5,13 +5,13 @@ import shlex
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.variant import load_variant
 from tflite_forge.engine.select import open_engine
-from tflite_forge.pipeline.build import BuildRequest
+from tflite_forge.pipeline.build import BuildJob
 from tflite_forge.pipeline.prepare import open_workspace
 from tflite_forge.plan.plan import RUN
 from tflite_forge.plan.rcfile import config_name
 
 
-def open_shell(forge: Forge, request: BuildRequest, command: str = "") -> int:
+def open_shell(forge: Forge, request: BuildJob, command: str = "") -> int:
     """Runs `command` or an interactive bash, in which `bazel` is set up as for a build."""
     variant = load_variant(forge.catalog, request.profile, request.overrides)
     engine = open_engine(request.engine, forge.cache, forge.reporter)

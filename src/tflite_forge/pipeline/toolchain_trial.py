@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from tflite_forge.audit.elf.file import read_elf
-from tflite_forge.audit.run import judge
+from tflite_forge.audit.run import run_rules
 from tflite_forge.audit.subject import Subject
 from tflite_forge.base.errors import BuildFailed, CheckFailed
 from tflite_forge.base.files import value_digest, write_atomically
@@ -90,7 +90,7 @@ def _audit(trial: Builder, engine: Engine, waivers: dict[str, str]) -> None:
             for it in collect(trial, engine, folder)
             if it.kind in ("product", "runtime")
         ]
-        checks = judge(
+        checks = run_rules(
             trial.forge, subjects, variant.platform, "skipped", by_name=True, waivers=waivers
         )
         failed = [f"{it.name}: {it.detail}" for it in checks if it.state == "failed"]

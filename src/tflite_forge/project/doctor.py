@@ -14,23 +14,28 @@ from tflite_forge.config.toolchains import Recipe
 from tflite_forge.config.variant import Variant, load_variant
 from tflite_forge.engine.base import Engine
 from tflite_forge.engine.select import engine_name, open_engine, podman_addresses
-from tflite_forge.pipeline.build import BuildRequest
+from tflite_forge.pipeline.build import BuildJob
 from tflite_forge.pipeline.prepare import (
-    demand_lint,
-    demand_linux_toolchain,
+    require_lint,
+    require_linux_toolchain,
     room_in_memory,
     room_on_disk,
 )
 from tflite_forge.pipeline.toolchain_trial import try_profile_toolchain
 from tflite_forge.resolve import declared
-from tflite_forge.resolve.availability import Download, ask_origins, needed_downloads, refusal_of
+from tflite_forge.resolve.availability import (
+    Download,
+    address_error,
+    needed_downloads,
+    probe_origins,
+)
 from tflite_forge.resolve.host import Requirement, basics, extras
 from tflite_forge.resolve.network.debian import suite_advice, suite_mirror
 from tflite_forge.resolve.tools.bazel import is_installed
 from tflite_forge.resolve.tools.rootfs import is_bootstrapped
 
 
-def examine(forge: Forge, request: BuildRequest | None = None) -> Iterator[Requirement]:
+def examine(forge: Forge, request: BuildJob | None = None) -> Iterator[Requirement]:
     """Yields the machine's requirements, and with `request` also those of its profile."""
     variant = request and load_variant(forge.catalog, request.profile, request.overrides)
     yield from (found := list(_machine_requirements(forge)))
@@ -63,11 +68,11 @@ def _engine(forge: Forge, name: str) -> tuple[bool, str, str]:
 
 
 def _profile_requirements(
-    forge: Forge, variant: Variant, request: BuildRequest, *, can_build: bool
+    forge: Forge, variant: Variant, request: BuildJob, *, can_build: bool
 ) -> Iterator[Requirement]:
     """Tries the toolchain last, and only if all else is met, since that needs large downloads."""
-    demand_lint(forge, variant)
-    demand_linux_toolchain(variant)
+    require_lint(forge, variant)
+    require_linux_toolchain(variant)
     downloads = needed_downloads(forge, variant, request.resolving)
     found = [
         *_origins(forge, variant, downloads),
@@ -91,7 +96,7 @@ def _origins(forge: Forge, variant: Variant, downloads: list[Download]) -> Itera
         yield Requirement("downloads", True, "every pinned file is available locally")
     uses_sysroot = mode_of(variant.source).uses_sysroot
     may_fall_back = uses_sysroot and variant.profile.ruy_fallback == "prebuilt"
-    for download, it in zip(downloads, ask_origins(forge, downloads), strict=True):
+    for download, it in zip(downloads, probe_origins(forge, downloads), strict=True):
         optional = may_fall_back and download.what == f"the source of {declared.RUY}"
         yield Requirement(it.name, it.met, it.detail, it.fix, optional)
 
@@ -116,7 +121,7 @@ def _packages(forge: Forge, variant: Variant) -> Iterator[Requirement]:
 
 
 def _host(forge: Forge, name: str, address: str, fix: str) -> Requirement:
-    refusal = refusal_of(forge, address)
+    refusal = address_error(forge, address)
     detail = f"{without_secrets(address)}: {refusal or 'reachable'}"
     return Requirement(name, not refusal, refusal if forge.offline else detail, fix)
 
@@ -126,12 +131,12 @@ def _clones(forge: Forge, variant: Variant) -> Iterator[Requirement]:
     for address in variant.source.clones:
         origin = Origin(git=address, commit="0" * 40)
         if not any((user_path(it) / origin.file_name).is_dir() for it in forge.site.archives):
-            [it] = ask_origins(forge, [Download("cloned by the WORKSPACE", [origin])])
+            [it] = probe_origins(forge, [Download("cloned by the WORKSPACE", [origin])])
             fix = f"Run `git clone --bare {address}` in one of the FORGE_ARCHIVES folders."
             yield Requirement(it.name, it.met, it.detail, fix, optional=True)
 
 
-def _trial(forge: Forge, variant: Variant, request: BuildRequest, engine: Engine) -> Requirement:
+def _trial(forge: Forge, variant: Variant, request: BuildJob, engine: Engine) -> Requirement:
     """Compiles a small program with the profile's toolchain."""
     name = f"toolchain {variant.toolchain.name}"
     try:

@@ -92,9 +92,3 @@ def demand_pass(records: Iterable[Record]) -> None:
             kind, first = found[0]
             more = f" ({len(found) - 1} more did too)" if len(found) > 1 else ""
             raise error(f"The {kind} check {first.name!r} {verb}{more}: {first.detail}")
-
-
-def load_records(artifacts: Path) -> list[Record]:  # OLD IMPORT PATH
-    from tflite_forge.records import history
-
-    return history.load_records(artifacts)

@@ -110,7 +110,7 @@ def _built_facts(forge: Forge, side: str, overrides: Sequence[str]) -> BuildFact
     except NotBuilt as error:
         error.fix += " Or add --plan, to compare only settings, flags and sources."
         raise
-    artifacts.demand_intact()
+    artifacts.require_intact()
     return facts_of(artifacts)
 
 

@@ -66,7 +66,7 @@ def finish(folder: Path, tag: str, builds: Sequence[Packed], aars: Sequence[AarF
     (folder / SUMS).write_text(sums)
 
 
-def demand_replaceable(folder: Path) -> None:
+def require_replaceable(folder: Path) -> None:
     """Refuses a folder that holds a user's file, because a release replaces its whole folder."""
     if not folder.exists():
         return

@@ -13,7 +13,7 @@ from tflite_forge.base.errors import CheckFailed
 from tflite_forge.base.files import remove
 from tflite_forge.build.manifest import Artifacts, Manifest
 from tflite_forge.config.forge import Forge
-from tflite_forge.pipeline.build import BuildRequest, build
+from tflite_forge.pipeline.build import BuildJob, build
 from tflite_forge.records.gate import REPRODUCIBLE
 from tflite_forge.records.history import failures, records_of
 from tflite_forge.records.results import Check, Record
@@ -37,7 +37,7 @@ def rebuild(forge: Forge, first: Artifacts, profile: str, engine: str) -> None:
     """Records the result in `first`. If the second build differs, keeps it and raises."""
     name, manifest = name_of(first), first.manifest
     forge.reporter.note(f"Building {name} again, without Bazel's state or any action cache")
-    request = BuildRequest(
+    request = BuildJob(
         profile,
         manifest.overrides,
         engine=engine,

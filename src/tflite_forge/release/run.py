@@ -14,28 +14,16 @@ from tflite_forge.config.forge import Forge
 from tflite_forge.config.matrix import Cell, last_match, load_matrix
 from tflite_forge.pipeline.locate import find_artifacts
 from tflite_forge.pipeline.locking import load_lock, refuse_drift
+from tflite_forge.pipeline.matrix import choose_cells
 from tflite_forge.pipeline.outdated import profile_changes
 from tflite_forge.records import gate
 from tflite_forge.records.history import CheckResult
 from tflite_forge.release.aar import plan_aars, write_aar
 from tflite_forge.release.facts import name_of
-from tflite_forge.release.publish import Packed, demand_replaceable, finish, pack
+from tflite_forge.release.publish import Packed, finish, pack, require_replaceable
 from tflite_forge.release.rebuild import rebuild
+from tflite_forge.request.building import ReleaseRequest
 from tflite_forge.resolve.lock import component_changes, flag_changes
-
-
-@dataclass(frozen=True)
-class ReleaseRequest:
-    cells: Sequence[Cell]
-    tag: str
-    output: Path | None = None
-    # Overrides the matrix's `required_checks`.
-    required: Sequence[str] = ()
-    locked: bool = False
-    verify: bool = False
-    engine: str = ""
-    # Whether to combine Android builds into AARs.
-    aar: bool = True
 
 
 @dataclass(frozen=True)
@@ -49,10 +37,10 @@ class _Candidate:
 
 def release(forge: Forge, request: ReleaseRequest) -> tuple[Path, list[Packed]]:
     """Returns the release's folder and builds. On any error, the folder is left as it was."""
-    if not re.fullmatch(r"\w[\w.+-]{0,63}", request.tag, re.ASCII):
-        raise InputError(f"--tag takes up to 64 letters, digits and _.+-, not {request.tag!r}.")
-    folder = (request.output or forge.catalog.project / "releases" / request.tag).resolve()
-    demand_replaceable(folder)
+    if not re.fullmatch(r"\w[\w.+-]{0,63}", request.version, re.ASCII):
+        raise InputError(f"--tag takes up to 64 letters, digits and _.+-, not {request.version!r}.")
+    folder = (request.output or forge.catalog.project / "releases" / request.version).resolve()
+    require_replaceable(folder)
     candidates = _candidates(forge, request)
     # With --verify, this check has not run yet. It is required again after packing.
     pending = [gate.REPRODUCIBLE] if request.verify else []
@@ -61,15 +49,19 @@ def release(forge: Forge, request: ReleaseRequest) -> tuple[Path, list[Packed]]:
         for it in candidates
         for blocker in gate.blockers(it.artifacts, [k for k in it.required if k not in pending])
     )
-    aars = plan_aars([it.artifacts for it in candidates], request.tag) if request.aar else {}
+    aars = (
+        plan_aars([it.artifacts for it in candidates], request.version)
+        if not request.skip_aar
+        else {}
+    )
     if request.locked:
         for it in candidates:
-            _demand_locked(forge, it.artifacts)
+            _require_locked(forge, it.artifacts)
     if request.verify:
         for it in candidates:
             rebuild(forge, it.artifacts, it.profile, request.engine)
     for it in candidates:
-        _demand_current(forge, it)
+        _require_current(forge, it)
     builds = []
     with (
         forge.reporter.stage("pack"),
@@ -78,37 +70,36 @@ def release(forge: Forge, request: ReleaseRequest) -> tuple[Path, list[Packed]]:
     ):
         for it in candidates:
             forge.reporter.note(f"Packing {name_of(it.artifacts)}")
-            builds.append(pack(staging, it.artifacts, request.tag, it.required))
+            builds.append(pack(staging, it.artifacts, request.version, it.required))
             # Another process may have finished a build or a check since the gate ran.
-            it.artifacts.demand_intact()
+            it.artifacts.require_intact()
             late = gate.check_blockers(it.artifacts, builds[-1].records, it.required)
             _refuse((it, blocker) for blocker in late)
         written = [write_aar(staging / name, parts) for name, parts in aars.items()]
-        finish(staging, request.tag, builds, written)
-        demand_replaceable(folder)
+        finish(staging, request.version, builds, written)
+        require_replaceable(folder)
     return folder, builds
 
 
-def withdraw_questions(
-    forge: Forge, request: ReleaseRequest, ids: Sequence[str], reason: str
-) -> list[CheckResult]:
+def withdraw_results(forge: Forge, request: ReleaseRequest) -> list[CheckResult]:
     """Withdraws results of the builds that `request` would release."""
-    return gate.withdraw([it.artifacts for it in _candidates(forge, request)], ids, reason)
+    builds = [it.artifacts for it in _candidates(forge, request)]
+    return gate.withdraw(builds, request.withdraw, request.reason)
 
 
 def _candidates(forge: Forge, request: ReleaseRequest) -> list[_Candidate]:
     """Finds the artifacts and the required checks of each build, sorted by name."""
-    patterns = {} if request.required else load_matrix(forge.catalog).required_checks
+    cells = choose_cells(forge, request.profiles, request.overrides, request.select)
+    patterns = {} if request.require else load_matrix(forge.catalog).required_checks
     candidates: dict[str, _Candidate] = {}
-    for cell in request.cells:
+    for cell in cells:
         try:
             artifacts = find_artifacts(forge, cell.profile, cell.overrides)
         except InputError as error:
-            if len(request.cells) == 1:
+            if len(cells) == 1:
                 raise
             raise InputError(
-                f"{cell.name} is one of the {len(request.cells)} builds of this release: "
-                f"{error.message}",
+                f"{cell.name} is one of the {len(cells)} builds of this release: {error.message}",
                 f"Run `{command_line('matrix')}`, or name the builds with --profile or --select.",
             ) from error
         name = name_of(artifacts)
@@ -118,7 +109,7 @@ def _candidates(forge: Forge, request: ReleaseRequest) -> list[_Candidate]:
                 "Release only one of them.",
             )
         pattern = last_match(name, patterns)
-        required = request.required or (patterns[pattern] if pattern else gate.DEFAULT_CHECKS)
+        required = request.require or (patterns[pattern] if pattern else gate.DEFAULT_CHECKS)
         is_file = cell.profile.lower().endswith(SUFFIXES)
         profile = cell.profile if is_file else artifacts.manifest.profile
         candidates[name] = _Candidate(artifacts, profile, required, cell)
@@ -152,7 +143,7 @@ def _refuse(found: Iterable[tuple[_Candidate, gate.Blocker]]) -> None:
     )
 
 
-def _demand_current(forge: Forge, candidate: _Candidate) -> None:
+def _require_current(forge: Forge, candidate: _Candidate) -> None:
     artifacts = candidate.artifacts
     if changes := profile_changes(forge, artifacts, candidate.profile):
         command = profile_command("build", candidate.profile, artifacts.manifest.overrides)
@@ -160,7 +151,7 @@ def _demand_current(forge: Forge, candidate: _Candidate) -> None:
         raise CheckFailed("\n  ".join([head, *changes]), f"Run `{command}`, or undo the change.")
 
 
-def _demand_locked(forge: Forge, artifacts: Artifacts) -> None:
+def _require_locked(forge: Forge, artifacts: Artifacts) -> None:
     manifest = artifacts.manifest
     lock = load_lock(forge, manifest.profile, manifest.overrides)
     changes = [

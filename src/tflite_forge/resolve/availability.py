@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from tflite_forge.base.credentials import blanked, without_secrets
+from tflite_forge.base.credentials import redact, without_secrets
 from tflite_forge.base.git import GitFailed, probe_remote
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.sources import Origin
@@ -64,12 +64,12 @@ def _declared(forge: Forge, variant: Variant, how: ResolveOptions) -> Iterator[D
             yield Download(f"the source of {name}", origins, otherwise)
 
 
-def ask_origins(forge: Forge, downloads: Sequence[Download]) -> list[Requirement]:
+def probe_origins(forge: Forge, downloads: Sequence[Download]) -> list[Requirement]:
     """Whether each download has an origin that answers. Dead hosts time out in parallel."""
     with ThreadPoolExecutor(16) as pool:
         asked = [
             {
-                address: pool.submit(refusal_of, forge, address, git=bool(origin.git))
+                address: pool.submit(address_error, forge, address, git=bool(origin.git))
                 for origin in download.origins
                 for address in _addresses(forge, origin)
             }
@@ -87,7 +87,7 @@ def _addresses(forge: Forge, origin: Origin) -> list[str]:
     return mirrored(forge.site, origin.address)
 
 
-def refusal_of(forge: Forge, address: str, *, git: bool = False) -> str:
+def address_error(forge: Forge, address: str, *, git: bool = False) -> str:
     """Why an address cannot be fetched, or "". A busy server is fine, as a download would wait."""
     if forge.offline and not (git and address.startswith(("/", "file://"))):
         return _OFFLINE
@@ -97,7 +97,7 @@ def refusal_of(forge: Forge, address: str, *, git: bool = False) -> str:
         else:
             _probe_with_retry(forge, address)
     except GitFailed as error:
-        return blanked(str(error), forge.site.secrets)
+        return redact(str(error), forge.site.secrets)
     except TransferFailed as error:
         return str(error)
     return ""

@@ -91,7 +91,7 @@ def extras() -> Iterator[Requirement]:
         yield Requirement(program, bool(path), detail, install_command(package), optional=True)
 
 
-def demand_basics(cache: Cache, *, offline: bool = False) -> None:
+def require_basics(cache: Cache, *, offline: bool = False) -> None:
     """Raises one error that lists every basic requirement that is not met."""
     # Root file systems from a bundle were verified on the machine that made it.
     needs_keys = not offline and not any((cache.root / "rootfs").glob("*/seal.json"))

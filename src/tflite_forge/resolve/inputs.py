@@ -15,7 +15,7 @@ from tflite_forge.config.modes import mode_of
 from tflite_forge.config.sources import Origin, Tree
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.config.variant import Variant
-from tflite_forge.config.yaml_files import refusal
+from tflite_forge.config.yaml_files import config_error
 from tflite_forge.resolve import declared
 from tflite_forge.resolve.components import Component, Kind, Substitution
 from tflite_forge.resolve.declared import RUY, ResolvedChoices
@@ -264,7 +264,7 @@ def _at(workspace: str, path: str) -> Tree:
 
 def _model_file(variant: Variant, index: int, file: str) -> Path:
     if not (path := Path(file)).is_file():
-        raise refusal(variant.place("profile", "models", index), f"there is no file {path}.")
+        raise config_error(variant.place("profile", "models", index), f"there is no file {path}.")
     return path
 
 

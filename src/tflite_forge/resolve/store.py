@@ -48,7 +48,7 @@ class Stored:
         remove(self.path / SEAL)
 
 
-def stored(forge: Forge, area: str, name: str, make: Callable[[Path], None]) -> Stored:
+def ensure_entry(forge: Forge, area: str, name: str, make: Callable[[Path], None]) -> Stored:
     """Returns an entry. If it is not in the cache yet, `make` is called to fill its folder."""
     entry = Stored(forge.cache.area(area) / name)
     if not (entry.path / SEAL).is_file():

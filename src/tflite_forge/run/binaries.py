@@ -36,7 +36,7 @@ class Binaries:
 
     @classmethod
     def of_build(cls, artifacts: Artifacts, catalog: Catalog) -> "Binaries":
-        artifacts.demand_intact()
+        artifacts.require_intact()
         manifest, runner = artifacts.manifest, artifacts.with_role("runner")
         delegates = {delegate.name: delegate for delegate in manifest.known_delegates(catalog)}
         return cls(

@@ -25,7 +25,7 @@ from tflite_forge.engine.embedded import EmbeddedEngine
 from tflite_forge.engine.select import open_engine
 from tflite_forge.plan.compilers import SYSROOT, search_flags
 from tflite_forge.resolve.sources.layers import native_tool, runner_sources
-from tflite_forge.resolve.store import stored
+from tflite_forge.resolve.store import ensure_entry
 from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 # A program linked in the image needs this glibc. For older systems we link against bullseye's.
@@ -63,7 +63,7 @@ def compiled_runner(forge: Forge, platform: Platform, addon: Path | None = None)
     flags += ["-shared", "-fPIC", "-Wl,-Bsymbolic"] if addon else []
     flags += _old_glibc_flags(TRIPLE[platform.arch]) if is_old else []
     key = value_digest([platform.arch, flags, [file_digest(path) for path in sources]])
-    entry = stored(
+    entry = ensure_entry(
         forge,
         "runners",
         f"{platform.arch}-{key[:16]}",

@@ -10,7 +10,7 @@ from tflite_forge.device.base import Device, Outcome
 from tflite_forge.device.capture import last_lines
 
 
-def blame_device(device: Device, log: str) -> None:
+def raise_if_device_fault(device: Device, log: str) -> None:
     """Raises EnvironmentFault if a failed program's log points at the device, not the binary."""
     if re.search("Permission denied|No space left on device|Read-only file system", log):
         raise EnvironmentFault(

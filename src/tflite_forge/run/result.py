@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from tflite_forge.models.cases.feeds import Steps
+from tflite_forge.models.cases.scenarios import Steps
 from tflite_forge.run.benchmark_log import BenchRun
 from tflite_forge.run.delegation import Delegation
 

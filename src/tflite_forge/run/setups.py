@@ -1,8 +1,6 @@
-"""One way of running a model.
+"""The two halves of a run: a `Setup` says how to run, and a `Workload` what to run."""
 
-What one new interpreter is given to do.
-"""
-
+import mmap
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -11,11 +9,12 @@ from typing import Any
 
 from ai_edge_litert import schema_py_generated as schema
 
-from tflite_forge.models.cases.feeds import Feed, Steps
+from tflite_forge.models.cases.scenarios import Scenario, Steps
 from tflite_forge.models.format.graph import Array
 from tflite_forge.models.tensors.tolerances import Precision
 
-# In place of a delegate's name: the CPU kernels alone, and whatever a plain caller gets.
+# Two values for `Setup.delegate` that are not delegates: only the CPU kernels, and whatever the
+# library applies when the caller names none.
 BUILTIN = "builtin"
 DEFAULT = "default"
 
@@ -27,7 +26,7 @@ class Setup:
     delegate: str = BUILTIN
     precision: Precision = "fp32"
     threads: int = 1
-    # Fills the callee-saved vector registers before each call. None leaves them to the host.
+    # A value to put in the callee-saved vector registers before each call. None leaves them alone.
     registers: int | None = 0
     # For speech: the samples fed at a time, or 0 for all at once.
     chunk: int = 0
@@ -52,7 +51,7 @@ class Setup:
         return f"{self.profile}: {self.settings}"
 
 
-# Where the model lies on the device.
+# The model's file name on the device.
 MODEL = "model.tflite"
 
 
@@ -64,18 +63,18 @@ class Workload:
     steps: Steps = field(repr=False)
     # How often the same interpreter goes through the steps.
     repeats: int = 1
-    # Arrays like the outputs. A product that writes bare bytes returns outputs only with these.
+    # Arrays with the outputs' types and shapes, needed to read a product that writes raw bytes.
     like: Sequence[Array] = field(default=(), repr=False)
     # A speech library's language model.
     scorer: Path | None = None
 
     @classmethod
-    def of(cls, feed: Feed, repeats: int = 1) -> "Workload":
-        return cls(feed.model, feed.steps, repeats, feed.expected[0])
+    def of(cls, scenario: Scenario, repeats: int = 1) -> "Workload":
+        return cls(scenario.model, scenario.steps, repeats, scenario.expected[0])
 
     @property
     def inputs(self) -> Sequence[Array]:
-        """Those of the first step."""
+        """The inputs of the first step."""
         return self.steps[0]
 
     @property
@@ -88,26 +87,40 @@ class Workload:
 
     @cached_property
     def sized_model(self) -> Path | bytes:
-        """The model with the inputs' shapes written into it.
+        """The model, with the inputs' shapes written into it.
 
-        benchmark_model and the C API's options apply a delegate before anything can be resized,
-        and a dynamic dimension is stored as 1, with which many a model cannot be prepared.
+        benchmark_model and the C API apply a delegate before inputs can be resized. A dynamic
+        dimension is stored as 1, and many models cannot be prepared at that size.
         """
+        resized = {
+            at: array.shape
+            for at, (tensor, array) in enumerate(
+                zip(_inputs(self._content), self.inputs, strict=False)
+            )
+            if array.ndim
+            and tensor.ShapeLength() == array.ndim
+            and tuple(tensor.ShapeAsNumpy()) != array.shape
+        }
+        if not resized:
+            return self.model
         content = bytearray(self._content)
-        for tensor, array in zip(_inputs(content), self.inputs, strict=False):
-            if array.ndim and tensor.ShapeLength() == array.ndim:
-                tensor.ShapeAsNumpy()[:] = array.shape
-        return self.model if content == self._content else bytes(content)
+        for at, shape in resized.items():
+            _inputs(content)[at].ShapeAsNumpy()[:] = shape
+        return bytes(content)
 
     @cached_property
-    def _content(self) -> bytes:
-        return self.model if isinstance(self.model, bytes) else self.model.read_bytes()
+    def _content(self) -> bytes | mmap.mmap:
+        """A file is mapped, because only a few bytes of a large model are needed."""
+        if isinstance(self.model, bytes):
+            return self.model
+        with self.model.open("rb") as file:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
-def _main_graph(content: bytes | bytearray) -> Any:
+def _main_graph(content: bytes | bytearray | mmap.mmap) -> Any:
     return schema.Model.GetRootAs(content).Subgraphs(0)
 
 
-def _inputs(content: bytes | bytearray) -> list[Any]:
+def _inputs(content: bytes | bytearray | mmap.mmap) -> list[Any]:
     graph = _main_graph(content)
     return [graph.Tensors(graph.Inputs(at)) for at in range(graph.InputsLength())]

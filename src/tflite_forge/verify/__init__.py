@@ -1,1 +1,1 @@
-"""Smoke, parity and bench: policies that choose runs and judge them."""
+"""Smoke, parity and bench. Each decides which runs to make, and checks their results."""

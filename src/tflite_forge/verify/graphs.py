@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from tflite_forge.models.generate.generator import Style, generate
-from tflite_forge.models.generate.sample import GraphNode, Sample
+from tflite_forge.models.generate.sample import GraphNode, RandomGraph
 from tflite_forge.models.generate.scope import Scope
 from tflite_forge.models.reference.process import ReferenceCrashed, in_reference_process
 from tflite_forge.run.drivers.base import Driver
@@ -17,13 +17,13 @@ from tflite_forge.run.result import Run, Stage
 from tflite_forge.run.setups import Setup, Workload
 from tflite_forge.verify.minimize import minimize
 
-# The stages at which no graph was run, so that no graph is to blame.
-UNTRIED = ("driver", "setup", "workload", "load")
+# A failure at one of these stages happens before any graph runs.
+EARLY_STAGES = ("driver", "setup", "workload", "load")
 _COMPLAINT = re.compile(r"ERROR: .*(XNNPACK|to delegate|Sanitizer).*|.*runtime error: .*")
 
 
-def draw(seeds: Sequence[int], style: Style, scope: Scope) -> dict[int, Sample]:
-    """By seed. One on which LiteRT itself crashes is left out."""
+def draw(seeds: Sequence[int], style: Style, scope: Scope) -> dict[int, RandomGraph]:
+    """Generates one graph for each seed, leaving out the seeds on which LiteRT itself crashes."""
     try:
         call = partial(_generate_each, seeds, style, scope)
         return in_reference_process([(Path("a random graph"), call)])[0]
@@ -33,36 +33,39 @@ def draw(seeds: Sequence[int], style: Style, scope: Scope) -> dict[int, Sample]:
         return draw(seeds[:half], style, scope) | draw(seeds[half:], style, scope)
 
 
-def _generate_each(seeds: Sequence[int], style: Style, scope: Scope) -> dict[int, Sample]:
+def _generate_each(seeds: Sequence[int], style: Style, scope: Scope) -> dict[int, RandomGraph]:
     return {seed: sample for seed in seeds if (sample := generate(seed, style, scope))}
 
 
 @dataclass(frozen=True)
 class Fault:
-    sample: Sample
+    sample: RandomGraph
     setup: Setup
     text: str
-    # The nodes that lead to a wrong output. Empty where nothing points at any.
+    # The nodes that feed the wrong output, if an output was wrong.
     suspects: Sequence[GraphNode] = ()
-    # Where it failed to run. Empty if it ran.
+    # The stage at which the run failed. Empty if it ran to the end.
     stage: Stage | Literal[""] = ""
 
     def __str__(self) -> str:
         return (
             self.text
-            if self.stage in UNTRIED
+            if self.stage in EARLY_STAGES
             else f"{self.sample} with {self.setup.settings}: {self.text}"
         )
 
 
 def faults_in(
-    driver: Driver, setups: Sequence[Setup], samples: Mapping[int, Sample]
+    driver: Driver, setups: Sequence[Setup], samples: Mapping[int, RandomGraph]
 ) -> Iterator[tuple[int, Fault]]:
-    """Each shrunk, with the seed of its graph. Right graphs cost one process between them all."""
+    """Yields each failure, shrunk, with its graph's seed.
+
+    All graphs first run together in one process, and are bisected only if that fails.
+    """
     seeds = list(samples)
-    if not (fault := find_fault(driver, setups, Sample.side_by_side([*samples.values()]))):
+    if not (fault := find_fault(driver, setups, RandomGraph.side_by_side([*samples.values()]))):
         return
-    if fault.stage in UNTRIED:
+    if fault.stage in EARLY_STAGES:
         yield seeds[0], fault
         return
     explained = False
@@ -75,22 +78,22 @@ def faults_in(
         yield next(it for it in seeds if fault.sample.nodes[0] in samples[it].nodes), fault
 
 
-def find_fault(driver: Driver, setups: Sequence[Setup], sample: Sample) -> Fault | None:
-    """The first one. The setups share a process, so they differ only in their threads."""
+def find_fault(driver: Driver, setups: Sequence[Setup], sample: RandomGraph) -> Fault | None:
+    """Returns the first failure. The setups share a process, so may differ only in threads."""
     inputs = [value.stored for value in sample.inputs]
     like = [value.stored for value in sample.outputs]
-    # The second inference uses what the first one cached, and finds what it overwrote.
+    # A second inference reveals stale caches and overwritten constants.
     repeats = 2 if driver.takes_steps and not sample.stateful else 1
     try:
         runs = driver.run_each(setups, Workload(sample.model, [inputs], repeats, like))
     except JobRefused:
-        # These inputs do fit.
+        # The inputs are valid, so the runner only refuses them if its memory was corrupted.
         return Fault(sample, setups[0], "the library damaged the runner's memory", stage="crash")
     faults = (_fault(sample, setup, run) for setup, run in zip(setups, runs, strict=False))
     return next(filter(None, faults), None)
 
 
-def _fault(sample: Sample, setup: Setup, run: Run) -> Fault | None:
+def _fault(sample: RandomGraph, setup: Setup, run: Run) -> Fault | None:
     # A sanitizer's report, or a delegate that gave up and left the whole model to the CPU kernels.
     complaint = _COMPLAINT.search(run.log)
     if run.failure:
@@ -109,7 +112,7 @@ def _fault(sample: Sample, setup: Setup, run: Run) -> Fault | None:
 
 
 def shrink(driver: Driver, fault: Fault) -> Fault:
-    """The graph no longer fails without any one of the nodes that remain."""
+    """Removes nodes until removing any further one would make the graph pass."""
     whole, known = fault.sample, {fault.sample.nodes: fault}
     tried: set[tuple[GraphNode, ...]] = set(known)
 

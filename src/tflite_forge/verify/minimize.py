@@ -8,10 +8,10 @@ Item = TypeVar("Item")
 
 
 def minimize(items: Sequence[Item], fails: Callable[[list[Item]], bool]) -> list[Item]:
-    """A part of `items` that still fails, and no longer does without any one of its members.
+    """Returns a subsequence of `items` that still fails, and from which no item can be removed.
 
-    All of `items` must fail, and none of them must pass. A single culprit takes at most
-    2 log2(n) trials. The order is kept, and `fails` may be asked the same question twice.
+    The whole list must fail, and the empty list must pass. A single culprit is found in at most 2
+    log2(n) calls. `fails` may be called twice with the same list.
     """
     kept, pieces = list(items), 2
     while len(kept) > 1:

@@ -1,66 +1,44 @@
-"""From what a user asks for to the setups that parity and bench hold against each other."""
-
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from pathlib import Path
+"""Turns the options for delegates, precisions and threads into the setups to run."""
 
 from tflite_forge.base.errors import InputError
-from tflite_forge.build.manifest import Artifacts
-from tflite_forge.config.catalog import Catalog
-from tflite_forge.config.products import Delegate, Role
-from tflite_forge.models.tensors.tolerances import Precision
-from tflite_forge.run.binaries import Binaries
+from tflite_forge.config.products import Role
+from tflite_forge.request.checking import DelegateOptions, SetupOptions
+from tflite_forge.run.binaries import ANY_PLUGIN, Binaries
 from tflite_forge.run.drivers.products import DRIVERS
 from tflite_forge.run.setups import BUILTIN, Setup
 
 
-@dataclass(frozen=True)
-class Choices:
-    """Without delegates, all that a build has are tried."""
+def named_delegates(options: DelegateOptions) -> tuple[str, ...]:
+    """The delegates that the user asked for. An external one is compared with the CPU kernels."""
+    if not options.delegate_library:
+        return options.delegates
+    return tuple(dict.fromkeys([*(options.delegates or [BUILTIN]), ANY_PLUGIN]))
 
-    delegates: tuple[str, ...] = ()
-    precisions: tuple[Precision, ...] = ()
-    threads: tuple[int, ...] = (1,)
-    # An external delegate's library on this machine, and options for any plug-in.
-    plugin: Path | None = None
-    plugin_options: Mapping[str, str] = field(default_factory=dict)
-    # Run through the build's wheel, in place of the usual product.
-    wheel: bool = False
 
-    def role(self, usual: Role) -> Role:
-        return "wheel" if self.wheel else usual
+def with_external_delegate(binaries: Binaries, options: DelegateOptions) -> Binaries:
+    return binaries.with_plugin(options.delegate_library, options.delegate_options)
 
-    @property
-    def identity(self) -> dict[str, object]:
-        """For a check's question."""
-        return {"product": DRIVERS["wheel"].product} if self.wheel else {}
 
-    def binaries(self, artifacts: Artifacts, catalog: Catalog) -> Binaries:
-        return Binaries.of_build(artifacts, catalog).with_plugin(self.plugin, self.plugin_options)
-
-    def setups(self, name: str, binaries: Binaries, role: Role) -> list[Setup]:
-        """For the product with that role."""
-        for delegate in self.delegates:
-            if reason := why_not_applicable(delegate, binaries, role):
-                raise InputError(f"{name}: {reason}")
-        usable = [it for it in binaries.built_with if not why_not_applicable(it, binaries, role)]
-        chosen = self.delegates or tuple(dict.fromkeys((BUILTIN, *usable)))
-        plugins = [it for it in chosen if it != BUILTIN and binaries.delegate(it).use.plugin]
-        if self.plugin_options and not plugins:
-            raise InputError("--delegate-option needs a plug-in.", "Give --delegate-library.")
-        return [
-            Setup(name, delegate, precision, threads)
-            for delegate in chosen
-            for precision in self._precisions(binaries.delegates.get(delegate))
-            for threads in self.threads
-        ]
-
-    def _precisions(self, delegate: Delegate | None) -> tuple[Precision, ...]:
-        return (self.precisions or delegate.use.precisions) if delegate else ("fp32",)
+def setups_for(name: str, binaries: Binaries, role: Role, options: SetupOptions) -> list[Setup]:
+    """Every combination to run on the product with this role. By default, all its delegates."""
+    for delegate in (named := named_delegates(options)):
+        if reason := why_not_applicable(delegate, binaries, role):
+            raise InputError(f"{name}: {reason}")
+    usable = [it for it in binaries.built_with if not why_not_applicable(it, binaries, role)]
+    chosen = named or tuple(dict.fromkeys((BUILTIN, *usable)))
+    plugins = [it for it in chosen if it != BUILTIN and binaries.delegate(it).use.plugin]
+    if options.delegate_options and not plugins:
+        raise InputError("--delegate-option needs a plug-in.", "Give --delegate-library.")
+    setups = []
+    for delegate in chosen:
+        known = binaries.delegates.get(delegate)
+        for precision in (options.precisions or known.use.precisions) if known else ("fp32",):
+            setups += [Setup(name, delegate, precision, count) for count in options.threads]
+    return setups
 
 
 def why_not_applicable(name: str, binaries: Binaries, role: Role) -> str:
-    """Empty if the product with that role can be given the delegate."""
+    """Why the product with this role cannot use the delegate. Empty if it can."""
     if name == BUILTIN:
         return ""
     delegate, driver = binaries.delegate(name), DRIVERS[role]

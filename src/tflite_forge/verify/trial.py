@@ -1,7 +1,4 @@
-"""One setup's runs on the feeds of a case, held against the reference.
-
-What a run's failure or its idle delegate means, for every kind of check.
-"""
+"""A trial: the runs of one setup on one case, compared with the expected outputs."""
 
 import statistics
 from collections.abc import Sequence
@@ -9,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tflite_forge.models.cases.case import Case
-from tflite_forge.models.cases.feeds import Feed, Judgement, Steps
+from tflite_forge.models.cases.scenarios import Scenario, ScenarioResult, Steps
 from tflite_forge.models.inspect.dynamic import first_dynamic_result
 from tflite_forge.models.tensors.compare import TensorComparison
 from tflite_forge.records.results import State
@@ -17,27 +14,32 @@ from tflite_forge.run.delegation import Delegation
 from tflite_forge.run.result import Failure, Run, Stage
 from tflite_forge.run.setups import Setup
 
-# Any other stage is the product's fault.
-_BLAMELESS: dict[Stage, State] = {"driver": "unable", "setup": "unable", "workload": "skipped"}
+# The state for a failure at these stages. A failure at any other is the product's fault.
+_NOT_THE_PRODUCTS_FAULT: dict[Stage, State] = {
+    "driver": "unable",
+    "setup": "unable",
+    "workload": "skipped",
+}
 
 
 def failure_verdict(failure: Failure) -> tuple[State, str]:
-    if state := _BLAMELESS.get(failure.stage):
+    if state := _NOT_THE_PRODUCTS_FAULT.get(failure.stage):
         return state, failure.text
     return "failed", f"{failure.stage}: {failure.text}"
 
 
 def with_delegation(
-    state: State, detail: str, delegation: Delegation | None, *, demanded: bool
+    state: State, detail: str, delegation: Delegation | None, *, required: bool
 ) -> tuple[State, str]:
-    """A delegate that ran no node has not passed: the CPU was only compared with itself.
+    """Adjusts a check's state for a delegate that ran no node, and so was not tested.
 
-    Unless it is `demanded`, that is no fault either, for a model may hold nothing that it takes.
+    The check fails if the delegate is `required`. Otherwise it is skipped, because a model may have
+    no operator that the delegate supports.
     """
     if delegation is None:
         return state, detail
     if not delegation.took_nodes:
-        state = "failed" if demanded or state == "failed" else "skipped"
+        state = "failed" if required or state == "failed" else "skipped"
     return state, "; ".join(filter(None, (_share(delegation), detail)))
 
 
@@ -53,12 +55,12 @@ def _share(delegation: Delegation) -> str:
 
 
 @dataclass(frozen=True)
-class Worst:
-    """An output's worst comparison, and where it came about."""
+class WorstOutput:
+    """The worst comparison of one output, with the scenario and the step where it occurred."""
 
     comparison: TensorComparison
     tensor: int
-    feed: Feed
+    scenario: Scenario
     step: int
 
 
@@ -66,53 +68,55 @@ class Worst:
 class Trial:
     case: Case
     setup: Setup
-    # Whether the delegate has to take a part of this model.
-    demanded: bool = True
-    # For each output, and then for each inner tensor that is judged.
-    worst: list[Worst] = field(default_factory=list)
+    # Whether the trial fails if the delegate runs no part of the model.
+    required: bool = True
+    # One for each output, followed by one for each inner tensor that is compared.
+    worst: list[WorstOutput] = field(default_factory=list)
     failure: Failure | None = None
     delegation: Delegation | None = None
     unasked: tuple[str, ...] = ()
     microseconds: list[int] = field(default_factory=list)
-    # How often it went through a feed's steps, and how often something was then wrong.
+    # How many times a scenario was run, and how many of those runs had a wrong output.
     runs: int = 0
     wrong_runs: int = 0
-    # Whether one feed gave different bytes from run to run.
-    unsteady: bool = False
-    # The latest feed, and its log.
-    feed: Feed | None = None
+    # Whether one scenario gave different bytes from run to run.
+    varies_between_runs: bool = False
+    # The most recent scenario, and the log of its run.
+    scenario: Scenario | None = None
     log: str = ""
 
-    def add(self, feed: Feed, runs: Sequence[Run]) -> None:
-        """Nothing may be added after a failure."""
-        last, length = runs[-1], len(feed.steps)
-        self.feed, self.log, self.unasked = feed, last.log, last.unasked
+    def add(self, scenario: Scenario, runs: Sequence[Run]) -> None:
+        """Compares the runs' outputs with the scenario's. Must not be called after a failure."""
+        last, length = runs[-1], len(scenario.steps)
+        self.scenario, self.log, self.unasked = scenario, last.log, last.unasked
         if last.failure:
             self.failure, self.worst = last.failure, []
             return
         if self.delegation is None or last.idle:
             self.delegation = last.delegation
         self.microseconds += [time for run in runs for time in run.cost.microseconds]
-        judged: dict[tuple[bytes, ...], Judgement] = {}
+        judged: dict[tuple[bytes, ...], ScenarioResult] = {}
         for run in runs:
             for start in range(0, len(run.outputs) or 1, length):
                 outputs = run.outputs[start : start + length]
                 if (key := _as_bytes(outputs)) not in judged:
-                    judged[key] = feed.judge(outputs, self.setup.precision)
-                self._keep_worst(feed, judged[key])
-        self.unsteady |= len(judged) > 1
+                    judged[key] = scenario.check(outputs, self.setup.precision)
+                self._keep_worst(scenario, judged[key])
+        self.varies_between_runs |= len(judged) > 1
 
-    def _keep_worst(self, feed: Feed, judgement: Judgement) -> None:
+    def _keep_worst(self, scenario: Scenario, judgement: ScenarioResult) -> None:
         self.runs += 1
         if not judgement.passed:
             self.wrong_runs += 1
         if judgement.problem:
             self.failure = Failure("invoke", judgement.problem)
         for at, comparison in enumerate(judgement.comparisons):
-            found = Worst(comparison, feed.outputs[at].tensor, feed, judgement.worst_steps[at])
+            found = WorstOutput(
+                comparison, scenario.outputs[at].tensor, scenario, judgement.worst_steps[at]
+            )
             if at == len(self.worst):
                 self.worst.append(found)
-            elif comparison.badness > self.worst[at].comparison.badness:
+            elif comparison.severity > self.worst[at].comparison.severity:
                 self.worst[at] = found
 
     @property
@@ -120,7 +124,7 @@ class Trial:
         return [it.comparison for it in self.worst]
 
     @property
-    def wrong(self) -> list[Worst]:
+    def wrong(self) -> list[WorstOutput]:
         return [it for it in self.worst if not it.comparison.passed]
 
     @property
@@ -133,7 +137,7 @@ class Trial:
 
     @property
     def dynamic_tensor(self) -> str:
-        """The tensor for whose sake TFLite refused the delegate, if it did."""
+        """The dynamic tensor that made TFLite refuse the delegate, if any."""
         refused = self.setup.is_delegated and self.failure and self.failure.stage == "prepare"
         return first_dynamic_result(self.case.model.main) if refused else ""
 
@@ -150,26 +154,30 @@ class Trial:
         return self._verdict()[1]
 
     def _verdict(self) -> tuple[State, str]:
-        if not self.demanded and (tensor := self.dynamic_tensor):
-            return "skipped", f"delegates need tensors of a fixed size, unlike {tensor}"
+        if not self.required and (tensor := self.dynamic_tensor):
+            return (
+                "skipped",
+                f"delegates need tensors of a fixed size, but this one is dynamic: {tensor}",
+            )
         if self.failure:
             return failure_verdict(self.failure)
         state: State = "failed" if self.wrong else "passed"
         steps = [it.step for it in self.worst]
-        detail = Judgement(self.outputs, steps, len(self.case.feeds[0].steps)).summary()
-        # A real fault counts however little the case shows. One made on purpose proves no more.
+        detail = ScenarioResult(self.outputs, steps, len(self.case.scenarios[0].steps)).summary()
+        # A real mismatch fails even a weak check. One caused by --wrong-weights does not show that
+        # the check is strong enough.
         is_faulty = self.wrong and not self.case.wrong_weights
         if self.case.dispute:
             state, detail = "unable", self.case.dispute
         elif not is_faulty and (reason := self.case.why_unable(self.setup.precision)):
-            state, detail = "unable", f"it could not have failed: {reason}"
+            state, detail = "unable", f"the check could not have failed: {reason}"
         if self.unasked:
-            detail = f"it applies {' and '.join(self.unasked)} by itself; {detail}"
-        return with_delegation(state, detail, self.delegation, demanded=self.demanded)
+            detail = f"the library applies {' and '.join(self.unasked)} by itself; {detail}"
+        return with_delegation(state, detail, self.delegation, required=self.required)
 
     def output_evidence(self) -> list[dict[str, Any]]:
         return [
-            it.comparison.evidence() | {"sample": it.feed.label, "step": it.step + 1}
+            it.comparison.evidence() | {"sample": it.scenario.label, "step": it.step + 1}
             for it in self.worst
         ]
 

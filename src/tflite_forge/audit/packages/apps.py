@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tflite_forge.audit.elf.file import read_elf
 from tflite_forge.audit.packages.app_archive import AppArchive, PackedLibrary, open_app_archive
-from tflite_forge.audit.run import judge
+from tflite_forge.audit.run import run_rules
 from tflite_forge.audit.subject import Subject, listing
 from tflite_forge.base.errors import InputError
 from tflite_forge.base.files import file_digest
@@ -87,7 +87,7 @@ def _judge_abi(forge: Forge, named: _Named, platform: Platform) -> Iterator[Chec
         except InputError as error:
             detail = error.message.replace(str(library.path), name)
             yield Check(name=library.path.name, state="failed", detail=detail)
-    yield from judge(forge, list(subjects.values()), platform, "unable", by_name=True)
+    yield from run_rules(forge, list(subjects.values()), platform, "unable", by_name=True)
     if in_apk := {name: it for name, it in named.items() if it[1].is_in_apk}:
         yield _check_packing(in_apk, platform)
 

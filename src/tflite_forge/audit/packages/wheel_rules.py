@@ -13,12 +13,12 @@ from packaging.tags import Tag, compatible_tags, cpython_tags
 from tflite_forge.audit.elf.file import Elf, read_elf
 from tflite_forge.audit.packages.manylinux import oldest_glibc
 from tflite_forge.audit.packages.wheel_file import Wheel
-from tflite_forge.audit.subject import Ruling, Subject, listing
+from tflite_forge.audit.subject import RuleResult, Subject, listing
 from tflite_forge.base.files import file_digest
 from tflite_forge.config.fields import version_tuple
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.platforms import Platform, python_tag
-from tflite_forge.resolve.store import stored
+from tflite_forge.resolve.store import ensure_entry
 
 _OLD_POLICIES = {"manylinux1": (2, 5), "manylinux2010": (2, 12), "manylinux2014": (2, 17)}
 _PLATFORM = re.compile(r"(?:manylinux_(\d+)_(\d+)|(manylinux\d+)|linux)_(\w+)")
@@ -32,7 +32,7 @@ class OpenedWheels:
     platform: Platform
     subjects: list[Subject] = field(default_factory=list)
     # The results by rule, then by the wheel's name.
-    rulings: dict[str, dict[str, Ruling]] = field(default_factory=dict)
+    rulings: dict[str, dict[str, RuleResult]] = field(default_factory=dict)
 
     def add(
         self,
@@ -67,7 +67,7 @@ class OpenedWheels:
 def binaries_of(forge: Forge, wheel: Wheel) -> dict[str, Path]:
     """Extracts the wheel's ELF files into the cache, and returns their paths by member name."""
     name = f"wheel-{file_digest(wheel.path)[:16]}"
-    folder = stored(forge, "snapshots", name, wheel.unpack_binaries).path
+    folder = ensure_entry(forge, "snapshots", name, wheel.unpack_binaries).path
     paths = {member: (folder / member).resolve() for member in wheel.members}
     return {
         member: path
@@ -78,7 +78,7 @@ def binaries_of(forge: Forge, wheel: Wheel) -> dict[str, Path]:
 
 def check_wheel(
     wheel: Wheel, binaries: Sequence[Elf], platform: Platform, from_profile: bool = False
-) -> dict[str, Ruling]:
+) -> dict[str, RuleResult]:
     """Returns the result of each rule. A wheel that a profile asked for may be for any Python."""
     is_for_other_python = from_profile and python_of(wheel.tags) not in ("", platform.system.python)
     rulings = {
@@ -90,49 +90,49 @@ def check_wheel(
     return rulings
 
 
-def _check_python(wheel: Wheel, platform: Platform, is_for_other_python: bool) -> Ruling:
+def _check_python(wheel: Wheel, platform: Platform, is_for_other_python: bool) -> RuleResult:
     system = platform.system
     if is_for_other_python:
-        return Ruling("passed", f"for Python {python_of(wheel.tags)}, as the profile asks")
+        return RuleResult("passed", f"for Python {python_of(wheel.tags)}, as the profile asks")
     if not system.python:
-        return Ruling("undetermined", f"{system.name} declares no Python")
+        return RuleResult("undetermined", f"{system.name} declares no Python")
     if mismatch := python_mismatch(wheel.tags, system.python, system.name):
-        return Ruling("failed", mismatch)
-    return Ruling("passed", f"for Python {system.python}")
+        return RuleResult("failed", mismatch)
+    return RuleResult("passed", f"for Python {system.python}")
 
 
-def _check_tag(wheel: Wheel, binaries: Sequence[Elf], platform: Platform) -> Ruling:
+def _check_tag(wheel: Wheel, binaries: Sequence[Elf], platform: Platform) -> RuleResult:
     system, arch = platform.system, platform.wheel_arch
     if mismatch := platform_mismatch(
         wheel.tags, arch, system.ceilings.get("GLIBC", ""), system.name
     ):
-        return Ruling("failed", mismatch)
+        return RuleResult("failed", mismatch)
     promised, needed = glibc_by_arch(wheel.tags).get(arch), oldest_glibc(binaries)
     if binaries and promised and needed and needed > max(promised, (2, 17)):
         text = (
             f"it promises glibc {_dotted(promised)}, but needs the libraries of {_dotted(needed)}"
         )
-        return Ruling("warning", f"{text}, so pip also installs it where it cannot load")
-    return Ruling("passed", f"pip accepts it on {system.name}")
+        return RuleResult("warning", f"{text}, so pip also installs it where it cannot load")
+    return RuleResult("passed", f"pip accepts it on {system.name}")
 
 
-def _check_numpy(wheel: Wheel, users: Sequence[Elf], platform: Platform) -> Ruling:
+def _check_numpy(wheel: Wheel, users: Sequence[Elf], platform: Platform) -> RuleResult:
     system = platform.system
     if not system.numpy:
-        return Ruling("undetermined", f"{system.name} declares no NumPy")
+        return RuleResult("undetermined", f"{system.name} declares no NumPy")
     has = f"{system.name} has NumPy {system.numpy}"
     if not wheel.numpy.contains(system.numpy):
-        return Ruling(
+        return RuleResult(
             "warning", f"it needs numpy{wheel.numpy}, and {has}: pip must install another version"
         )
     if all(_NUMPY_2 in elf.data for elf in users):
-        return Ruling("passed", "loads with NumPy 1 and 2")
+        return RuleResult("passed", "loads with NumPy 1 and 2")
     if version_tuple(system.numpy) >= (2,):
-        return Ruling("failed", f"it was compiled for NumPy 1, but {has}")
+        return RuleResult("failed", f"it was compiled for NumPy 1, but {has}")
     if wheel.numpy.contains("2"):
         text = "it was compiled for NumPy 1, and lets pip install NumPy 2. Ask for 'numpy<2'"
-        return Ruling("warning", text)
-    return Ruling("passed", "compiled for NumPy 1, and asks for it")
+        return RuleResult("warning", text)
+    return RuleResult("passed", "compiled for NumPy 1, and asks for it")
 
 
 def _dotted(numbers: Sequence[int]) -> str:

@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from tflite_forge.audit.elf.file import EXECUTABLE, Elf
-from tflite_forge.audit.subject import RuleState, Ruling, Subject, listing
+from tflite_forge.audit.subject import RuleResult, RuleState, Subject, listing
 from tflite_forge.config.fields import version_tuple
 from tflite_forge.config.platforms import Platform
 
@@ -30,32 +30,34 @@ _ADB_FOLDER = "/data/local/tmp"
 ORIGIN = re.compile(r"\$(?:ORIGIN|\{ORIGIN\})(?=/|$)")
 
 
-def check_machine(subject: Subject, platform: Platform) -> Ruling:
+def check_machine(subject: Subject, platform: Platform) -> RuleResult:
     elf = subject.elf
     found = f"{elf.bits}-bit {_MACHINE_NAMES.get(elf.machine, elf.machine)}"
     evidence = {"machine": elf.machine, "bits": elf.bits}
     if (elf.machine, elf.bits) == MACHINES[platform.arch]:
-        return Ruling("passed", found, evidence)
+        return RuleResult("passed", found, evidence)
     wanted = f"{platform.arch} on {platform.board.name} is wanted"
-    return Ruling("failed", f"is {found} code, but {wanted}. Check the toolchain", evidence)
+    return RuleResult("failed", f"is {found} code, but {wanted}. Check the toolchain", evidence)
 
 
-def check_loader(subject: Subject, platform: Platform) -> Ruling:
+def check_loader(subject: Subject, platform: Platform) -> RuleResult:
     elf, system = subject.elf, platform.system
     android = system.os == "android"
     if elf.android_api is not None and not android:
-        return Ruling("failed", f"was built for Android, and cannot load on {system.name}")
+        return RuleResult("failed", f"was built for Android, and cannot load on {system.name}")
     if android and "libc.so.6" in elf.linkage.needed:
-        return Ruling("failed", "was built for glibc, which Android lacks. Use the NDK")
+        return RuleResult("failed", "was built for glibc, which Android lacks. Use the NDK")
     wanted = _GLIBC_LOADERS[elf.machine]
     if android:
         wanted = "/system/bin/linker64" if elf.bits == 64 else "/system/bin/linker"
     if elf.interpreter not in ("", wanted):
         text = f"asks for the loader {elf.interpreter}, but {system.name} has {wanted}"
-        return Ruling("failed", f"{text}. Starting it gives 'No such file or directory'")
+        return RuleResult("failed", f"{text}. Starting it gives 'No such file or directory'")
     if android and elf.interpreter and not elf.position_independent:
-        return Ruling("failed", "Android only starts position-independent programs. Link with -pie")
-    return Ruling("passed", f"fits {wanted}")
+        return RuleResult(
+            "failed", "Android only starts position-independent programs. Link with -pie"
+        )
+    return RuleResult("passed", f"fits {wanted}")
 
 
 def _float_abi(elf: Elf) -> str | None:
@@ -67,55 +69,55 @@ def _float_abi(elf: Elf) -> str | None:
     return None
 
 
-def check_float_abi(subject: Subject, platform: Platform) -> Ruling | None:
+def check_float_abi(subject: Subject, platform: Platform) -> RuleResult | None:
     if subject.elf.machine != "EM_ARM":
         return None
     found = _float_abi(subject.elf)
     wanted, flag = ("soft", "softfp") if platform.system.os == "android" else ("hard", "hard")
     if found is None:
-        return Ruling("undetermined", "does not say how it passes floating-point arguments")
+        return RuleResult("undetermined", "does not say how it passes floating-point arguments")
     if found == wanted:
-        return Ruling("passed", f"{found}-float")
+        return RuleResult("passed", f"{found}-float")
     text = f"is {found}-float, but {platform.system.name} is {wanted}-float"
-    return Ruling("failed", f"{text}. Compile with -mfloat-abi={flag}")
+    return RuleResult("failed", f"{text}. Compile with -mfloat-abi={flag}")
 
 
 def is_aligned(elf: Elf, page: int) -> bool:
     return all(it.alignment >= page and (it.address - it.offset) % page == 0 for it in elf.loads)
 
 
-def check_page_alignment(subject: Subject, platform: Platform) -> Ruling:
+def check_page_alignment(subject: Subject, platform: Platform) -> RuleResult:
     page = platform.page_size
     least = min(load.alignment for load in subject.elf.loads)
     evidence = {"alignment": least, "page_size": page}
     if is_aligned(subject.elf, page):
-        return Ruling("passed", f"fits pages of {page} bytes", evidence)
+        return RuleResult("passed", f"fits pages of {page} bytes", evidence)
     text = f"has a segment that is not aligned to {platform.board.name}'s pages of {page} bytes"
-    return Ruling("failed", f"{text}. Link with -Wl,-z,max-page-size={page}", evidence)
+    return RuleResult("failed", f"{text}. Link with -Wl,-z,max-page-size={page}", evidence)
 
 
-def check_stack(subject: Subject, platform: Platform) -> Ruling:
+def check_stack(subject: Subject, platform: Platform) -> RuleResult:
     flags = subject.elf.stack_flags
     # Without the header, glibc assumes an executable stack everywhere but on aarch64.
     assumed = platform.system.os == "linux" and platform.arch != "aarch64"
     if not (assumed if flags is None else flags & EXECUTABLE):
-        return Ruling("passed", "not executable")
+        return RuleResult("passed", "not executable")
     text = "asks for an executable stack, which dlopen refuses from glibc 2.41 on"
     glibc = platform.system.ceilings.get("GLIBC")
     is_older = glibc is not None and version_tuple(glibc) < (2, 41)
     outcome: RuleState = "warning" if is_older else "failed"
-    return Ruling(outcome, f"{text}. Link with -Wl,-z,noexecstack")
+    return RuleResult(outcome, f"{text}. Link with -Wl,-z,noexecstack")
 
 
-def check_text_relocations(subject: Subject, _: Platform) -> Ruling:
+def check_text_relocations(subject: Subject, _: Platform) -> RuleResult:
     tags = subject.elf.linkage.tags
     if "DT_TEXTREL" not in tags and not tags.get("DT_FLAGS", 0) & _TEXT_RELOCATIONS:
-        return Ruling("passed", "none")
+        return RuleResult("passed", "none")
     text = "has text relocations, which Android and SELinux refuse"
-    return Ruling("failed", f"{text}. Compile with -fPIC; -Wl,-z,text names the object")
+    return RuleResult("failed", f"{text}. Compile with -fPIC; -Wl,-z,text names the object")
 
 
-def check_search_paths(subject: Subject, platform: Platform) -> Ruling:
+def check_search_paths(subject: Subject, platform: Platform) -> RuleResult:
     linkage = subject.elf.linkage
     # Only programs may search adb's folder, since an app cannot load a library from there.
     is_started_by_adb = platform.system.os == "android" and bool(subject.elf.interpreter)
@@ -128,16 +130,18 @@ def check_search_paths(subject: Subject, platform: Platform) -> Ruling:
         and not (is_started_by_adb and posixpath.normpath(entry) == _ADB_FOLDER)
     ]
     if not stray:
-        return Ruling("passed", "none depends on the build machine or the current folder", evidence)
+        return RuleResult(
+            "passed", "none depends on the build machine or the current folder", evidence
+        )
     text = f"looks for libraries in {listing(stray)}, on the build machine or in the current folder"
-    return Ruling("failed", f"{text}. Use $ORIGIN, and give each library a soname", evidence)
+    return RuleResult("failed", f"{text}. Use $ORIGIN, and give each library a soname", evidence)
 
 
-def check_exports(subject: Subject, _: Platform) -> Ruling | None:
+def check_exports(subject: Subject, _: Platform) -> RuleResult | None:
     if not subject.exports:
         return None
     missing = [name for name in subject.exports if name not in subject.elf.linkage.exports]
     if not missing:
-        return Ruling("passed", "every required symbol is exported")
+        return RuleResult("passed", "every required symbol is exported")
     text = f"does not export {listing(missing)}. Check its visibility flags and version script"
-    return Ruling("failed", text, {"missing": missing})
+    return RuleResult("failed", text, {"missing": missing})

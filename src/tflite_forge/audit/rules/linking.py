@@ -13,7 +13,7 @@ from typing import Any
 from tflite_forge.audit.elf.symbols import Import
 from tflite_forge.audit.rules.loader import Process, load
 from tflite_forge.audit.rules.versions import offers
-from tflite_forge.audit.subject import Ruling, Subject, listing
+from tflite_forge.audit.subject import RuleResult, Subject, listing
 from tflite_forge.config.platforms import DEBIAN_ARCH, Platform
 
 # The symbols that Debian's libraries define, for imports that have no symbol version.
@@ -115,7 +115,7 @@ class Link:
         )
 
 
-def check_libraries(link: Link) -> Ruling:
+def check_libraries(link: Link) -> RuleResult:
     process = link.process
     evidence = {
         "shipped": [file.name for file in process.files[1:]],
@@ -133,11 +133,11 @@ def check_libraries(link: Link) -> Ruling:
                 if defined and need.version not in defined:
                     problems.append(f"{provider.name} lacks the version {need.version}")
     if problems:
-        return Ruling("failed", "; ".join(problems), evidence)
+        return RuleResult("failed", "; ".join(problems), evidence)
     if usual:
         text = f"needs {listing(usual)}, which {system.name}'s images have but a container may lack"
-        return Ruling("warning", text, evidence)
-    return Ruling("passed", "each library is shipped or part of the system", evidence)
+        return RuleResult("warning", text, evidence)
+    return RuleResult("passed", "each library is shipped or part of the system", evidence)
 
 
 def _missing(link: Link, name: str, requester: Subject) -> str:
@@ -150,19 +150,19 @@ def _missing(link: Link, name: str, requester: Subject) -> str:
     return f"{wanted}, which is neither shipped nor part of {link.platform.system.name}"
 
 
-def check_undefined_symbols(link: Link) -> Ruling:
+def check_undefined_symbols(link: Link) -> RuleResult:
     names, unknown_libraries = link.unresolved
     evidence = {"unresolved": names, "host": link.host}
     if not names:
         source = f", some by {link.host}" if link.host else ""
-        return Ruling("passed", f"all are provided{source}", evidence)
+        return RuleResult("passed", f"all are provided{source}", evidence)
     atomics = [name for name in names if name.startswith("__atomic_")]
     if atomics and "libatomic.so.1" not in link.process.missing:
         text = f"nothing provides {listing(atomics)}. Link with -latomic"
-        return Ruling("failed", text, evidence)
+        return RuleResult("failed", text, evidence)
     if missing := link.process.missing:
         text = f"{listing(names)} may be in {listing(missing)}, which was not found"
-        return Ruling("undetermined", text, evidence)
+        return RuleResult("undetermined", text, evidence)
     others = [file for file in link.shipped if file not in link.process.files]
     orphans = [it for it in names if not any(it in file.elf.linkage.exports for file in others)]
     if not orphans and not link.process.files[0].elf.interpreter:
@@ -170,15 +170,15 @@ def check_undefined_symbols(link: Link) -> Ruling:
             it.name for it in others if not it.elf.linkage.exports.keys().isdisjoint(names)
         )
         text = f"finds {listing(names)} only if {listing(providers)} is loaded globally first"
-        return Ruling("undetermined", text, evidence)
+        return RuleResult("undetermined", text, evidence)
     is_mangled = any(name.startswith("_Z") for name in names)
     if unknown_libraries and not (is_mangled and link.platform.system.os == "android"):
         text = (
             f"{listing(names)} may be in {listing(unknown_libraries)}, of which there is no index"
         )
-        return Ruling("undetermined", text, evidence)
+        return RuleResult("undetermined", text, evidence)
     text = f"nothing provides {listing(names)}. Link with -Wl,-z,defs to see what is missing"
-    return Ruling("failed", text, evidence)
+    return RuleResult("failed", text, evidence)
 
 
 def _function_name(mangled: str) -> tuple[str, ...]:
@@ -196,7 +196,7 @@ def _string_abis(names: str) -> list[str]:
     return [abi for abi, sign in _STRING_ABIS.items() if re.search(sign, names, re.M)]
 
 
-def check_string_abi(link: Link) -> Ruling:
+def check_string_abi(link: Link) -> RuleResult:
     wanted = {_function_name(name): name for name in link.unresolved[0] if name.startswith("_Z")}
     wanted.pop((), None)
     for file in link.process.files if wanted else ():
@@ -209,13 +209,17 @@ def check_string_abi(link: Link) -> Ruling:
                 text = f"calls {'::'.join(_function_name(name))} with {ours[0]}, but {file.name}"
                 advice = "Give both the same C++ library and -D_GLIBCXX_USE_CXX11_ABI"
                 evidence = {"wanted": name, "offered": export}
-                return Ruling("failed", f"{text} has it with {theirs[0]}. {advice}", evidence)
+                return RuleResult("failed", f"{text} has it with {theirs[0]}. {advice}", evidence)
     imports = link.process.files[0].elf.linkage.imports
     used = _string_abis("\n".join(symbol.name for symbol in imports))[:1]
-    return Ruling("passed", f"uses {used[0]}" if used else "imports no std::string", {"abi": used})
+    return RuleResult(
+        "passed", f"uses {used[0]}" if used else "imports no std::string", {"abi": used}
+    )
 
 
-def check_size(subject: Subject, platform: Platform, shipped: Sequence[Subject]) -> Ruling | None:
+def check_size(
+    subject: Subject, platform: Platform, shipped: Sequence[Subject]
+) -> RuleResult | None:
     """Checks the size of the file plus the shipped libraries that it needs."""
     if (budget := subject.size_budget) is None:
         return None
@@ -224,6 +228,6 @@ def check_size(subject: Subject, platform: Platform, shipped: Sequence[Subject])
     others = f" with {listing(it.name for it in files[1:])}" if files[1:] else ""
     facts = {"size": size, "budget": budget, "files": [it.name for it in files]}
     if size <= budget:
-        return Ruling("passed", f"{size:,} of {budget:,} bytes{others}", facts)
+        return RuleResult("passed", f"{size:,} of {budget:,} bytes{others}", facts)
     text = f"has {size:,} bytes{others}, {size - budget:,} over its budget of {budget:,}"
-    return Ruling("failed", text, facts)
+    return RuleResult("failed", text, facts)

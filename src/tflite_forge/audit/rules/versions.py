@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from tflite_forge.audit.elf.file import Elf
-from tflite_forge.audit.subject import Ruling, Subject, listing
+from tflite_forge.audit.subject import RuleResult, Subject, listing
 from tflite_forge.config.fields import version_tuple
 from tflite_forge.config.platforms import Platform, System
 
@@ -40,7 +40,7 @@ def _users(elf: Elf, version: str) -> list[str]:
     return sorted(it.name for it in elf.linkage.imports if it.need and it.need.version == version)
 
 
-def check_versions(subject: Subject, platform: Platform) -> Ruling | None:
+def check_versions(subject: Subject, platform: Platform) -> RuleResult | None:
     elf, system = subject.elf, platform.system
     if system.os == "android":
         return None
@@ -57,11 +57,11 @@ def check_versions(subject: Subject, platform: Platform) -> Ruling | None:
         families = dict.fromkeys(split_version(version)[0] for version in beyond)
         limits = " and ".join(f"{family}_{system.ceilings[family]}" for family in families)
         text = f"needs {wanted}, but {system.name} ends at {limits}"
-        return Ruling("failed", f"{text}. Build against an older system's libraries", evidence)
+        return RuleResult("failed", f"{text}. Build against an older system's libraries", evidence)
     if unknown := [version for version in versions if offers(system, version) is None]:
         text = f"needs {listing(unknown)}, for which {system.name} declares no ceiling"
-        return Ruling("undetermined", text, evidence)
-    return Ruling("passed", ", ".join(highest) or "needs none", evidence)
+        return RuleResult("undetermined", text, evidence)
+    return RuleResult("passed", ", ".join(highest) or "needs none", evidence)
 
 
 def _android_demands(elf: Elf, system: System) -> Iterator[tuple[int, str]]:
@@ -81,7 +81,7 @@ def _android_demands(elf: Elf, system: System) -> Iterator[tuple[int, str]]:
         yield 23, "no DT_HASH; link with -Wl,--hash-style=both"
 
 
-def check_android_api(subject: Subject, platform: Platform) -> Ruling | None:
+def check_android_api(subject: Subject, platform: Platform) -> RuleResult | None:
     offered = platform.system.android_api
     if offered is None:
         return None
@@ -89,7 +89,7 @@ def check_android_api(subject: Subject, platform: Platform) -> Ruling | None:
     evidence = {"built_for": subject.elf.android_api, "demands": demands}
     if beyond := [f"{level} ({reason})" for level, reason in demands if level > offered]:
         text = f"needs API level {', '.join(beyond)}, but the system has {offered}"
-        return Ruling("failed", text, evidence)
+        return RuleResult("failed", text, evidence)
     if subject.elf.android_api is None:
-        return Ruling("undetermined", "has no note of the API level it was built for", evidence)
-    return Ruling("passed", f"needs API level {demands[0][0]}", evidence)
+        return RuleResult("undetermined", "has no note of the API level it was built for", evidence)
+    return RuleResult("passed", f"needs API level {demands[0][0]}", evidence)

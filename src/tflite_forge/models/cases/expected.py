@@ -1,25 +1,24 @@
-"""Outputs that the user gives, for a model that the reference cannot run."""
+"""Prepares a case from the user's expected outputs, for a model that the reference cannot run."""
 
 import hashlib
-from collections.abc import Sequence
 
 import numpy as np
 
 from tflite_forge.base.errors import InputError
-from tflite_forge.models.cases.feeds import Feed, JudgedOutput
+from tflite_forge.config.model_spec import TensorFiles
 from tflite_forge.models.cases.inputs import given_tensors
-from tflite_forge.models.cases.preparation import Order, Prepared
-from tflite_forge.models.cases.signal_strength import Signal
-from tflite_forge.models.format.entry_points import read_entered
+from tflite_forge.models.cases.preparation import CaseJob, Prepared
+from tflite_forge.models.cases.scenarios import CheckedOutput, Scenario
+from tflite_forge.models.cases.sensitivity import Sensitivity
 from tflite_forge.models.format.graph import Array, ModelFile
+from tflite_forge.models.format.signatures import read_at_signature
 from tflite_forge.models.format.strings import tensor_bytes
 from tflite_forge.models.tensors.tolerances import PRECISIONS
 
 
-def with_expected(order: Order, files: Sequence[str]) -> Prepared:
-    """Each of `files` is FILE or NAME=FILE."""
-    model, sent = read_entered(order.path, order.signature)
-    sampling, graph = order.sampling, model.main
+def with_expected(job: CaseJob, files: TensorFiles) -> Prepared:
+    model, sent = read_at_signature(job.path, job.signature)
+    sampling, graph = job.sampling, model.main
     if sampling.seeds_any(model):
         seeded = [repr(it.name) for at, it in enumerate(model.inputs) if at not in sampling.given]
         raise InputError(
@@ -27,29 +26,29 @@ def with_expected(order: Order, files: Sequence[str]) -> Prepared:
             "Give each input with --input, or under `inputs`.",
         )
     [(label, steps), *_] = sampling.samples(model).items()
-    # Whole samples are the first steps of a case whose files hold the outputs of all its steps.
+    # A case that was cut to its first step still has files with the outputs of all steps.
     expected = _read(model, files, len(steps), may_hold_more=bool(sampling.ready))
     outputs = tuple(
-        JudgedOutput(
+        CheckedOutput(
             tensor.name,
             tensor.index,
-            {it: (order.limits.for_output(graph, tensor, it),) for it in PRECISIONS},
+            {it: (job.limits.for_output(graph, tensor, it),) for it in PRECISIONS},
         )
         for tensor in model.outputs
     )
-    # No other answer is known, so the judge has at least to tell these from zeros.
+    # No outputs for other inputs are known, so the tolerance must at least reject zeros.
     zeros = [[np.zeros_like(array) for array in step] for step in expected]
-    signal = Signal([Feed(label, sent, steps, expected, outputs)], zeros)
-    return Prepared([signal], ["it is judged by the given outputs, not by the reference"])
+    sensitivity = Sensitivity([Scenario(label, sent, steps, expected, outputs)], zeros)
+    return Prepared([sensitivity], ["it is judged by the given outputs, not by the reference"])
 
 
 def expected_digest(prepared: Prepared) -> str:
-    steps = prepared.signals[0].feeds[0].expected
+    steps = prepared.sensitivities[0].scenarios[0].expected
     return hashlib.sha256(b"".join(tensor_bytes(it) for step in steps for it in step)).hexdigest()
 
 
 def _read(
-    model: ModelFile, files: Sequence[str], steps: int, *, may_hold_more: bool
+    model: ModelFile, files: TensorFiles, steps: int, *, may_hold_more: bool
 ) -> list[list[Array]]:
     given = given_tensors(model, "output", files, {})
     for at, tensor in enumerate(model.outputs):

@@ -1,11 +1,4 @@
-"""The inputs that a model is run on: those from the user's files, and seeded ones for the rest.
-
-The steps that a model is fed: the user's arrays where there are any, and seeded ones.
-
-Matches the shapes that a user gives with a model's inputs.
-
-Seeded inputs for any model.
-"""
+"""The inputs on which a model is run: read from the user's files, or random from a seed."""
 
 import hashlib
 import math
@@ -16,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from tflite_forge.base.errors import InputError, did_you_mean
-from tflite_forge.config.shapes import parse_shape
-from tflite_forge.models.cases.feeds import Steps
-from tflite_forge.models.format.entry_points import Side, aliases_at, tensors_at
+from tflite_forge.config.model_spec import TensorFiles
+from tflite_forge.models.cases.scenarios import Steps
 from tflite_forge.models.format.graph import PLAIN_TYPES, Array, Graph, ModelFile, Tensor
+from tflite_forge.models.format.signatures import Side, aliases_at, tensors_at
 from tflite_forge.models.format.strings import (
     is_strings,
     string_array,
@@ -29,12 +22,8 @@ from tflite_forge.models.format.strings import (
 from tflite_forge.models.tensors.files import TensorFile, layout_suits, read_tensors
 
 
-def input_position(model: ModelFile, name: str) -> int:
-    return position_at(model, "input", name)
-
-
 def position_at(model: ModelFile, side: Side, name: str) -> int:
-    """`name` is a tensor's name, its name in the signature, or its position."""
+    """Finds an input or output by its tensor's name, its name in the signature, or its position."""
     names = [tensor.name for tensor in tensors_at(model, side)]
     if name in names:
         return names.index(name)
@@ -53,17 +42,18 @@ def fits(tensor: Tensor, shape: Sequence[int]) -> bool:
     )
 
 
-def chosen_shapes(model: ModelFile, settings: Sequence[str]) -> dict[int, tuple[int, ...]]:
-    """Each setting is NAME=1,64, or only 1,64 where the model has one input."""
+def chosen_shapes(
+    model: ModelFile, named: Mapping[str, tuple[int, ...]]
+) -> dict[int, tuple[int, ...]]:
+    """Returns the shapes by input position. The name may be empty if the model has one input."""
     shapes = {}
-    for setting in settings:
-        name, named, text = setting.rpartition("=")
-        if not named and len(model.inputs) != 1:
+    for name, shape in named.items():
+        if not name and len(model.inputs) != 1:
             raise InputError(
                 f"{model.path} has {len(model.inputs)} inputs, so --shape has to name one.",
-                f"Write --shape NAME={text}.",
+                f"Write --shape NAME={','.join(map(str, shape))}.",
             )
-        position, shape = input_position(model, name) if named else 0, parse_shape(text)
+        position = position_at(model, "input", name) if name else 0
         tensor = model.inputs[position]
         if not fits(tensor, shape):
             raise InputError(
@@ -82,18 +72,18 @@ _RESHAPING = ("CAST", "EXPAND_DIMS", "RESHAPE", "SQUEEZE")
 
 @dataclass(frozen=True)
 class InputRange:
-    """Where seeded values lie. A model shows little of itself outside the range that it knows."""
+    """A range of random values. Outside its training range, a model's outputs barely vary."""
 
     name: str
     floats: tuple[float, float] = (-1, 1)
-    # The part of a quantized type's range.
+    # The fraction of a quantized type's range to use.
     quantized: tuple[float, float] = (0, 1)
-    # Of the words in a string.
+    # The number of words in a string.
     words: int = 1
 
 
 USUAL = InputRange("from -1 to 1")
-# In the order in which they are tried: features, scaled images, quiet audio, pixels, samples.
+# Tried in this order. They suit features, scaled images, quiet audio and pixels.
 OTHER_RANGES = (
     InputRange("from -16 to 16", (-16, 16), (0.375, 0.625), 4),
     InputRange("from 0 to 1", (0, 1), (0.5, 1), 2),
@@ -102,7 +92,7 @@ OTHER_RANGES = (
 )
 
 
-def demand_plain(model: ModelFile, tensor: Tensor) -> None:
+def require_plain(model: ModelFile, tensor: Tensor) -> None:
     if tensor.type not in (*PLAIN_TYPES, "string"):
         raise InputError(
             f"{model.path}: the input {tensor.name!r} has type {tensor.type}.",
@@ -117,7 +107,7 @@ def seeded_input(
     within: InputRange = USUAL,
     model: ModelFile | None = None,
 ) -> Array:
-    """Plain integers are mostly indices or lengths: 0 or 1, or any row of the table they index."""
+    """Makes a random input. Unquantized integers are 0 or 1, or any row of a table they index."""
     if math.prod(shape) > MAX_ELEMENTS:
         raise InputError(
             f"The input {tensor.name!r} has shape {list(shape)}; "
@@ -148,7 +138,7 @@ def seeded_inputs(
     """One array for each input, in order. `shapes` sets dynamic ones, by position."""
     arrays = []
     for position, tensor in enumerate(model.inputs):
-        demand_plain(model, tensor)
+        require_plain(model, tensor)
         shape = (shapes or {}).get(position, tensor.shape)
         key = (seed % 2**32, position, step) if step else (seed % 2**32, position)
         arrays.append(seeded_input(tensor, shape, key, within, model))
@@ -156,7 +146,7 @@ def seeded_inputs(
 
 
 def _vocabulary(model: ModelFile) -> Sequence[bytes]:
-    """The model's longest list of strings, since a word that it does not know says nothing."""
+    """The model's longest list of strings. Words that a model does not know all give one result."""
     tensors = (it for graph in model.graphs for it in graph.tensors if it.type == "string")
     tables = [unpack_strings(it.data.tobytes(), it.shape) for it in tensors if it.data is not None]
     lists = [table.ravel().tolist() for table in tables if table is not None and table.size > 1]
@@ -164,7 +154,7 @@ def _vocabulary(model: ModelFile) -> Sequence[bytes]:
 
 
 def _rows_indexed(graph: Graph, tensor: Tensor) -> int | None:
-    """The size of the smallest table, where the tensor serves only to look up rows."""
+    """If the tensor is only used as an index into tables, returns the size of the smallest one."""
     carriers, sizes = {tensor.index}, list[int]()
     for operator in graph.operators:
         if carriers.isdisjoint(operator.inputs):
@@ -187,13 +177,13 @@ _SEEDS_TRIED = 16
 
 @dataclass(frozen=True)
 class Sampling:
-    # Both by the input's position. A given input has one array, or one for each step.
+    # Both are keyed by input position. A given input has one array, or one for each step.
     shapes: Mapping[int, tuple[int, ...]]
     given: Mapping[int, Sequence[Array]]
     seed: int = 0
     count: int = 1
     steps: int = 1
-    # Whole samples by their labels, which stand in for all of the above but `steps`.
+    # Complete samples, by label. If there are any, only `steps` of the other fields is used.
     ready: Mapping[str, Sequence[Array]] = field(default_factory=dict)
 
     def seeds_any(self, model: ModelFile) -> bool:
@@ -208,7 +198,7 @@ class Sampling:
         return {f"seed {seed}": self._steps(model, seed, within) for seed in seeds}
 
     def unlike(self, model: ModelFile, within: InputRange, steps: Steps) -> Steps:
-        """Seeded steps of the same shapes, with other values. Small inputs can repeat by chance."""
+        """Returns random steps of the same shapes as `steps`, but with different values."""
         seeded = Sampling(dict(enumerate(it.shape for it in steps[0])), {}, steps=self.steps)
         first = self.seed + max(self.count, len(self.ready))
         for seed in range(first, first + _SEEDS_TRIED):
@@ -218,7 +208,7 @@ class Sampling:
         return other
 
     def identity(self, model: ModelFile) -> dict[str, object]:
-        """Equal for two ways of asking for the same inputs. Files count by their values."""
+        """Identifies the inputs in stored results. Files are identified by their values."""
         found: dict[str, object] = {"steps": self.steps}
         if self.ready:
             return found | {"given": [_digest(inputs) for inputs in self.ready.values()]}
@@ -231,7 +221,7 @@ class Sampling:
         return found
 
     def _steps(self, model: ModelFile, seed: int, within: InputRange) -> Steps:
-        # Nothing large is drawn for an input that is given.
+        # Do not generate a large array for an input that a file provides.
         shapes = {**self.shapes, **dict.fromkeys(self.given, ())}
         steps = []
         for step in range(self.steps):
@@ -249,38 +239,6 @@ def _digest(arrays: Sequence[Array]) -> str:
     return digest.hexdigest()
 
 
-MAX_SAMPLES = 1000
-
-
-@dataclass(frozen=True)
-class Samples:
-    # By a label such as "seed 0": one array for each input of the model.
-    inputs: dict[str, list[Array]]
-    notes: list[str]
-
-
-def make_samples(
-    model: ModelFile,
-    files: Sequence[str] = (),
-    shapes: Sequence[str] = (),
-    seed: int = 0,
-    count: int = 1,
-) -> Samples:
-    """Each of `files` is FILE or NAME=FILE. With a file for every input there is one sample."""
-    demand_few_samples(count)
-    for tensor in model.inputs:
-        demand_plain(model, tensor)
-    chosen = chosen_shapes(model, shapes)
-    sampling = Sampling(chosen, given_inputs(model, files, chosen, in_steps=False), seed, count)
-    inputs = {label: list(steps[0]) for label, steps in sampling.samples(model).items()}
-    return Samples(inputs, sampling_notes(model, sampling))
-
-
-def demand_few_samples(count: int) -> None:
-    if count > MAX_SAMPLES:
-        raise InputError(f"{count:,} samples are too many; the limit is {MAX_SAMPLES:,}.")
-
-
 def sampling_notes(model: ModelFile, sampling: Sampling) -> list[str]:
     seeded = [(at, tensor) for at, tensor in enumerate(model.inputs) if at not in sampling.given]
     notes = [
@@ -293,28 +251,18 @@ def sampling_notes(model: ModelFile, sampling: Sampling) -> list[str]:
     return notes
 
 
-def given_inputs(
-    model: ModelFile,
-    files: Sequence[str],
-    chosen: Mapping[int, tuple[int, ...]],
-    in_steps: bool = True,
-) -> dict[int, list[Array]]:
-    return given_tensors(model, "input", files, chosen, in_steps)
-
-
 def given_tensors(
     model: ModelFile,
     side: Side,
-    files: Sequence[str],
+    files: TensorFiles,
     chosen: Mapping[int, tuple[int, ...]],
-    in_steps: bool = True,
 ) -> dict[int, list[Array]]:
-    """By position: one array, or one for each step where the file has one more leading axis."""
+    """Reads the files. Returns, by position, one array or, given an extra axis, one per step."""
     given: dict[int, list[Array]] = {}
     tensors = tensors_at(model, side)
     names = {*(tensor.name for tensor in tensors), *aliases_at(model, side)}
-    for word in files:
-        name, path = _split(tensors, word)
+    for tensor_key, text in files.items():
+        name, path = tensor_key if isinstance(tensor_key, str) else "", Path(text)
         free = (at for at in range(len(tensors)) if at not in given)
         position = position_at(model, side, name) if name else next(free, None)
         if position is None:
@@ -327,21 +275,12 @@ def given_tensors(
             tensor = tensors[at]
             if at in given:
                 raise InputError(f"The {side} {tensor.name!r} is given twice.")
-            stacked = in_steps and array.ndim > len(tensor.shape) and len(array) > 1
+            stacked = array.ndim > len(tensor.shape) and len(array) > 1
             stacked = stacked and not file.flat and fits(tensor, array.shape[1:])
             parts = [array[step, ...] for step in range(len(array))] if stacked else [array]
             shaped = (_shaped(file, side, tensor, part, chosen.get(at)) for part in parts)
             given[at] = [_typed(file, side, tensor, part) for part in shaped]
     return given
-
-
-def _split(tensors: Sequence[Tensor], word: str) -> tuple[str, Path]:
-    """Both a name and a path may hold an equals sign."""
-    for tensor in tensors:
-        if word.startswith(f"{tensor.name}="):
-            return tensor.name, Path(word[len(tensor.name) + 1 :])
-    name, named, path = word.partition("=")
-    return (name, Path(path)) if named and not Path(word).exists() else ("", Path(word))
 
 
 def _shaped(
@@ -355,7 +294,7 @@ def _shaped(
     shape = chosen or tensor.signature
     if shape.count(-1) == 1 and (fixed := -math.prod(shape)) and array.size % fixed == 0:
         shape = tuple(array.size // fixed if size == -1 else size for size in shape)
-    # A missing batch dimension is harmless, where NCHW for NHWC is not.
+    # Accept a missing batch dimension, but not NCHW in place of NHWC.
     same_order = [it for it in shape if it != 1] == [it for it in array.shape if it != 1]
     if flat:
         same_order = layout_suits(file.layout, shape)
@@ -372,7 +311,7 @@ def _shaped(
 
 
 def _typed(file: TensorFile, side: Side, tensor: Tensor, array: Array) -> Array:
-    """Floats may be rounded to a narrower float. Nothing else may change a value."""
+    """Converts to the tensor's type. Only the rounding of floats may change a value."""
     path, printed = file.path, file.printed
     if is_strings(array) != (tensor.type == "string"):
         held = "strings" if is_strings(array) else "numbers"

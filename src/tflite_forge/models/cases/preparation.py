@@ -14,17 +14,17 @@ import numpy as np
 
 from tflite_forge.base.errors import InputError
 from tflite_forge.models.builder import serialize
-from tflite_forge.models.cases.feeds import Feed, JudgedOutput, Steps
 from tflite_forge.models.cases.inputs import OTHER_RANGES, USUAL, InputRange, Sampling
-from tflite_forge.models.cases.signal_strength import Signal
+from tflite_forge.models.cases.scenarios import CheckedOutput, Scenario, Steps
+from tflite_forge.models.cases.sensitivity import Sensitivity
 from tflite_forge.models.format.editing import (
     all_weights,
     has_layer,
     with_extra_outputs,
     with_negated,
 )
-from tflite_forge.models.format.entry_points import read_entered
 from tflite_forge.models.format.graph import PLAIN_TYPES, Graph, ModelFile, Tensor
+from tflite_forge.models.format.signatures import read_at_signature
 from tflite_forge.models.reference.arbitration import Arbitration, arbitrate, fault_notes
 from tflite_forge.models.reference.litert import OPTIMISED, REFUSALS, run_steps
 from tflite_forge.models.reference.mixed_kernels import Faults, run_avoiding_faults
@@ -49,7 +49,7 @@ _LAYERS_TRIED, _CLEAR_EXCESS = 5, 2
 
 
 @dataclass(frozen=True)
-class Order:
+class CaseJob:
     """The model and settings that the reference process prepares a case from."""
 
     path: Path
@@ -58,7 +58,7 @@ class Order:
     limits: Limits
     wrong_weights: bool
     # Whether to cross-check the reference kernels with the optimised ones.
-    ask_optimised: bool = True
+    cross_check: bool = True
     # The kernels that are known to crash on this model.
     crashes: Faults = field(default_factory=dict)
 
@@ -66,111 +66,115 @@ class Order:
 @dataclass(frozen=True)
 class Prepared:
     # One for the original model, then one for the copy with inner tensors if there is a copy.
-    signals: list[Signal]
+    sensitivities: list[Sensitivity]
     notes: list[str]
     # With wrong weights: the reference's outputs for each scenario. Empty if no fault was visible.
-    faulty_answers: list[Steps] = field(default_factory=list)
+    wrong_weight_outputs: list[Steps] = field(default_factory=list)
     # Whether rounding changes the outputs, and the tensors just before them, as much as inputs do.
-    drowned: bool = False
+    rounding_hides_faults: bool = False
 
 
-def prepare(order: Order) -> Prepared:
-    model, content = read_entered(order.path, order.signature)
-    within, signal, counts = _choose_input_range(order, model, content)
-    models, signals, notes = [model], [signal], []
+def prepare(job: CaseJob) -> Prepared:
+    model, content = read_at_signature(job.path, job.signature)
+    within, sensitivity, counts = _choose_input_range(job, model, content)
+    models, sensitivities, notes = [model], [sensitivity], []
     if within is not USUAL:
         notes.append(
             f"inputs {USUAL.name} could not show a fault, so inputs {within.name} are used"
         )
-    notes += _output_notes(signal, counts)
-    too_few = sum(counts) < _ENOUGH_VALUES * len(signal.feeds)
-    insensitive = too_few or _insensitive_outputs(signal, counts)
-    needs_inner = insensitive or _amplifies_rounding(signal)
-    if needs_inner and not signal.dispute and (inner := _inner_tensors(model.main)):
+    notes += _output_notes(sensitivity, counts)
+    too_few = sum(counts) < _ENOUGH_VALUES * len(sensitivity.scenarios)
+    insensitive = too_few or _insensitive_outputs(sensitivity, counts)
+    needs_inner = insensitive or _amplifies_rounding(sensitivity)
+    if needs_inner and not sensitivity.dispute and (inner := _inner_tensors(model.main)):
         exposed = with_extra_outputs(model, inner)
         with suppress(*REFUSALS):
-            signals.append(_measure(order, exposed, serialize(exposed.schema), within, inner))
+            sensitivities.append(_measure(job, exposed, serialize(exposed.schema), within, inner))
             models.append(exposed)
             why = "few output values can show a fault" if insensitive else "it magnifies rounding"
             notes.append(f"{why}, so {len(inner)} inner tensor(s) are checked too")
-    notes += fault_notes(model, {at: it for one in signals for at, it in one.faults.items()})
-    prepared = Prepared(signals, notes, drowned=_rounding_hides_faults(model.main, signals))
-    return _with_wrong_weights(prepared, models) if order.wrong_weights else prepared
+    notes += fault_notes(model, {at: it for one in sensitivities for at, it in one.faults.items()})
+    prepared = Prepared(
+        sensitivities,
+        notes,
+        rounding_hides_faults=_rounding_hides_faults(model.main, sensitivities),
+    )
+    return _with_wrong_weights(prepared, models) if job.wrong_weights else prepared
 
 
-def gives_values(order: Order) -> bool:
+def has_nonempty_output(job: CaseJob) -> bool:
     """Whether the first sample gives at least one output that is not empty."""
-    model, content = read_entered(order.path, order.signature)
-    steps = next(iter(order.sampling.samples(model).values()))
+    model, content = read_at_signature(job.path, job.signature)
+    steps = next(iter(job.sampling.samples(model).values()))
     return any(array.size for array in run_steps(content, steps)[0])
 
 
 def _choose_input_range(
-    order: Order, model: ModelFile, content: Path | bytes
-) -> tuple[InputRange, Signal, list[int]]:
+    job: CaseJob, model: ModelFile, content: Path | bytes
+) -> tuple[InputRange, Sensitivity, list[int]]:
     """The first range of seeded inputs whose outputs can show a fault, or else the usual range."""
-    signal = _measure(order, model, content, USUAL)
-    counts = signal.sensitive_counts()
-    if not _is_usable(signal, counts) and order.sampling.seeds_any(model):
+    sensitivity = _measure(job, model, content, USUAL)
+    counts = sensitivity.sensitive_counts()
+    if not _is_usable(sensitivity, counts) and job.sampling.seeds_any(model):
         for within in OTHER_RANGES:
             with suppress(*REFUSALS):
-                other = _measure(order, model, content, within)
+                other = _measure(job, model, content, within)
                 if _is_usable(other, other_counts := other.sensitive_counts()):
                     return within, other, other_counts
-    return USUAL, signal, counts
+    return USUAL, sensitivity, counts
 
 
-def _is_usable(signal: Signal, counts: Sequence[int]) -> bool:
+def _is_usable(sensitivity: Sensitivity, counts: Sequence[int]) -> bool:
     """A NaN in the outputs means that the model was not made for these inputs."""
     return any(counts) and not any(
         np.isnan(array).any()
-        for feed in signal.feeds
-        for step in feed.expected
+        for scenario in sensitivity.scenarios
+        for step in scenario.expected
         for array in step
         if array.dtype.kind == "f"
     )
 
 
 def _measure(
-    order: Order,
+    job: CaseJob,
     model: ModelFile,
     content: Path | bytes,
     within: InputRange,
     inner: Sequence[Tensor] = (),
-) -> Signal:
+) -> Sensitivity:
     """Computes the expected outputs and tolerances, and the outputs for one different input."""
-    samples = order.sampling.samples(model, within)
+    samples = job.sampling.samples(model, within)
     inputs = list(samples.values())
-    other_steps = order.sampling.unlike(model, within, inputs[0])
-    expected = [run_avoiding_faults(model, content, steps, order.crashes) for steps in inputs]
+    other_steps = job.sampling.unlike(model, within, inputs[0])
+    expected = [run_avoiding_faults(model, content, steps, job.crashes) for steps in inputs]
     contrast: Steps
     try:
-        contrast = run_avoiding_faults(model, content, other_steps, order.crashes)
+        contrast = run_avoiding_faults(model, content, other_steps, job.crashes)
         # This run also measures rounding, unless the user's own inputs may be quite unlike it.
-        if not order.sampling.given and not order.sampling.ready:
+        if not job.sampling.given and not job.sampling.ready:
             inputs.append(other_steps)
             expected.append(contrast)
     except REFUSALS:
         contrast = [[np.zeros_like(array) for array in step] for step in expected[0]]
-    others = OPTIMISED if order.ask_optimised else ()
-    found = arbitrate(model, content, inputs, Arbitration(expected, faults=order.crashes), others)
-    if found.faults != order.crashes:
+    others = OPTIMISED if job.cross_check else ()
+    found = arbitrate(model, content, inputs, Arbitration(expected, faults=job.crashes), others)
+    if found.faults != job.crashes:
         with suppress(*REFUSALS):
             contrast = run_avoiding_faults(model, content, other_steps, found.faults)
     outputs = tuple(
-        _with_tolerances(model.main, at, order.limits, found.rounding_pairs, tensor in inner)
+        _with_tolerances(model.main, at, job.limits, found.rounding_pairs, tensor in inner)
         for at, tensor in enumerate(model.outputs)
     )
-    feeds = [
-        Feed(label, content, steps, wanted, outputs)
+    scenarios = [
+        Scenario(label, content, steps, wanted, outputs)
         for (label, steps), wanted in zip(samples.items(), found.expected, strict=False)
     ]
-    return Signal(feeds, contrast, found.faults, found.dispute)
+    return Sensitivity(scenarios, contrast, found.faults, found.dispute)
 
 
 def _with_tolerances(
     graph: Graph, at: int, limits: Limits, pairs: Sequence[tuple[Steps, Steps]], inner: bool
-) -> JudgedOutput:
+) -> CheckedOutput:
     """Chooses an output's tolerances from the user's settings and the measured rounding."""
     tensor = graph.outputs[at]
     default = Limits().for_output(graph, tensor)
@@ -181,7 +185,7 @@ def _with_tolerances(
         # XNNPACK may never write an output that is computed only from constants.
         if tensor.index not in graph.fixed
     ]
-    measured = default.with_room_for(*excesses)
+    measured = default.widened_for(*excesses)
     tolerances = {}
     for precision in PRECISIONS:
         chosen = limits.for_output(graph, tensor, precision)
@@ -193,21 +197,21 @@ def _with_tolerances(
             # A tolerance that was set for the outputs may be far too tight for an inner tensor.
             accepted = [chosen, Limits().for_output(graph, tensor, precision), measured]
         tolerances[precision] = tuple(dict.fromkeys(accepted))
-    return JudgedOutput(tensor.name, tensor.index, tolerances, inner, tensor.index in graph.fixed)
+    return CheckedOutput(tensor.name, tensor.index, tolerances, inner, tensor.index in graph.fixed)
 
 
-def _insensitive_outputs(signal: Signal, counts: Sequence[int]) -> list[str]:
-    outputs = zip(signal.outputs, counts, strict=True)
+def _insensitive_outputs(sensitivity: Sensitivity, counts: Sequence[int]) -> list[str]:
+    outputs = zip(sensitivity.outputs, counts, strict=True)
     return [output.name for output, count in outputs if not count and not output.fixed]
 
 
-def _output_notes(signal: Signal, counts: Sequence[int]) -> list[str]:
+def _output_notes(sensitivity: Sensitivity, counts: Sequence[int]) -> list[str]:
     notes = [
         f"{name!r} hardly changes with the input, so it proves little"
-        for name in _insensitive_outputs(signal, counts)
+        for name in _insensitive_outputs(sensitivity, counts)
     ]
-    for at, output in enumerate(signal.outputs):
-        if signal.finite_share(at) < 1:
+    for at, output in enumerate(sensitivity.outputs):
+        if sensitivity.finite_share(at) < 1:
             notes.append(f"the reference itself gives NaN or infinities in {output.name!r}")
         if (tolerance := output.tolerances["fp32"][0]).widened:
             notes.append(
@@ -217,17 +221,17 @@ def _output_notes(signal: Signal, counts: Sequence[int]) -> list[str]:
     return notes
 
 
-def _amplifies_rounding(signal: Signal) -> bool:
+def _amplifies_rounding(sensitivity: Sensitivity) -> bool:
     """Whether an output needed a wide tolerance. Earlier layers then show faults better."""
-    tolerances = (output.tolerances["fp32"][0] for output in signal.outputs)
+    tolerances = (output.tolerances["fp32"][0] for output in sensitivity.outputs)
     return any(
         it.widened and (it.step or it.outliers or it.relative > _WIDE_RELATIVE) for it in tolerances
     )
 
 
-def _rounding_hides_faults(graph: Graph, signals: Sequence[Signal]) -> bool:
+def _rounding_hides_faults(graph: Graph, sensitivities: Sequence[Sensitivity]) -> bool:
     """Only the outputs and the tensors just before them count: early layers miss late faults."""
-    tolerances = (output.tolerances["fp32"][0] for output in signals[0].outputs)
+    tolerances = (output.tolerances["fp32"][0] for output in sensitivities[0].outputs)
     if not any(
         it.widened and (it.outliers or (it.step and (it.absolute or 0) > _WIDE_STEPS * it.step))
         for it in tolerances
@@ -237,8 +241,8 @@ def _rounding_hides_faults(graph: Graph, signals: Sequence[Signal]) -> bool:
     last |= {at for it in last & graph.producers.keys() for at in graph.producers[it].inputs}
     return not any(
         count and output.tensor in last
-        for signal in signals
-        for output, count in zip(signal.outputs, signal.sensitive_counts(), strict=True)
+        for sensitivity in sensitivities
+        for output, count in zip(sensitivity.outputs, sensitivity.sensitive_counts(), strict=True)
     )
 
 
@@ -281,30 +285,41 @@ def _with_wrong_weights(prepared: Prepared, models: Sequence[ModelFile]) -> Prep
     best = prepared
     for every, (subgraph, tensor) in product((8, 1), dict.fromkeys(candidates)):
         changed = [with_negated(model, subgraph, tensor, every) for model in models]
-        signals = [
-            _with_model(signal, serialize(model.schema))
-            for signal, model in zip(prepared.signals, changed, strict=True)
+        sensitivities = [
+            _with_model(sensitivity, serialize(model.schema))
+            for sensitivity, model in zip(prepared.sensitivities, changed, strict=True)
         ]
-        feeds = [feed for signal in signals for feed in signal.feeds]
+        scenarios = [
+            scenario for sensitivity in sensitivities for scenario in sensitivity.scenarios
+        ]
         with suppress(*REFUSALS):
             outputs = [
-                run_avoiding_faults(model, feed.model, feed.steps, signal.faults)
-                for signal, model in zip(signals, changed, strict=True)
-                for feed in signal.feeds
+                run_avoiding_faults(model, scenario.model, scenario.steps, sensitivity.faults)
+                for sensitivity, model in zip(sensitivities, changed, strict=True)
+                for scenario in sensitivity.scenarios
             ]
             note = f"the weights {tensor.name!r} were made wrong on purpose"
-            faulty = Prepared(signals, [*prepared.notes, note], outputs, prepared.drowned)
-            if _clearly_wrong(feeds, outputs, "fp16"):
+            faulty = Prepared(
+                sensitivities, [*prepared.notes, note], outputs, prepared.rounding_hides_faults
+            )
+            if _clearly_wrong(scenarios, outputs, "fp16"):
                 return faulty
-            if best is prepared and _clearly_wrong(feeds, outputs, "fp32"):
+            if best is prepared and _clearly_wrong(scenarios, outputs, "fp32"):
                 best = faulty
     return best
 
 
-def _clearly_wrong(feeds: Sequence[Feed], outputs: Sequence[Steps], precision: Precision) -> bool:
-    results = (feed.judge(it, precision) for feed, it in zip(feeds, outputs, strict=True))
+def _clearly_wrong(
+    scenarios: Sequence[Scenario], outputs: Sequence[Steps], precision: Precision
+) -> bool:
+    results = (
+        scenario.check(it, precision) for scenario, it in zip(scenarios, outputs, strict=True)
+    )
     return any(it.largest_excess > _CLEAR_EXCESS for one in results for it in one.comparisons)
 
 
-def _with_model(signal: Signal, model: bytes) -> Signal:
-    return replace(signal, feeds=[replace(feed, model=model) for feed in signal.feeds])
+def _with_model(sensitivity: Sensitivity, model: bytes) -> Sensitivity:
+    return replace(
+        sensitivity,
+        scenarios=[replace(scenario, model=model) for scenario in sensitivity.scenarios],
+    )

@@ -9,8 +9,8 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
 from tflite_forge.models.builder import serialize
-from tflite_forge.models.format.entry_points import reachable_graphs
 from tflite_forge.models.format.graph import PLAIN_TYPES, Array, Graph, ModelFile, Operator, Tensor
+from tflite_forge.models.format.signatures import reachable_graphs
 
 # An operator with weights is a layer if its name ends with one of these.
 _LAYER_ENDINGS = (

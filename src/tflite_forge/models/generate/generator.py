@@ -7,7 +7,7 @@ import numpy as np
 from tflite_forge.models.format.graph import Array
 from tflite_forge.models.generate import elementwise, layers, movements, reductions  # noqa: F401
 from tflite_forge.models.generate.draft import RECIPES, DoesNotFit, Draft, OperatorRecipe, require
-from tflite_forge.models.generate.sample import Sample, Value
+from tflite_forge.models.generate.sample import RandomGraph, Value
 from tflite_forge.models.generate.scope import Scope
 
 # Only graphs of one style share a model, since one dynamic tensor disables XNNPACK for all of it.
@@ -22,7 +22,7 @@ _KIND_WEIGHTS = np.array([40, 26, 8, 8, 4, 2, 2, *[0.6] * 10])
 _TRIES = 60
 
 
-def generate(seed: int, style: Style, scope: Scope) -> Sample | None:
+def generate(seed: int, style: Style, scope: Scope) -> RandomGraph | None:
     """Returns the graph for a seed, or None if the scope allows too few nodes."""
     draft = Draft(seed, scope, dynamic=style == "dynamic", half=style == "half")
     recipes = [it for it in RECIPES.values() if it.name.islower() or scope.has_operator(it.name)]
@@ -38,16 +38,16 @@ def generate(seed: int, style: Style, scope: Scope) -> Sample | None:
     if len(draft.nodes) < FEWEST_NODES:
         return None
     results = [value for node in draft.nodes for value in node.outputs]
-    return Sample(tuple(draft.nodes), frozenset(it for it in results if draft.chance(0.1)))
+    return RandomGraph(tuple(draft.nodes), frozenset(it for it in results if draft.chance(0.1)))
 
 
-def one_operator(seed: int, name: str, kind: str, scope: Scope) -> Sample | None:
+def one_operator(seed: int, name: str, kind: str, scope: Scope) -> RandomGraph | None:
     """A graph of one operator on an input of this kind, plus any that unpack its weights."""
     draft = Draft(seed, scope, dynamic=True, half=False)
     for _ in range(8):
         if not draft.nodes:
             _extend(draft, RECIPES[name], kind)
-    return Sample(tuple(draft.nodes)) if draft.nodes else None
+    return RandomGraph(tuple(draft.nodes)) if draft.nodes else None
 
 
 def _weighted(draft: Draft, weights: Array) -> int:

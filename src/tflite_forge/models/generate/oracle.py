@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from tflite_forge.models.format.graph import Array
-from tflite_forge.models.generate.sample import GraphNode, Sample, Value
+from tflite_forge.models.generate.sample import GraphNode, RandomGraph, Value
 from tflite_forge.models.reference.litert import Interpreter
 
 Function = Callable[[list[Array]], list[Array]]
@@ -62,7 +62,7 @@ def on_litert(
 
     operands = [value and plain(value) for value in inputs]
     results = tuple(Value(np.zeros(()), "int32" if integral else it) for it in types)
-    sample = Sample((GraphNode(name, tuple(operands), results, options),))
+    sample = RandomGraph((GraphNode(name, tuple(operands), results, options),))
     inputs_at = [
         (at, it) for at, it in enumerate(filter(None, operands)) if it.storage == "computed"
     ]

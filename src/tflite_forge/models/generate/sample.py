@@ -92,20 +92,20 @@ class GraphNode:
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class RandomGraph:
     nodes: tuple[GraphNode, ...]
     # Results that are outputs even though a node reads them. Unread results always are.
     exposed: frozenset[Value] = frozenset()
 
     @classmethod
-    def side_by_side(cls, samples: Sequence["Sample"]) -> "Sample":
+    def side_by_side(cls, samples: Sequence["RandomGraph"]) -> "RandomGraph":
         """Joins graphs into one model, which saves starting a process for each."""
         nodes = tuple(node for sample in samples for node in sample.nodes)
         return cls(nodes, frozenset(value for sample in samples for value in sample.exposed))
 
-    def part(self, nodes: Iterable[GraphNode]) -> "Sample":
+    def part(self, nodes: Iterable[GraphNode]) -> "RandomGraph":
         """The graph of only these nodes. Values from the other nodes become its inputs."""
-        return Sample(tuple(nodes), self.exposed)
+        return RandomGraph(tuple(nodes), self.exposed)
 
     def leading_to(self, result: Value) -> list[GraphNode]:
         """The nodes that a result depends on, in execution order."""

@@ -9,8 +9,8 @@ import yaml
 
 from tflite_forge.config.fields import Model, version_tuple
 from tflite_forge.config.sources import OperandRow
-from tflite_forge.models.format.entry_points import reachable_graphs
 from tflite_forge.models.format.graph import Graph, ModelFile, Operator
+from tflite_forge.models.format.signatures import reachable_graphs
 from tflite_forge.models.inspect.operands import why_refused
 
 _CONVERT_AGAIN = "Convert the model for that version, or build a newer source."

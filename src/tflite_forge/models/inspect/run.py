@@ -1,17 +1,14 @@
-"""`inspect`: gathers all findings on one model.
-
-Finds the parts of a graph that share nothing. Invoke runs them all, whichever is wanted.
-"""
+"""Runs `inspect`: collects all findings about one model."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from tflite_forge.base.errors import InputError, did_you_mean
+from tflite_forge.base.errors import InputError
 from tflite_forge.build.manifest import Artifacts, by_name
-from tflite_forge.models.cases.case import CaseSettings, sampling_for, why_not_runnable
+from tflite_forge.config.model_spec import ModelSpec
+from tflite_forge.models.cases.case import sampling_for, why_not_runnable
 from tflite_forge.models.cases.inputs import sampling_notes
-from tflite_forge.models.format.entry_points import entered_at, signatures
 from tflite_forge.models.format.graph import (
     Graph,
     ModelFile,
@@ -21,17 +18,25 @@ from tflite_forge.models.format.graph import (
     work_of,
 )
 from tflite_forge.models.format.reader import read_model
+from tflite_forge.models.format.signatures import at_signature, signatures
 from tflite_forge.models.inspect.delegation import Prediction, predict
 from tflite_forge.models.inspect.dynamic import first_dynamic_result
 from tflite_forge.models.inspect.fp16 import Risk, fp16_risks
 from tflite_forge.models.inspect.obstacles import obstacles
-from tflite_forge.models.inspect.support import BuildGaps, build_gaps, support
-from tflite_forge.models.reference.process import ReferenceAnswer, ReferenceJob, run_reference
+from tflite_forge.models.inspect.support import (
+    BuildGaps,
+    build_gaps,
+    delegates_to_analyse,
+    needs_fp16_analysis,
+    support,
+)
+from tflite_forge.models.reference.process import ReferenceJob, ReferenceResult, run_fast
+from tflite_forge.request.checking import InspectRequest
 
 
 @dataclass(frozen=True)
 class Branch:
-    # A branch without inputs only hands out constants. One without outputs is wasted.
+    # A branch without inputs only returns constants. One without outputs is wasted work.
     inputs: list[str]
     outputs: list[str]
     operators: list[int]
@@ -41,7 +46,7 @@ class Branch:
 
 
 def find_branches(graph: Graph, work: Mapping[int, int]) -> list[Branch]:
-    """The largest first. Shared constants do not join two branches."""
+    """Finds the disconnected parts of a graph, largest first. Shared constants do not connect."""
     touching: dict[int, list[Operator]] = defaultdict(list)
     for operator in graph.operators:
         for index in _links(graph, operator):
@@ -82,7 +87,8 @@ def _describe(graph: Graph, members: list[Operator], work: Mapping[int, int], to
     )
 
 
-_UNSEEN = ReferenceAnswer([])
+_SAMPLES = 3
+_UNSEEN = ReferenceResult([])
 
 
 @dataclass(frozen=True)
@@ -112,7 +118,7 @@ class Inspection:
     size: int
     subgraphs: int
     quantization: str
-    # Of the main graph: its multiply-adds, and the elements of its other operators.
+    # The main graph's multiply-adds, plus the elements that its other operators process.
     work: int
     inputs: list[Port]
     outputs: list[Port]
@@ -127,41 +133,31 @@ class Inspection:
     signatures: list[str] = field(default_factory=list)
     stateful: bool = False
     multiply_adds: int = 0
-
-
-@dataclass(frozen=True)
-class Probe:
-    """The inputs with which the model is run to observe its values, as in `CaseSettings`."""
-
-    files: Sequence[str] = ()
-    shapes: Sequence[str] = ()
-    seed: int = 0
-    count: int = 3
+    # False if no analysed delegate uses fp16, so that fp16 risks were not looked for.
+    fp16_checked: bool = True
 
 
 def inspect_model(
-    model: ModelFile,
-    delegates: Sequence[str] = (),
-    builds: Sequence[Artifacts] = (),
-    probe: Probe | None = None,
-    signature: str = "",
+    model: ModelFile, request: InspectRequest, builds: Sequence[Artifacts] = ()
 ) -> Inspection:
-    known = support().delegates
-    if stray := [name for name in delegates if name not in known]:
-        raise InputError(f"inspect has no table for {stray[0]!r}.", did_you_mean(stray[0], known))
-    model = entered_at(model, signature)
+    spec = ModelSpec.taken_from(request).model_copy(update={"samples": _SAMPLES})
+    analysed = delegates_to_analyse(request.delegates, [it.manifest for it in builds])
+    model = at_signature(model, spec.signature)
     graph = model.main
-    seen, samples, notes = _observe(model, probe, signature) if probe else (_UNSEEN, [], [])
+    is_dynamic = any(it.dynamic for it in graph.tensors) or bool(first_dynamic_result(graph))
+    checks_fp16 = bool(spec.inputs or spec.shapes) or needs_fp16_analysis(
+        analysed, request.delegates
+    )
+    # Running the model takes time, so it runs only for the fp16 check or for its real shapes.
+    runs = (checks_fp16 or is_dynamic) and not request.static
+    seen, samples, notes = _observe(model, spec) if runs else (_UNSEEN, [], [])
+    notes += [f"the profile has no {it} delegate" for it in request.delegates if it not in analysed]
     sized = _with_shapes(graph, seen.shapes)
     work = {operator.index: work_of(sized, operator) for operator in graph.operators}
-    if not seen.shapes and (any(it.dynamic for it in graph.tensors) or first_dynamic_result(graph)):
+    if not seen.shapes and is_dynamic:
         notes.append("work is estimated from stored shapes, with 1 for each dynamic dimension")
     gaps = [build_gaps(model, name, it.manifest) for name, it in by_name(builds).items()]
-    predictions = [
-        predict(graph, name, work)
-        for name in delegates or known
-        if not gaps or any(name not in build.absent_delegates for build in gaps)
-    ]
+    predictions = [predict(graph, name, work) for name in analysed]
     if not gaps:
         found = obstacles(model, support().tensorflow)
         notes += [f"a stock build cannot run {it.operator}: {it.reason}" for it in found]
@@ -176,43 +172,42 @@ def inspect_model(
         _operator_uses(model, work),
         predictions,
         find_branches(graph, work),
-        fp16_risks(sized, seen.peaks),
-        samples,
+        fp16_risks(sized, seen.peaks) if checks_fp16 else [],
+        samples if checks_fp16 else [],
         gaps,
         [*(text for it in predictions for text in it.cautions), *_warnings(model), *notes],
         list(signatures(model)),
         model.stateful,
         sum(multiply_adds(sized, operator) for operator in graph.operators),
+        checks_fp16,
     )
 
 
-def _observe(
-    model: ModelFile, probe: Probe, signature: str
-) -> tuple[ReferenceAnswer, list[str], list[str]]:
-    settings = CaseSettings(probe.shapes, probe.files, probe.seed, probe.count, signature=signature)
+def _observe(model: ModelFile, spec: ModelSpec) -> tuple[ReferenceResult, list[str], list[str]]:
+    """Runs the model. Returns its tensors' peaks and shapes, the samples' labels, and notes."""
     try:
-        sampling = sampling_for(model, settings)
+        sampling = sampling_for(model, spec)
         samples = sampling.samples(model)
-        answers = run_reference(
+        answers = run_fast(
             [
-                ReferenceJob(model.path, it[-1], "peaks", it[:-1], signature)
+                ReferenceJob(model.path, it[-1], "peaks", it[:-1], spec.signature)
                 for it in samples.values()
             ]
         )
     except InputError as error:
-        if probe.files or probe.shapes:
+        if spec.inputs or spec.shapes:
             raise
-        cause = why_not_runnable(read_model(model.path), settings) or error.message
+        cause = why_not_runnable(read_model(model.path), spec) or error.message
         return _UNSEEN, [], [f"only constants were checked against fp16's range. {cause}"]
     peaks: dict[int, float] = {}
     for index, peak in (item for answer in answers for item in answer.peaks.items()):
         peaks[index] = max(peak, peaks.get(index, 0))
-    seen = ReferenceAnswer([], peaks, shapes=answers[0].shapes)
+    seen = ReferenceResult([], peaks, shapes=answers[0].shapes)
     return seen, list(samples), sampling_notes(model, sampling)
 
 
 def _with_shapes(graph: Graph, shapes: Mapping[int, tuple[int, ...]]) -> Graph:
-    """A file stores 1 for each size that is worked out while the model runs."""
+    """Puts observed shapes into the graph, since a file stores 1 for each dynamic dimension."""
     tensors = (replace(it, shape=shapes.get(it.index, it.shape)) for it in graph.tensors)
     return replace(graph, tensors=tuple(tensors))
 

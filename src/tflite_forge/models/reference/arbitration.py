@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tflite_forge.models.cases.feeds import Steps
+from tflite_forge.models.cases.scenarios import Steps
 from tflite_forge.models.format.graph import Array, ModelFile, Operator, Tensor
 from tflite_forge.models.reference.in_float import has_float_form
 from tflite_forge.models.reference.litert import REFUSALS, Interpreter, Kernels, run_steps

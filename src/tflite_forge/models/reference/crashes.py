@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from tflite_forge.models.builder import serialize
-from tflite_forge.models.cases.feeds import Steps
-from tflite_forge.models.format.entry_points import read_entered
+from tflite_forge.models.cases.scenarios import Steps
 from tflite_forge.models.format.graph import Graph, Operator, Tensor
+from tflite_forge.models.format.signatures import read_at_signature
 from tflite_forge.models.reference.litert import REFUSALS, run_steps
 from tflite_forge.models.reference.process import ReferenceCrashed, in_reference_process
 
@@ -27,7 +27,7 @@ def crashing_operator(path: Path, signature: str, samples: Sequence[Steps]) -> O
             return True
         return False
 
-    operators = read_entered(path, signature)[0].main.operators
+    operators = read_at_signature(path, signature)[0].main.operators
     first = bisect_left(operators, True, key=crashes)
     return operators[first] if first < len(operators) else None
 
@@ -48,7 +48,7 @@ def _describe_tensor(tensor: Tensor) -> str:
 
 
 def _run_up_to(path: Path, signature: str, samples: Sequence[Steps], last: int) -> None:
-    whole = copy.copy(read_entered(path, signature)[0].schema)
+    whole = copy.copy(read_at_signature(path, signature)[0].schema)
     main = copy.copy(whole.subgraphs[0])
     main.operators, main.outputs = main.operators[: last + 1], []
     whole.subgraphs, whole.signatureDefs = [main, *whole.subgraphs[1:]], []

@@ -5,7 +5,7 @@ from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
-from tflite_forge.models.cases.feeds import Steps
+from tflite_forge.models.cases.scenarios import Steps
 from tflite_forge.models.format.editing import excerpt
 from tflite_forge.models.format.graph import Array, Graph, ModelFile, Operator, Tensor
 from tflite_forge.models.reference.in_float import outputs_in_float

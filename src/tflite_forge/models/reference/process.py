@@ -17,8 +17,8 @@ import numpy as np
 from tflite_forge.base import processes
 from tflite_forge.base.errors import EnvironmentFault, ForgeError, InputError
 from tflite_forge.base.files import write_atomically
-from tflite_forge.models.format.entry_points import read_entered
 from tflite_forge.models.format.graph import Array, ModelFile
+from tflite_forge.models.format.signatures import read_at_signature
 from tflite_forge.models.reference.litert import REFUSALS, Interpreter, Kernels
 from tflite_forge.models.reference.mixed_kernels import Faults, Submodel, open_interpreter
 
@@ -51,7 +51,7 @@ class ReferenceJob:
 
 
 @dataclass(frozen=True)
-class ReferenceAnswer:
+class ReferenceResult:
     # In the model's output order. Strings are arrays of `bytes` objects.
     outputs: list[Array]
     # By tensor index: each float tensor's largest finite magnitude, and each tensor's values.
@@ -65,12 +65,12 @@ def reference_outputs(model: Path, inputs: Sequence[Array]) -> list[Array]:
     return run_reference([ReferenceJob(model, inputs)])[0].outputs
 
 
-def run_reference(jobs: Sequence[ReferenceJob]) -> list[ReferenceAnswer]:
+def run_reference(jobs: Sequence[ReferenceJob]) -> list[ReferenceResult]:
     """Runs each job on a new interpreter, all in one child process."""
     return in_reference_process([(job.model, partial(_run_job, job)) for job in jobs])
 
 
-def run_fast(jobs: Sequence[ReferenceJob]) -> list[ReferenceAnswer]:
+def run_fast(jobs: Sequence[ReferenceJob]) -> list[ReferenceResult]:
     """Runs jobs on XNNPACK, for when only magnitudes and shapes matter.
 
     If it refuses the model or crashes, the reference kernels are used instead.
@@ -81,9 +81,9 @@ def run_fast(jobs: Sequence[ReferenceJob]) -> list[ReferenceAnswer]:
         return run_reference(jobs)
 
 
-def _run_job(job: ReferenceJob) -> ReferenceAnswer:
+def _run_job(job: ReferenceJob) -> ReferenceResult:
     """Runs in the child process."""
-    model, content = read_entered(job.model, job.signature)
+    model, content = read_at_signature(job.model, job.signature)
     graph, kernels = model.main, job.kernels
     if kernels == "BUILTIN" and model.stateful:
         # XNNPACK does not expose the values of variables.
@@ -91,7 +91,7 @@ def _run_job(job: ReferenceJob) -> ReferenceAnswer:
     interpreter = open_interpreter(model, content, job.faults, kernels)
     for inputs in job.earlier:
         interpreter.invoke(inputs)
-    result = ReferenceAnswer(interpreter.invoke(job.inputs))
+    result = ReferenceResult(interpreter.invoke(job.inputs))
     if job.keep == "nothing":
         return result
     # XNNPACK may never write a tensor that is computed only from constants.

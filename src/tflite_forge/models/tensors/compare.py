@@ -49,7 +49,7 @@ class TensorComparison:
         return float(self.excess.max(initial=0))
 
     @property
-    def badness(self) -> tuple[bool, int, int, float]:
+    def severity(self) -> tuple[bool, int, int, float]:
         """A sort key: a worse comparison is greater."""
         return not self.passed, self.nans + self.infinities, self.mismatches, self.largest_excess
 

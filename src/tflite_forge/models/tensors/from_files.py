@@ -1,30 +1,28 @@
-"""`compare`: the verdict of parity, for tensors from anywhere."""
+"""The `compare` command's work: reads two tensor files, and compares them as parity does."""
 
 import math
 from pathlib import Path
 
 import numpy as np
 
-from tflite_forge.base.errors import InputError
-from tflite_forge.models.format.graph import Array
+from tflite_forge.base.errors import InputError, did_you_mean
+from tflite_forge.models.format.graph import PLAIN_TYPES, Array
 from tflite_forge.models.format.strings import is_strings
 from tflite_forge.models.tensors.compare import TensorComparison, compare, incomparable
 from tflite_forge.models.tensors.files import TensorFile, is_raw, layout_suits, read_tensors
-from tflite_forge.models.tensors.tolerances import Limits, Precision
+from tflite_forge.models.tensors.tolerances import Limits
+from tflite_forge.request.checking import CompareRequest
 
-# Integers that all lie below this may be a mask or class ids, where one step is another answer.
+# Integers that are all below this may be a mask or class ids, where off by one is wrong.
 _MOST_LABELS = 32
 
 
-def compare_files(
-    expected: Path,
-    actual: Path,
-    limits: Limits,
-    precision: Precision = "fp32",
-    dtype: str = "",
-    shape: tuple[int, ...] | None = None,
-) -> list[TensorComparison]:
-    """A file without a type or a shape borrows the other's, unless `dtype` or `shape` gives one."""
+def compare_files(request: CompareRequest) -> list[TensorComparison]:
+    """A file that stores no type or shape takes them from the request, or from the other file."""
+    expected, actual, dtype, shape = request.expected, request.actual, request.dtype, request.shape
+    limits, precision = Limits.of(request), request.precision
+    if dtype and dtype not in PLAIN_TYPES:
+        raise InputError(f"There is no type {dtype!r}.", did_you_mean(dtype, PLAIN_TYPES))
     wanted, got = _read_both(expected, actual, dtype)
     results, kinds = [], []
     for name, first, second in _pairs(wanted, got):
@@ -50,7 +48,7 @@ def compare_files(
 
 
 def why_inconclusive(result: TensorComparison) -> str:
-    """Empty unless the tensors differ, and match only by a default that is too wide for them."""
+    """Explains a match that is due only to a default tolerance too wide for these values."""
     if not result.passed or not result.max_absolute or result.tolerance.given:
         return ""
     finite = result.expected[np.isfinite(result.expected)]
@@ -86,7 +84,7 @@ def _read_both(expected: Path, actual: Path, dtype: str) -> tuple[TensorFile, Te
 def _types(
     wanted: TensorFile, first: Array, got: TensorFile, second: Array, dtype: str, precision: str
 ) -> tuple[str, str]:
-    """Of the two arrays. Printed numbers take `dtype`, the other's, or else what they look like."""
+    """The types of the two arrays. Text files take `dtype`, the other file's type, or a guess."""
     sides = ((wanted, first), (got, second))
     stated = [_type_name(array) for file, array in sides if not file.printed]
     whole = all(array.dtype.kind in "iu" for _, array in sides) and precision == "fp32"

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from tflite_forge.config.model_spec import ToleranceOptions
 from tflite_forge.models.format.graph import Array, Graph, Tensor
 
 Precision = Literal["fp32", "fp16"]
@@ -41,7 +42,7 @@ class Tolerance:
     # How many values may exceed the tolerance, provided that they are finite.
     outliers: int = 0
 
-    def with_room_for(self, *excesses: Array | float) -> "Tolerance":
+    def widened_for(self, *excesses: Array | float) -> "Tolerance":
         """Returns a tolerance that allows for the rounding errors of correct kernels.
 
         Each argument holds one run's errors, divided by this tolerance. Covering the largest error
@@ -113,6 +114,10 @@ class Limits:
     absolute: float | None = None
     relative: float | None = None
     steps: int | None = None
+
+    @classmethod
+    def of(cls, options: ToleranceOptions) -> "Limits":
+        return cls(options.atol, options.rtol, options.steps)
 
     def for_type(self, dtype: str, precision: Precision = "fp32") -> Tolerance:
         """The tolerance when no model is known. 8- and 16-bit integers count as quantized."""

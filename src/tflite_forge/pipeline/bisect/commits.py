@@ -15,8 +15,8 @@ from tflite_forge.pipeline.bisect.judge import (
     Judge,
     JudgedCandidate,
     Judgement,
-    demand_good_and_bad,
     open_journal,
+    require_good_and_bad,
 )
 from tflite_forge.resolve.inputs import checkouts_by_tree
 
@@ -75,7 +75,7 @@ def bisect_commits(
             name = f"{commit[:12]} ({_describe(clone, commit).subject})"
             return journal.verdict(commit, name, build_and_check)
 
-        demand_good_and_bad(lambda: verdict(first), lambda: verdict(last))
+        require_good_and_bad(lambda: verdict(first), lambda: verdict(last))
         _git(clone.folder, "bisect", "start", "--no-checkout", last, first)
         marked = {last}
         while not marked.issuperset(suspects := _suspects(clone)):

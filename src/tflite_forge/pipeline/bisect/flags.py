@@ -19,8 +19,8 @@ from tflite_forge.pipeline.bisect.judge import (
     Judge,
     JudgedCandidate,
     Judgement,
-    demand_good_and_bad,
     open_journal,
+    require_good_and_bad,
 )
 from tflite_forge.verify.minimize import minimize
 
@@ -75,7 +75,7 @@ def bisect_flags(
             name = {0: good, len(all_changes): bad}.get(len(changes), mix)
             return journal.verdict(value_digest(document), name, build_and_check)
 
-        demand_good_and_bad(lambda: verdict([]), lambda: verdict(all_changes))
+        require_good_and_bad(lambda: verdict([]), lambda: verdict(all_changes))
         guilty = minimize(all_changes, lambda changes: verdict(changes).outcome == "bad")
         return GuiltyFlags(
             [change.text for change in guilty],

@@ -24,7 +24,7 @@ from tflite_forge.base.files import remove, value_digest, write_atomically
 from tflite_forge.build.manifest import Artifacts
 from tflite_forge.config.fields import Model
 from tflite_forge.config.forge import Forge
-from tflite_forge.pipeline.build import BuildRequest, build
+from tflite_forge.pipeline.build import BuildJob, build
 from tflite_forge.records.results import Record, demand_pass, overall
 
 Judgement = Literal["good", "bad", "skip"]
@@ -63,7 +63,7 @@ class Judge:
         self, forge: Forge, folder: Path, profile: str, checkouts: Mapping[str, Path] | None = None
     ) -> tuple[Judgement, str]:
         """Builds and checks one candidate. Returns the judgement and its reason."""
-        request = BuildRequest(
+        request = BuildJob(
             profile,
             self.overrides,
             {**self.checkouts, **(checkouts or {})},
@@ -89,7 +89,7 @@ class Judge:
 
     def _run_checks(self, forge: Forge, artifacts: Artifacts) -> list[Record]:
         from tflite_forge.audit.run import audit_artifacts
-        from tflite_forge.verify.smoke import smoke_artifacts
+        from tflite_forge.verify.smoke.run import smoke_artifacts
 
         records = [audit_artifacts(forge, artifacts)] if "audit" in self.checks else []
         if "smoke" in self.checks and not any(record.state == "failed" for record in records):
@@ -183,7 +183,7 @@ def _load(path: Path) -> dict[str, JudgedCandidate]:
         return {}
 
 
-def demand_good_and_bad(
+def require_good_and_bad(
     good: Callable[[], JudgedCandidate], bad: Callable[[], JudgedCandidate]
 ) -> None:
     """Verifies both ends, since a check that cannot fail would blame the last candidate."""

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from tflite_forge.base.errors import did_you_mean
 from tflite_forge.config.fields import version_tuple
-from tflite_forge.config.knowledge import Knowledge
+from tflite_forge.config.knowledge import LintRules
 from tflite_forge.config.modes import mode_of
 from tflite_forge.config.profile import PREFIX, RULES, key_for, of_audit
 from tflite_forge.config.variant import Variant
@@ -19,7 +19,7 @@ from tflite_forge.resolve.declared import libstdcxx, suite_packages
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp")
 
 
-def lint(plan: BuildPlan, knowledge: Sequence[Knowledge]) -> list[Finding]:
+def lint(plan: BuildPlan, knowledge: Sequence[LintRules]) -> list[Finding]:
     """Runs every rule, and applies the profile's waivers to the findings."""
     variant = plan.variant
     needs = {name: wanted for file in knowledge for name, wanted in file.needs.items()}
@@ -52,7 +52,7 @@ def lint(plan: BuildPlan, knowledge: Sequence[Knowledge]) -> list[Finding]:
     return [*findings, *_audit_waivers(variant)]
 
 
-def _versions(variant: Variant, knowledge: Sequence[Knowledge]) -> Iterator[Finding]:
+def _versions(variant: Variant, knowledge: Sequence[LintRules]) -> Iterator[Finding]:
     source, toolchain = variant.source, variant.toolchain
     releases = (release for file in knowledge for release in file.releases)
     rows = [release for release in releases if _within(source.tensorflow, release.since)]
@@ -225,7 +225,7 @@ def _custom_ops(variant: Variant) -> Iterator[Finding]:
                 yield Finding("custom-op", place, f"{file} is not a C or C++ source file.", fix)
 
 
-def _defects(plan: BuildPlan, knowledge: Sequence[Knowledge]) -> Iterator[Finding]:
+def _defects(plan: BuildPlan, knowledge: Sequence[LintRules]) -> Iterator[Finding]:
     """Matches the build against the known defects in configs/lint."""
     variant = plan.variant
     active = {flag.unscoped for flag in plan.flags}

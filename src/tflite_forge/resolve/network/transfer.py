@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from tflite_forge.base.credentials import blanked
+from tflite_forge.base.credentials import redact
 from tflite_forge.config.forge import Forge
 
 if TYPE_CHECKING:
@@ -130,7 +130,7 @@ def _root_of(error: BaseException) -> BaseException:
 
 def _reason(forge: Forge, error: BaseException) -> str:
     root = _root_of(error)
-    return blanked(getattr(root, "strerror", None) or str(root), forge.site.secrets)
+    return redact(getattr(root, "strerror", None) or str(root), forge.site.secrets)
 
 
 def _kind_of(error: Exception) -> FailureKind:

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from tflite_forge.base.files import confined, lay, tree_digest, value_digest
+from tflite_forge.base.files import confined, copy_tree_over, tree_digest, value_digest
 from tflite_forge.config.catalog import BUILTIN_ROOT, COMMAND_LINE, Catalog
 from tflite_forge.config.fields import FileName, InnerPath, Model
-from tflite_forge.config.yaml_files import ConfigError, Place, Problem, refusal, validate
+from tflite_forge.config.yaml_files import ConfigError, Place, Problem, config_error, validate
 
 NATIVE = BUILTIN_ROOT / "native"
 _NATIVE_FILE = "forge/native.yaml"
@@ -37,7 +37,7 @@ class Layer:
 
     def copy_into(self, workspace: Path) -> None:
         for path, folder in self.folders.items():
-            lay(folder, confined(workspace, path), shutil.copy2)
+            copy_tree_over(folder, confined(workspace, path), shutil.copy2)
 
 
 def load_layer(catalog: Catalog, name: str, asked_at: Place = COMMAND_LINE) -> Layer:
@@ -76,8 +76,8 @@ def _native_folders(catalog: Catalog, file: Path) -> dict[str, Path]:
     for path, name in listed.folders.items():
         place = document.at("folders", path).place
         if Path(path) == Path():
-            raise refusal(place, "name a folder inside the workspace, such as forge/mine.")
+            raise config_error(place, "name a folder inside the workspace, such as forge/mine.")
         if not (found := [root / name for root in roots if (root / name).is_dir()]):
-            raise refusal(place, f"native/{name} is neither in the project nor built in.")
+            raise config_error(place, f"native/{name} is neither in the project nor built in.")
         folders[path] = found[0]
     return folders

@@ -21,7 +21,7 @@ def ruy_or_fallback(
     forge: Forge, variant: Variant, fetch: Callable[[Forge], ResolvedTree], *, ask_again: bool
 ) -> ResolvedTree | Substitution:
     """ruy's source if `fetch` can get it, or else a record that the prebuilt ruy replaces it."""
-    memory = failure_memory(forge, variant)
+    memory = failure_marker(forge, variant)
     is_recent = memory.exists() and time.time() - memory.stat().st_mtime < MEMORY_SECONDS
     remembered = is_recent and not ask_again
     try:
@@ -37,7 +37,7 @@ def ruy_or_fallback(
     return tree
 
 
-def failure_memory(forge: Forge, variant: Variant) -> Path:
+def failure_marker(forge: Forge, variant: Variant) -> Path:
     """The file in the cache whose age says when ruy's download last failed."""
     pins = [origin.pin for origin in variant.source.trees[RUY].origins]
     return forge.cache.area("choices") / f"ruy-unavailable-{value_digest(pins)[:16]}"

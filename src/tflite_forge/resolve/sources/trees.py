@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tflite_forge.base.credentials import blanked, without_secrets
+from tflite_forge.base.credentials import redact, without_secrets
 from tflite_forge.base.errors import InputError
-from tflite_forge.base.files import file_digest, lay, remove, value_digest
+from tflite_forge.base.files import copy_tree_over, file_digest, remove, value_digest
 from tflite_forge.base.git import GitFailed, probe_remote, run_git
 from tflite_forge.base.processes import require, run
 from tflite_forge.config.forge import Forge
@@ -15,7 +15,7 @@ from tflite_forge.config.sources import Origin, Tree
 from tflite_forge.resolve.components import Component, Kind
 from tflite_forge.resolve.network.download import Unavailable, fetch_file, mirrored
 from tflite_forge.resolve.sources.snapshot import snapshot
-from tflite_forge.resolve.store import Stored, is_stored, stored
+from tflite_forge.resolve.store import Stored, ensure_entry, is_stored
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ def _from_origin(
         license=tree.license,
         cpe=tree.cpe or "",
     )
-    entry = stored(forge, "trees", _entry_name(name, origin, tree.keep, patches), make)
+    entry = ensure_entry(forge, "trees", _entry_name(name, origin, tree.keep, patches), make)
     return ResolvedTree(tree.path, entry, component)
 
 
@@ -91,11 +91,11 @@ def from_folder(
     with snapshot(forge, folder, keep_folder_links=kind == "source") as (copy, digest):
 
         def make(staging: Path) -> None:
-            lay(copy, staging / "tree", os.link, only=tree.keep)
+            copy_tree_over(copy, staging / "tree", os.link, only=tree.keep)
             _patch(staging / "tree", name, patches)
 
         key = value_digest([digest, tree.keep, [file_digest(patch) for patch in patches]])
-        entry = stored(forge, "trees", f"{kind}-{key[:16]}", make)
+        entry = ensure_entry(forge, "trees", f"{kind}-{key[:16]}", make)
     component = Component(
         kind=kind, name=name, digest=digest, origin="checkout", license=tree.license
     )
@@ -180,7 +180,7 @@ def _check_out(forge: Forge, address: str, commit: str, tag: str | None, folder:
             probe_remote(folder, remote, forge.site.stall_seconds / 2)
             run_git(folder, "checkout", "--quiet", "--detach", _fetch(folder, remote, commit, tag))
         except GitFailed as error:
-            reason = blanked(str(error), forge.site.secrets)
+            reason = redact(str(error), forge.site.secrets)
             failures.append(f"{without_secrets(remote)}: {reason}")
         else:
             return

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urlsplit
 
-from tflite_forge.base.credentials import BLANK, basic_token, blanked, split_login, without_secrets
+from tflite_forge.base.credentials import BLANK, basic_token, redact, split_login, without_secrets
 from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.base.files import remove, value_digest, walk, write_json
 from tflite_forge.base.text import decode_text
@@ -18,7 +18,7 @@ from tflite_forge.config.forge import Forge
 from tflite_forge.config.sources import Bazel, Source
 from tflite_forge.resolve.components import Component, Package, Substitution
 from tflite_forge.resolve.network.download import fetch_file
-from tflite_forge.resolve.store import Stored, is_stored, require_network, stored
+from tflite_forge.resolve.store import Stored, ensure_entry, is_stored, require_network
 
 if TYPE_CHECKING:
     from rattler.networking import Client
@@ -86,7 +86,7 @@ def ensure_bazel(forge: Forge, bazel: Bazel) -> InstalledBazel:
         component = (_from_binary if bazel.origins else _from_conda)(forge, bazel, folder / "env")
         write_json(folder / "component.json", component.model_dump())
 
-    entry = stored(forge, "bazel", _entry_name(bazel), make)
+    entry = ensure_entry(forge, "bazel", _entry_name(bazel), make)
     described = json.loads((entry.path / "component.json").read_bytes())
     return InstalledBazel(entry, Component.model_validate(described))
 
@@ -107,7 +107,7 @@ def _from_conda(forge: Forge, bazel: Bazel, folder: Path) -> Component:
     try:
         packages = asyncio.run(_install(forge, bazel, folder))
     except Exception as error:  # rattler's errors share no base class.
-        reason = blanked(str(error).strip(), forge.site.secrets)
+        reason = redact(str(error).strip(), forge.site.secrets)
         raise EnvironmentFault(f"Cannot install Bazel {bazel.version}: {reason}", fix) from None
     remove(folder.parent / "packages")
     for installation in list((folder / "share/bazel/install").glob("*/A-server.jar")):
@@ -123,7 +123,7 @@ async def _install(forge: Forge, bazel: Bazel, folder: Path) -> tuple[Package, .
 
     build = rattler.BuildString("0")
     pin = f"[sha256={bazel.conda_sha256}]" if bazel.conda_sha256 else ""
-    channel, client = _conda_access(forge.site.conda_mirror or "conda-forge")
+    channel, client = conda_access(forge.site.conda_mirror or "conda-forge")
     records = await rattler.solve(
         [channel],
         [f"bazel=={bazel.version}{pin}"],
@@ -156,7 +156,7 @@ async def _install(forge: Forge, bazel: Bazel, folder: Path) -> tuple[Package, .
     return tuple(sorted(packages, key=lambda package: package.name))
 
 
-def _conda_access(mirror: str) -> "tuple[str, Client | None]":
+def conda_access(mirror: str) -> "tuple[str, Client | None]":
     """The channel's URL without credentials, and a client that adds them to each request.
 
     rattler writes the channel's URL to disk, so it must not contain a login or a token.

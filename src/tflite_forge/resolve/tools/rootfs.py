@@ -7,7 +7,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from tflite_forge.base.credentials import blanked
+from tflite_forge.base.credentials import redact
 from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.base.files import confined, file_digest, remove, value_digest, walk, write_json
 from tflite_forge.base.processes import require, run
@@ -21,7 +21,7 @@ from tflite_forge.resolve.network.debian import (
     suite_advice,
     suite_mirror,
 )
-from tflite_forge.resolve.store import Stored, is_stored, require_network, stored
+from tflite_forge.resolve.store import Stored, ensure_entry, is_stored, require_network
 
 # Mount points must exist beforehand, because a container's root is read-only.
 MOUNT_POINTS = (
@@ -56,7 +56,7 @@ def is_bootstrapped(forge: Forge, recipe: Recipe) -> bool:
 def ensure_rootfs(forge: Forge, recipe: Recipe) -> RootFs:
     """Unpacks the recipe once. Its packages are not updated until it is removed from the cache."""
     shape, name = [_LAYOUT, recipe.links], _entry_name(recipe)
-    entry = stored(forge, "rootfs", name, lambda folder: _bootstrap(forge, recipe, folder))
+    entry = ensure_entry(forge, "rootfs", name, lambda folder: _bootstrap(forge, recipe, folder))
     listed = json.loads((entry.path / "packages.json").read_bytes())
     suites = {name: suite for suite, names in recipe.borrowed.items() for name in names}
     packages = tuple(Package(**it | {"suite": suites.get(it["name"], "")}) for it in listed)
@@ -99,7 +99,7 @@ def _bootstrap(forge: Forge, recipe: Recipe, folder: Path) -> None:
     with apt_logins(mirrors.values()) as logins:
         result = run([command[0], *logins, *command[1:]], env=env)
     if result.returncode:
-        lines = blanked(result.stdout, forge.site.secrets).splitlines()
+        lines = redact(result.stdout, forge.site.secrets).splitlines()
         errors = [line for line in lines if line.startswith(("E:", "Err:"))][:4] or lines[-8:]
         raise EnvironmentFault(
             "\n  ".join([f"mmdebstrap could not unpack {recipe.name} ({recipe.suite}):", *errors]),

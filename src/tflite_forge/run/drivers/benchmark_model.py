@@ -11,7 +11,7 @@ from tflite_forge.device.base import Outcome
 from tflite_forge.models.format.graph import Array
 from tflite_forge.models.format.strings import is_strings, string_array, tensor_bytes
 from tflite_forge.run.benchmark_log import BenchRun, parse_log
-from tflite_forge.run.crashes import blame_device, describe_exit
+from tflite_forge.run.crashes import describe_exit, raise_if_device_fault
 from tflite_forge.run.drivers.base import OUTPUTS, Driver
 from tflite_forge.run.result import Cost, Failure, Run, Stage
 from tflite_forge.run.setups import DEFAULT, MODEL, Setup, Workload
@@ -75,7 +75,7 @@ class BenchmarkTool(Driver):
             for other in self.binaries.delegates.values():
                 optional = optional | other.use.benchmark_flags_when_unused
         flags = {name: value for name, value in optional.items() if name in self.known} | needed
-        if workload.inputs and not why_not_fed(workload.inputs, self.known):
+        if workload.inputs and not why_inputs_unsupported(workload.inputs, self.known):
             flags |= input_flags(workload.input_names, workload.inputs)
         return flags
 
@@ -97,13 +97,13 @@ class BenchmarkTool(Driver):
             return run
         if _OUTPUT_FLAG not in self.known:
             reason = "this version cannot write the outputs"
-        elif not (reason := why_not_fed(workload.inputs, self.known)):
+        elif not (reason := why_inputs_unsupported(workload.inputs, self.known)):
             return self._with_outputs(run, data, workload.like)
         return replace(run, failure=Failure("workload", f"it runs the model, but {reason}"))
 
     def _start(self, setup: Setup, workload: Workload, optional: ToolFlags) -> Run:
         if "graph" not in self.known:
-            blame_device(self.device, self._help.log)
+            raise_if_device_fault(self.device, self._help.log)
             failure = Failure("load", f"it does not start: {describe_exit(self._help)}")
             return Run(failure=failure, log=self._help.log)
         try:
@@ -117,7 +117,7 @@ class BenchmarkTool(Driver):
         figures = runs[0] if runs else BenchRun()
         if not outcome.status and figures.inference is not None and not figures.failure:
             return Run(cost=Cost(figures=figures), log=outcome.log)
-        blame_device(self.device, outcome.log)
+        raise_if_device_fault(self.device, outcome.log)
         stage: Stage = "prepare" if re.search(_NOT_PREPARED, outcome.log) else "crash"
         return Run(failure=Failure(stage, describe_exit(outcome)), log=outcome.log)
 
@@ -135,7 +135,7 @@ def _known_flags(help_text: str) -> frozenset[str]:
     return frozenset(re.findall(r"(?<!\S)--(\w+)=\S*\s+(?:bool|float|int\d*|string)\b", help_text))
 
 
-def why_not_fed(inputs: Sequence[Array], known: frozenset[str]) -> str:
+def why_inputs_unsupported(inputs: Sequence[Array], known: frozenset[str]) -> str:
     """Returns why this benchmark_model cannot be given these inputs, or "" if it can."""
     if "input_layer_value_files" not in known:
         return "this version cannot read inputs from files"

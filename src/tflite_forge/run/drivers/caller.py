@@ -7,7 +7,7 @@ from tflite_forge.build.manifest import ShippedFile
 from tflite_forge.config.products import Delegate
 from tflite_forge.models.format.strings import is_strings
 from tflite_forge.run.binaries import Installation
-from tflite_forge.run.crashes import blame_device, describe_exit
+from tflite_forge.run.crashes import describe_exit, raise_if_device_fault
 from tflite_forge.run.drivers.base import OUTPUTS, Driver
 from tflite_forge.run.result import Failure, Run
 from tflite_forge.run.setups import MODEL, Setup, Workload
@@ -33,6 +33,6 @@ class Caller(Driver):
         outcome = self.device.run([self._program, MODEL, OUTPUTS, *inputs])
         data = self.device.take(OUTPUTS) or b""
         if outcome.status:
-            blame_device(self.device, outcome.log)
+            raise_if_device_fault(self.device, outcome.log)
             return [Run(failure=Failure("crash", describe_exit(outcome)), log=outcome.log)]
         return [self._with_outputs(Run(log=outcome.log), data, workload.like)]

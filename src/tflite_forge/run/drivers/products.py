@@ -22,7 +22,7 @@ TENSOR_DRIVERS: dict[Role, type[Driver]] = {
 DRIVERS: dict[Role, type[Driver]] = {**TENSOR_DRIVERS, "speech": SpeechLibrary}
 
 
-def demand_product(name: str, binaries: Binaries, role: Role) -> ShippedFile:
+def require_product(name: str, binaries: Binaries, role: Role) -> ShippedFile:
     """Returns the file with this role, or raises an error that names the build `name`."""
     if role not in binaries.by_role:
         product = DRIVERS[role].product

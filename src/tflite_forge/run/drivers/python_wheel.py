@@ -18,7 +18,7 @@ from tflite_forge.device.base import Device
 from tflite_forge.device.qemu import QemuDevice
 from tflite_forge.run.benchmark_log import BenchRun, Statistics
 from tflite_forge.run.binaries import Installation
-from tflite_forge.run.crashes import blame_device, describe_exit
+from tflite_forge.run.crashes import describe_exit, raise_if_device_fault
 from tflite_forge.run.drivers.benchmark_model import Effort
 from tflite_forge.run.drivers.runner import Call, Library
 from tflite_forge.run.python import PYTHON_PACKAGES, DevicePython
@@ -87,7 +87,7 @@ class PythonWheel(Library):
         if not outcome.status:
             return ""
         facts, tags = self.python.facts, wheel_tags(PurePosixPath(self.file.path).name)
-        blame_device(self.device, outcome.log)
+        raise_if_device_fault(self.device, outcome.log)
         causes = (
             python_mismatch(tags, facts.version, self.device.name),
             platform_mismatch(tags, facts.arch, facts.glibc, self.device.name),

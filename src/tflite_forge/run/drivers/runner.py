@@ -18,7 +18,7 @@ from tflite_forge.device.base import Outcome
 from tflite_forge.device.capture import last_lines
 from tflite_forge.models.format.strings import tensor_bytes
 from tflite_forge.run.compiling import compiled_runner
-from tflite_forge.run.crashes import blame_device, describe_crash, describe_exit
+from tflite_forge.run.crashes import describe_crash, describe_exit, raise_if_device_fault
 from tflite_forge.run.delegation import Delegation
 from tflite_forge.run.drivers.base import Driver
 from tflite_forge.run.result import Cost, Failure, Run, Stage
@@ -96,7 +96,7 @@ class Library(Driver):
             command += ["--condition", condition_argument(setup)]
         outcome = self.device.run(command, self.installation.env | dict(call.env))
         if (data := self.device.take(_RESULTS)) is None:
-            blame_device(self.device, outcome.log)
+            raise_if_device_fault(self.device, outcome.log)
             failure = Failure("load", f"the runner does not start: {describe_exit(outcome)}")
             return [Run(failure=failure, log=outcome.log)]
         if "cannot write the results: Bad address" in outcome.log:
@@ -145,7 +145,7 @@ class Library(Driver):
         if reported == "usage":
             raise JobRefused(f"The runner refuses the job: {text}.", "Check the model and inputs.")
         if reported == "load":
-            blame_device(self.device, text)
+            raise_if_device_fault(self.device, text)
         if (stage := next((it for it in _STAGES if it == reported), None)) is None:
             return Failure("crash", describe_crash(self.device, section.facts, outcome))
         errors = "\n".join(re.findall("ERROR: (.*)", outcome.log)[:3])

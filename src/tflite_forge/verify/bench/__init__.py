@@ -1,1 +1,1 @@
-"""Measures with benchmark_model, reads its logs, and gates on baselines."""
+"""Bench: measures speed with benchmark_model, and compares it with saved baselines."""

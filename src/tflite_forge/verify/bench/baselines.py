@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError
 
 from tflite_forge.base.errors import InputError
 from tflite_forge.base.files import write_atomically
+from tflite_forge.base.versioned import check_format
 from tflite_forge.config.fields import Model
 from tflite_forge.verify.bench.significance import MIN_ROUNDS
 
@@ -40,13 +41,13 @@ class Baseline(Model):
     key: Key
     profile: str
     model: str
-    # One figure for each round, in microseconds: the start-up, and the fastest inference.
+    # The start-up time and the fastest inference of each round, in microseconds.
     init_us: Times
     inference_us: Times
 
 
 class CountedBaseline(Model):
-    """Its key's hardware is the core that qemu was."""
+    """An instruction count. The `hardware` of its key is the CPU that qemu emulated."""
 
     key: Key
     profile: str
@@ -70,11 +71,7 @@ def load_baselines(path: Path) -> list[AnyBaseline]:
         raise InputError(f"{path} is larger than the {MAX_BYTES:,} bytes that baselines may have.")
     try:
         data = json.loads(path.read_bytes())
-        if isinstance(data, dict) and data.get("format", FORMAT) != FORMAT:
-            raise InputError(
-                f"{path} has format {data['format']}; this release reads format {FORMAT}.",
-                "Upgrade tflite-forge.",
-            )
+        check_format(data, FORMAT, path)
         return _File.model_validate(data).baselines
     except (ValidationError, ValueError, RecursionError) as error:
         raise InputError(
@@ -84,7 +81,7 @@ def load_baselines(path: Path) -> list[AnyBaseline]:
 
 
 def save_baselines(path: Path, new: Sequence[AnyBaseline]) -> None:
-    """Entries for other keys and other profiles stay."""
+    """Adds or replaces baselines, and keeps those of other keys and other profiles."""
     old = load_baselines(path) if path.exists() else []
     kept = [it for it in old if all((it.key, it.profile) != (by.key, by.profile) for by in new)]
     write_atomically(
@@ -93,7 +90,7 @@ def save_baselines(path: Path, new: Sequence[AnyBaseline]) -> None:
 
 
 def find_baseline(baselines: Sequence[B], key: Key, profile: str) -> B | str:
-    """The profile's own entry, else the only one for the key. Otherwise, why there is none."""
+    """Returns the profile's baseline, else the only one for the key, else why there is none."""
     matching = [it for it in baselines if it.key == key]
     if own := [it for it in matching if it.profile == profile or len(matching) == 1]:
         return own[0]

@@ -1,4 +1,4 @@
-"""The setups that are measured against each other, and their rounds."""
+"""A contender is one setup under measurement. Contenders take turns, in rounds."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,34 +9,40 @@ from tflite_forge.device.base import Device
 from tflite_forge.device.select import open_counter
 from tflite_forge.records.results import Check, State
 from tflite_forge.run.counting import counted_run
-from tflite_forge.run.drivers.benchmark_model import BenchmarkTool, Effort, MissingFlag, why_not_fed
+from tflite_forge.run.drivers.benchmark_model import (
+    BenchmarkTool,
+    Effort,
+    MissingFlag,
+    why_inputs_unsupported,
+)
 from tflite_forge.run.drivers.products import open_driver
 from tflite_forge.run.drivers.python_wheel import PythonWheel
 from tflite_forge.run.result import Run
 from tflite_forge.run.setups import DEFAULT, Setup
 from tflite_forge.verify.bench.baselines import AnyBaseline, Baseline, CountedBaseline, Key
-from tflite_forge.verify.bench.request import BenchCase
+from tflite_forge.verify.bench.case import BenchCase
 from tflite_forge.verify.bench.results import Series
 from tflite_forge.verify.trial import failure_verdict, with_delegation
 
-# Of a device's fingerprint. A new kernel or driver is a change that the gate should judge.
+# The parts of a device's fingerprint that a baseline must match. The kernel and drivers are left
+# out, so that a slowdown from an update is reported.
 _HARDWARE = ("cpu", "cores", "model")
 
 
 @dataclass
 class Contender:
     setup: Setup
-    # As the manifest has it.
+    # The profile's name in the manifest.
     profile: str
     tool: BenchmarkTool | PythonWheel
     case: BenchCase
     effort: Effort
     # Whether the user asked for its delegate by name.
-    demanded: bool
+    required: bool
     state: State = "passed"
     problem: str = ""
     gates: list[Check] = field(default_factory=list)
-    # The core that qemu was while it counted.
+    # The CPU that qemu emulated while counting instructions.
     counted_on: str = ""
 
     @cached_property
@@ -76,11 +82,16 @@ class Contender:
         return self.setup.is_delegated and self.setup.delegate != DEFAULT
 
     def warm_up(self) -> None:
-        """Profiling slows a run, so it gets its own, which also warms the device's caches."""
+        """Times each operator in a separate run, as profiling is slow.
+
+        This also warms the caches.
+        """
         workload = self.case.workload
         if isinstance(self.tool, PythonWheel):
             return
-        if self.case.is_given and (lack := why_not_fed(workload.inputs, self.tool.known)):
+        if self.case.is_given and (
+            lack := why_inputs_unsupported(workload.inputs, self.tool.known)
+        ):
             self.state, self.problem = "unable", f"the input files cannot be used: {lack}"
         elif "enable_op_profiling" in self.tool.known:
             figures = self.tool.measure(
@@ -100,17 +111,19 @@ class Contender:
         if run.failure:
             refused = self._names_delegate and run.failure.stage == "prepare"
             if refused and (tensor := self.case.dynamic_tensor):
-                reason = f"delegates need tensors of a fixed size, unlike {tensor}"
-                return "failed" if self.demanded else "skipped", reason
+                reason = (
+                    f"delegates need tensors of a fixed size, but this one is dynamic: {tensor}"
+                )
+                return "failed" if self.required else "skipped", reason
             return failure_verdict(run.failure)
         if run.unasked:
             return "unable", f"this binary applies {run.unasked[0]}, whatever it is told"
         if run.idle and self._names_delegate:
-            return with_delegation("passed", "", run.delegation, demanded=self.demanded)
+            return with_delegation("passed", "", run.delegation, required=self.required)
         return "passed", ""
 
-    def baseline(self, model: str) -> AnyBaseline:
-        key, profile, series = self.key, self.profile, self.series
+    def baseline(self) -> AnyBaseline:
+        key, profile, model, series = self.key, self.profile, self.case.file_name, self.series
         if series.instructions:
             total = series.instructions.total
             return CountedBaseline(key=key, profile=profile, model=model, instructions=total)
@@ -140,21 +153,21 @@ def running(contenders: Sequence[Contender]) -> list[Contender]:
     return [contender for contender in contenders if contender.state == "passed"]
 
 
-def plain_callers(contenders: Sequence[Contender]) -> list[Contender]:
-    """Where a dynamic tensor kept a delegate out, what a caller gets who names no delegate."""
+def default_delegate_contenders(contenders: Sequence[Contender]) -> list[Contender]:
+    """Where a dynamic tensor prevented a delegate, adds the setup that names no delegate."""
     plain = {
         replace(it.setup, delegate=DEFAULT, precision="fp32"): it
         for it in contenders
         if it.state == "skipped" and it.case.dynamic_tensor
     }
     return [
-        Contender(setup, it.profile, it.tool, it.case, it.effort, demanded=False)
+        Contender(setup, it.profile, it.tool, it.case, it.effort, required=False)
         for setup, it in plain.items()
     ]
 
 
 def take_turns(contenders: Sequence[Contender]) -> None:
-    """Each round starts one setup later, so that heat and other drift meet all of them alike."""
+    """Runs the rounds in rotating order, so that heat and other drift affect all setups alike."""
     rounds = contenders[0].effort.rounds if contenders else 0
     for number in range(rounds):
         left = running(contenders)

@@ -1,4 +1,4 @@
-"""Holds each contender against its baseline: by counts under qemu, and by times elsewhere."""
+"""Compares each contender with its baseline: instruction counts under qemu, times elsewhere."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,8 @@ from tflite_forge.verify.bench.baselines import (
 from tflite_forge.verify.bench.contenders import Contender, running, take_turns
 from tflite_forge.verify.bench.significance import Thresholds, count_check, gate_checks
 
-# A gate that does not pass, or a noisy new baseline, takes up to this many batches of rounds.
+# If a comparison does not pass, or a new baseline is noisy, all rounds are repeated, up to this
+# many times in total.
 MOST_BATCHES = 3
 _SAVE = "Run the same command on a good build with --save-baseline in place of --baseline"
 
@@ -22,7 +23,7 @@ def fail_lost_delegates(contenders: Sequence[Contender], baselines: Sequence[Any
         if not isinstance(find_baseline(baselines, contender.key, contender.profile), str):
             contender.state, contender.problem = (
                 "failed",
-                f"{contender.problem}, and did for the baseline",
+                f"{contender.problem}, although it ran for the baseline",
             )
 
 
@@ -35,10 +36,12 @@ def gate_counts(
             continue
         found = _find_count(counted, contender)
         if not counted:
-            reason = f"the file holds no counts, and emulated times gate nothing. {_SAVE}"
+            reason = f"the file holds no counts, and emulated times cannot be compared. {_SAVE}"
             _ungated(contender, "instructions", "unable", reason)
         elif contender.setup.threads > 1:
-            reason = "only one thread is gated, since several divide their work anew each time"
+            reason = (
+                "only one thread is compared, since several split the work differently in each run"
+            )
             _ungated(contender, "instructions", "skipped", reason)
         elif isinstance(found, str):
             _ungated(contender, "instructions", "unable", found)
@@ -48,7 +51,10 @@ def gate_counts(
 
 
 def _find_count(counted: Sequence[CountedBaseline], contender: Contender) -> CountedBaseline | str:
-    """Each core has its own kernels, so a count from another says nothing about a change."""
+    """Returns the baseline, or why none applies.
+
+    Each CPU has its own kernels and its own counts.
+    """
     key = contender.key
     alike = [it for it in counted if it.key.model_copy(update={"hardware": key.hardware}) == key]
     alike = [it for it in alike if it.profile == contender.profile] or alike

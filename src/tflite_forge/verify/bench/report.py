@@ -1,7 +1,4 @@
-"""What bench found, whether it measured or read a log.
-
-bench's --html.
-"""
+"""The report of bench, and its HTML page."""
 
 from dataclasses import dataclass, field
 from pathlib import Path

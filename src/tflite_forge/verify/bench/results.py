@@ -1,4 +1,4 @@
-"""The figures of one setup over its rounds, and how setups compare."""
+"""The measurements of one setup over all its rounds."""
 
 import math
 from collections.abc import Sequence
@@ -13,17 +13,19 @@ from tflite_forge.run.result import Instructions
 
 @dataclass(frozen=True)
 class Payback:
-    """A delegate against the CPU kernels."""
+    """How a delegate compares with the CPU kernels."""
 
     against: str
     speedup: float
-    # The inferences after which it has saved its extra start-up. None is never.
+    # How many inferences make up for the delegate's longer start-up. None means never.
     runs: int | None
 
     def summary(self) -> str:
         if self.runs is None:
             return f"{1 / self.speedup:.2f} times as slow as {self.against}: it never pays"
-        repaid = f"repays its start-up after {self.runs:,} runs" if self.runs else "starts as soon"
+        repaid = (
+            f"repays its start-up after {self.runs:,} runs" if self.runs else "starts no slower"
+        )
         return f"{self.speedup:.2f} times as fast as {self.against}, and {repaid}"
 
 
@@ -34,7 +36,7 @@ class Series:
     runs: list[BenchRun] = field(default_factory=list)
     operators: list[OperatorTime] = field(default_factory=list)
     payback: Payback | None = None
-    # Only qemu counts them.
+    # Available only under qemu.
     instructions: Instructions | None = None
 
     @property
@@ -43,7 +45,7 @@ class Series:
 
     @property
     def fastest(self) -> list[float]:
-        """Other work on the device can only add time, so these vary least."""
+        """The fastest inference of each round. Other load only adds time, so these vary least."""
         return [
             (run.statistics and run.statistics.fastest) or run.inference
             for run in self.runs
@@ -68,7 +70,7 @@ class Series:
 
     @property
     def range(self) -> tuple[float, float] | None:
-        """The middle half of the rounds; for a single one, its fastest and slowest inference."""
+        """The quartiles of the rounds or, for one round, its fastest and slowest inference."""
         if len(self.means) > 1:
             low, _, high = quantiles(self.means, n=4, method="inclusive")
             return low, high
@@ -89,7 +91,7 @@ class Series:
         return list(dict.fromkeys(text for run in self.runs for text in run.warnings))
 
     def costliest(self, most: int) -> list[tuple[OperatorTime, float]]:
-        """Each with its share of the time."""
+        """The slowest operators, each with its share of the total time."""
         total = sum(operator.time for operator in self.operators) or 1
         return [
             (it, it.time / total) for it in sorted(self.operators, key=lambda it: -it.time)[:most]

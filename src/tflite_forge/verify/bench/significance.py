@@ -14,30 +14,30 @@ from tflite_forge.verify.bench.results import Series
 
 MIN_ROUNDS = 5
 _FASTEST = 3
-# Rounds that lie this close together have found the undisturbed time.
+# If the fastest rounds are within this ratio of each other, they count as undisturbed.
 _STEADY = 1.04
-# On a busy device, work that outlasts a scheduler's time slice is never left undisturbed.
+# On a busy device, an inference that takes longer than a time slice is always interrupted.
 _TIME_SLICE_US = 1500
 _BUSY = 1.5
 
 
 @dataclass(frozen=True)
 class Thresholds:
-    """The slowdowns that are let through, as fractions."""
+    """The allowed slowdowns, as fractions."""
 
     inference: float = 0.10
     init: float = 0.25
-    # The tool counts whole microseconds.
+    # benchmark_model reports whole microseconds.
     inference_slack_us: float = 2
-    # Start-up times this close together differ by scheduling, whatever their ratio.
+    # Smaller differences in start-up time are scheduling noise, whatever their ratio.
     init_slack_us: float = 2000
-    # Of counted instructions, which have no noise.
+    # Instruction counts have no noise, so their threshold is tighter.
     instructions: float = 0.02
 
 
 @dataclass(frozen=True)
 class Shift:
-    """New over old: the estimate, and the least and the most that the noise allows."""
+    """The ratio of the new time to the old one, with the bounds that noise allows."""
 
     ratio: float
     at_least: float
@@ -46,7 +46,7 @@ class Shift:
     after: float
 
     def verdict(self, threshold: float, slack: float = 0) -> State:
-        """`unable` where noise could explain half of an excess, or hide twice the threshold."""
+        """The state is `unable` if noise could explain half the threshold, or hide twice of it."""
         if slack and self.after - self.before <= slack:
             return "passed"
         if self.ratio <= 1 + threshold:
@@ -72,7 +72,7 @@ def shift(before: Sequence[float], after: Sequence[float]) -> Shift:
 def gate_checks(
     series: Series, inference: Sequence[float], init: Sequence[float], thresholds: Thresholds
 ) -> list[Check]:
-    """`inference` and `init` are the baseline's."""
+    """Compares a series with a baseline's `inference` and `init` times."""
     gates = (
         (
             "inference",

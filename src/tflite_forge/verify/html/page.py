@@ -25,7 +25,7 @@ def _environment() -> Environment:
 
 
 def render_page(template: str, **values: object) -> str:
-    """`template` is a path inside this package. It extends verify/html/shell.html."""
+    """Renders `template`, a path inside this package, which extends verify/html/shell.html."""
     return _environment().get_template(template).render(values)
 
 

@@ -1,1 +1,1 @@
-"""Holds the answers of a build against the reference, and names the cause of wrong ones."""
+"""Parity: compares a build's outputs with the reference, and explains wrong ones."""

@@ -1,6 +1,7 @@
-"""Names the cause of a failed trial, from its values and from trials that differ in one thing.
+"""Runs a trial, and finds the cause if it fails.
 
-Runs a setup several times on a model, and asks the reference what went on inside it.
+The cause is read from the pattern of wrong values, and from control trials, each of which differs
+from the failed one in a single setting.
 """
 
 import tempfile
@@ -11,8 +12,8 @@ from typing import Literal
 
 from tflite_forge.models.builder import serialize
 from tflite_forge.models.cases.case import Case
-from tflite_forge.models.cases.feeds import Steps
-from tflite_forge.models.reference.process import ReferenceAnswer, ReferenceJob, run_reference
+from tflite_forge.models.cases.scenarios import Steps
+from tflite_forge.models.reference.process import ReferenceJob, ReferenceResult, run_reference
 from tflite_forge.models.tensors.causes import (
     FP16_FIX,
     Cause,
@@ -30,21 +31,23 @@ from tflite_forge.verify.trial import Trial
 def run_repeatedly(
     driver: Driver, trial: Trial, model: Path | bytes, steps: Steps, times: int
 ) -> list[Run]:
-    """A model with state gets a new interpreter each time, as it did in the reference."""
+    """Runs the steps `times` times. A model with state gets a new interpreter each time."""
     if trial.case.model.stateful:
         return driver.run_each([trial.setup] * times, Workload(model, steps))
     return [driver.run(trial.setup, Workload(model, steps, times))]
 
 
-def fill(driver: Driver, trial: Trial, times: int) -> Trial:
-    for feed in trial.case.feeds:
+def run_trial(driver: Driver, trial: Trial, times: int) -> Trial:
+    for scenario in trial.case.scenarios:
         if not trial.failure:
-            trial.add(feed, run_repeatedly(driver, trial, feed.model, feed.steps, times))
+            trial.add(
+                scenario, run_repeatedly(driver, trial, scenario.model, scenario.steps, times)
+            )
     return trial
 
 
 def failed_on_the_model(trial: Trial) -> bool:
-    """False where the library or the delegate never got as far as an operator."""
+    """Whether the trial failed while running the model, and not while loading or delegating."""
     early = trial.failure is not None and trial.failure.stage in ("load", "delegate")
     return trial.state == "failed" and not (early or trial.idle or trial.dynamic_tensor)
 
@@ -52,23 +55,25 @@ def failed_on_the_model(trial: Trial) -> bool:
 def failing_steps(trial: Trial) -> Steps:
     """The inputs of a failed trial, up to the step at which an output is worst."""
     if wrong := trial.wrong:
-        return wrong[0].feed.steps[: wrong[0].step + 1]
-    assert trial.feed is not None
-    return trial.feed.steps[:1]
+        return wrong[0].scenario.steps[: wrong[0].step + 1]
+    assert trial.scenario is not None
+    return trial.scenario.steps[:1]
 
 
-def inside_reference(case: Case, steps: Steps, keep: Literal["peaks", "values"]) -> ReferenceAnswer:
-    """At the last of these steps."""
+def reference_internals(
+    case: Case, steps: Steps, keep: Literal["peaks", "values"]
+) -> ReferenceResult:
+    """Runs the reference, and returns its inner tensors' peaks or values at the last step."""
     with tempfile.TemporaryDirectory(prefix="forge-parity-") as folder:
         path = case.model.path
-        if case.settings.signature:
+        if case.spec.signature:
             (path := Path(folder, path.name)).write_bytes(serialize(case.model.schema))
         job = ReferenceJob(path, steps[-1], keep, steps[:-1], faults=case.reference_faults)
         return run_reference([job])[0]
 
 
 def controls(setup: Setup) -> list[Setup]:
-    """The setups whose verdicts tell the causes of this one's failure apart."""
+    """The setups that show whether precision, threads or the delegate caused this one's failure."""
     changed = (replace(setup, precision="fp32"), replace(setup, threads=1), setup.undelegated)
     return [other for other in dict.fromkeys(changed) if other != setup]
 
@@ -99,7 +104,7 @@ def diagnose(trial: Trial, others: Mapping[Setup, Trial]) -> list[Cause]:
     else:
         found.pop("fp16_overflow", None)
     causes = list(found.values())
-    if trial.unsteady and trial.wrong_runs:
+    if trial.varies_between_runs and trial.wrong_runs:
         text = (
             "The same input gives different results from run to run; "
             f"{trial.wrong_runs} of {trial.runs} runs were wrong."
@@ -137,7 +142,7 @@ def _in_values(trial: Trial) -> dict[str, Cause]:
 def _precision(
     trial: Trial, found: Mapping[str, Cause], others: Mapping[Setup, Trial]
 ) -> Cause | None:
-    """Overflow or rounding in fp16. The same run in fp32 confirms or refutes it."""
+    """Looks for fp16 overflow or rounding, which the same run in fp32 confirms or rules out."""
     seen = found.get("fp16_overflow")
     if trial.setup.precision != "fp16":
         return seen and replace(
@@ -151,7 +156,7 @@ def _precision(
     if wide and wide.wrong_outputs and (not lost or any(map(overflowed, wide.outputs))):
         return None
     graph = trial.case.model.main
-    peaks = inside_reference(trial.case, failing_steps(trial), "peaks").peaks
+    peaks = reference_internals(trial.case, failing_steps(trial), "peaks").peaks
     inner = next(filter(None, (inner_overflow(graph, peaks, it.tensor) for it in trial.wrong)), "")
     proof = "The same run in fp32 is right." if confirmed else ""
     if seen:

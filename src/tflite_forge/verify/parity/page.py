@@ -1,7 +1,4 @@
-"""parity's --html.
-
-Draws a tensor's errors as a grid: its last axis across, and all the others down.
-"""
+"""The HTML page of parity, with a heat map of each output's errors."""
 
 import math
 from dataclasses import dataclass
@@ -16,7 +13,8 @@ from tflite_forge.verify.html.page import write_page
 from tflite_forge.verify.parity.report import Report
 
 MAX_ROWS, MAX_COLUMNS = 64, 128
-# The upper end of each level, in multiples of the tolerance. One more level holds the rest.
+# The upper bound of each colour level, in multiples of the tolerance. The last level, for NaN and
+# infinity, has no bound.
 _LEVELS = (0, 0.1, 1, 10, 100, float(np.finfo(np.float32).max))
 LEGEND = (
     "exact",
@@ -33,7 +31,7 @@ LEGEND = (
 class HeatMap:
     rows: int
     columns: int
-    # By level: an SVG path that covers its cells.
+    # An SVG path for each colour level, which covers the cells of that level.
     paths: dict[int, str]
     caption: str
 
@@ -65,7 +63,7 @@ def heat_map(result: TensorComparison) -> HeatMap | None:
 
 
 def _worst_of_blocks(grid: Array, axis: int, most: int) -> Array:
-    """Where blocks are needed, the first line keeps one to itself: channel 0 often differs."""
+    """Shrinks an axis by taking maxima. Index 0 stays separate, as channel 0 often differs."""
     size = grid.shape[axis]
     if size <= most:
         return grid
@@ -81,7 +79,7 @@ def write_parity_page(path: Path, report: Report) -> None:
     maps = []
     for trial in trials:
         worst_first = sorted(
-            trial.wrong_outputs or trial.outputs, key=lambda it: it.badness, reverse=True
+            trial.wrong_outputs or trial.outputs, key=lambda it: it.severity, reverse=True
         )
         shown = worst_first[: _MAPS_PER_TRIAL if trial.wrong_outputs else 1]
         maps += [(trial, result, drawn) for result in shown if (drawn := heat_map(result))]

@@ -1,9 +1,7 @@
-"""Finds the first operator that goes wrong, and the smallest model that shows it.
+"""`parity --reduce`: finds the first operator that goes wrong, and writes a bug report for it.
 
-Exposing every tensor would stop a delegate from fusing operators, and so hide the faults that
-need fusion. Instead the model is cut, and each part is fed with the reference's values.
-
-Writes a reduced model with all that a stranger needs to see it fail.
+Making every tensor an output would stop a delegate from fusing operators, and so hide the bugs that
+need fusion. Instead the model is cut into parts, which get their inputs from the reference.
 """
 
 import re
@@ -20,21 +18,22 @@ from tflite_forge.models.format.graph import Array, Graph, Operator
 from tflite_forge.models.tensors.causes import Cause, causes_in_values
 from tflite_forge.models.tensors.compare import TensorComparison, compare_tensor
 from tflite_forge.models.tensors.files import npz_bytes
+from tflite_forge.models.tensors.tolerances import Limits
 from tflite_forge.run.drivers.base import Driver
 from tflite_forge.run.setups import Setup
 from tflite_forge.verify.minimize import minimize
-from tflite_forge.verify.parity.diagnosis import failing_steps, inside_reference, run_repeatedly
+from tflite_forge.verify.parity.diagnosis import failing_steps, reference_internals, run_repeatedly
 from tflite_forge.verify.trial import Trial
 
 
 @dataclass(frozen=True)
 class ReducedModel:
-    """Some operators that fail on their own."""
+    """A part of the model that fails on its own."""
 
     operators: tuple[Operator, ...]
     model: bytes
     inputs: list[Array]
-    # By tensor index. Empty where the library crashed or refused.
+    # The wrong outputs, by tensor index. Empty if the library crashed or refused the model.
     wrong: dict[int, TensorComparison]
 
 
@@ -46,7 +45,7 @@ class Reduction:
 
 
 def reduce(driver: Driver, trial: Trial, runs: int) -> Reduction | None:
-    """None if the failure does not come back in a rewritten model."""
+    """Returns None if no rewritten copy of the model reproduces the failure."""
     return _Reducer(driver, trial, runs).run()
 
 
@@ -57,7 +56,7 @@ class _Reducer:
         self._graph = case.model.main
         # A part starts without state, so only the first step of a model with state can be cut.
         step = steps[0] if case.model.stateful else steps[-1]
-        self._values = inside_reference(case, [step], "values").values
+        self._values = reference_internals(case, [step], "values").values
         self._attempt = cache(self._run_part)
 
     def run(self) -> Reduction | None:
@@ -97,7 +96,7 @@ class _Reducer:
     def _run_part(
         self, operators: tuple[Operator, ...], outputs: tuple[int, ...]
     ) -> ReducedModel | None:
-        """The part, if it fails in the same way as the whole model."""
+        """Runs some operators as a model. Returns None unless they fail as the whole model did."""
         graph, case = self._graph, self._trial.case
         read = dict.fromkeys(index for it in operators for index in it.inputs if index >= 0)
         preparing = graph.ancestors(*(index for index in read if index in graph.fixed))
@@ -134,13 +133,13 @@ class _Reducer:
         return ReducedModel(operators, model, arrays, wrong) if wrong else None
 
     def _compare(self, index: int, actual: Array) -> TensorComparison:
-        """What the whole model was judged on keeps its tolerance, which may have been widened."""
+        """A tensor that the trial compared keeps that tolerance, which may have been widened."""
         graph, case, precision = self._graph, self._trial.case, self._trial.setup.precision
         expected = self._values[index]
-        if judged := next((it for it in case.feeds[-1].outputs if it.tensor == index), None):
+        if judged := next((it for it in case.scenarios[-1].outputs if it.tensor == index), None):
             return judged.compare(expected, actual, precision)
         tensor = graph.tensors[index]
-        return compare_tensor(graph, tensor, expected, actual, precision, case.settings.limits)
+        return compare_tensor(graph, tensor, expected, actual, precision, Limits.of(case.spec))
 
 
 @dataclass(frozen=True)
@@ -175,7 +174,7 @@ def write_bug_report(
     options: Sequence[str],
     facts: Mapping[str, str],
 ) -> BugReport:
-    """`options` are parity's, apart from the model and its inputs."""
+    """Writes the reduced model with a replay script, which gives `options` to parity."""
     name = f"{setup.profile}-{setup.delegate}-{setup.precision}"
     folder, part = parent / re.sub(r"[^\w+-]+", "_", name), reduction.part
     wrong = list(part.wrong.values())

@@ -1,52 +1,30 @@
-"""What parity was asked, and what it found."""
+"""The report of parity, and the records made from it."""
 
-from dataclasses import asdict, dataclass, field, replace
-from pathlib import Path
+from dataclasses import asdict, dataclass, field
 
 from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import Artifacts
 from tflite_forge.device.base import Device
-from tflite_forge.models.cases.case import Case, CaseSettings
-from tflite_forge.models.cases.inputs import Samples
-from tflite_forge.models.format.graph import ModelFile
+from tflite_forge.models.cases.case import Case
 from tflite_forge.models.tensors.causes import Cause
-from tflite_forge.models.tensors.tolerances import Limits
 from tflite_forge.records.results import Check, Record, State, overall
+from tflite_forge.request.checking import ParityRequest
 from tflite_forge.run.binaries import Binaries
+from tflite_forge.run.drivers.products import DRIVERS
 from tflite_forge.run.setups import Setup
 from tflite_forge.verify.parity.reduce import BugReport
-from tflite_forge.verify.setups import Choices
 from tflite_forge.verify.trial import Trial
 
 
-@dataclass(frozen=True)
-class ParityRequest:
-    model: ModelFile
-    # Inputs that are ready. These and `limits` stand in for their part of `settings`.
-    samples: Samples | None = None
-    choices: Choices = field(default_factory=Choices)
-    device: str = ""
-    limits: Limits | None = None
-    runs: int = 3
-    # Where reduced models go. None leaves failures as they are.
-    reduce_into: Path | None = None
-    settings: CaseSettings = field(default_factory=CaseSettings)
-
-    @property
-    def whole_settings(self) -> CaseSettings:
-        settings = replace(self.settings, limits=self.limits or self.settings.limits)
-        return replace(settings, arrays=self.samples.inputs) if self.samples else settings
-
-
 @dataclass
-class BuildResult:
-    """One build on one device."""
+class BuildTrials:
+    """The trials of one build on one device."""
 
     name: str
     artifacts: Artifacts
     binaries: Binaries
     device: Device
-    # Those that were asked for, and those that were run only to find a cause.
+    # `trials` were requested. `controls` were run only to find the cause of a failure.
     trials: list[Trial] = field(default_factory=list)
     controls: list[Trial] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -56,14 +34,13 @@ class BuildResult:
 class Report:
     request: ParityRequest
     case: Case
-    notes: list[str]
-    sessions: list[BuildResult] = field(default_factory=list)
+    builds: list[BuildTrials] = field(default_factory=list)
     causes: dict[Setup, list[Cause]] = field(default_factory=dict)
     reduced: dict[Setup, BugReport] = field(default_factory=dict)
 
     @property
     def trials(self) -> list[Trial]:
-        return [trial for session in self.sessions for trial in session.trials]
+        return [trial for build in self.builds for trial in build.trials]
 
     @property
     def state(self) -> State:
@@ -77,26 +54,27 @@ class Report:
                 grouped.setdefault(cause.text, (cause, []))[1].append(setup)
         return list(grouped.values())
 
-    def record(self, session: BuildResult) -> Record:
-        model = self.request.model.path
+    def record(self, build: BuildTrials) -> Record:
+        model = self.request.model
         about = {"model": model.name, "model_sha256": file_digest(model)}
-        asked = self.case.identity | self.request.choices.identity | {"runs": self.request.runs}
+        product = {"product": DRIVERS["wheel"].product} if self.request.wheel else {}
+        asked = self.case.identity | product | {"runs": self.request.runs}
         checks = [
             Check(
                 name=trial.setup.settings,
                 state=trial.state,
                 detail=trial.detail,
                 evidence=about | self._evidence(trial),
-                question=asked | {"setup": session.binaries.identity(trial.setup)},
+                question=asked | {"setup": build.binaries.identity(trial.setup)},
             )
-            for trial in session.trials
+            for trial in build.trials
         ]
         return Record(
             kind="parity",
-            digests=session.artifacts.digests,
-            device=session.device.name,
-            fingerprint=session.device.fingerprint,
-            notes=(*session.device.notes, *self.notes, *session.notes),
+            digests=build.artifacts.digests,
+            device=build.device.name,
+            fingerprint=build.device.fingerprint,
+            notes=(*build.device.notes, *self.case.notes, *build.notes),
             checks=tuple(checks),
         )
 
@@ -108,7 +86,7 @@ class Report:
             "partitions": counts.get("kernels", 0),
             "runs": trial.runs,
             "wrong_runs": trial.wrong_runs,
-            "differs_between_runs": trial.unsteady,
+            "differs_between_runs": trial.varies_between_runs,
             "median_us": trial.latency,
             "outputs": trial.output_evidence(),
             "causes": [asdict(cause) for cause in self.causes[trial.setup]],

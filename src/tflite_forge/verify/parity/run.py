@@ -1,4 +1,4 @@
-"""`parity`: every setup of every build on its device, against the reference kernels."""
+"""Runs `parity`: every setup of every build, compared with the reference kernels."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,35 +8,46 @@ import numpy as np
 
 from tflite_forge.build.manifest import Artifacts, by_name
 from tflite_forge.config.forge import Forge
+from tflite_forge.config.model_spec import ModelSpec
+from tflite_forge.config.products import Role
 from tflite_forge.device.select import open_device
 from tflite_forge.models.cases.case import prepare_case
+from tflite_forge.models.format.graph import ModelFile
 from tflite_forge.models.tensors.causes import Cause
 from tflite_forge.models.tensors.compare import compare
 from tflite_forge.models.tensors.tolerances import FP32
-from tflite_forge.run.binaries import ANY_PLUGIN
+from tflite_forge.request.checking import ParityRequest
+from tflite_forge.run.binaries import ANY_PLUGIN, Binaries
 from tflite_forge.run.drivers.base import Driver
-from tflite_forge.run.drivers.products import demand_product, open_driver, packages_for
+from tflite_forge.run.drivers.products import open_driver, packages_for, require_product
 from tflite_forge.run.setups import Setup
-from tflite_forge.verify.model_settings import demand_fit, settings_for
-from tflite_forge.verify.parity.diagnosis import controls, diagnose, failed_on_the_model, fill
+from tflite_forge.verify.build_models import require_fit, spec_for
+from tflite_forge.verify.parity.diagnosis import controls, diagnose, failed_on_the_model, run_trial
 from tflite_forge.verify.parity.reduce import reduce, write_bug_report
-from tflite_forge.verify.parity.report import BuildResult, ParityRequest, Report
+from tflite_forge.verify.parity.report import BuildTrials, Report
+from tflite_forge.verify.setups import named_delegates, setups_for, with_external_delegate
 from tflite_forge.verify.trial import Trial
 
+_DEFAULT_SAMPLES = 3
+_DEFAULT_FOLDER = Path("parity-reduced")
 
-def run_parity(forge: Forge, builds: Sequence[Artifacts], request: ParityRequest) -> Report:
-    named, choices, role = by_name(builds), request.choices, request.choices.role("tflite-c")
-    binaries = {name: choices.binaries(it, forge.catalog) for name, it in named.items()}
-    settings = settings_for(request.model.path, builds, request.whole_settings)
-    setups = {name: choices.setups(name, it, role) for name, it in binaries.items()}
+
+def run_parity(
+    forge: Forge, builds: Sequence[Artifacts], model: ModelFile, request: ParityRequest
+) -> Report:
+    role: Role = "wheel" if request.wheel else "tflite-c"
+    named = by_name(builds)
+    binaries = {
+        name: with_external_delegate(Binaries.of_build(it, forge.catalog), request)
+        for name, it in named.items()
+    }
+    spec = ModelSpec(samples=_DEFAULT_SAMPLES).overridden_by(spec_for(model.path, builds, request))
+    setups = {name: setups_for(name, it, role, request) for name, it in binaries.items()}
     with forge.reporter.stage("reference"):
         for name, artifacts in named.items():
-            demand_product(name, binaries[name], role)
-            demand_fit(request.model, settings, artifacts.manifest)
-        case = prepare_case(request.model, settings)
-    report = Report(
-        request, case, [*(request.samples.notes if request.samples else ()), *case.notes]
-    )
+            require_product(name, binaries[name], role)
+            require_fit(model, spec, artifacts.manifest)
+        report = Report(request, prepare_case(model, spec))
     for name, artifacts in named.items():
         platform = artifacts.manifest.platform
         with (
@@ -44,38 +55,38 @@ def run_parity(forge: Forge, builds: Sequence[Artifacts], request: ParityRequest
             open_device(forge, request.device, platform, packages=packages_for([role])) as device,
         ):
             driver = open_driver(binaries[name].install(device), role)
-            report.sessions.append(session := BuildResult(name, artifacts, binaries[name], device))
-            _run_setups(report, session, driver, setups[name])
-            if request.reduce_into:
-                _reduce_failures(report, session, driver, request.reduce_into)
-    everything = {it.setup: it for each in report.sessions for it in (*each.trials, *each.controls)}
+            report.builds.append(build := BuildTrials(name, artifacts, binaries[name], device))
+            _run_setups(report, build, driver, setups[name])
+            if request.reduce:
+                _reduce_failures(report, build, driver, request.reduce_into or _DEFAULT_FOLDER)
+    everything = {it.setup: it for each in report.builds for it in (*each.trials, *each.controls)}
     for trial in report.trials:
         report.causes[trial.setup] = diagnose(trial, everything)
-        if request.reduce_into:
+        if request.reduce:
             report.causes[trial.setup] = _after_reducing(report, trial.setup)
     return report
 
 
 def _run_setups(
-    report: Report, session: BuildResult, driver: Driver, setups: Sequence[Setup]
+    report: Report, build: BuildTrials, driver: Driver, setups: Sequence[Setup]
 ) -> None:
     request, done = report.request, dict[Setup, Trial]()
 
     def tried(setup: Setup) -> Trial:
         driver.device.forge.reporter.progress(str(setup), len(done), len(setups))
-        trial = Trial(report.case, setup, demanded=bool(request.choices.delegates))
-        done[setup] = fill(driver, trial, request.runs)
+        trial = Trial(report.case, setup, required=bool(named_delegates(request)))
+        done[setup] = run_trial(driver, trial, request.runs)
         return trial
 
-    session.trials = [tried(setup) for setup in setups]
-    for trial in session.trials:
+    build.trials = [tried(setup) for setup in setups]
+    for trial in build.trials:
         setup = trial.setup
         if failed_on_the_model(trial):
-            session.controls += [tried(it) for it in controls(setup) if it not in done]
-        if trial.state == "passed" and trial.unsteady:
-            session.notes.append(f"{setup.settings}: runs differ, within the tolerance")
+            build.controls += [tried(it) for it in controls(setup) if it not in done]
+        if trial.state == "passed" and trial.varies_between_runs:
+            build.notes.append(f"{setup.settings}: runs differ, within the tolerance")
         if trial.state == "passed" and setup.precision == "fp16" and _as_good_as_fp32(trial):
-            session.notes.append(
+            build.notes.append(
                 f"{setup.settings}: as exact as fp32, so this device probably did not use fp16"
             )
 
@@ -86,29 +97,29 @@ def _as_good_as_fp32(trial: Trial) -> bool:
     return bool(floats) and all(compare("", it.expected, it.actual, tight).passed for it in floats)
 
 
-def _reduce_failures(report: Report, session: BuildResult, driver: Driver, parent: Path) -> None:
-    """Once for each delegate. If it fails in fp32, the same fault would be found in fp16."""
-    manifest, device = session.artifacts.manifest, session.device
+def _reduce_failures(report: Report, build: BuildTrials, driver: Driver, parent: Path) -> None:
+    """Reduces one failure for each delegate, preferring fp32, whose bugs also show in fp16."""
+    manifest, device = build.artifacts.manifest, build.device
     facts = {"TensorFlow": manifest.tensorflow, "arch": manifest.platform.arch}
     facts |= {"device": device.name, **device.fingerprint}
-    failed = filter(failed_on_the_model, session.trials)
+    failed = filter(failed_on_the_model, build.trials)
     firsts: dict[str, Trial] = {}
     for trial in sorted(failed, key=lambda it: it.setup.precision != "fp32"):
         firsts.setdefault(trial.setup.delegate, trial)
     for trial in firsts.values():
         if reduction := reduce(driver, trial, report.request.runs):
-            options = _replay_options(report, session, trial.setup)
+            options = _replay_options(report, build, trial.setup)
             report.reduced[trial.setup] = write_bug_report(
                 parent, report.case.model.main, trial.setup, reduction, trial.detail, options, facts
             )
         else:
-            session.notes.append(
-                f"{trial.setup.settings}: not reduced, since a cut of the model does not fail"
+            build.notes.append(
+                f"{trial.setup.settings}: not reduced, since no part of the model fails alone"
             )
 
 
 def _after_reducing(report: Report, setup: Setup) -> list[Cause]:
-    """Later layers blur the pattern that the guilty operator's own result still shows."""
+    """Prefers the causes seen in the reduced model, because later layers blur their pattern."""
     causes, bug = report.causes[setup], report.reduced.get(setup)
     if any(cause.kind != "delegate" for cause in causes):
         return causes
@@ -121,25 +132,25 @@ def _after_reducing(report: Report, setup: Setup) -> list[Cause]:
     return [replace(it, text=f"{start} {it.text}") for it in bug.causes or causes]
 
 
-def _replay_options(report: Report, session: BuildResult, setup: Setup) -> list[str]:
-    folder, limits = session.artifacts.folder, report.case.settings.limits
-    choices, delegate = report.request.choices, session.binaries.delegates.get(setup.delegate)
+def _replay_options(report: Report, build: BuildTrials, setup: Setup) -> list[str]:
+    folder, spec = build.artifacts.folder, report.case.spec
+    request, delegate = report.request, build.binaries.delegates.get(setup.delegate)
     options = {
-        "profile": folder.name if folder.parent == session.device.forge.artifacts else folder,
-        "device": session.device.name,
+        "profile": folder.name if folder.parent == build.device.forge.artifacts else folder,
+        "device": build.device.name,
         "delegate": setup.delegate,
         "precision": setup.precision,
         "threads": setup.threads,
         "runs": report.request.runs,
-        "atol": limits.absolute,
-        "rtol": limits.relative,
-        "steps": limits.steps,
+        "atol": spec.atol,
+        "rtol": spec.rtol,
+        "steps": spec.steps,
     }
     words = [f"--{key}={value}" for key, value in options.items() if value is not None]
-    if choices.wheel:
+    if request.wheel:
         words.append("--wheel")
-    if choices.plugin and setup.delegate == ANY_PLUGIN:
-        words.append(f"--delegate-library={choices.plugin.resolve()}")
+    if request.delegate_library and setup.delegate == ANY_PLUGIN:
+        words.append(f"--delegate-library={request.delegate_library.resolve()}")
     if delegate and delegate.use.plugin:
-        words += [f"--delegate-option={key}={it}" for key, it in choices.plugin_options.items()]
+        words += [f"--delegate-option={key}={it}" for key, it in request.delegate_options.items()]
     return words

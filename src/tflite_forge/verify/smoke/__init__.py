@@ -1,6 +1,1 @@
-"""Smoke: does the binary load on the device, and give the right answer under every condition?"""
-
-from tflite_forge.verify.smoke.request import SmokeRequest
-from tflite_forge.verify.smoke.session import smoke_artifacts, smoke_library
-
-__all__ = ["SmokeRequest", "smoke_artifacts", "smoke_library"]
+"""Smoke: checks that a binary loads on a device and computes the right outputs."""

@@ -1,22 +1,18 @@
-"""The models of a smoke run, with their inputs and the right outputs.
-
-Which of a profile's models smoke could not check, found before anything is compiled.
-"""
+"""Chooses and prepares the models of a smoke run, and tells lint which ones cannot be checked."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 
 from tflite_forge.base.errors import InputError
 from tflite_forge.build.manifest import Artifacts
-from tflite_forge.config.profile import ModelEntry
+from tflite_forge.config.model_spec import ModelEntry, ModelSpec
 from tflite_forge.config.variant import Variant
 from tflite_forge.models.cases.case import (
+    ArraySpec,
     Case,
-    CaseSettings,
-    demand_runnable,
     prepare_case,
     prepare_cases,
+    require_runnable,
 )
 from tflite_forge.models.format.graph import ModelFile
 from tflite_forge.models.format.reader import read_model
@@ -24,42 +20,36 @@ from tflite_forge.models.generate.networks import KINDS, smoke_model
 from tflite_forge.models.inspect.obstacles import Additions
 from tflite_forge.plan.lint.findings import Finding
 from tflite_forge.run.drivers.products import TENSOR_DRIVERS
-from tflite_forge.verify.model_settings import (
-    demand_fit,
-    overridden,
-    settings_for,
-    settings_of,
-    shipped_models,
-)
+from tflite_forge.verify.build_models import require_fit, shipped_models, spec_for
 
-# By the name that checks give the model.
-Wanted = Mapping[str, tuple[ModelFile, CaseSettings]]
+# The models to check, by the name that appears in the results.
+ModelsToCheck = Mapping[str, tuple[ModelFile, ModelSpec]]
 
 
-def generated(folder: Path, settings: CaseSettings) -> Wanted:
+def generated(folder: Path, spec: ModelSpec) -> ModelsToCheck:
     paths = {kind: folder / f"{kind}.tflite" for kind in KINDS}
     for kind, path in paths.items():
         path.write_bytes(smoke_model(kind))
-    return {kind: (read_model(path), settings) for kind, path in paths.items()}
+    return {kind: (read_model(path), spec) for kind, path in paths.items()}
 
 
-def named(path: Path, artifacts: Artifacts | None, settings: CaseSettings) -> Wanted:
+def named(path: Path, artifacts: Artifacts | None, spec: ModelSpec) -> ModelsToCheck:
     model = read_model(path)
     if artifacts:
-        settings = settings_for(path, [artifacts], settings)
-        demand_fit(model, settings, artifacts.manifest)
-    return {path.name: (model, settings)}
+        spec = spec_for(path, [artifacts], spec)
+        require_fit(model, spec, artifacts.manifest)
+    return {path.name: (model, spec)}
 
 
-def shipped(artifacts: Artifacts, settings: CaseSettings) -> Wanted:
+def shipped(artifacts: Artifacts, spec: ModelSpec) -> ModelsToCheck:
     return {
-        name: (read_model(Path(entry.path)), overridden(settings_of(entry), settings))
+        name: (read_model(Path(entry.path)), ModelSpec.taken_from(entry).overridden_by(spec))
         for name, entry in shipped_models(artifacts).items()
         if not entry.unchecked
     }
 
 
-def prepared(wanted: Wanted, wrong_weights: bool) -> dict[str, Case]:
+def prepared(wanted: ModelsToCheck, wrong_weights: bool) -> dict[str, Case]:
     if not wanted:
         return {}
     cases = prepare_cases(list(wanted.values()), wrong_weights=wrong_weights)
@@ -67,13 +57,14 @@ def prepared(wanted: Wanted, wrong_weights: bool) -> dict[str, Case]:
 
 
 def first_steps(cases: Mapping[str, Case], wrong_weights: bool) -> dict[str, Case]:
-    """The same cases, for a product that cannot go through several steps."""
+    """Cuts each case down to its first step, for a product that cannot run several."""
     cut = {}
     for name, case in cases.items():
-        if len(case.feeds[0].steps) > 1:
-            arrays = {feed.sample: feed.steps[0] for feed in case.feeds}
-            settings = replace(case.settings, shapes=(), files=(), steps=1, arrays=arrays)
-            cut[name] = (read_model(case.model.path), settings)
+        if len(case.scenarios[0].steps) > 1:
+            arrays = {scenario.sample: scenario.steps[0] for scenario in case.scenarios}
+            kept = case.spec.model_dump(exclude={"shapes", "inputs", "invokes"})
+            spec = ArraySpec(**kept, invokes=1, arrays=arrays)
+            cut[name] = (read_model(case.model.path), spec)
     return {**cases, **prepared(cut, wrong_weights)}
 
 
@@ -98,12 +89,12 @@ def uncheckable_models(variant: Variant) -> Iterator[Finding]:
 
 
 def _why_not(entry: ModelEntry, variant: Variant) -> str:
-    settings, source = settings_of(entry), variant.source
+    spec, source = ModelSpec.taken_from(entry), variant.source
     added = Additions(source.operator_versions, variant.profile.custom_ops, source.operands)
     try:
         model = read_model(Path(entry.path))
-        demand_runnable(model, settings, source.tensorflow, added)
-        reason = prepare_case(model, settings).why_unable()
+        require_runnable(model, spec, source.tensorflow, added)
+        reason = prepare_case(model, spec).why_unable()
     except InputError as error:
         return f"{error.message} {error.fix}".strip()
     return f"A check of {entry.path} could not fail: {reason}." if reason else ""

@@ -1,4 +1,4 @@
-"""The same answer everywhere: under other thread counts, register contents and hosts."""
+"""Checks that outputs do not depend on the thread count, register contents or host program."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -8,11 +8,12 @@ from tflite_forge.run.drivers.runner import Library, condition_argument
 from tflite_forge.run.result import Run
 from tflite_forge.run.setups import Setup, Workload
 
-# As integers both are far beyond any real sum. As floats, one is 1.5e16 and the other a NaN.
+# Values to leave in registers. As integers both are far larger than any real sum. As floats, one is
+# 1.5e16 and the other a NaN.
 PATTERNS = (0x5A5A5A5A, 0xFFC3A5A5)
 REGISTERS = {"armv6": "d8-d15", "armv7": "d8-d15", "aarch64": "v8-v15"}
 
-# Each host's command, by its name and version.
+# The command that starts each host program, by its name and version.
 Hosts = Mapping[str, Sequence[str]]
 
 
@@ -22,7 +23,7 @@ class Variation:
 
     setup: Setup
     baseline: Setup
-    # What a difference is blamed on.
+    # What the message names as the cause if the outputs differ.
     cause: str
     wording: str
 
@@ -38,7 +39,7 @@ def register_variations(arch: str, baselines: Sequence[Setup]) -> list[Variation
 
 
 class Experiment:
-    """Runs one workload under every variation. Only its `first` answer has to be right."""
+    """Runs one workload under every variation. The caller checks the `first` run's outputs."""
 
     def __init__(
         self,
@@ -47,7 +48,7 @@ class Experiment:
         baselines: Sequence[Setup],
         variations: Sequence[Variation],
     ) -> None:
-        """Every baseline but the first has to be among the variations."""
+        """Every baseline but the first must also be the setup of a variation."""
         self._library, self._workload, self._baselines = library, workload, baselines
         arch = library.binaries.platform.arch
         registers = register_variations(arch, baselines) if library.fills_registers else []
@@ -58,7 +59,7 @@ class Experiment:
     def checks(
         self, of_first: Check, hosts: Hosts, difference: Callable[[Run, Run, Variation], str]
     ) -> list[Check]:
-        """`difference` is empty when the second answer is as good as the first."""
+        """Compares each variation with its baseline. `difference` returns "" if they agree."""
 
         def same_answer(title: str, variations: Sequence[Variation]) -> Check:
             conditions = [condition_argument(it.setup) for it in variations]
@@ -88,7 +89,7 @@ class Experiment:
         return checks
 
     def _run(self, library: Library, setups: Sequence[Setup]) -> dict[Setup, Run]:
-        """Up to the first that fails."""
+        """Runs the setups, stopping at the first failure."""
         return dict(zip(setups, library.run_each(setups, self._workload), strict=False))
 
 

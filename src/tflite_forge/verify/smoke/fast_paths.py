@@ -1,4 +1,4 @@
-"""Does each fast path that a build claims really run? A symbol in the binary does not show that."""
+"""Checks that each fast path of a build really runs, by counting instructions under qemu."""
 
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,13 +15,15 @@ from tflite_forge.run.counting import counted_process, counted_run
 from tflite_forge.run.drivers.base import Driver
 from tflite_forge.run.drivers.products import open_driver
 from tflite_forge.run.setups import BUILTIN, DEFAULT, Setup, Workload
-from tflite_forge.verify.smoke.tensors import check_plainly
+from tflite_forge.verify.smoke.tensors import check_once
 from tflite_forge.verify.trial import Trial, failure_verdict
 
-# For one multiply-add. Vector kernels need under one instruction, and scalar code over three.
+# The limit for one multiply-add. Vector kernels need under one instruction, and scalar code over
+# three.
 _MOST_INSTRUCTIONS = 1.5
-# Helpers that only start and wait execute a few thousand instructions between them. Those that
-# are offered work get several times this, since the counting qemu makes the caller wait for them.
+# Worker threads that only start and wait execute a few thousand instructions in all. Workers that
+# get work execute several times this number, since the counting qemu makes the main thread wait for
+# them.
 _LEAST_HELP = 20_000
 _DEPTH = 256
 _TYPES = {"int8": ("int8", "int32"), "float": ("float32",), "hybrid": ("float32", "int8")}
@@ -29,7 +31,7 @@ _TYPES = {"int8": ("int8", "int32"), "float": ("float32",), "hybrid": ("float32"
 
 @dataclass(frozen=True)
 class _Probe:
-    """One dense layer, which only a certain path can run quickly."""
+    """A dense layer that only one particular fast path can run in few instructions."""
 
     title: str
     kind: NetworkKind
@@ -43,7 +45,7 @@ class _Probe:
         return Check(name=name, state=state, detail=detail, evidence=evidence, question=question)
 
     def fits(self, manifest: Manifest) -> bool:
-        """Whether a selective build has kept what it needs."""
+        """Whether a selective build has kept the operator and the types that this probe needs."""
         has_layer = manifest.operators is None or "FULLY_CONNECTED" in manifest.operators
         kept = manifest.tensor_types
         return has_layer and (not kept or all(it in kept for it in _TYPES[self.kind]))
@@ -53,7 +55,7 @@ class _Probe:
         model = net.builder.finish([net.dense("dense", net.input("input", shape), self.units)])
         inputs = [np.ones(shape, np.int8 if self.kind == "int8" else np.float32)]
         workload, work = Workload(model, [inputs]), self.rows * _DEPTH * self.units
-        # One thread's count is the same in every run.
+        # Count on one thread, where the result is the same in every run.
         alone = Setup(delegate=self.delegate)
         run, helpers = counted_run(driver, alone, workload, rough=True), []
         counted = run.cost.instructions
@@ -94,9 +96,9 @@ def _probes(manifest: Manifest) -> Iterator[_Probe]:
 def checking_fast_paths(
     manifest: Manifest, driver: Driver
 ) -> Iterator[Callable[[Sequence[Trial]], list[Check]]]:
-    """Counts in the background, in a session of its own, while the caller checks the models.
+    """Counts instructions in the background, while the caller checks the models.
 
-    The yielded function takes the trials that this driver went through, and gives the checks.
+    Yields a function that takes the driver's finished trials, and returns the checks.
     """
     probes = [probe for probe in _probes(manifest) if probe.fits(manifest)]
     reason = "this build's models have no such dense layer, and so do not reach it"
@@ -122,9 +124,11 @@ def checking_fast_paths(
 
 
 def _by_default(delegate: str, driver: Driver, trials: Sequence[Trial]) -> Check:
-    """A caller who names no delegate gets what one who names it gets, and the right answer."""
+    """Checks that the delegate is applied, with right outputs, when the caller names none."""
     name = f"fast path, {delegate} by default"
     for named in trials:
         if named.setup.delegate == delegate and named.state == "passed":
-            return check_plainly(driver, Trial(named.case, Setup(delegate=DEFAULT)), name)
-    return Check(name=name, state="skipped", detail="it has passed on none of this build's models")
+            return check_once(driver, Trial(named.case, Setup(delegate=DEFAULT)), name)
+    return Check(
+        name=name, state="skipped", detail="the delegate passed on none of this build's models"
+    )

@@ -1,4 +1,4 @@
-"""Smoke on a fixed set of random graphs, as the build's own board and as the others that run it."""
+"""Runs a fixed set of random graphs, also as the other boards that could run the build."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -9,22 +9,22 @@ from tflite_forge.base.files import value_digest
 from tflite_forge.build.manifest import Manifest
 from tflite_forge.device.select import open_other_boards
 from tflite_forge.models.generate.generator import Style
-from tflite_forge.models.generate.sample import Sample
+from tflite_forge.models.generate.sample import RandomGraph
 from tflite_forge.models.generate.scope import COMMON, Scope
 from tflite_forge.records.results import Check, State
 from tflite_forge.run.drivers.base import Driver
 from tflite_forge.run.setups import BUILTIN, DEFAULT, Setup
-from tflite_forge.verify.graphs import UNTRIED, Fault, draw, faults_in
+from tflite_forge.verify.graphs import EARLY_STAGES, Fault, draw, faults_in
 
 SEEDS: dict[Style, range] = {"static": range(100), "dynamic": range(100, 125)}
-# Finding and shrinking one takes a dozen runs.
+# Reporting stops here, because finding and shrinking one failure takes a dozen runs.
 _MOST_FAULTS = 8
 
-Graphs = Mapping[int, Sample]
+Graphs = Mapping[int, RandomGraph]
 
 
 def scope_of(manifest: Manifest | None) -> Scope:
-    """`manifest` is None for a library from elsewhere."""
+    """The operators and types that graphs may use. `manifest` is None for a foreign library."""
     whole = Scope(manifest.operands) if manifest and manifest.operands else COMMON
     return whole.within(manifest.operators, manifest.tensor_types or None) if manifest else whole
 
@@ -33,7 +33,7 @@ def scope_of(manifest: Manifest | None) -> Scope:
 def checking_graphs(
     manifest: Manifest | None, delegates: Sequence[str]
 ) -> Iterator[Callable[[Driver], list[Check]]]:
-    """Draws the graphs in the background. The yielded function runs them and gives the checks."""
+    """Generates the graphs in the background. Yields a function that runs and checks them."""
     scope = scope_of(manifest)
     styles: list[Style] = ["static"] if scope.tame else ["static", "dynamic"]
     if manifest and manifest.default_delegates:
@@ -43,14 +43,15 @@ def checking_graphs(
 
         def run(driver: Driver) -> list[Check]:
             graphs = drawn.result()
-            # XNNPACK's idle threads spin, so four take five times as long on a host with two cores.
+            # XNNPACK gets only two threads: idle ones spin, so four take five times as long on a
+            # host with two cores.
             checks = [
                 _check(driver, "", graphs["static"], it, (1, 4 if it == BUILTIN else 2))
                 for it in delegates
             ]
             if graphs.get("dynamic") and driver.takes_steps:
                 checks.append(_check(driver, " of dynamic size", graphs["dynamic"], BUILTIN, (4,)))
-            # What fails on every board would hide what fails on one.
+            # Skip the graphs that already failed, which would hide failures specific to a board.
             failing = {it["seed"] for check in checks for it in check.evidence.get("faults", ())}
             rest = {seed: it for seed, it in graphs["static"].items() if seed not in failing}
 
@@ -83,8 +84,8 @@ def _check(
         state, detail = "skipped", "there is no graph to run with this build's operators"
     elif faults := list(islice(faults_in(driver, setups, to_run), _MOST_FAULTS)):
         first = faults[0][1]
-        state = "skipped" if first.stage in UNTRIED and first.stage != "load" else "failed"
-        detail = first.text if first.stage in UNTRIED else _summary([it for _, it in faults])
+        state = "skipped" if first.stage in EARLY_STAGES and first.stage != "load" else "failed"
+        detail = first.text if first.stage in EARLY_STAGES else _summary([it for _, it in faults])
         evidence["faults"] = [{"seed": seed, "fault": str(fault)} for seed, fault in faults]
     question = {
         "graphs": value_digest([str(sample) for sample in graphs.values()]),

@@ -1,4 +1,4 @@
-"""Does an SDK compile, link and run, for someone who has only the shipped files?"""
+"""Checks that programs compile, link and run with only the files that a build ships."""
 
 import tempfile
 from pathlib import Path
@@ -8,13 +8,13 @@ from tflite_forge.config.forge import Forge
 from tflite_forge.config.products import Role
 from tflite_forge.models.cases.case import Case
 from tflite_forge.records.results import Check
+from tflite_forge.request.checking import SmokeRequest
 from tflite_forge.run.binaries import Installation
 from tflite_forge.run.compiling import Language, UserCompiler
 from tflite_forge.run.drivers.caller import Caller
 from tflite_forge.run.setups import Setup
 from tflite_forge.verify.smoke import cases
-from tflite_forge.verify.smoke.request import SmokeRequest
-from tflite_forge.verify.smoke.tensors import check_plainly, of_first_step
+from tflite_forge.verify.smoke.tensors import as_first_step_check, check_once
 from tflite_forge.verify.trial import Trial
 
 _CALLERS: dict[Role, tuple[Language, ...]] = {
@@ -34,7 +34,7 @@ def check_sdk(
     if not (compiler := UserCompiler.of_build(forge, artifacts)):
         reason = f"{artifacts.manifest.toolchain} exists only inside Bazel, so nothing was compiled"
         return [Check(name="headers and callers", state="skipped", detail=reason)]
-    # The headers are the same whatever the model, and take a minute.
+    # Checking the headers takes a minute and does not depend on the model.
     checks = [] if request.model or request.wrong_weights else _check_headers(compiler, artifacts)
     first_steps = {
         name: (case, case is whole[name])
@@ -49,7 +49,7 @@ def check_sdk(
 def _check_headers(compiler: UserCompiler, artifacts: Artifacts) -> list[Check]:
     compiler.forge.reporter.note("Compiling each shipped header by itself")
     c_library = artifacts.with_role("tflite-c")
-    # Files with other endings are meant to be pasted into a header.
+    # Files with other endings, such as .inc, do not compile on their own.
     shipped = [
         it for it in artifacts.manifest.files if it.kind == "header" and it.path.endswith(".h")
     ]
@@ -88,8 +88,8 @@ def _check_caller(
         caller = Caller(installation, library, program)
     checks, applied = [], set[str]()
     for name, (case, is_whole) in by_name.items():
-        check = check_plainly(caller, trial := Trial(case, Setup()), f"{title}, {name}")
-        checks.append(check if is_whole else of_first_step(check, trial))
+        check = check_once(caller, trial := Trial(case, Setup()), f"{title}, {name}")
+        checks.append(check if is_whole else as_first_step_check(check, trial))
         applied.update(trial.unasked)
     missing = set(compiler.artifacts.manifest.default_delegates) - applied
     if missing and checks and all(check.state == "passed" for check in checks):

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,17 +16,17 @@ from tflite_forge.models.speech.generated import generate_speech_model, generate
 from tflite_forge.models.speech.reference import reference_transcript, word_difference
 from tflite_forge.models.speech.wav import read_wav
 from tflite_forge.records.results import Check, State
+from tflite_forge.request.checking import SmokeRequest
 from tflite_forge.run.binaries import Binaries, Installation
 from tflite_forge.run.drivers.speech_library import DELEGATE_VARIABLES, SpeechLibrary
 from tflite_forge.run.result import Run
 from tflite_forge.run.setups import BUILTIN, Setup, Workload
 from tflite_forge.verify.smoke.conditions import Experiment, Hosts, Variation
-from tflite_forge.verify.smoke.request import SmokeRequest
 from tflite_forge.verify.trial import failure_verdict, with_delegation
 
-# The library always takes four threads.
+# The speech libraries always use four threads.
 _THREADS = 4
-# Pieces of this size end in the middle of a window.
+# Audio chunks of this size end in the middle of a window, which tests the buffering.
 _CHUNK = 1234
 
 
@@ -33,20 +34,22 @@ _CHUNK = 1234
 class SpeechCase:
     workload: Workload
     expected: str | None
-    # Who says so.
+    # Where `expected` comes from, for messages.
     authority: str
     delegate: str
     identity: dict[str, object]
 
 
-def prepare_speech(request: SmokeRequest, binaries: Binaries, folder: Path) -> SpeechCase:
-    _demand_sense(request, binaries)
+def prepare_speech(
+    request: SmokeRequest, delegates: Sequence[str], binaries: Binaries, folder: Path
+) -> SpeechCase:
+    _require_sense(request, delegates, binaries)
     model = read_model(request.model or generate_speech_model(folder))
     layout = validate_speech_model(model)
     samples = read_wav(request.audio, layout.sample_rate) if request.audio else generated_audio()
     sent = _with_wrong_weights(model) if request.wrong_weights else model.path
     workload = Workload(sent, [[samples.astype("<i2")]], scorer=request.scorer)
-    delegate = next(filter(None, [*request.delegates, *map(os.getenv, DELEGATE_VARIABLES)]), "")
+    delegate = next(filter(None, [*delegates, *map(os.getenv, DELEGATE_VARIABLES)]), "")
     if not request.model:
         expected = reference_transcript(model, layout, samples)
         return SpeechCase(
@@ -61,16 +64,16 @@ def prepare_speech(request: SmokeRequest, binaries: Binaries, folder: Path) -> S
     return SpeechCase(workload, request.expect, "--expect", delegate, identity)
 
 
-def _demand_sense(request: SmokeRequest, binaries: Binaries) -> None:
+def _require_sense(request: SmokeRequest, delegates: Sequence[str], binaries: Binaries) -> None:
     if request.is_about_speech and not request.model:
         raise InputError(
-            "The generated model knows only its own audio.",
+            "The generated model only works with its own audio.",
             "Give --model with --audio, --scorer or --expect.",
         )
     if request.expect is not None and not request.audio:
         raise InputError("--expect needs --audio.", "Name the recording that says those words.")
     known = [name for name, it in binaries.delegates.items() if SpeechLibrary.can_apply(it)]
-    if len(request.delegates) > 1 or not set(request.delegates) <= set(known):
+    if len(delegates) > 1 or not set(delegates) <= set(known):
         raise InputError(f"A speech library takes one --delegate: {', '.join(known)}.")
     if request.scorer and not request.scorer.is_file():
         raise InputError(f"The scorer {request.scorer} is not a file.")
@@ -94,7 +97,7 @@ def check_speech(installation: Installation, case: SpeechCase, hosts: Hosts) -> 
         state, detail = failure_verdict(run.failure)
         evidence["log"] = run.log[-2000:]
     else:
-        state, detail = with_delegation(*_judge(run, case), run.delegation, demanded=True)
+        state, detail = with_delegation(*_judge(run, case), run.delegation, required=True)
         evidence |= {"transcript": run.transcript, "expected": case.expected}
         if run.delegation:
             evidence["delegated"] = run.delegation.counts()

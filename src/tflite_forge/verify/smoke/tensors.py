@@ -1,11 +1,11 @@
-"""Smoke for a product that takes and gives tensors."""
+"""Smoke for the products that take and return tensors."""
 
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from tflite_forge.models.cases.feeds import Feed
+from tflite_forge.models.cases.scenarios import Scenario
 from tflite_forge.models.format.graph import Graph
 from tflite_forge.models.tensors.compare import compare
 from tflite_forge.models.tensors.tolerances import EXACT
@@ -17,15 +17,15 @@ from tflite_forge.run.setups import Workload
 from tflite_forge.verify.smoke.conditions import Experiment, Hosts, Variation
 from tflite_forge.verify.trial import Trial
 
-# Their float results do not depend on how the work is split.
+# Operators whose float results do not depend on how the work is split among threads.
 _ORDERLESS = ("DEQUANTIZE", "RESHAPE", "SOFTMAX")
 
 
 def check_tensors(driver: Driver, trial: Trial, name: str, hosts: Hosts) -> list[Check]:
-    """Fills the trial. A library also has to repeat its answer to the last feed."""
+    """Runs the trial. A library must also repeat its last outputs under other conditions."""
     if not isinstance(driver, Library):
-        return [check_plainly(driver, trial, name)]
-    *earlier, last = trial.case.feeds
+        return [check_once(driver, trial, name)]
+    *earlier, last = trial.case.scenarios
     _run_feeds(driver, trial, earlier)
     if trial.failure:
         return [_as_check(driver, trial, name)]
@@ -43,22 +43,22 @@ def check_tensors(driver: Driver, trial: Trial, name: str, hosts: Hosts) -> list
     return [check, *experiment.checks(check, hosts, difference)]
 
 
-def check_plainly(driver: Driver, trial: Trial, name: str) -> Check:
-    """Fills the trial, under no other condition."""
-    _run_feeds(driver, trial, trial.case.feeds)
+def check_once(driver: Driver, trial: Trial, name: str) -> Check:
+    """Runs the trial once, without varying the conditions."""
+    _run_feeds(driver, trial, trial.case.scenarios)
     return _as_check(driver, trial, name)
 
 
-def of_first_step(check: Check, trial: Trial) -> Check:
-    """That one step shows too little is the product's limit, and no fault of the inputs."""
+def as_first_step_check(check: Check, trial: Trial) -> Check:
+    """Labels the check of a first step. If one step proves too little, the check is skipped."""
     state = "skipped" if check.state == "unable" and not trial.failure else check.state
     return check.model_copy(update={"state": state, "detail": f"first step only; {check.detail}"})
 
 
-def _run_feeds(driver: Driver, trial: Trial, feeds: list[Feed]) -> None:
-    for feed in feeds:
+def _run_feeds(driver: Driver, trial: Trial, scenarios: list[Scenario]) -> None:
+    for scenario in scenarios:
         if not trial.failure:
-            trial.add(feed, [driver.run(trial.setup, Workload.of(feed))])
+            trial.add(scenario, [driver.run(trial.setup, Workload.of(scenario))])
 
 
 def _as_check(driver: Driver, trial: Trial, name: str) -> Check:
@@ -76,11 +76,13 @@ def _as_check(driver: Driver, trial: Trial, name: str) -> Check:
     )
 
 
-def _difference(graph: Graph, feed: Feed, usual: Run, other: Run, variation: Variation) -> str:
+def _difference(
+    graph: Graph, scenario: Scenario, usual: Run, other: Run, variation: Variation
+) -> str:
     if list(map(len, other.outputs)) != list(map(len, usual.outputs)):
         return "another number of outputs came back"
     other_threads = variation.setup.threads != variation.baseline.threads
-    for at, output in enumerate(feed.outputs):
+    for at, output in enumerate(scenario.outputs):
         lenient = other_threads and _sums_floats(graph, output.tensor)
         judge = output.compare if lenient else partial(compare, output.name, tolerance=EXACT)
         for wanted, got in zip(usual.outputs, other.outputs, strict=True):
@@ -90,7 +92,7 @@ def _difference(graph: Graph, feed: Feed, usual: Run, other: Run, variation: Var
 
 
 def _sums_floats(graph: Graph, tensor: int) -> bool:
-    """Threads may add floats in another order. Sums of integers, as in hybrid layers, are exact."""
+    """Whether the tensor depends on a float sum, which threads may add up in another order."""
     return any(
         operator.name not in _ORDERLESS
         and not graph.is_hybrid(operator)

@@ -1,4 +1,4 @@
-"""What smoke asks of wheels besides its usual models: the other name, and further Pythons."""
+"""Further checks of wheels: the ai_edge_litert import name, and the other Python versions."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePosixPath
@@ -15,14 +15,14 @@ from tflite_forge.records.results import Check
 from tflite_forge.run.drivers.base import Driver
 from tflite_forge.run.drivers.python_wheel import MODULES, PythonWheel
 from tflite_forge.run.setups import DEFAULT, Setup
-from tflite_forge.verify.smoke.tensors import check_plainly
+from tflite_forge.verify.smoke.tensors import check_once
 from tflite_forge.verify.trial import Trial
 
 
 def check_wheels(
     artifacts: Artifacts, drivers: Sequence[Driver], cases: Mapping[str, Case]
 ) -> Iterator[Check]:
-    """Each as a program would use it that names no delegate, on the first model."""
+    """Runs the first model through each further wheel, with its default delegates."""
     own = next((driver for driver in drivers if isinstance(driver, PythonWheel)), None)
     if not own or not cases:
         return
@@ -35,7 +35,7 @@ def check_wheels(
 
 
 def _run(driver: Driver, case: Case, title: str) -> Check:
-    return check_plainly(driver, Trial(case, Setup(delegate=DEFAULT), demanded=False), title)
+    return check_once(driver, Trial(case, Setup(delegate=DEFAULT), required=False), title)
 
 
 def _under_its_python(own: PythonWheel, file: ShippedFile, name: str, case: Case) -> Check:

@@ -1,0 +1,143 @@
+"""Runs the requests of the six main commands, for the Python API and the command line alike.
+
+Each function imports its stage when it is called, because stages load numpy, LiteRT or Docker's
+client, and a 32-bit Pi has no LiteRT.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from tflite_forge.api.results import Bench, Build, Parity, Release, SmokeVerdict, Verdict
+from tflite_forge.base.errors import InputError
+from tflite_forge.config.forge import Forge
+from tflite_forge.records.results import Record
+from tflite_forge.request.base import missing
+from tflite_forge.request.building import BuildRequest, ReleaseRequest
+from tflite_forge.request.checking import AuditRequest, BenchRequest, ParityRequest, SmokeRequest
+
+if TYPE_CHECKING:
+    from tflite_forge.build.manifest import Artifacts
+
+
+def build(forge: Forge, request: BuildRequest) -> Build:
+    from tflite_forge.pipeline import build as pipeline
+
+    job = pipeline.BuildJob.of(forge, request)
+    if request.bundle:
+        from tflite_forge.pipeline.fetch import use_bundle
+
+        forge = replace(forge, offline=True)
+        use_bundle(forge, request.bundle, request.profile, request.overrides)
+    done = pipeline.build(forge, job)
+    folder = done.artifacts.folder
+    files = {path.name: path for path in (folder / it.path for it in done.artifacts.binaries)}
+    return Build(done.records, folder, files, not done.changes, done)
+
+
+def audit(forge: Forge, request: AuditRequest) -> Verdict:
+    from tflite_forge.audit.run import audit_artifacts
+
+    if request.files:
+        return Verdict((_audit_files(forge, request),))
+    [artifacts] = _find_builds(forge, [request.profile], request.overrides)
+    record = audit_artifacts(forge, artifacts)
+    _save_records(forge, [(artifacts, record)])
+    return Verdict((record,))
+
+
+def _audit_files(forge: Forge, request: AuditRequest) -> Record:
+    from tflite_forge.audit.packages.app_archive import is_app_archive
+    from tflite_forge.audit.packages.apps import audit_apps
+    from tflite_forge.audit.run import audit_files, platform_for
+
+    files, exports, budget = list(request.files), request.exports, request.size_budget
+    if any(map(is_app_archive, files)):
+        if exports or budget is not None or not all(map(is_app_archive, files)):
+            raise InputError(
+                "An AAR or APK does not go with other files, --export or --size-budget.",
+                "Unpack it, and name its libraries with --file.",
+            )
+        return audit_apps(forge, files, request.board, request.system)
+    if not request.board or not request.system:
+        raise missing("--system" if request.board else "--board")
+    platform = platform_for(forge, files[0], request.board, request.system)
+    return audit_files(forge, files, platform, exports=exports, size_budget=budget)
+
+
+def smoke(forge: Forge, request: SmokeRequest) -> Verdict:
+    from tflite_forge.run.foreign import ForeignLibrary
+    from tflite_forge.verify.smoke.run import smoke_artifacts, smoke_library
+
+    with forge.reporter.stage("smoke"):
+        if request.library:
+            library = ForeignLibrary.open(
+                forge, request.library, request.board, request.system, request.runner
+            )
+            return SmokeVerdict((smoke_library(forge, library, request.device, request),))
+        [artifacts] = _find_builds(forge, [request.profile], request.overrides)
+        record = smoke_artifacts(forge, artifacts, request.device, request)
+        if not request.wrong_weights and record.state != "skipped":
+            _save_records(forge, [(artifacts, record)])
+    return SmokeVerdict((record,))
+
+
+def parity(forge: Forge, request: ParityRequest) -> Parity:
+    from tflite_forge.models.format.reader import read_model
+    from tflite_forge.verify.parity.page import write_parity_page
+    from tflite_forge.verify.parity.run import run_parity
+
+    model = read_model(request.model)
+    builds = _find_builds(forge, request.profiles, request.overrides)
+    report = run_parity(forge, builds, model, request)
+    records = [(it.artifacts, report.record(it)) for it in report.builds]
+    _save_records(forge, records)
+    if request.html:
+        write_parity_page(request.html, report)
+    return Parity(tuple(record for _, record in records), report)
+
+
+def bench(forge: Forge, request: BenchRequest) -> Bench:
+    from tflite_forge.verify.bench.report import write_bench_page
+
+    if request.logs:
+        from tflite_forge.config.products import Delegate
+        from tflite_forge.verify.bench.from_logs import read_logs
+
+        report = read_logs(request.logs, forge.catalog.every(Delegate))
+    else:
+        from tflite_forge.verify.bench.run import run_bench
+
+        builds = _find_builds(forge, request.profiles, request.overrides)
+        report, records = run_bench(forge, builds, request)
+        _save_records(forge, records)
+    if request.html:
+        write_bench_page(request.html, report)
+    return Bench.of(report)
+
+
+def release(forge: Forge, request: ReleaseRequest) -> Release:
+    from tflite_forge.release import run
+
+    folder, builds = run.release(forge, request)
+    files = {path.name: path for path in sorted(folder.iterdir())}
+    return Release(request.version, folder, files, builds)
+
+
+def _find_builds(
+    forge: Forge, profiles: Sequence[str], overrides: tuple[str, ...]
+) -> list["Artifacts"]:
+    from tflite_forge.pipeline.locate import find_artifacts
+
+    if not all(profiles):
+        raise missing("--profile")
+    return [find_artifacts(forge, name, overrides) for name in profiles]
+
+
+def _save_records(forge: Forge, records: Iterable[tuple["Artifacts", Record]]) -> None:
+    """A read-only artifact folder is no reason to fail."""
+    for artifacts, record in records:
+        try:
+            record.save(artifacts.folder)
+        except OSError as error:
+            forge.reporter.note(f"No record was saved in {artifacts.folder}: {error.strerror}")

@@ -1,0 +1,1 @@
+"""One module for each command. Its `run` carries out the request and prints the result."""

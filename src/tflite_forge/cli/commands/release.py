@@ -1,0 +1,68 @@
+"""The release command."""
+
+import os
+
+from tflite_forge.api import Release, execute
+from tflite_forge.cli.console import open_forge
+from tflite_forge.cli.output import say, size_text, table, write_json
+from tflite_forge.cli.results import (
+    history_json,
+    show_history,
+    show_withdrawal,
+)
+from tflite_forge.records.history import CheckResult
+from tflite_forge.release.facts import INDEX, read_index
+from tflite_forge.release.publish import PAGE, SUMS
+from tflite_forge.release.run import withdraw_results
+from tflite_forge.request.building import ReleaseRequest
+
+
+def run(request: ReleaseRequest) -> None:
+    forge = open_forge(offline=request.offline)
+    if request.withdraw:
+        withdrawn = withdraw_results(forge, request)
+        if not (request.tag or request.output):
+            _show_withdrawn(withdrawn, as_json=request.as_json)
+            return
+    released = execute.release(forge, request)
+    _show_release(released, as_json=request.as_json)
+
+
+def _show_release(released: Release, *, as_json: bool) -> None:
+    folder, builds = released.folder, released.details
+    aars = read_index(folder / INDEX).aars
+    if as_json:
+        described = [
+            {
+                "name": build.facts.name,
+                "checks": [check.model_dump() for check in build.facts.checks],
+                "files": {name: {"size": s, "sha256": d} for name, (s, d) in build.files.items()},
+                **history_json(build.records),
+            }
+            for build in builds
+        ]
+        joined = [it.model_dump() for it in aars]
+        write_json({"tag": released.tag, "folder": folder, "builds": described, "aars": joined})
+        return
+    for build in builds:
+        checks = (
+            " ".join((it.kind, it.state, it.device and f"on {it.device}"))
+            for it in build.facts.checks
+        )
+        say(f"{build.facts.name}: {', '.join(text.strip() for text in checks)}")
+        table(((name, size_text(size), it[:16]) for name, (size, it) in build.files.items()), "  ")
+        show_history(build.records)
+    for aar in aars:
+        say(f"{aar.file}: {', '.join(aar.abis)}, {size_text(aar.size)}")
+        for name in aar.left_out:
+            say(f"  left out: {name}, which is not aligned for 16 KB pages")
+    say(f"Released in {os.path.relpath(folder)}, with {SUMS} and {PAGE}")
+
+
+def _show_withdrawn(withdrawn: list[CheckResult], *, as_json: bool) -> None:
+    if as_json:
+        write_json({"withdrawn": [it.as_json() for it in withdrawn]})
+        return
+    for it in withdrawn:
+        show_withdrawal(it)
+    say("Nothing was packed. Run `release` again without --withdraw.")

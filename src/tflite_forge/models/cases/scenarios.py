@@ -1,0 +1,109 @@
+"""A scenario: the inputs for one new interpreter, its expected outputs, and their tolerances."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tflite_forge.models.format.graph import Array
+from tflite_forge.models.tensors.compare import TensorComparison, compare
+from tflite_forge.models.tensors.tolerances import Precision, Tolerance
+
+# For each step, one array for each input or output.
+Steps = Sequence[Sequence[Array]]
+
+
+@dataclass(frozen=True)
+class CheckedOutput:
+    name: str
+    # Its index among the tensors of the main graph.
+    tensor: int
+    # The output passes if it is within any of the tolerances for the precision.
+    tolerances: Mapping[Precision, tuple[Tolerance, ...]]
+    # Whether it is an inner tensor that was added as an output.
+    inner: bool = False
+    # Whether it is computed only from constants, and so is the same for every input.
+    fixed: bool = False
+
+    def compare(
+        self, expected: Array, actual: Array, precision: Precision = "fp32"
+    ) -> TensorComparison:
+        results = (compare(self.name, expected, actual, it) for it in self.tolerances[precision])
+        return min(results, key=lambda it: it.severity)
+
+
+@dataclass(frozen=True)
+class ScenarioResult:
+    # For each output: the comparison at its worst step, and that step's index.
+    comparisons: list[TensorComparison] = field(default_factory=list)
+    worst_steps: list[int] = field(default_factory=list)
+    step_count: int = 1
+    # Why nothing could be compared.
+    problem: str = ""
+
+    @property
+    def passed(self) -> bool:
+        return not self.problem and all(it.passed for it in self.comparisons)
+
+    @property
+    def severity(self) -> tuple[bool, int, int, float]:
+        """A sort key: a worse result is greater."""
+        return max((it.severity for it in self.comparisons), default=(True, 0, 0, np.inf))
+
+    def summary(self) -> str:
+        """Describes the worst output in one line."""
+        if self.problem:
+            return self.problem
+        worst, step = max(self._with_steps(), key=lambda pair: pair[0].severity)
+        when = f", step {step + 1} of {self.step_count}" if self.step_count > 1 else ""
+        wrong = sum(not it.passed for it in self.comparisons)
+        more = f"; {wrong - 1} more outputs are wrong" if wrong > 1 else ""
+        return f"{worst.name}{when}: {worst.summary()}{more}"
+
+    def evidence(self) -> list[dict[str, Any]]:
+        """The details of each output's comparison, for the stored result."""
+        return [it.evidence() | {"step": step + 1} for it, step in self._with_steps()]
+
+    def _with_steps(self) -> list[tuple[TensorComparison, int]]:
+        return list(zip(self.comparisons, self.worst_steps, strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class Scenario:
+    # The sample's label, such as "seed 0".
+    sample: str
+    # The model file to send to the device.
+    model: Path | bytes = field(repr=False)
+    steps: Steps = field(repr=False)
+    expected: Steps = field(repr=False)
+    outputs: tuple[CheckedOutput, ...] = field(repr=False)
+
+    @property
+    def exposed(self) -> bool:
+        """Whether the model is the copy that has inner tensors as extra outputs."""
+        return any(output.inner for output in self.outputs)
+
+    @property
+    def label(self) -> str:
+        return f"{self.sample}, with inner tensors" if self.exposed else self.sample
+
+    def check(self, actual: Steps, precision: Precision = "fp32") -> ScenarioResult:
+        """Checks the outputs of each step. A string tensor may be in TFLite's packed form."""
+        if len(actual) != len(self.expected):
+            return ScenarioResult(
+                problem=f"{len(actual)} steps came back, not {len(self.expected)}"
+            )
+        if counts := [len(step) for step in actual if len(step) != len(self.outputs)]:
+            return ScenarioResult(problem=f"{counts[0]} outputs came back, not {len(self.outputs)}")
+        comparisons, worst_steps = [], []
+        for at, output in enumerate(self.outputs):
+            results = (
+                output.compare(wanted[at], got[at], precision)
+                for wanted, got in zip(self.expected, actual, strict=True)
+            )
+            step, worst = max(enumerate(results), key=lambda pair: pair[1].severity)
+            comparisons.append(worst)
+            worst_steps.append(step)
+        return ScenarioResult(comparisons, worst_steps, len(actual))

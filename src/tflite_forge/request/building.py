@@ -1,0 +1,305 @@
+"""The requests of the commands that fetch, build and release."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field
+
+from tflite_forge.base.errors import InputError
+from tflite_forge.config.option import Option, as_texts
+from tflite_forge.request.base import Request
+from tflite_forge.request.shared import (
+    BUILT_PROFILE,
+    PROFILE,
+    BundleFile,
+    Checkouts,
+    DeviceName,
+    EngineName,
+    Json,
+    Locked,
+    Offline,
+    Overrides,
+    ProfileName,
+    Refresh,
+    Select,
+    SkipChecks,
+    Strict,
+    as_assignments,
+    as_checkouts,
+    as_words,
+    profiles_option,
+)
+
+
+class BuildRequest(Request):
+    """Build a profile, then audit and smoke-test the binaries."""
+
+    examples = ("--profile rpi3-ruy", "--profile rpi4-arm64 --set copts=-O3 --strict --dry-run")
+
+    profile: ProfileName
+    overrides: Overrides = ()
+    sources: Checkouts = {}
+    engine: EngineName = ""
+    device: DeviceName = ""
+    dry_run: Annotated[
+        bool, Option("Print every step with its commands, and do nothing", command_line_only=True)
+    ] = False
+    strict: Strict = False
+    refresh: Refresh = False
+    skip_checks: SkipChecks = False
+    locked: Locked = False
+    bundle: BundleFile = None
+    offline: Offline = False
+    as_json: Json = False
+
+
+class ShellRequest(Request):
+    """Open a shell in a profile's build container."""
+
+    examples = ("--profile rpi3-ruy",)
+
+    profile: ProfileName
+    overrides: Overrides = ()
+    sources: Checkouts = {}
+    engine: EngineName = ""
+    run: Annotated[str, Option("Run this shell command", "bazel version", "a prompt")] = ""
+    offline: Offline = False
+
+
+class LockRequest(Request):
+    """Record every input of a build in locks/, for `build --locked`."""
+
+    examples = ("--profile rpi3-ruy --strict",)
+
+    profiles: Annotated[tuple[str, ...], profiles_option(PROFILE, "the whole matrix")] = ()
+    overrides: Overrides = ()
+    select: Select = ()
+    strict: Strict = False
+    refresh: Refresh = False
+    offline: Offline = False
+    as_json: Json = False
+
+
+class FetchRequest(LockRequest):
+    """Download everything that a build and its checks need, without building."""
+
+    examples = ("--profile rpi3-ruy --locked --bundle inputs.tar",)
+
+    bundle: Annotated[
+        Path | None,
+        Option("Also write a .tar, .tar.gz or .tar.xz archive for `build --bundle`", "inputs.tar"),
+    ] = None
+    from_bundle: Annotated[
+        Path | None, Option("Fill the cache from this archive instead of the network", "inputs.tar")
+    ] = None
+    locked: Locked = False
+    engine: EngineName = ""
+
+
+class MatrixRequest(Request):
+    """Build and check every profile of the matrix, continuing after a failure."""
+
+    examples = ("--list", "--select 'rpi*' --strict --junit junit.xml")
+
+    select: Select = ()
+    shard: Annotated[str, Option("Only part I of N, as I/N", "2/4", "all")] = ""
+    failed: Annotated[bool, Option("Only the builds that did not pass last time")] = False
+    file: Annotated[str, Option("The matrix file", "nightly.yaml", "configs/matrix.yaml")] = ""
+    list_only: Annotated[bool, Option("List the builds, and build nothing", flag="list")] = False
+    dry_run: Annotated[bool, Option("The same as --list")] = False
+    github: Annotated[bool, Option("List the builds as a GitHub Actions matrix")] = False
+    junit: Annotated[Path | None, Option("Write JUnit XML to this file", "junit.xml")] = None
+    summary: Annotated[
+        Path | None,
+        Option("Append a Markdown summary to this file", "summary.md", "GITHUB_STEP_SUMMARY"),
+    ] = None
+    parallel: Annotated[
+        int | None,
+        Field(ge=1),
+        Option("How many builds run at once", "2", "as many as fit the machine"),
+    ] = None
+    engine: EngineName = ""
+    device: DeviceName = ""
+    strict: Strict = False
+    locked: Locked = False
+    bundle: BundleFile = None
+    skip_checks: SkipChecks = False
+    offline: Offline = False
+    as_json: Json = False
+
+
+class BisectRequest(Request):
+    """Find the flags or the commit that broke a check."""
+
+    examples = (
+        "--good rpi3 --bad rpi3-ruy",
+        "--profile rpi3 --source tensorflow=../tensorflow --good v2.14.0 --bad HEAD --restart",
+    )
+
+    good: Annotated[str, Option("A profile that passes or, with --profile, a commit", "rpi3")]
+    bad: Annotated[str, Option("A profile that fails or, with --profile, a commit", "rpi3-ruy")]
+    profile: Annotated[
+        str, Option("Search commits, and build each with this profile", "rpi3", "search flags")
+    ] = ""
+    sources: Annotated[
+        dict[str, Path],
+        Option(
+            "Build a source tree from your own checkout, as NAME=DIR. The first one is searched",
+            "tensorflow=../tensorflow",
+            flag="source",
+            parse=as_checkouts,
+        ),
+    ] = {}
+    checks: Annotated[
+        tuple[str, ...],
+        Option(
+            "What must pass: audit, smoke or build",
+            "audit",
+            "audit and smoke, unless --run is given",
+            flag="check",
+            parse=as_words,
+        ),
+    ] = ()
+    run: Annotated[
+        str,
+        Option(
+            "A command that tests $FORGE_ARTIFACTS, and exits 0 (good), 1 (bad) or 125 (skip)",
+            "./check.sh",
+        ),
+    ] = ""
+    device: DeviceName = ""
+    engine: EngineName = ""
+    overrides: Overrides = ()
+    restart: Annotated[bool, Option("Forget the results of an interrupted search")] = False
+    offline: Offline = False
+    as_json: Json = False
+
+    def check_combination(self) -> None:
+        if self.profile and not self.sources:
+            raise InputError("A search of commits needs --source NAME=DIR, with your checkout.")
+
+
+def _as_list(value: Any) -> tuple[str, ...]:
+    """Items separated by commas or spaces. Letter case is kept."""
+    return tuple(word for text in as_texts(value) for word in text.replace(",", " ").split())
+
+
+class ReleaseRequest(Request):
+    """Pack checked builds as SDK archives, with checksums, an SBOM, provenance and a report."""
+
+    examples = (
+        "--profile rpi3-ruy --tag v1.0.0",
+        "--tag v1.0.0 --locked --verify --require smoke@pi4",
+    )
+
+    profiles: Annotated[tuple[str, ...], profiles_option(BUILT_PROFILE, "the whole matrix")] = ()
+    overrides: Overrides = ()
+    select: Select = ()
+    tag: Annotated[
+        str, Option("The release's version, used in file names", "v1.0.0", "untagged")
+    ] = ""
+    output: Annotated[Path | None, Option("The folder to write", "dist", "releases/TAG")] = None
+    require: Annotated[
+        tuple[str, ...],
+        Option(
+            "A check that must have passed, as KIND or KIND@DEVICE",
+            "parity@pi4",
+            "the matrix's required_checks, or audit and smoke",
+            parse=_as_list,
+        ),
+    ] = ()
+    locked: Locked = False
+    verify: Annotated[
+        bool, Option("First build again without any cache, and explain any difference")
+    ] = False
+    strict: Annotated[
+        bool,
+        Option(
+            "Has no effect: a release never accepts a substituted input", command_line_only=True
+        ),
+    ] = False
+    engine: EngineName = ""
+    skip_aar: Annotated[bool, Option("Do not join Android builds into AARs")] = False
+    withdraw: Annotated[
+        tuple[str, ...],
+        Option(
+            "The ID of a failed check to withdraw. Nothing is packed without --tag or --output",
+            "1f3a9c2e",
+            command_line_only=True,
+            # An empty ID must be refused later, not taken for a plain release.
+            parse=lambda value: _as_list(value) or ("",),
+        ),
+    ] = ()
+    reason: Annotated[
+        str,
+        Option(
+            "Why the withdrawn checks do not apply. The report shows it",
+            "We ship no GPU",
+            command_line_only=True,
+        ),
+    ] = ""
+    offline: Offline = False
+    as_json: Json = False
+
+    @property
+    def version(self) -> str:
+        return self.tag or "untagged"
+
+    def check_combination(self) -> None:
+        if self.reason and not self.withdraw:
+            raise InputError("--reason goes with --withdraw.", "Add the ID of the failed check.")
+
+
+class DiffRequest(Request):
+    """Compare two builds or releases. Fails if an export is gone or a newer glibc is needed."""
+
+    examples = ("--old v1.0.0 --new rpi3-ruy", "--old rpi3 --new rpi3 --set copts=-O3 --plan")
+
+    old: Annotated[
+        str,
+        Option(
+            "A profile, an artifact folder, a release's folder or tag, or a release.json", "v1.0.0"
+        ),
+    ]
+    new: Annotated[str, Option("The other side, in any of the same forms", "rpi3-ruy")]
+    plan: Annotated[
+        bool, Option("Compare only the settings, flags and sources of two profiles, unbuilt")
+    ] = False
+    overrides: Annotated[
+        tuple[str, ...],
+        Option(
+            "Override a profile key on both sides, or only in --new if both name the same profile",
+            "copts=-O3",
+            flag="set",
+            parse=as_assignments,
+        ),
+    ] = ()
+    as_json: Json = False
+
+
+class EvidenceRequest(Request):
+    """Export or import the outcomes of real builds, which `profiles` then shows."""
+
+    examples = ("--write evidence --profile rpi3-ruy", "--add evidence.zip")
+
+    add: Annotated[
+        tuple[Path, ...],
+        Option(
+            "Import the records in this folder, zip or file into configs/evidence", "evidence.zip"
+        ),
+    ] = ()
+    write: Annotated[
+        Path | None, Option("Write a record of each build tried here into this folder", "evidence")
+    ] = None
+    profiles: Annotated[
+        tuple[str, ...], profiles_option("With --write: only this profile", "the whole matrix")
+    ] = ()
+    select: Select = ()
+    as_json: Json = False
+
+    def check_combination(self) -> None:
+        if bool(self.add) == bool(self.write) or (self.add and (self.profiles or self.select)):
+            raise InputError(
+                "This command takes either --add, or --write with --profile or --select.",
+                "Add --help to see its options.",
+            )

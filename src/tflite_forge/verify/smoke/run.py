@@ -1,0 +1,224 @@
+"""Runs `smoke`: prepares the models, opens the device and collects the checks."""
+
+import tempfile
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from tflite_forge.base.errors import InputError, did_you_mean
+from tflite_forge.build.manifest import Artifacts
+from tflite_forge.config.forge import Forge
+from tflite_forge.config.model_spec import ModelSpec
+from tflite_forge.device.base import NoDevice
+from tflite_forge.device.select import open_device
+from tflite_forge.models.cases.case import Case
+from tflite_forge.records.results import Check, Record
+from tflite_forge.request.checking import SmokeRequest
+from tflite_forge.run.binaries import Binaries
+from tflite_forge.run.compiling import SDK_ROLES
+from tflite_forge.run.drivers.base import Driver
+from tflite_forge.run.drivers.products import DRIVERS, TENSOR_DRIVERS, open_driver, packages_for
+from tflite_forge.run.foreign import ForeignLibrary
+from tflite_forge.run.hosts import HOSTS, host_packages, install_hosts
+from tflite_forge.run.setups import BUILTIN, Setup
+from tflite_forge.verify.build_models import shipped_models
+from tflite_forge.verify.setups import named_delegates, why_not_applicable, with_external_delegate
+from tflite_forge.verify.smoke import cases
+from tflite_forge.verify.smoke.conditions import Hosts
+from tflite_forge.verify.smoke.fast_paths import checking_fast_paths
+from tflite_forge.verify.smoke.random_graphs import checking_graphs
+from tflite_forge.verify.smoke.sdk import check_sdk
+from tflite_forge.verify.smoke.speech import check_speech, prepare_speech
+from tflite_forge.verify.smoke.tensors import as_first_step_check, check_tensors
+from tflite_forge.verify.smoke.wheels import check_wheels
+from tflite_forge.verify.trial import Trial
+
+_DEFAULT = SmokeRequest()
+
+
+def smoke_artifacts(
+    forge: Forge, artifacts: Artifacts, device_spec: str = "", request: SmokeRequest = _DEFAULT
+) -> Record:
+    """Checks a build. The result is `skipped` if there is no default device or nothing to run."""
+    binaries = Binaries.of_build(artifacts, forge.catalog)
+    if not binaries.by_role.keys() & {*DRIVERS, *SDK_ROLES}:
+        return _skipped(artifacts, "no product is benchmark_model, or a TFLite or speech library")
+    selective = artifacts.manifest.operators is not None
+    if selective and not request.model and not shipped_models(artifacts):
+        return _skipped(artifacts, "this selective build ships no model. Name one with --model")
+    try:
+        return _Smoke(forge, binaries, request, artifacts).record(device_spec, artifacts.digests)
+    except NoDevice as error:
+        if device_spec or request.flags_besides("profile", "overrides", "offline", "as_json"):
+            raise
+        return _skipped(artifacts, f"{error.message} {error.fix}")
+
+
+def smoke_library(
+    forge: Forge, library: ForeignLibrary, device_spec: str = "", request: SmokeRequest = _DEFAULT
+) -> Record:
+    smoke = _Smoke(forge, library.binaries(forge.catalog), request, None)
+    return smoke.record(device_spec, library.digests)
+
+
+def _skipped(artifacts: Artifacts, reason: str) -> Record:
+    check = Check(name="inference", state="skipped", detail=reason)
+    return Record(kind="smoke", digests=artifacts.digests, checks=(check,))
+
+
+def _require_possible(request: SmokeRequest, names: Sequence[str], binaries: Binaries) -> None:
+    """Refuses options that none of these binaries can use, rather than ignoring them."""
+    roles = binaries.by_role.keys() & DRIVERS.keys()
+    if unknown := [it for it in request.hosts if it not in HOSTS]:
+        raise InputError(f"--host cannot be {unknown[0]!r}. {did_you_mean(unknown[0], HOSTS)}")
+    if request.is_about_speech and "speech" not in roles:
+        raise InputError(
+            "--audio, --scorer and --expect need libdeepspeech or libstt, and there is none.",
+            "Leave them out, or name a speech library.",
+        )
+    if "speech" in roles and ModelSpec.taken_from(request).model_dump(exclude_defaults=True):
+        raise InputError("A speech library takes no inputs, shapes or tolerances but --audio.")
+    if (request.shapes or request.inputs or request.signature) and not request.model:
+        raise InputError("--shape, --input and --signature need --model.")
+    if request.hosts and not roles & {"tflite-c", "speech"}:
+        raise InputError("--host needs a library to load, and there is none.")
+    delegates = [binaries.delegate(name) for name in names]
+    for delegate in delegates:
+        applied = any(DRIVERS[role].can_apply(delegate) for role in roles)
+        if not applied or (delegate.use.plugin and not binaries.library_of(delegate)):
+            reason = why_not_applicable(delegate.name, binaries, min(roles))
+            raise InputError(f"--delegate {delegate.name}: {reason}")
+    if request.delegate_options and not any(delegate.use.plugin for delegate in delegates):
+        raise InputError("--delegate-option needs a plug-in.", "Give --delegate-library.")
+
+
+class _Smoke:
+    def __init__(
+        self, forge: Forge, binaries: Binaries, request: SmokeRequest, artifacts: Artifacts | None
+    ) -> None:
+        """`artifacts` is None for a library from elsewhere."""
+        self.forge, self.request, self.artifacts = forge, request, artifacts
+        self.binaries = with_external_delegate(binaries, request)
+        self.delegates = tuple(it for it in named_delegates(request) if it != BUILTIN)
+        _require_possible(request, self.delegates, self.binaries)
+        self.roles = [role for role in TENSOR_DRIVERS if role in self.binaries.by_role]
+        self.is_sdk = artifacts is not None and bool(self.binaries.by_role.keys() & SDK_ROLES)
+        # If the build has a speech library, --model and --delegate apply to that library.
+        self.has_speech = "speech" in self.binaries.by_role
+        self.model = None if self.has_speech else request.model
+        self.named_delegates = () if self.has_speech else self.delegates
+        # A selective build can run only the models that it was made for.
+        selective = artifacts is not None and artifacts.manifest.operators is not None
+        self.shipped = shipped_models(artifacts) if artifacts and selective else {}
+
+    def record(self, device_spec: str, digests: dict[str, str]) -> Record:
+        request, binaries = self.request, self.binaries
+        with tempfile.TemporaryDirectory(prefix="forge-smoke-") as folder:
+            # Bad input is refused before a device is locked.
+            whole = cases.prepared(self._wanted(Path(folder)), request.wrong_weights)
+            speech = (
+                prepare_speech(request, self.delegates, binaries, Path(folder))
+                if self.has_speech
+                else None
+            )
+            with open_device(
+                self.forge,
+                device_spec,
+                binaries.platform,
+                packages=[*host_packages(request.hosts), *packages_for(self.roles)],
+                timeout=request.timeout,
+            ) as device:
+                installation = binaries.install(device)
+                hosts = install_hosts(device, request.hosts)
+                drivers = [open_driver(installation, role) for role in self.roles]
+                checks = self._check_drivers(drivers, whole, hosts)
+                if self.artifacts:
+                    checks += check_wheels(self.artifacts, drivers, whole)
+                if self.artifacts and self.is_sdk:
+                    checks += check_sdk(self.forge, self.artifacts, installation, whole, request)
+                if speech:
+                    checks += check_speech(installation, speech, hosts)
+        notes = [*device.notes, *filter(None, [device.too_old])]
+        if self.model or self.shipped:
+            notes += [f"{name}: {note}" for name, case in whole.items() for note in case.notes]
+        if request.wrong_weights:
+            notes.append("one layer's weights were changed on the device, so checks should fail")
+        return Record(
+            kind="smoke",
+            digests=digests,
+            device=device.name,
+            fingerprint=device.fingerprint,
+            notes=tuple(notes),
+            checks=tuple(checks),
+            is_partial=request.model is not None,
+        )
+
+    def _wanted(self, folder: Path) -> cases.ModelsToCheck:
+        spec = ModelSpec.taken_from(self.request)
+        if not (self.roles or self.is_sdk):
+            return {}
+        if self.model:
+            return cases.named(self.model, self.artifacts, spec)
+        if self.artifacts and self.shipped:
+            return cases.shipped(self.artifacts, spec)
+        return cases.generated(folder, spec)
+
+    def _check_drivers(
+        self, drivers: list[Driver], whole: Mapping[str, Case], hosts: Hosts
+    ) -> list[Check]:
+        if not drivers or self.request.model or self.request.wrong_weights:
+            return self._check_models(drivers, whole, hosts)[0]
+        manifest = self.artifacts.manifest if self.artifacts else None
+        # Prefer any driver to benchmark_model, which does not accept every input type.
+        driver = max(reversed(drivers), key=lambda it: it.takes_steps)
+        with ExitStack() as running:
+            graph_checks = running.enter_context(checking_graphs(manifest, self._portable(driver)))
+            fast = manifest and running.enter_context(checking_fast_paths(manifest, drivers[-1]))
+            checks, trials = self._check_models(drivers, whole, hosts)
+            self.forge.reporter.progress("random graphs", len(checks), None)
+            return checks + graph_checks(driver) + (fast(trials) if fast else [])
+
+    def _check_models(
+        self, drivers: list[Driver], whole: Mapping[str, Case], hosts: Hosts
+    ) -> tuple[list[Check], list[Trial]]:
+        """Checks every model with every driver. Also returns the last driver's trials."""
+        checks = [
+            Check(name=name, state="skipped", detail=f"not checked: {entry.unchecked}")
+            for name, entry in self.shipped.items()
+            if entry.unchecked and not self.model
+        ]
+        trials: list[Trial] = []
+        for driver in drivers:
+            trials = []
+            own = (
+                whole
+                if driver.takes_steps
+                else cases.first_steps(whole, self.request.wrong_weights)
+            )
+            for name, case in own.items():
+                for delegate in self._delegates(driver):
+                    title = f"{driver.title}, {name}, {delegate}"
+                    self.forge.reporter.progress(title, len(checks), None)
+                    required = delegate in self.named_delegates or not (self.model or self.shipped)
+                    trials.append(trial := Trial(case, Setup(delegate=delegate), required))
+                    found = check_tensors(
+                        driver, trial, title, hosts if driver.file.role != "wheel" else {}
+                    )
+                    checks += (
+                        found if case is whole[name] else [as_first_step_check(found[0], trial)]
+                    )
+        return checks, trials
+
+    def _portable(self, driver: Driver) -> list[str]:
+        """The built-in kernels, and the delegates that run on any device."""
+        binaries = self.binaries
+        return [BUILTIN] + [
+            name
+            for name in binaries.built_with
+            if binaries.delegate(name).use.portable
+            and not why_not_applicable(name, binaries, driver.file.role)
+        ]
+
+    def _delegates(self, driver: Driver) -> list[str]:
+        named = [it for it in self.named_delegates if driver.can_apply(self.binaries.delegate(it))]
+        return list(dict.fromkeys([*self._portable(driver), *named]))
