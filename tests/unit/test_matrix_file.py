@@ -7,7 +7,7 @@ from support.tiny import write_files
 
 from tflite_forge.base.errors import InputError
 from tflite_forge.build.container import BAZEL_MEMORY, JOB_MEMORY
-from tflite_forge.cli.matrix_report import job_summary, junit_xml, show_finished
+from tflite_forge.cli.commands.matrix import job_summary, junit_xml, show_finished
 from tflite_forge.config.knowledge import LintRules
 from tflite_forge.config.matrix import Cell, build_name, last_match, load_matrix, shard
 from tflite_forge.config.profile import Profile

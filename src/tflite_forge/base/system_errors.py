@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from tflite_forge.base.cache import Cache
 from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.base.files import nearest_existing
 from tflite_forge.base.hints import room_in_cache
@@ -60,8 +61,6 @@ def _out_of_memory() -> EnvironmentFault:
 
 
 def _full_disk(error: OSError, cache: Path | None, project: Path | None) -> EnvironmentFault:
-    from tflite_forge.base.cache import Cache
-
     cache = cache or Cache.from_environment().root
     project = project or Path(os.environ.get("FORGE_PROJECT", "."))
     # A failed copy names its source first. A failed write to an open file names no file.

@@ -19,7 +19,7 @@ _SECONDS_BETWEEN_LINES = 15
 
 def open_forge(*, offline: bool = False) -> Forge:
     live = sys.stderr.isatty() and not os.environ.get("CI") and os.environ.get("TERM") != "dumb"
-    return Forge.open(LiveReporter() if live else PlainReporter(), offline=offline)
+    return Forge.open(ConsoleReporter(live=live), offline=offline)
 
 
 def _amount(done: int, total: int | None, unit: str) -> str:
@@ -27,8 +27,10 @@ def _amount(done: int, total: int | None, unit: str) -> str:
     return " of ".join(size_text(it) if unit == "bytes" else str(it) for it in numbers)
 
 
-class PlainReporter(Reporter):
-    def __init__(self) -> None:
+class ConsoleReporter(Reporter):
+    def __init__(self, *, live: bool) -> None:
+        self._live = live
+        self._bar: Progress | None = None
         self._stage = ""
         self._last_line = time.monotonic()
 
@@ -39,42 +41,22 @@ class PlainReporter(Reporter):
             yield
         finally:
             self._stage = outer
-
-    def _line(self, text: str) -> str:
-        return printable(f"[{self._stage}] {text}" if self._stage else text)
-
-    def note(self, text: str) -> None:
-        self._last_line = time.monotonic()
-        print(self._line(text), file=sys.stderr, flush=True)
-
-    def progress(self, label: str, done: int, total: int | None, unit: str = "") -> None:
-        if time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
-            self.note(f"{_amount(done, total, unit)}: {label}")
-
-
-class LiveReporter(PlainReporter):
-    def __init__(self) -> None:
-        super().__init__()
-        self._bar: Progress | None = None
-
-    @contextmanager
-    def stage(self, name: str) -> Iterator[None]:
-        try:
-            with super().stage(name):
-                yield
-        finally:
             if self._bar:
                 self._bar.stop()
                 self._bar = None
 
+    def note(self, text: str) -> None:
+        self._last_line = time.monotonic()
+        line = f"[{self._stage}] {text}" if self._stage else text
+        print(printable(line), file=sys.stderr, flush=True)
+
     def progress(self, label: str, done: int, total: int | None, unit: str = "") -> None:
-        if not self._stage:
-            super().progress(label, done, total, unit)
-            return
-        if self._bar is None:
-            self._bar = _start_bar(self._stage)
-        text = printable(f"{_amount(done, total, unit)}  {label}")
-        self._bar.update(self._bar.task_ids[0], completed=done, total=total, text=text)
+        if self._live and self._stage:
+            self._bar = self._bar or _start_bar(self._stage)
+            text = printable(f"{_amount(done, total, unit)}  {label}")
+            self._bar.update(self._bar.task_ids[0], completed=done, total=total, text=text)
+        elif time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
+            self.note(f"{_amount(done, total, unit)}: {label}")
 
 
 def _start_bar(stage: str) -> "Progress":

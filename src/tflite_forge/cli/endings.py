@@ -20,7 +20,7 @@ _INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 @contextmanager
 def orderly_ending(*, as_json: bool) -> Iterator[None]:
     _open_closed_streams()
-    output.forget_json()
+    output.json_documents.clear()
     for name in _INTERRUPTS:
         if signal.getsignal(name) == signal.SIG_DFL:
             signal.signal(name, signal.default_int_handler)
@@ -55,7 +55,7 @@ def orderly_ending(*, as_json: bool) -> Iterator[None]:
 
 def _end(text: str, message: str, fix: str, exit_code: int, as_json: bool) -> NoReturn:
     try:
-        if as_json and not output.wrote_json():
+        if as_json and not output.json_documents:
             output.write_json({"error": message, "fix": fix, "exit_code": exit_code})
         output.flush()
     except (OSError, EnvironmentFault):

@@ -10,7 +10,8 @@ from contextlib import contextmanager
 from tflite_forge.base.errors import EnvironmentFault
 
 _COLOURS = {"passed": 32, "failed": 31, "unable": 33, "skipped": 2}
-_json_documents: list[object] = []
+# What this command has written, so that an error does not add a second document.
+json_documents: list[object] = []
 
 
 def printable(text: str) -> str:
@@ -51,16 +52,8 @@ def write_json(value: object) -> None:
 
 def write_foreign_json(value: object, indent: int | None = 2) -> None:
     """Writes JSON as it is, for documents whose schema another program defines."""
-    _json_documents.append(value)
+    json_documents.append(value)
     _print(json.dumps(value, indent=indent, default=str))
-
-
-def forget_json() -> None:
-    _json_documents.clear()
-
-
-def wrote_json() -> bool:
-    return bool(_json_documents)
 
 
 def table(rows: Iterable[Sequence[object]], indent: str = "") -> None:

@@ -3,6 +3,8 @@
 import os
 import shutil
 import sys
+import textwrap
+from collections.abc import Iterable
 from pathlib import Path
 
 from invoke.exceptions import ParseError
@@ -11,15 +13,17 @@ from invoke.program import Program
 from tflite_forge import __version__
 from tflite_forge.base.errors import InputError, did_you_mean
 from tflite_forge.base.hints import PROGRAM, PROGRAM_VARIABLE, command_line
-from tflite_forge.cli import completion, help_text
+from tflite_forge.cli import completion
 from tflite_forge.cli.endings import orderly_ending
 from tflite_forge.cli.output import say, write_json
-from tflite_forge.cli.task import commands_of, namespace
+from tflite_forge.cli.task import Command, commands_of, namespace, option_help
 from tflite_forge.request.base import RequestOption
 
 # The rest of invoke's own options configure `run()`, which no task here calls.
 _CORE_OPTIONS = ("complete", "dry", "help", "list", "print-completion-script", "version")
 _JSON = "--json"
+_INDENT = 22
+_OPTION_KEYS = ("flag", "text", "default", "example", "takes_value", "repeatable")
 _FLAGS_BY_SUFFIX = {
     ".tflite": ("--model",),
     ".log": ("--log",),
@@ -90,14 +94,52 @@ class ForgeProgram(Program):
             text, value = f"{PROGRAM} {__version__}", {"version": __version__}
             write_json(value) if as_json else say(text)
         elif wants_help and name:
-            help_text.show_command(commands[name], as_json=as_json)
+            _show_command(commands[name], as_json=as_json)
         elif wants_help and (unknown := [it for it in rest if it not in ("help", "--help", "-h")]):
             raise _refusal(f"No idea what '{unknown[0]}' is!", words)
         elif wants_help or not rest or rest[0] in ("--list", "-l"):
-            help_text.show_commands(commands.values(), as_json=as_json)
+            _show_commands(commands.values(), as_json=as_json)
         else:
             return False
         return True
+
+
+def _show_commands(commands: Iterable[Command], *, as_json: bool) -> None:
+    if as_json:
+        write_json({"commands": [{"name": it.name, "summary": it.summary} for it in commands]})
+        return
+    say(f"Usage: {command_line()} COMMAND [OPTIONS]\n\nCommands:")
+    for command in commands:
+        _entry(command.name, command.summary, indent=12)
+    say(f"\n`{command_line('COMMAND', '--help')}` describes a command's options.")
+
+
+def _show_command(command: Command, *, as_json: bool) -> None:
+    examples = [f"{command_line(command.name)} {it}".strip() for it in command.request.examples]
+    if as_json:
+        options = [{key: getattr(it, key) for key in _OPTION_KEYS} for it in command.options]
+        about = {"name": command.name, "summary": command.summary}
+        write_json(about | {"options": options, "examples": examples})
+        return
+    say(f"Usage: {command_line(command.name)} [OPTIONS]\n\n{command.summary}\n\nOptions:")
+    for option in command.options:
+        if option.takes_value:
+            _entry(f"{option.flag} VALUE", option_help(option))
+            say(f"{'':{_INDENT}}Example: {option.usage}")
+        else:
+            _entry(option.flag, option.text)
+    say("\nExamples:")
+    for example in examples:
+        say(f"  {example}")
+
+
+def _entry(name: str, text: str, indent: int = _INDENT) -> None:
+    width = min(max(shutil.get_terminal_size().columns, 60), 100)
+    lines = textwrap.wrap(text, width - indent, break_on_hyphens=False, break_long_words=False)
+    first = lines.pop(0) if len(name) + 4 <= indent else ""
+    say(f"  {name:{indent - 2}}{first}".rstrip())
+    for line in lines:
+        say(" " * indent + line)
 
 
 def _command_in(words: list[str]) -> str | None:

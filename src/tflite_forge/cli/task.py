@@ -77,6 +77,8 @@ namespace = Collection(
         Command(value)
         for module in (building, checking, project)
         for value in vars(module).values()
-        if isinstance(value, type) and issubclass(value, Request) and value is not Request
+        if isinstance(value, type)
+        and issubclass(value, Request)
+        and value.__module__ == module.__name__
     )
 )

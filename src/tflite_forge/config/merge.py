@@ -132,12 +132,10 @@ def merge(base: Node, over: Node, problems: list[Problem]) -> Node:
     """Applies the normalised profile `over` to `base`, the result of merging its ancestors."""
     entries = dict(base.entries)
     for key, node in over.entries.items():
-        below = entries.get(key)
         if key in LISTS:
-            items = _edited(key, _list(below), node, problems)
-            entries[key] = Node(items, node.place)
+            entries[key] = Node(_edited(key, base.at(key).items, node, problems), node.place)
         else:
-            entries[key] = _deep(below, node)
+            entries[key] = _deep(entries.get(key), node)
     return Node(entries, over.place)
 
 
@@ -149,20 +147,16 @@ def _deep(below: Node | None, over: Node) -> Node:
     return Node(below.value | changed, over.place)
 
 
-def _list(node: Node | None) -> list[Node]:
-    return node.value if node and isinstance(node.value, list) else []
-
-
 def _edited(key: str, items: list[Node], edits: Node, problems: list[Problem]) -> list[Node]:
     if "replace" in edits.entries:
-        items = _list(edits.entries["replace"])
+        items = edits.at("replace").items
     present = {_name(item) for item in items}
-    removed = {_name(item): item.place for item in _list(edits.entries.get("remove"))}
+    removed = {_name(item): item.place for item in edits.at("remove").items}
     for value in removed.keys() - present:
         text = f"cannot remove {value!r}: {key} does not hold it. {did_you_mean(value, present)}"
         problems.append(Problem(removed[value], text))
     items = [item for item in items if _name(item) not in removed]
-    items = _list(edits.entries.get("prepend")) + items + _list(edits.entries.get("append"))
+    items = edits.at("prepend").items + items + edits.at("append").items
     # Order and repetition matter in flags, as in `-include a.h -include b.h`.
     if key in FLAG_LISTS:
         return items

@@ -74,10 +74,7 @@ class CustomOp(Model):
 
 
 def _as_entry(item: object) -> object:
-    """Validates a mapping at once.
-
-    In the union, its errors would also be reported as a bad path.
-    """
+    """Validates a mapping at once, since the union would also report its errors as a bad path."""
     return ModelEntry.model_validate(item) if isinstance(item, dict) else item
 
 
@@ -110,8 +107,7 @@ class Profile(Entry):
         default={}, description="Answers for ./configure in upstream mode"
     )
     overlays: dict[InnerPath, Line] = Field(
-        default={},
-        description="For a path in the workspace, your folder to lay over it",
+        default={}, description="For a path in the workspace, your folder to lay over it"
     )
     models: tuple[Annotated[Line | ModelEntry, BeforeValidator(_as_entry)], ...] = Field(
         default=(), description="Keep only the operators of these models, and test with them"
@@ -127,15 +123,13 @@ class Profile(Entry):
         description="The largest allowed size of a file with the libraries it needs, such as 2.5MB",
     )
     waive: dict[Name, Prose] = Field(
-        default={},
-        description="Your reason for ignoring a lint finding or audit-RULE[.FILE]",
+        default={}, description="Your reason for ignoring a lint finding or audit-RULE[.FILE]"
     )
     tuning: Tuning = Field(
         default_factory=Tuning, description="Switches for the speed-ups of a build"
     )
     proven: Annotated[Literal["run", "rendered", "no"], AnyCase] = Field(
-        "no",
-        description="How far its author has tested it. Not inherited",
+        "no", description="How far its author has tested it. Not inherited"
     )
 
     @property

@@ -6,7 +6,6 @@ They never change what is built. Any value may contain a secret, so no error her
 import os
 import re
 from collections.abc import Iterator
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Any
 from urllib.parse import urlsplit
@@ -23,6 +22,7 @@ from pydantic import (
 from pydantic_core import ErrorDetails
 
 from tflite_forge.base.credentials import BLANK, proxy_secrets, secrets_in
+from tflite_forge.base.errors import did_you_mean
 from tflite_forge.base.files import user_path
 from tflite_forge.config.fields import Line, Model, Size
 from tflite_forge.config.yaml_files import (
@@ -181,7 +181,8 @@ class Site(Model):
     @property
     def secrets(self) -> list[str]:
         """The strings to hide in other programs' output, including the passwords of proxies."""
-        texts = _texts(self.model_dump(exclude={"remote_header", "archives"}))
+        values = self.model_dump(exclude={"remote_header", "archives"}).values()
+        texts = [str(v) for it in values for v in (it.values() if isinstance(it, dict) else [it])]
         found = [secret for text in texts if "://" in text for secret in secrets_in(text)]
         if self.remote_header:
             value = self.remote_header.partition("=")[2]
@@ -191,14 +192,6 @@ class Site(Model):
     def __repr_args__(self) -> Iterator[tuple[str, Any]]:
         """Hides the values, because test runners and debuggers print a failed call's arguments."""
         return ((key, BLANK) for key in sorted(self.model_fields_set))
-
-
-def _texts(value: object) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict):
-        for inner in value.values():
-            yield from _texts(inner)
 
 
 def load_site(project: Path) -> Site:
@@ -252,9 +245,7 @@ def _variables() -> Iterator[tuple[str, Node]]:
 def _explain(error: ErrorDetails) -> str:
     key = str(error["loc"][0])
     if error["type"] == "extra_forbidden":
-        if close := get_close_matches(key.lower(), Site.model_fields, n=1):
-            return f"unknown key. Did you mean {close[0]!r}?"
-        return f"unknown key. Choose from: {', '.join(sorted(Site.model_fields))}."
+        return f"unknown key. {did_you_mean(key, Site.model_fields)}"
     reason = error.get("ctx", {}).get("error")
     wanted = reason if isinstance(reason, InvalidSetting) else _TAKES.get(key, "one line of text")
     return f"{key} takes {wanted}. Its value is not shown, since it may hold a secret."

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from tflite_forge.base.credentials import holds_login
 from tflite_forge.base.files import user_path
 from tflite_forge.config.catalog import COMMAND_LINE, SUFFIXES, Catalog
 from tflite_forge.config.fields import Entry
@@ -13,7 +14,6 @@ from tflite_forge.config.merge import LISTS, merge, normalise
 from tflite_forge.config.platforms import Board, Platform, System
 from tflite_forge.config.products import Delegate, Product
 from tflite_forge.config.profile import Profile
-from tflite_forge.config.profile_secrets import refuse_secret, refuse_secrets
 from tflite_forge.config.sources import Source
 from tflite_forge.config.toolchains import Compiler, Toolchain
 from tflite_forge.config.yaml_files import (
@@ -28,6 +28,13 @@ from tflite_forge.config.yaml_files import (
 
 E = TypeVar("E", bound=Entry)
 MAX_ANCESTRY = 100
+# A Bazel option or site key that sends a header, where the header's name suggests a secret.
+_SECRET_HEADER = re.compile(
+    r"(?:remote|bes)[a-z_-]{0,12}header\W{1,8}[\w-]{0,40}(?:auth|key|token|secret|cookie|bearer)",
+    re.IGNORECASE,
+)
+# A secret's value in a variable for ./configure or Bazel. A name without a value is allowed.
+_SECRET_VARIABLE = re.compile(r"_env[=. ]\w{0,60}(?:TOKEN|SECRET|PASSWORD|API_KEY)=\S")
 
 
 @dataclass(frozen=True)
@@ -76,7 +83,7 @@ def load_variant(catalog: Catalog, profile: str, overrides: Sequence[str] = ()) 
         for file in _lineage(catalog, path, (), {}, problems):
             skipped = ("extends",) if file == path else ("extends", "description", "proven")
             document = catalog.document(file, problems)
-            refuse_secrets(document)
+            _refuse_secrets(document)
             entries = {key: node for key, node in document.entries.items() if key not in skipped}
             merged = merge(merged, normalise(Node(entries, document.place), problems), problems)
         head = merged.place
@@ -142,7 +149,7 @@ def _lineage(
 
 def _override(text: str, problems: list[Problem]) -> Node:
     """Parses the `key=value` of one --set into a partial profile."""
-    refuse_secret(text, Place("--set"))
+    _refuse_secret(text, Place("--set"))
     place = Place(f"--set {text!r}", 0, Path.cwd())
     key, _, value = text.partition("=")
     if "=" not in text or not key:
@@ -175,18 +182,14 @@ def _join(
         nodes[key or f"{kind.__name__.lower()} {entry.name}"] = node
         return entry
 
-    def listed(key: str) -> list[Node]:
-        value = root.entries[key].value if key in root.entries else []
-        return value if isinstance(value, list) else []
-
     board = look_up(Board, root.entries.get("board"), "board")
     system = look_up(System, root.entries.get("system"), "system")
     source = look_up(Source, root.entries.get("source"), "source")
     toolchain = look_up(Toolchain, root.entries.get("toolchain"), "toolchain")
-    delegates = [it for node in listed("delegates") if (it := look_up(Delegate, node))]
+    delegates = [it for node in root.at("delegates").items if (it := look_up(Delegate, node))]
     own = {name.lower() for name in root.entries.get("own_products", Node({}, root.place)).entries}
-    wanted = listed("products")
-    wanted = wanted + [Node(name, root.place) for it in delegates for name in it.products]
+    added = [Node(name, root.place) for it in delegates for name in it.products]
+    wanted = root.at("products").items + added
     products: dict[str, Product] = {}
     for node in wanted:
         if node.value in own:
@@ -232,3 +235,35 @@ def load_every_variant(catalog: Catalog) -> list[Variant]:
     if problems:
         raise ConfigError(problems)
     return variants
+
+
+def _refuse_secrets(node: Node) -> None:
+    """Profiles are published with each build. Call this first, since other errors quote values."""
+    if _holds_secret(text := _flattened(node)):
+        for child in node.items or node.entries.values():
+            _refuse_secrets(child)
+        _refuse_secret(text, node.place)
+    if answers := node.entries.get("configure_env"):
+        for name, value in answers.entries.items():
+            _refuse_secret(f"configure_env.{name}={_flattened(value)}", value.place)
+
+
+def _refuse_secret(text: str, place: Place) -> None:
+    if _holds_secret(text):
+        raise config_error(
+            place,
+            "this holds a credential, and a profile is published with each build. Set "
+            "remote_cache and remote_header in site.yaml or as FORGE_ variables, and a proxy in "
+            "HTTPS_PROXY.",
+        )
+
+
+def _holds_secret(text: str) -> bool:
+    return holds_login(text) or any(it.search(text) for it in (_SECRET_HEADER, _SECRET_VARIABLE))
+
+
+def _flattened(node: Node) -> str:
+    """All of a node's text on one line, since an option and its value may be separate nodes."""
+    if isinstance(node.value, dict):
+        return " ".join(f"{key} {_flattened(child)}" for key, child in node.value.items())
+    return node.value if isinstance(node.value, str) else " ".join(map(_flattened, node.items))

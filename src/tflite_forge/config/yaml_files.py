@@ -74,6 +74,10 @@ class Node:
     def entries(self) -> "dict[str, Node]":
         return self.value if isinstance(self.value, dict) else {}
 
+    @property
+    def items(self) -> "list[Node]":
+        return self.value if isinstance(self.value, list) else []
+
 
 @dataclass(frozen=True, slots=True)
 class Problem:
@@ -95,7 +99,6 @@ class ConfigError(InputError):
 
 
 def config_error(place: Place, text: str) -> ConfigError:
-    """A ConfigError with a single problem."""
     return ConfigError([Problem(place, text)])
 
 
@@ -109,7 +112,12 @@ def read_file(path: Path, name: str, problems: list[Problem]) -> Node:
         raise config_error(place, f"cannot be read: {error.strerror}.") from error
     if len(data) > MAX_BYTES:
         raise config_error(place, f"is larger than the limit of {MAX_BYTES >> 20} MB.")
-    root = parse(_decode(data, place), replace(place, line=1), problems)
+    try:
+        text = decode_text(data, errors="strict")
+    except UnicodeDecodeError as error:
+        place = replace(place, line=data.count(b"\n", 0, error.start) + 1)
+        raise config_error(place, "is not UTF-8. Save the file as UTF-8.") from error
+    root = parse(text, replace(place, line=1), problems)
     if root.value is None:
         raise config_error(place, "is empty. It should hold lines of `key: value`.")
     if not isinstance(root.value, dict):
@@ -117,16 +125,6 @@ def read_file(path: Path, name: str, problems: list[Problem]) -> Node:
             root.place, "should hold lines of `key: value`, with a space after the colon."
         )
     return root
-
-
-def _decode(data: bytes, place: Place) -> str:
-    try:
-        return decode_text(data, errors="strict")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise config_error(
-            replace(place, line=line), "is not UTF-8. Save the file as UTF-8."
-        ) from error
 
 
 def parse(text: str, place: Place, problems: list[Problem]) -> Node:

@@ -1,12 +1,11 @@
-"""The base of all requests: lists their options, and parses the user's values."""
+"""What all requests share: listing and parsing their options, and the common options."""
 
 import inspect
 import os
 import shlex
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, ClassVar, Self, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Self, get_args, get_origin
 
 from pydantic import ValidationError
 from pydantic.fields import FieldInfo
@@ -21,41 +20,18 @@ def missing(flags: str) -> InputError:
     return InputError(f"This command needs {flags}.", "Add --help to see its options.")
 
 
-@dataclass(frozen=True)
 class RequestOption:
     """One field of a request, as the command line and the Python API see it."""
 
-    name: str
-    field: FieldInfo
-
-    @property
-    def option(self) -> Option:
-        # A subclass may describe an inherited type again, so the last description counts.
-        return [it for it in self.field.metadata if isinstance(it, Option)][-1]
-
-    @property
-    def text(self) -> str:
-        return self.option.text
-
-    @property
-    def example(self) -> str:
-        return self.option.example
-
-    @property
-    def flag(self) -> str:
-        return f"--{self.option.flag or self.name.replace('_', '-')}"
-
-    @property
-    def keyword(self) -> str:
-        return "" if self.option.command_line_only else self.option.keyword or self.name
-
-    @property
-    def takes_value(self) -> bool:
-        return self.field.annotation is not bool
-
-    @property
-    def repeatable(self) -> bool:
-        return get_origin(self.field.annotation) in (tuple, dict)
+    def __init__(self, name: str, field: FieldInfo) -> None:
+        [option] = [it for it in field.metadata if isinstance(it, Option)]
+        self.name, self.field, self.option = name, field, option
+        self.text, self.example = option.text, option.example
+        self.flag = f"--{option.flag or name.replace('_', '-')}"
+        self.keyword = "" if option.command_line_only else option.keyword or name
+        self.takes_value = field.annotation is not bool
+        self.repeatable = get_origin(field.annotation) in (tuple, dict)
+        self.usage = shlex.join([self.flag, self.example]) if self.takes_value else self.flag
 
     @property
     def default(self) -> str:
@@ -65,10 +41,6 @@ class RequestOption:
             return "required"
         value = self.field.default
         return self.option.default or ("none" if value in (None, "", (), {}) else str(value))
-
-    @property
-    def usage(self) -> str:
-        return shlex.join([self.flag, self.example]) if self.takes_value else self.flag
 
     def parse(self, value: Any) -> object:
         if self.option.parse:
@@ -150,3 +122,83 @@ class Request(Model):
         """The flags that differ from their defaults, apart from the named fields."""
         others = (it for it in self.options() if it.name not in names)
         return [it.flag for it in others if getattr(self, it.name) != it.field.default]
+
+
+def as_words(value: Any) -> tuple[str, ...]:
+    """Names in any letter case, repeated or separated by commas."""
+    words = (word.strip().lower() for text in as_texts(value) for word in text.split(","))
+    return tuple(dict.fromkeys(filter(None, words)))
+
+
+def as_assignments(value: Any) -> tuple[str, ...]:
+    """KEY=VALUE texts, from such texts or from a mapping."""
+    if not isinstance(value, Mapping):
+        return as_texts(value)
+    return tuple(
+        f"{key}={str(it).lower() if isinstance(it, bool) else it}" for key, it in value.items()
+    )
+
+
+def as_checkouts(value: Any) -> dict[str, Path]:
+    pairs = value.items() if isinstance(value, Mapping) else map(_checkout, as_texts(value))
+    return {name.lower(): user_path(os.fspath(folder)).resolve() for name, folder in pairs}
+
+
+def _checkout(text: str) -> tuple[str, str]:
+    name, _, folder = text.partition("=")
+    if not name or not folder:
+        raise InputError(f"--source takes NAME=DIR, such as tensorflow=../tf, not {text!r}.")
+    return name, folder
+
+
+def _as_profiles(value: Any) -> tuple[str, ...]:
+    """Commas separate profiles, except in a path that exists."""
+    lists = ([text] if Path(text).exists() else text.split(",") for text in as_texts(value))
+    return tuple(name.strip() for names in lists for name in names)
+
+
+PROFILE = "A profile's name, or the path of its YAML file"
+BUILT_PROFILE = "A profile's name or file, or an artifact folder"
+
+
+def profiles_option(text: str, default: str = "") -> Option:
+    return Option(text, "rpi3-ruy", default, flag="profile", parse=_as_profiles)
+
+
+Overrides = Annotated[
+    tuple[str, ...],
+    Option("Override a profile key, as KEY=VALUE", "copts=-O3", flag="set", parse=as_assignments),
+]
+Checkouts = Annotated[
+    dict[str, Path],
+    Option(
+        "Build a source tree from your own checkout, as NAME=DIR",
+        "tensorflow=../tensorflow",
+        flag="source",
+        parse=as_checkouts,
+    ),
+]
+DeviceName = Annotated[
+    str,
+    Option(
+        "qemu, qemu://board, local, ssh://user@host:port, adb://serial, or a name in the inventory",
+        "ssh://pi@raspberrypi.local",
+        "local if this machine can run the build, else qemu",
+    ),
+]
+Offline = Annotated[
+    bool, Option("Use no network, only the cache and the site's archives", command_line_only=True)
+]
+
+
+class JsonRequest(Request):
+    as_json: Annotated[
+        bool,
+        Option(
+            "Write only JSON to standard output, even on error", flag="json", command_line_only=True
+        ),
+    ] = False
+
+
+class DownloadingRequest(JsonRequest):
+    offline: Offline = False

@@ -7,31 +7,41 @@ from pydantic import Field
 
 from tflite_forge.base.errors import InputError
 from tflite_forge.config.option import Option, as_texts
-from tflite_forge.request.base import Request
-from tflite_forge.request.shared import (
+from tflite_forge.request.base import (
     BUILT_PROFILE,
     PROFILE,
-    BundleFile,
     Checkouts,
     DeviceName,
-    EngineName,
-    Json,
-    Locked,
+    DownloadingRequest,
+    JsonRequest,
     Offline,
     Overrides,
-    ProfileName,
-    Refresh,
-    Select,
-    SkipChecks,
-    Strict,
+    Request,
     as_assignments,
     as_checkouts,
     as_words,
     profiles_option,
 )
 
+ProfileName = Annotated[str, Option(PROFILE, "rpi3-ruy")]
+Select = Annotated[
+    tuple[str, ...],
+    Option("Only the matrix builds whose names match. A leading ! excludes", "rpi*", "all"),
+]
+EngineName = Annotated[
+    str, Option("auto, docker, podman or embedded", "embedded", "FORGE_ENGINE, or auto")
+]
+BundleFile = Annotated[
+    Path | None,
+    Option("Take downloads from this archive of `fetch --bundle`. Implies --offline", "inputs.tar"),
+]
+Strict = Annotated[bool, Option("Fail rather than substitute an input that cannot be had")]
+Refresh = Annotated[bool, Option("Retry the downloads that failed earlier")]
+Locked = Annotated[bool, Option("Fail if any input, flag or setting differs from the lock file")]
+SkipChecks = Annotated[bool, Option("Do not run audit and smoke after building")]
 
-class BuildRequest(Request):
+
+class BuildRequest(DownloadingRequest):
     """Build a profile, then audit and smoke-test the binaries."""
 
     examples = ("--profile rpi3-ruy", "--profile rpi4-arm64 --set copts=-O3 --strict --dry-run")
@@ -49,8 +59,6 @@ class BuildRequest(Request):
     skip_checks: SkipChecks = False
     locked: Locked = False
     bundle: BundleFile = None
-    offline: Offline = False
-    as_json: Json = False
 
 
 class ShellRequest(Request):
@@ -66,7 +74,7 @@ class ShellRequest(Request):
     offline: Offline = False
 
 
-class LockRequest(Request):
+class LockRequest(DownloadingRequest):
     """Record every input of a build in locks/, for `build --locked`."""
 
     examples = ("--profile rpi3-ruy --strict",)
@@ -76,8 +84,6 @@ class LockRequest(Request):
     select: Select = ()
     strict: Strict = False
     refresh: Refresh = False
-    offline: Offline = False
-    as_json: Json = False
 
 
 class FetchRequest(LockRequest):
@@ -96,7 +102,7 @@ class FetchRequest(LockRequest):
     engine: EngineName = ""
 
 
-class MatrixRequest(Request):
+class MatrixRequest(DownloadingRequest):
     """Build and check every profile of the matrix, continuing after a failure."""
 
     examples = ("--list", "--select 'rpi*' --strict --junit junit.xml")
@@ -124,11 +130,9 @@ class MatrixRequest(Request):
     locked: Locked = False
     bundle: BundleFile = None
     skip_checks: SkipChecks = False
-    offline: Offline = False
-    as_json: Json = False
 
 
-class BisectRequest(Request):
+class BisectRequest(DownloadingRequest):
     """Find the flags or the commit that broke a check."""
 
     examples = (
@@ -171,8 +175,6 @@ class BisectRequest(Request):
     engine: EngineName = ""
     overrides: Overrides = ()
     restart: Annotated[bool, Option("Forget the results of an interrupted search")] = False
-    offline: Offline = False
-    as_json: Json = False
 
     def check_combination(self) -> None:
         if self.profile and not self.sources:
@@ -184,7 +186,7 @@ def _as_list(value: Any) -> tuple[str, ...]:
     return tuple(word for text in as_texts(value) for word in text.replace(",", " ").split())
 
 
-class ReleaseRequest(Request):
+class ReleaseRequest(DownloadingRequest):
     """Pack checked builds as SDK archives, with checksums, an SBOM, provenance and a report."""
 
     examples = (
@@ -238,8 +240,6 @@ class ReleaseRequest(Request):
             command_line_only=True,
         ),
     ] = ""
-    offline: Offline = False
-    as_json: Json = False
 
     @property
     def version(self) -> str:
@@ -250,7 +250,7 @@ class ReleaseRequest(Request):
             raise InputError("--reason goes with --withdraw.", "Add the ID of the failed check.")
 
 
-class DiffRequest(Request):
+class DiffRequest(JsonRequest):
     """Compare two builds or releases. Fails if an export is gone or a newer glibc is needed."""
 
     examples = ("--old v1.0.0 --new rpi3-ruy", "--old rpi3 --new rpi3 --set copts=-O3 --plan")
@@ -274,10 +274,9 @@ class DiffRequest(Request):
             parse=as_assignments,
         ),
     ] = ()
-    as_json: Json = False
 
 
-class EvidenceRequest(Request):
+class EvidenceRequest(JsonRequest):
     """Export or import the outcomes of real builds, which `profiles` then shows."""
 
     examples = ("--write evidence --profile rpi3-ruy", "--add evidence.zip")
@@ -295,7 +294,6 @@ class EvidenceRequest(Request):
         tuple[str, ...], profiles_option("With --write: only this profile", "the whole matrix")
     ] = ()
     select: Select = ()
-    as_json: Json = False
 
     def check_combination(self) -> None:
         if bool(self.add) == bool(self.write) or (self.add and (self.profiles or self.select)):

@@ -11,15 +11,15 @@ from tflite_forge.base.files import user_path
 from tflite_forge.config.fields import AnyCase, Model, Size
 from tflite_forge.config.model_spec import ModelInputs, ModelSpec, Shape, ToleranceOptions
 from tflite_forge.config.option import Option, as_texts
-from tflite_forge.request.base import Request, missing
-from tflite_forge.request.shared import (
+from tflite_forge.request.base import (
     BUILT_PROFILE,
     DeviceName,
-    Json,
-    Offline,
+    DownloadingRequest,
+    JsonRequest,
     Overrides,
     as_assignments,
     as_words,
+    missing,
     profiles_option,
 )
 
@@ -119,7 +119,7 @@ def _check_html(path: Path | None) -> None:
         raise InputError(f"--html takes the name of a file, and {path} is a folder.")
 
 
-class AuditRequest(Request):
+class AuditRequest(JsonRequest):
     """Check, without running them, that binaries will load and run on a board and a system."""
 
     examples = (
@@ -148,7 +148,6 @@ class AuditRequest(Request):
         Size | None,
         Option("The largest allowed size of each --file", "2.5MB", takes="a size such as 2.5MB"),
     ] = None
-    as_json: Json = False
 
     def check_combination(self) -> None:
         if self.files and (self.profile or self.overrides):
@@ -162,7 +161,7 @@ class AuditRequest(Request):
             )
 
 
-class SmokeRequest(Request, DelegateOptions, ModelSpec):
+class SmokeRequest(DownloadingRequest, DelegateOptions, ModelSpec):
     """Run inference on a device, and check the outputs."""
 
     examples = (
@@ -223,8 +222,6 @@ class SmokeRequest(Request, DelegateOptions, ModelSpec):
             takes="a number of seconds above 0",
         ),
     ] = None
-    offline: Offline = False
-    as_json: Json = False
 
     @property
     def is_about_speech(self) -> bool:
@@ -242,7 +239,7 @@ class SmokeRequest(Request, DelegateOptions, ModelSpec):
             raise InputError("--library needs --board, and takes no --set.")
 
 
-class ParityRequest(Request, SetupOptions, ModelSpec):
+class ParityRequest(DownloadingRequest, SetupOptions, ModelSpec):
     """Compare a model's outputs with the reference kernels, for each delegate and thread count."""
 
     examples = (
@@ -264,8 +261,6 @@ class ParityRequest(Request, SetupOptions, ModelSpec):
         Path | None, Option("The folder for --reduce", "bug-report", "parity-reduced", flag="out")
     ] = None
     html: _Html = None
-    offline: Offline = False
-    as_json: Json = False
 
     def check_combination(self) -> None:
         _check_html(self.html)
@@ -276,7 +271,7 @@ class ParityRequest(Request, SetupOptions, ModelSpec):
             )
 
 
-class BenchRequest(Request, SetupOptions, ModelInputs):
+class BenchRequest(DownloadingRequest, SetupOptions, ModelInputs):
     """Measure speed on a device and compare it with a baseline, or read a benchmark_model log."""
 
     examples = (
@@ -332,8 +327,6 @@ class BenchRequest(Request, SetupOptions, ModelInputs):
         Option("The allowed slowdown of initialisation, in percent", "50", "25", parse=_as_percent),
     ] = None
     html: _Html = None
-    offline: Offline = False
-    as_json: Json = False
 
     def check_combination(self) -> None:
         _check_html(self.html)
@@ -346,7 +339,7 @@ class BenchRequest(Request, SetupOptions, ModelInputs):
             raise InputError("A threshold needs --baseline.")
 
 
-class InspectRequest(Request, ModelInputs):
+class InspectRequest(JsonRequest, ModelInputs):
     """Find what in a model will fail, lose precision or run slowly on a device."""
 
     examples = (
@@ -372,7 +365,6 @@ class InspectRequest(Request, ModelInputs):
     static: Annotated[
         bool, Option("Do not run the model. The fp16 check then covers only constants")
     ] = False
-    as_json: Json = False
 
     def check_combination(self) -> None:
         if self.static and (self.inputs or self.shapes or self.seed):
@@ -381,7 +373,7 @@ class InspectRequest(Request, ModelInputs):
             raise missing("--profile")
 
 
-class CompareRequest(Request, ToleranceOptions):
+class CompareRequest(JsonRequest, ToleranceOptions):
     """Compare two tensor files, with the tolerances and diagnosis of parity."""
 
     examples = ("--expected cpu.npy --actual gpu.npy --precision fp16",)
@@ -406,13 +398,11 @@ class CompareRequest(Request, ToleranceOptions):
             takes="a shape such as 1,224,224,3",
         ),
     ] = None
-    as_json: Json = False
 
 
-class DiagnoseRequest(Request):
+class DiagnoseRequest(JsonRequest):
     """Find the error that ended a build or run in its log, and explain how to fix it."""
 
     examples = ("--log artifacts/rpi3-ruy.log",)
 
     log: Annotated[Path, Option("A build or run log, from forge or any other tool", "build.log")]
-    as_json: Json = False

@@ -6,13 +6,20 @@ from typing import Annotated
 from tflite_forge.base.errors import InputError
 from tflite_forge.config.fields import AnyCase
 from tflite_forge.config.option import Option
-from tflite_forge.request.base import Request, missing
-from tflite_forge.request.shared import PROFILE, Checkouts, Json, Offline, Overrides
+from tflite_forge.request.base import (
+    PROFILE,
+    Checkouts,
+    DownloadingRequest,
+    JsonRequest,
+    Overrides,
+    Request,
+    missing,
+)
 
 _GIT_URL = "git+https://git.example.com/tflite-forge@v0.2.0"
 
 
-class InitRequest(Request):
+class InitRequest(JsonRequest):
     """Start a project with a profile, a matrix and a CI pipeline. Existing files are kept."""
 
     examples = ("--name my-pi --extends rpi4-arm64", f"--ci gitlab --install {_GIT_URL}")
@@ -32,25 +39,21 @@ class InitRequest(Request):
             "where this copy came from",
         ),
     ] = ""
-    as_json: Json = False
 
 
-class ProfilesRequest(Request):
+class ProfilesRequest(JsonRequest):
     """List the profiles, and how far each has been tested."""
 
     examples = ("", "--json")
 
-    as_json: Json = False
 
-
-class LintRequest(Request):
+class LintRequest(JsonRequest):
     """Find mistakes in a profile before building it."""
 
     examples = ("", "--profile rpi3-ruy --set copts=-O3")
 
     profile: Annotated[str, Option(PROFILE, "rpi3-ruy", "every profile")] = ""
     overrides: Overrides = ()
-    as_json: Json = False
 
     def check_combination(self) -> None:
         if self.overrides and not self.profile:
@@ -81,13 +84,11 @@ class RenderRequest(LintRequest):
         super().check_combination()
 
 
-class SchemaRequest(Request):
+class SchemaRequest(JsonRequest):
     """Print the JSON Schema of profiles, for editors."""
 
-    as_json: Json = False
 
-
-class DoctorRequest(Request):
+class DoctorRequest(DownloadingRequest):
     """Check that this machine can build, and say how to fix what is missing."""
 
     examples = ("", "--profile android-arm64")
@@ -97,15 +98,13 @@ class DoctorRequest(Request):
     ] = ""
     overrides: Overrides = ()
     sources: Checkouts = {}
-    offline: Offline = False
-    as_json: Json = False
 
     def check_combination(self) -> None:
         if (self.overrides or self.sources) and not self.profile:
             raise missing("--profile")
 
 
-class CleanRequest(Request):
+class CleanRequest(JsonRequest):
     """Free disk space. By default, remove Bazel's state and action cache."""
 
     examples = ("--dry-run", "--all")
@@ -117,7 +116,6 @@ class CleanRequest(Request):
         bool, Option("Also remove downloads, images and every artifact folder", flag="all")
     ] = False
     dry_run: Annotated[bool, Option("Only list what would be removed")] = False
-    as_json: Json = False
 
 
 class TestRequest(Request):

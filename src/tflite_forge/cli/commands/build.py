@@ -7,12 +7,7 @@ from dataclasses import asdict
 from tflite_forge.api import execute
 from tflite_forge.cli.console import open_forge
 from tflite_forge.cli.output import say, size_text, table, write_json
-from tflite_forge.cli.results import (
-    history_json,
-    record_json,
-    show_history,
-    show_record,
-)
+from tflite_forge.cli.results import history_json, record_json, show_history, show_record
 from tflite_forge.pipeline.build import BuildJob, BuildResult
 from tflite_forge.pipeline.dry_run import Step, describe_build
 from tflite_forge.records.history import readable_records

@@ -5,9 +5,7 @@ from dataclasses import asdict
 
 from tflite_forge.cli.console import open_forge
 from tflite_forge.cli.output import say, table, write_json
-from tflite_forge.cli.results import (
-    show_record,
-)
+from tflite_forge.cli.results import show_record
 from tflite_forge.records.results import demand_pass
 from tflite_forge.release.diff import BuildComparison, Difference, diff
 from tflite_forge.request.building import DiffRequest

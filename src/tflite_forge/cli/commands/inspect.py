@@ -78,13 +78,9 @@ def _show(found: Inspection) -> None:
     if found.fp16_checked:
         _show_fp16(found)
     for build in found.builds:
-        verdict = (
-            f"lacks {len(build.missing)} operator(s) or type(s)"
-            if build.missing
-            else "lacks no operator"
-        )
+        lacks = f"{len(build.missing)} operator(s) or type(s)" if build.missing else "no operator"
         note = f" ({build.note})" if build.note else ""
-        say(f"\n{build.profile} {verdict}{note}")
+        say(f"\n{build.profile} lacks {lacks}{note}")
         table(build.missing.items(), "  ")
     shown = {text for prediction in found.delegates for text in prediction.cautions}
     if notes := [note for note in found.notes if note not in shown]:

@@ -4,10 +4,7 @@ from tflite_forge.api import execute
 from tflite_forge.cli.commands.compare import show_cause, show_wrong_values
 from tflite_forge.cli.console import open_forge
 from tflite_forge.cli.output import say, table, write_json
-from tflite_forge.cli.results import (
-    record_json,
-    show_record,
-)
+from tflite_forge.cli.results import record_json, show_record
 from tflite_forge.request.checking import ParityRequest
 from tflite_forge.verify.parity.report import Report
 

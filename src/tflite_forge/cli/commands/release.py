@@ -5,12 +5,7 @@ import os
 from tflite_forge.api import Release, execute
 from tflite_forge.cli.console import open_forge
 from tflite_forge.cli.output import say, size_text, table, write_json
-from tflite_forge.cli.results import (
-    history_json,
-    show_history,
-    show_withdrawal,
-)
-from tflite_forge.records.history import CheckResult
+from tflite_forge.cli.results import history_json, show_history, show_withdrawal
 from tflite_forge.release.facts import INDEX, read_index
 from tflite_forge.release.publish import PAGE, SUMS
 from tflite_forge.release.run import withdraw_results
@@ -19,13 +14,15 @@ from tflite_forge.request.building import ReleaseRequest
 
 def run(request: ReleaseRequest) -> None:
     forge = open_forge(offline=request.offline)
-    if request.withdraw:
-        withdrawn = withdraw_results(forge, request)
-        if not (request.tag or request.output):
-            _show_withdrawn(withdrawn, as_json=request.as_json)
-            return
-    released = execute.release(forge, request)
-    _show_release(released, as_json=request.as_json)
+    withdrawn = withdraw_results(forge, request) if request.withdraw else []
+    if not request.withdraw or request.tag or request.output:
+        _show_release(execute.release(forge, request), as_json=request.as_json)
+    elif request.as_json:
+        write_json({"withdrawn": [it.as_json() for it in withdrawn]})
+    else:
+        for it in withdrawn:
+            show_withdrawal(it)
+        say("Nothing was packed. Run `release` again without --withdraw.")
 
 
 def _show_release(released: Release, *, as_json: bool) -> None:
@@ -57,12 +54,3 @@ def _show_release(released: Release, *, as_json: bool) -> None:
         for name in aar.left_out:
             say(f"  left out: {name}, which is not aligned for 16 KB pages")
     say(f"Released in {os.path.relpath(folder)}, with {SUMS} and {PAGE}")
-
-
-def _show_withdrawn(withdrawn: list[CheckResult], *, as_json: bool) -> None:
-    if as_json:
-        write_json({"withdrawn": [it.as_json() for it in withdrawn]})
-        return
-    for it in withdrawn:
-        show_withdrawal(it)
-    say("Nothing was packed. Run `release` again without --withdraw.")
