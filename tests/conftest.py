@@ -39,10 +39,6 @@ def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="count a skipped test as failed")
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "quick: an integration test that `./forge test` also runs")
-
-
 def _runs_only_quick_tests(config):
     """True unless the user chose the tests, with an option such as --full or -k, or a path."""
     options = ("full", "without_quick", "podman", "keyword", "markexpr")
