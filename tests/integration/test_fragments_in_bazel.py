@@ -14,9 +14,14 @@ from tflite_forge.config.toolchains import Recipe
 from tflite_forge.config.variant import load_every_variant
 from tflite_forge.engine.base import Job, Mount
 from tflite_forge.engine.select import open_engine
-from tflite_forge.plan.plan import make_plan
-from tflite_forge.plan.rcfile import config_name
-from tflite_forge.resolve.tools.bazel import MOUNT, ensure_bazel, launcher, launcher_env
+from tflite_forge.plan.plan import config_name, make_plan
+from tflite_forge.resolve.tools.bazel import (
+    MOUNT,
+    ensure_bazel,
+    launcher,
+    launcher_env,
+    writes_to_itself,
+)
 from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 CATALOG = Catalog(BUILTIN_ROOT)
@@ -51,7 +56,7 @@ def read_with_bazel(forge, reader, folder, plans, extra=""):
     installed = ensure_bazel(forge, bazel)
     mounts = (
         Mount(folder, "/work", writable=True),
-        Mount(installed.folder, MOUNT, writable=installed.writes_to_itself),
+        Mount(installed.folder, MOUNT, writable=writes_to_itself(bazel)),
     )
     job = Job(image.path, image.digest, command, mounts, launcher_env(bazel), "/work")
     return open_engine("embedded", forge.cache, forge.reporter).capture(job)

@@ -11,7 +11,7 @@ from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 ASK = """
 import sys
-from tflite_forge.resolve import debian
+from tflite_forge.resolve.network import debian
 debian.CHROOTLESS = tuple(sys.argv[1:]) or debian.CHROOTLESS
 debian._mmdebstrap_default()
 """

@@ -9,7 +9,7 @@ from support.tiny import git, write_files
 
 from tflite_forge.base.errors import InputError
 from tflite_forge.base.files import copy_tree_over, tree_digest
-from tflite_forge.build.selective import keep_only
+from tflite_forge.build.operators import keep_only
 from tflite_forge.config.catalog import BUILTIN_ROOT
 from tflite_forge.config.sources import Origin
 from tflite_forge.config.variant import load_variant

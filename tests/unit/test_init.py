@@ -13,8 +13,12 @@ from wheel.wheelfile import WheelFile
 from tflite_forge.base.errors import InputError
 from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.config.matrix import load_matrix
-from tflite_forge.project.init import REQUIREMENTS, pipeline_advice, start_project
-from tflite_forge.project.install_source import parse_install_source
+from tflite_forge.project.init import (
+    REQUIREMENTS,
+    parse_install_source,
+    pipeline_advice,
+    start_project,
+)
 
 URL = "git+https://git.example.invalid/forge@v1"
 

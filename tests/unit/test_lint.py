@@ -6,7 +6,7 @@ from support.profiles import load
 
 from tflite_forge.config.catalog import BUILTIN_ROOT
 from tflite_forge.config.knowledge import LintRules
-from tflite_forge.plan.lint.rules import lint
+from tflite_forge.plan.lint import lint
 from tflite_forge.plan.plan import make_plan
 
 OLD = "source=tflite-2.2 toolchain=bundled-gcc6 delegates.replace="

@@ -13,8 +13,7 @@ from tflite_forge.config.site import Site
 from tflite_forge.config.sources import Origin, Source, Tree
 from tflite_forge.resolve.lock import component_changes
 from tflite_forge.resolve.network.download import Unavailable
-from tflite_forge.resolve.sources.locked_trees import locked_tree, with_content
-from tflite_forge.resolve.sources.trees import ensure_tree
+from tflite_forge.resolve.sources.trees import ensure_tree, locked_tree, with_content
 
 FILES = {"a.c": "int a;", "pictures/one.png": "1"}
 

@@ -13,7 +13,7 @@ from tflite_forge.config.matrix import Cell, build_name, last_match, load_matrix
 from tflite_forge.config.profile import Profile
 from tflite_forge.config.variant import load_variant
 from tflite_forge.pipeline.matrix import CellResult, Share, share
-from tflite_forge.plan.lint.rules import lint
+from tflite_forge.plan.lint import lint
 from tflite_forge.plan.plan import make_plan
 
 GIB = 1 << 30

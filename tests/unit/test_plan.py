@@ -6,7 +6,7 @@ from tflite_forge.build.container import jobs_that_fit
 from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.config.profile import Profile
 from tflite_forge.config.variant import load_variant
-from tflite_forge.engine.limits import own_resources
+from tflite_forge.engine.embedded import own_resources
 from tflite_forge.plan.compilers import compiler_settings
 from tflite_forge.plan.plan import make_plan
 from tflite_forge.resolve.declared import ResolvedChoices

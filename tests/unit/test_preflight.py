@@ -15,7 +15,7 @@ from support.upstream import DEAD, NO_WAY_OUT, commit_all, company_tls
 
 from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.build.certificates import BUNDLE, JAVA_STORE, write_trust
-from tflite_forge.build.mirroring import fetch_for_bazel, git_settings, rewrite_rules
+from tflite_forge.build.upstream import fetch_for_bazel, git_settings, rewrite_rules
 from tflite_forge.config.site import Site, load_site
 from tflite_forge.config.sources import Origin
 from tflite_forge.config.toolchains import Recipe

@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from tflite_forge.base.reporter import Reporter
-from tflite_forge.build.remote import reachable_remote
+from tflite_forge.build.driver import reachable_remote
 from tflite_forge.config.site import Site
 
 

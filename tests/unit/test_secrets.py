@@ -22,8 +22,7 @@ from support.tiny import TinyProject, write_files
 from tflite_forge.base.credentials import secrets_in, served_from_memory, without_secrets
 from tflite_forge.base.errors import ForgeError
 from tflite_forge.base.reporter import Reporter
-from tflite_forge.build.driver import LogFollower
-from tflite_forge.build.remote import reachable_remote
+from tflite_forge.build.driver import LogFollower, reachable_remote
 from tflite_forge.config.site import Site, load_site
 from tflite_forge.config.sources import Bazel, Origin
 from tflite_forge.config.toolchains import Recipe

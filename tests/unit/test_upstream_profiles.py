@@ -12,7 +12,7 @@ from tflite_forge.config.knowledge import LintRules
 from tflite_forge.config.products import Delegate
 from tflite_forge.config.sources import Source
 from tflite_forge.config.variant import load_every_variant, load_variant
-from tflite_forge.plan.lint.rules import lint
+from tflite_forge.plan.lint import lint
 from tflite_forge.plan.plan import make_plan
 
 CATALOG = Catalog(BUILTIN_ROOT)

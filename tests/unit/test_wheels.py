@@ -6,7 +6,7 @@ import pytest
 from support.profiles import load
 
 from tflite_forge.audit.packages.wheel_file import Wheel
-from tflite_forge.plan.lint.rules import lint
+from tflite_forge.plan.lint import lint
 from tflite_forge.plan.plan import make_plan
 from tflite_forge.wheels.pack import Distribution, write_wheel
 

@@ -186,12 +186,8 @@ def _providers(builder: Builder, name: str) -> Iterator[tuple[str, Path]]:
     inputs, arch = builder.inputs, builder.plan.variant.profile.arch
     if inputs.sysroot and (path := inputs.sysroot.path / "usr/lib" / TRIPLE[arch] / name).exists():
         stem = name.partition(".so")[0].lower()
-        owners = (
-            it.name
-            for it in inputs.sysroot.packages
-            if re.match(rf"{re.escape(stem)}-?\d", it.name)
-        )
-        yield next(owners, stem), path
+        packages = (it.name for it in inputs.sysroot.packages)
+        yield next((it for it in packages if re.match(rf"{re.escape(stem)}-?\d", it)), stem), path
     if inputs.ndk:
         triple = "arm-linux-androideabi" if arch == "armv7" else f"{arch}-linux-android"
         for folder in (
@@ -213,11 +209,8 @@ def _licenses(builder: Builder) -> Iterator[tuple[str, Path]]:
         for pattern in _LICENSE_FILES:
             yield from ((owner, path) for path in sorted(folder.glob(pattern)) if path.is_file())
     if inputs.sysroot:
-        lists = (
-            names
-            for it in source.sysroots.values()
-            for names in (it.include, it.alone, *it.borrowed.values())
-        )
+        groups = source.sysroots.values()
+        lists = (names for it in groups for names in (it.include, it.alone, *it.borrowed.values()))
         for name in sorted({name for names in lists for name in names}):
             if (path := inputs.sysroot.path / "usr/share/doc" / name / "copyright").is_file():
                 yield name, path

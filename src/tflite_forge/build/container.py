@@ -14,8 +14,7 @@ from tflite_forge.config.sources import Source
 from tflite_forge.engine.base import Engine, Job, Mount
 from tflite_forge.plan import plan as paths
 from tflite_forge.plan.compilers import SYSROOT
-from tflite_forge.plan.plan import BuildPlan
-from tflite_forge.plan.rcfile import quote
+from tflite_forge.plan.plan import BuildPlan, quote
 from tflite_forge.resolve.inputs import Inputs
 from tflite_forge.resolve.tools import bazel
 
@@ -136,20 +135,20 @@ class Builder(ABC):
 
     def job(self, *command: str, env: dict[str, str] | None = None, network: bool = False) -> Job:
         """A command to run in the container."""
-        inputs = self.inputs
+        inputs, pinned = self.inputs, self.plan.variant.source.bazel
         mounts = [
             Mount(self.trees, paths.TREES, writable=self.writes_to_trees),
             Mount(self.state, paths.STATE, writable=True),
             Mount(self.run, paths.RUN),
             Mount(self.forge.cache.area("actions"), paths.ACTIONS, writable=True),
-            Mount(inputs.bazel.folder, bazel.MOUNT, writable=inputs.bazel.writes_to_itself),
+            Mount(inputs.bazel.folder, bazel.MOUNT, writable=bazel.writes_to_itself(pinned)),
         ]
         if inputs.sysroot:
             mounts.append(Mount(inputs.sysroot.path, SYSROOT))
         if inputs.ndk:
             mounts += [Mount(inputs.ndk.folder, paths.NDK), Mount(self.work / "sdk", paths.SDK)]
         mounts += self._extra_mounts()
-        environment = bazel.launcher_env(self.plan.variant.source.bazel) | (env or {})
+        environment = bazel.launcher_env(pinned) | (env or {})
         if network:
             names = (*_PROXY_VARIABLES, *map(str.upper, _PROXY_VARIABLES))
             environment |= {name: os.environ[name] for name in names if name in os.environ}

@@ -11,7 +11,7 @@ from pathlib import Path
 from tflite_forge.base.files import confined, walk, write_atomically
 from tflite_forge.build.container import Builder
 from tflite_forge.build.driver import bazel_run
-from tflite_forge.build.workspace import create_workspace, flag_file_digests, has_key, workspace_key
+from tflite_forge.build.workspace import ensure_workspace, flag_file_digests
 from tflite_forge.config.sources import Merging, as_c_rows
 from tflite_forge.diagnose.diagnosis import Diagnosis
 from tflite_forge.engine.base import Engine
@@ -31,14 +31,13 @@ class LeanBuilder(Builder):
         plan = self.plan
         # The stamps cover files that flags name. A scoped macro names only files that Bazel tracks.
         flags = [flag.text for flag in plan.flags if not flag.global_form]
-        key = workspace_key(self, compiler_settings(plan.variant), flags, plan.merges)
-        if not (has_key(self, key) and Stored(self.trees.parent).is_intact()):
-            create_workspace(self, key, self._write_settings)
+        key = (compiler_settings(plan.variant), flags, plan.merges)
+        ensure_workspace(self, key, Stored(self.trees.parent).is_intact, self._write_settings)
 
     def run_bazel(self, engine: Engine, log: Path, *, in_one_step: bool = False) -> dict[str, int]:
         with bazel_run(self, engine, log) as run:
             run.compile()
-        return run.actions
+        return run.follower.actions
 
     @property
     def repositories(self) -> Path:

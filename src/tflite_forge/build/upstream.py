@@ -3,24 +3,32 @@
 Bazel first downloads the dependencies, and then compiles in a second run without a network.
 """
 
+import json
+import posixpath
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from tflite_forge.base.credentials import served_from_memory
+from tflite_forge.base.credentials import secrets_in, served_from_memory, without_secrets
 from tflite_forge.base.errors import InputError
 from tflite_forge.base.files import remove, user_path, value_digest, write_atomically
-from tflite_forge.build import mirroring
 from tflite_forge.build.container import Builder
 from tflite_forge.build.driver import BazelRun, bazel_run
-from tflite_forge.build.workspace import create_workspace, flag_file_digests, has_key, workspace_key
+from tflite_forge.build.workspace import ensure_workspace, flag_file_digests
 from tflite_forge.config.fields import version_tuple
+from tflite_forge.config.forge import Forge
+from tflite_forge.config.site import Site
 from tflite_forge.diagnose.diagnosis import Diagnosis
 from tflite_forge.engine.base import Engine, Job, Mount
 from tflite_forge.plan.plan import CONFIGURE, DOWNLOADS, RUN
+from tflite_forge.resolve.network.download import mirrored
+from tflite_forge.resolve.network.transfer import TransferFailed, transfer
 from tflite_forge.resolve.tools.bazel import PATH_WITH_BAZEL
 
 _SDK_SETTING = re.compile(r"^.*ANDROID_(SDK_|BUILD_TOOLS_).*\n", re.MULTILINE)
+_FAILED_DOWNLOAD = re.compile(r"Error downloading \[([^\]\n]+)\]")
+_WEB = re.compile(r"https?://(\S*)")
 
 
 class UpstreamBuilder(Builder):
@@ -28,11 +36,10 @@ class UpstreamBuilder(Builder):
 
     def prepare_workspace(self, *, for_shell: bool = False) -> None:
         """Edits made in a shell are kept for later shells, but never reach a build."""
-        key = workspace_key(self, self.plan.configure_env, self.plan.variant.toolchain.name)
+        key = (self.plan.configure_env, self.plan.variant.toolchain.name)
         # ./configure and Bazel write into the trees, so the seal cannot reveal an edit.
         edited = self.trees.parent / "edited"
-        if not has_key(self, key) or (edited.exists() and not for_shell):
-            create_workspace(self, key)
+        ensure_workspace(self, key, lambda: for_shell or not edited.exists())
         if for_shell:
             edited.touch()
 
@@ -45,7 +52,7 @@ class UpstreamBuilder(Builder):
                 self.forge.reporter.note("Bazel is downloading the workspace's dependencies")
                 run.check("Bazel's analysis", self._download(run, "--nobuild"))
                 run.compile()
-        return run.actions
+        return run.follower.actions
 
     @property
     def repositories(self) -> Path:
@@ -97,22 +104,22 @@ class UpstreamBuilder(Builder):
         """
         forge, start = self.forge, run.log.tell()
         clones = self.plan.variant.source.clones
-        git_settings = mirroring.git_settings(forge.site, clones, self._archives | self._mirrors)
+        settings = git_settings(forge.site, clones, self._archives | self._mirrors)
         (self.run / "git").mkdir()
         while True:
             command, env = self.plan.build_command(*options), {"XDG_CONFIG_HOME": RUN}
             # The settings may hold a mirror's login.
-            with served_from_memory(self.run / "git/config", git_settings):
+            with served_from_memory(self.run / "git/config", settings):
                 status = run.execute(self.job(*command, env=env, network=not forge.offline))
             if not status or forge.offline:
                 return status
             run.log.seek(start)
             output = run.log.read().decode(errors="replace")
-            if mirroring.fetch_for_bazel(forge, output, self.run / "dist"):
+            if fetch_for_bazel(forge, output, self.run / "dist"):
                 options = (*dict.fromkeys((*options, "--keep_going")),)
-            elif git_settings and "error running 'git" in output:
+            elif settings and "error running 'git" in output:
                 forge.reporter.note("git failed with the site's mirrors, and is tried without them")
-                git_settings = ""
+                settings = ""
             else:
                 return status
             # Drop this attempt from the log, or it could be diagnosed as a later failure's cause.
@@ -132,7 +139,7 @@ class UpstreamBuilder(Builder):
     @property
     def _mirrors(self) -> dict[str, Path]:
         """The site's mirrors that are folders on this machine, by mount point."""
-        folders = dict.fromkeys(mirroring.local_mirrors(self.forge.site).values())
+        folders = dict.fromkeys(local_mirrors(self.forge.site).values())
         return {f"{RUN}/mirror{n}": it for n, it in enumerate(folders)}
 
     def _extra_mounts(self) -> list[Mount]:
@@ -150,7 +157,7 @@ class UpstreamBuilder(Builder):
         options = [f"--repository_cache={DOWNLOADS}", f"--distdir={RUN}/dist"]
         options += self._isolate_toolchain()
         options += [f"--distdir={target}" for target in self._archives]
-        rules = mirroring.rewrite_rules(self.forge.site)
+        rules = rewrite_rules(self.forge.site)
         if rules and version_tuple(self.plan.variant.source.bazel.version) >= (5,):
             write_atomically(self.run / "mirrors.cfg", rules)
             options.append(f"--experimental_downloader_config={RUN}/mirrors.cfg")
@@ -171,3 +178,70 @@ class UpstreamBuilder(Builder):
         if self.forge.site.remote_executor:
             return []
         return [f"--remote_default_exec_properties=cache-silo-key={key}"]
+
+
+def rewrite_rules(site: Site) -> str:
+    """The downloader config for Bazel 5 and later.
+
+    It omits mirrors with a login, which Bazel would write to its log.
+    """
+    rules = []
+    for start, mirror in sorted(site.url_mirrors.items(), key=lambda it: -len(it[0])):
+        if (web := _WEB.fullmatch(start)) and _WEB.fullmatch(mirror) and not secrets_in(mirror):
+            target = re.sub(r"[$\\]", r"\\\g<0>", mirror)
+            rules.append((re.escape(web[1]), target))
+    first = [f"rewrite {start}(.*) {target}$1\n" for start, target in rules]
+    # Bazel drops a URL that a rule matches, so one more rule keeps the original as a fallback.
+    then = [f"rewrite ((?:{'|'.join(start for start, _ in rules)}).*) $1\n"] if rules else []
+    return "".join(first + then)
+
+
+def fetch_for_bazel(forge: Forge, log: str, folder: Path) -> bool:
+    """Fetches Bazel's failed downloads from mirrors into `folder`, and says if it got any.
+
+    `folder` is a --distdir, so Bazel verifies each file's digest.
+    """
+    fetched = False
+    for listed in dict.fromkeys(_FAILED_DOWNLOAD.findall(log)):
+        for url in listed.split(", "):
+            name = posixpath.basename(url.partition("?")[0])
+            if name.strip(".") and not (folder / name).exists():
+                fetched |= _from_mirror(forge, url, folder / name)
+    return fetched
+
+
+def _from_mirror(forge: Forge, url: str, path: Path) -> bool:
+    for address in mirrored(forge.site, url)[:-1]:
+        with suppress(TransferFailed):
+            transfer(forge, address, path.name, path)
+            forge.reporter.note(f"{path.name} came from {without_secrets(address)}")
+            return True
+        path.unlink(missing_ok=True)
+    return False
+
+
+def local_mirrors(site: Site) -> dict[str, Path]:
+    """The mirrors that are folders on this machine, by the URL prefix that each redirects."""
+    folders = {start: it.removeprefix("file://") for start, it in site.url_mirrors.items()}
+    return {start: Path(it) for start, it in folders.items() if it[0] == "/" and Path(it).is_dir()}
+
+
+def git_settings(site: Site, clones: Sequence[str], mounts: Mapping[str, Path]) -> str:
+    """A git config that redirects clones. `mounts` has the site's folders by mount point."""
+    inside = {folder: target for target, folder in mounts.items()}
+    redirects = dict(site.url_mirrors)
+    for start, folder in local_mirrors(site).items():
+        redirects[start] = inside[folder] + ("/" if redirects[start].endswith("/") else "")
+    for address in clones:
+        for target, folder in reversed(list(mounts.items())):
+            if (folder / posixpath.basename(address)).is_dir():
+                redirects[address] = f"{target}/{posixpath.basename(address)}"
+    rules = [
+        f"[url {_quoted(to)}]\ninsteadOf = {_quoted(start)}\n" for start, to in redirects.items()
+    ]
+    # Without `safe.directory`, git refuses a shared mirror that another user owns.
+    return "".join([*rules, "[safe]\ndirectory = *\n"] if rules else [])
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)

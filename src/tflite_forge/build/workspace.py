@@ -17,9 +17,8 @@ from tflite_forge.base.files import (
     value_digest,
     write_atomically,
 )
-from tflite_forge.build import selective
 from tflite_forge.build.container import Builder
-from tflite_forge.build.custom_ops import add_custom_ops
+from tflite_forge.build.operators import add_custom_ops, keep_only, prune
 from tflite_forge.config.yaml_files import config_error
 from tflite_forge.plan.plan import BuildPlan
 from tflite_forge.resolve.inputs import Inputs
@@ -30,8 +29,7 @@ _WORD = re.compile(r"[^\s=,@:'\"]+")
 _SHORT_OPTION = re.compile(r"^-(include|imacros|[A-Z])")
 
 
-def workspace_key(builder: Builder, *extra: object) -> str:
-    """A digest of all that the workspace depends on, with the builder's own values in `extra`."""
+def _workspace_key(builder: Builder, extra: object) -> str:
     plan, inputs = builder.plan, builder.inputs
     return value_digest(
         [
@@ -49,19 +47,19 @@ def workspace_key(builder: Builder, *extra: object) -> str:
     )
 
 
-def has_key(builder: Builder, key: str) -> bool:
-    """Whether the existing workspace was created with this key."""
-    marker = builder.trees.parent / "key"
-    return marker.is_file() and marker.read_text() == key
-
-
-def create_workspace(
-    builder: Builder, key: str, add_files: Callable[[Path, list[str]], None] | None = None
+def ensure_workspace(
+    builder: Builder,
+    extra_key: object,
+    is_unedited: Callable[[], bool],
+    add_files: Callable[[Path, list[str]], None] | None = None,
 ) -> None:
-    """Lays out a new workspace, which replaces the old one only when it is complete.
+    """Lays out the workspace unless it is current. It replaces the old one only when complete.
 
     `add_files` gets the new workspace and the kernel files that a selective build does not need.
     """
+    key, marker = _workspace_key(builder, extra_key), builder.trees.parent / "key"
+    if marker.is_file() and marker.read_text() == key and is_unedited():
+        return
     plan, inputs, operators = builder.plan, builder.inputs, builder.operators
     source = plan.variant.source
     with staged_folder(builder.trees.parent) as staging:
@@ -70,10 +68,10 @@ def create_workspace(
         workspace, unneeded = root / source.workspace, []
         if operators is not None:
             stock = set(operators) - plan.variant.profile.custom_ops.keys()
-            unneeded = selective.keep_only(workspace, source, stock)
+            unneeded = keep_only(workspace, source, stock)
         add_custom_ops(workspace, plan.variant, inputs.overlays)
         if operators and builder.tensor_types:
-            selective.prune(workspace, source, operators, builder.tensor_types)
+            prune(workspace, source, operators, builder.tensor_types)
         if add_files:
             add_files(workspace, unneeded)
         if source.status:

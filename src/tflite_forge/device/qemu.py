@@ -14,7 +14,7 @@ from tflite_forge.device.base import NoDevice, Outcome
 from tflite_forge.device.capture import last_lines
 from tflite_forge.device.notes import STAND_IN
 from tflite_forge.device.same_machine import NAME_A_DEVICE, SameMachineDevice
-from tflite_forge.plan.lint.flags import can_execute
+from tflite_forge.plan.lint import can_execute
 
 _CPUS = "sys/devices/system/cpu"
 # Both are static, so they run on any host. Only the older qemu can imitate a board: the newer one

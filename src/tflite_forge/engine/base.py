@@ -29,8 +29,7 @@ class Job:
 
     @property
     def environment(self) -> dict[str, str]:
-        base = {"PATH": "/usr/bin", "HOME": "/tmp", "USER": "forge"}
-        return base | dict(self.env)
+        return {"PATH": "/usr/bin", "HOME": "/tmp", "USER": "forge", **self.env}
 
 
 class Engine(ABC):

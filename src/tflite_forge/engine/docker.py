@@ -13,7 +13,6 @@ import threading
 import tty
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +38,8 @@ _DAEMON_ERRORS = (DockerException, SocketError, OSError)
 # The most open files and processes to ask for. Podman caps processes at pid_max, by default this.
 _MAX_ULIMIT = 32768
 _SHELL = Path("/bin/sh")
+# A running container's ID, and the connection to its standard streams.
+_Container = tuple[str, socket.socket]
 
 
 class DockerEngine(Engine):
@@ -78,7 +79,7 @@ class DockerEngine(Engine):
             while True:
                 with self._daemon():
                     if not (frame := next(frames, None)):
-                        return self._status(identity)
+                        return int(self._api.wait(identity)["StatusCode"])
                 sink(frame[1])
 
     def interact(self, job: Job) -> int:
@@ -90,10 +91,7 @@ class DockerEngine(Engine):
                     self._api.resize(identity, height=size.lines, width=size.columns)
             _relay(connection, (frame[1] for frame in frames_iter(connection, tty=tty)))
             with self._daemon():
-                return self._status(identity)
-
-    def _status(self, identity: str) -> int:
-        return int(self._api.wait(identity)["StatusCode"])
+                return int(self._api.wait(identity)["StatusCode"])
 
     def _remove_leftovers(self) -> None:
         """Removes the stopped containers of runs that were killed."""
@@ -101,9 +99,19 @@ class DockerEngine(Engine):
             # Filter by state here, because Podman rejects some of Docker's state names.
             for container in self._api.containers(all=True, filters={"label": LABEL}):
                 is_stopped = container["State"] in ("exited", "dead", "stopped")
-                if is_stopped and not _is_alive(container["Labels"][LABEL]):
+                owner_is_alive = os.access(f"/proc/{container['Labels'][LABEL]}", os.F_OK)
+                if is_stopped and not owner_is_alive:
                     with suppress(DockerException):
                         self._api.remove_container(container["Id"])
+
+    def run_once(self, job: Job) -> str:
+        """Runs a job in an image that is not kept, and returns its output."""
+        image = self._import_image(job, announce=False)
+        try:
+            return self.capture(job)[1]
+        finally:
+            with suppress(*_DAEMON_ERRORS):
+                self._api.remove_image(image)
 
     def remove_images(self) -> None:
         """Removes the images that were imported from this cache."""
@@ -114,61 +122,44 @@ class DockerEngine(Engine):
                 with suppress(DockerException):
                     self._api.remove_image(image)
 
-    def remove_image(self, job: Job) -> None:
-        with self._daemon():
-            self._api.remove_image(_image_name(job))
-
     @contextmanager
-    def _started(
-        self, job: Job, command: list[str], *, tty: bool
-    ) -> Iterator[tuple[str, socket.socket]]:
-        with tempfile.TemporaryDirectory() as links:
-            mounts = tuple(self._safe_mount(it, Path(links)) for it in job.mounts)
-            with self._attached(replace(job, mounts=mounts), command, tty=tty) as started:
-                yield started
-
-    def _safe_mount(self, mount: Mount, links: Path) -> Mount:
-        """Podman parses a mount as CSV, so a path with such characters is mounted by a link."""
-        if self.name != "podman" or not set(str(mount.source)) & set(',="\n'):
-            return mount
-        link = links / value_digest(mount.target)
-        link.symlink_to(mount.source.absolute())
-        return replace(mount, source=link)
-
-    @contextmanager
-    def _attached(
-        self, job: Job, command: list[str], *, tty: bool
-    ) -> Iterator[tuple[str, socket.socket]]:
-        image = self.import_image(job)
+    def _started(self, job: Job, command: list[str], *, tty: bool) -> Iterator[_Container]:
+        image = self._import_image(job)
         self._remove_leftovers()
-        with self._daemon():
-            identity = self._api.create_container(
-                image,
-                command,
-                stdin_open=True,
-                tty=tty,
-                hostname="forge",
-                user=self._user(),
-                environment=job.environment,
-                working_dir=job.workdir,
-                labels={LABEL: str(os.getpid())},
-                use_config_proxy=False,
-                host_config=self._host_config(job),
-            )["Id"]
-        try:
+        with tempfile.TemporaryDirectory() as links:
             with self._daemon():
-                streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
-                attached = self._api.attach_socket(identity, streams)
-                self._api.start(identity)
-            with attached:
-                yield identity, getattr(attached, "_sock", attached)
-        finally:
-            with suppress(*_DAEMON_ERRORS):
-                self._api.remove_container(identity, force=True)
+                identity = self._api.create_container(
+                    image,
+                    command,
+                    stdin_open=True,
+                    tty=tty,
+                    hostname="forge",
+                    # Under a rootless daemon, the container's root is the calling user.
+                    user="0:0" if self._is_rootless else f"{os.getuid()}:{os.getgid()}",
+                    environment=job.environment,
+                    working_dir=job.workdir,
+                    labels={LABEL: str(os.getpid())},
+                    use_config_proxy=False,
+                    host_config=self._host_config(job, Path(links)),
+                )["Id"]
+            try:
+                with self._daemon():
+                    streams = {"stdin": 1, "stdout": 1, "stderr": 1, "stream": 1}
+                    attached = self._api.attach_socket(identity, streams)
+                    self._api.start(identity)
+                with attached:
+                    yield identity, getattr(attached, "_sock", attached)
+            finally:
+                with suppress(*_DAEMON_ERRORS):
+                    self._api.remove_container(identity, force=True)
 
-    def _user(self) -> str:
-        """Under a rootless daemon, the container's root is the calling user."""
-        return "0:0" if self._is_rootless else f"{os.getuid()}:{os.getgid()}"
+    def _mount(self, mount: Mount, links: Path) -> docker.types.Mount:
+        """Podman parses a mount as CSV, so a path with such characters is mounted by a link."""
+        source = mount.source
+        if self.name == "podman" and set(str(source)) & set(',="\n'):
+            source = links / value_digest(mount.target)
+            source.symlink_to(mount.source.absolute())
+        return docker.types.Mount(mount.target, str(source), "bind", read_only=not mount.writable)
 
     def _limits(self) -> list[Ulimit]:
         """Keeps a root Podman from raising its limits, which fails inside a container."""
@@ -179,12 +170,9 @@ class DockerEngine(Engine):
         asked = {name: it if 0 < it < _MAX_ULIMIT else _MAX_ULIMIT for name, it in ours.items()}
         return [Ulimit(name=name, soft=limit, hard=limit) for name, limit in asked.items()]
 
-    def _host_config(self, job: Job) -> Any:
+    def _host_config(self, job: Job, links: Path) -> Any:
         return self._api.create_host_config(
-            mounts=[
-                docker.types.Mount(it.target, str(it.source), "bind", read_only=not it.writable)
-                for it in job.mounts
-            ],
+            mounts=[self._mount(it, links) for it in job.mounts],
             network_mode="host" if job.network else "none",
             read_only=True,
             tmpfs={"/tmp": "rw,exec,mode=1777"},
@@ -194,9 +182,9 @@ class DockerEngine(Engine):
             log_config=docker.types.LogConfig(type="none"),
         )
 
-    def import_image(self, job: Job, *, announce: bool = True) -> str:
+    def _import_image(self, job: Job, *, announce: bool = True) -> str:
         """Imports the job's root folder as an image, once. No registry is involved."""
-        name = _image_name(job)
+        name = f"{REPOSITORY}:{job.root_digest[:16]}"
         with self._cache.locked(f"the image {name}", self._reporter), self._daemon():
             try:
                 self._api.inspect_image(name)
@@ -212,10 +200,6 @@ class DockerEngine(Engine):
         return name
 
 
-def _image_name(job: Job) -> str:
-    return f"{REPOSITORY}:{job.root_digest[:16]}"
-
-
 def _tar_chunks(tar: subprocess.Popen[bytes]) -> Iterator[bytes]:
     """Aborts the upload if tar fails, so that the daemon never keeps half an image."""
     assert tar.stdout
@@ -223,10 +207,6 @@ def _tar_chunks(tar: subprocess.Popen[bytes]) -> Iterator[bytes]:
         yield chunk
     if tar.wait():
         raise OSError("tar could not read the root file system")
-
-
-def _is_alive(process_id: str) -> bool:
-    return os.access(f"/proc/{process_id}", os.F_OK)
 
 
 def _relay(connection: socket.socket, output: Iterable[bytes]) -> None:
@@ -289,12 +269,7 @@ def _run_test_container(engine: DockerEngine, scratch: Path) -> None:
     (shared / "sent").write_text(f"{token}\n")
     script = 'read -r token </work/sent && echo "$token" >/work/answer'
     job = Job(root, token, ("sh", "-c", script), (Mount(shared, "/work", writable=True),))
-    engine.import_image(job, announce=False)
-    try:
-        _, output = engine.capture(job)
-    finally:
-        with suppress(EnvironmentFault):
-            engine.remove_image(job)
+    output = engine.run_once(job)
     answer = shared / "answer"
     if not answer.is_file() or answer.read_text().strip() != token:
         raise EnvironmentFault(f"{engine.address} sees other files there. {output}".strip())

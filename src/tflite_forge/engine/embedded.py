@@ -1,5 +1,6 @@
 """The engine that needs no daemon: bubblewrap, on the unpacked root file system."""
 
+import math
 import os
 import subprocess
 from contextlib import suppress
@@ -8,7 +9,6 @@ from pathlib import Path
 from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.base.processes import require, run, spawned
 from tflite_forge.engine.base import Engine, Job, OutputSink
-from tflite_forge.engine.limits import own_resources
 
 _CONTAINER_FIX = (
     "Start this container with `--security-opt seccomp=unconfined --security-opt "
@@ -26,7 +26,7 @@ _SYSCTLS = {
 
 
 def bubblewrap_command(job: Job) -> list[str]:
-    command = ["bwrap", "--unshare-all", "--die-with-parent", "--hostname", "forge"]
+    command = [require("bwrap"), "--unshare-all", "--die-with-parent", "--hostname", "forge"]
     command += ["--ro-bind", str(job.root), "/", "--dev", "/dev", "--proc", "/proc"]
     command += ["--tmpfs", "/tmp", "--chdir", job.workdir]
     if job.network:
@@ -55,22 +55,18 @@ class EmbeddedEngine(Engine):
     name = "embedded"
 
     def __init__(self) -> None:
-        self._program = require("bwrap")
         # Try an empty container, because binding the host's / fails if a mount disappears
         # meanwhile. bubblewrap works if it gets as far as not finding the program.
-        trial = run([self._program, "--unshare-all", "--dev", "/dev", "--proc", "/proc", "/absent"])
-        if "execvp /absent" not in trial.stdout:
+        empty = [require("bwrap"), "--unshare-all", "--dev", "/dev", "--proc", "/proc"]
+        if "execvp /absent" not in (trial := run([*empty, "/absent"])).stdout:
             raise EnvironmentFault(
                 f"bubblewrap cannot start a container here: {trial.stdout.strip()}",
                 f"{_fix_for(trial.stdout)} Or use --engine docker.",
             )
 
-    def _command(self, job: Job) -> list[str]:
-        return [self._program, *bubblewrap_command(job)[1:]]
-
     def run(self, job: Job, sink: OutputSink) -> int:
         # The environment may hold a proxy's password, so it stays off the command line.
-        with spawned(self._command(job), env=job.environment) as process:
+        with spawned(bubblewrap_command(job), env=job.environment) as process:
             assert process.stdout
             while chunk := os.read(process.stdout.fileno(), 1 << 16):
                 sink(chunk)
@@ -82,7 +78,34 @@ class EmbeddedEngine(Engine):
         return status
 
     def interact(self, job: Job) -> int:
-        return subprocess.run(self._command(job), env=job.environment, check=False).returncode
+        return subprocess.run(bubblewrap_command(job), env=job.environment, check=False).returncode
 
     def resources(self) -> tuple[int, int]:
         return own_resources()
+
+
+def _words(path: Path) -> list[str]:
+    try:
+        return path.read_text().split()
+    except OSError:
+        return []
+
+
+def own_resources(
+    groups: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")
+) -> tuple[int, int]:
+    """The cores and memory that this process can use, within its cgroup limits (v1 or v2)."""
+    cores = len(os.sched_getaffinity(0))
+    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+    for line in _words(membership) or ["0::/"]:
+        controller, _, group = line.partition(":")[2].partition(":")
+        for level in (Path(group), *Path(group).parents):
+            folder = groups / controller / str(level).lstrip("/")
+            for limit in _words(folder / "memory.max") + _words(folder / "memory.limit_in_bytes"):
+                memory = min(memory, int(limit)) if limit.isdigit() else memory
+            quota = _words(folder / "cpu.max") or (
+                _words(folder / "cpu.cfs_quota_us") + _words(folder / "cpu.cfs_period_us")
+            )
+            if len(quota) == 2 and quota[0].isdigit():
+                cores = min(cores, math.ceil(int(quota[0]) / int(quota[1])))
+    return cores, memory

@@ -14,6 +14,16 @@ from tflite_forge.engine.base import Engine
 from tflite_forge.engine.embedded import EmbeddedEngine
 
 ENGINES = ("auto", "docker", "embedded", "podman")
+_NO_SOCKET = {
+    "docker": (
+        "No Docker or Podman socket was found.",
+        "Start the daemon or set DOCKER_HOST; or use --engine embedded, which needs none.",
+    ),
+    "podman": (
+        "No Podman socket was found.",
+        "Start one: systemctl --user start podman.socket, or: podman system service --time=0 &",
+    ),
+}
 
 
 def open_engine(chosen: str, cache: Cache, reporter: Reporter, *, again: bool = False) -> Engine:
@@ -30,12 +40,16 @@ def open_engine(chosen: str, cache: Cache, reporter: Reporter, *, again: bool = 
     except EnvironmentFault as error:
         addresses, errors = [], [error]
     for address in addresses:
+        from tflite_forge.engine.docker import DockerEngine, check_shared_files
+
         try:
-            return _checked_daemon(address, cache, reporter, again)
+            daemon = DockerEngine(address, cache, reporter)
+            check_shared_files(daemon, cache, again=again)
+            return daemon
         except EnvironmentFault as error:
             errors.append(error)
     if name != "auto":
-        raise _combined(errors or [_no_socket(name)])
+        raise _combined(errors or [EnvironmentFault(*_NO_SOCKET[name])])
     try:
         engine = EmbeddedEngine()
     except EnvironmentFault as error:
@@ -102,26 +116,6 @@ def _field(path: Path, *keys: str) -> str:
     except (OSError, ValueError, KeyError, TypeError):
         return ""
     return value if isinstance(value, str) else ""
-
-
-def _checked_daemon(address: str, cache: Cache, reporter: Reporter, again: bool) -> Engine:
-    from tflite_forge.engine.docker import DockerEngine, check_shared_files
-
-    engine = DockerEngine(address, cache, reporter)
-    check_shared_files(engine, cache, again=again)
-    return engine
-
-
-def _no_socket(name: str) -> EnvironmentFault:
-    if name == "podman":
-        return EnvironmentFault(
-            "No Podman socket was found.",
-            "Start one: systemctl --user start podman.socket, or: podman system service --time=0 &",
-        )
-    return EnvironmentFault(
-        "No Docker or Podman socket was found.",
-        "Start the daemon or set DOCKER_HOST; or use --engine embedded, which needs none.",
-    )
 
 
 def _combined(errors: list[EnvironmentFault]) -> EnvironmentFault:

@@ -28,7 +28,7 @@ from tflite_forge.build.container import BAZEL_MEMORY, JOB_MEMORY, jobs_that_fit
 from tflite_forge.config.fields import Model
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.matrix import Cell, load_matrix
-from tflite_forge.engine.limits import own_resources
+from tflite_forge.engine.embedded import own_resources
 from tflite_forge.engine.select import open_engine
 from tflite_forge.records.results import State
 

@@ -19,8 +19,7 @@ from tflite_forge.engine.base import Engine
 from tflite_forge.engine.select import open_engine
 from tflite_forge.pipeline.declared import model_operators, model_tensor_types
 from tflite_forge.plan.flags import Flag
-from tflite_forge.plan.lint.findings import Finding
-from tflite_forge.plan.lint.rules import lint
+from tflite_forge.plan.lint import Finding, lint
 from tflite_forge.plan.plan import make_plan
 from tflite_forge.resolve.availability import Download, needed_downloads, probe_origins
 from tflite_forge.resolve.host import Requirement, require_basics

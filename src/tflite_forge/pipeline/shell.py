@@ -7,8 +7,7 @@ from tflite_forge.config.variant import load_variant
 from tflite_forge.engine.select import open_engine
 from tflite_forge.pipeline.build import BuildJob
 from tflite_forge.pipeline.prepare import open_workspace
-from tflite_forge.plan.plan import RUN
-from tflite_forge.plan.rcfile import config_name
+from tflite_forge.plan.plan import RUN, config_name
 
 
 def open_shell(forge: Forge, request: BuildJob, command: str = "") -> int:

@@ -36,9 +36,9 @@ class Flag:
 def plan_flags(variant: Variant, choices: ResolvedChoices) -> tuple[Flag, ...]:
     """All flags of a build, ordered from general to specific because later flags win."""
     flags = [
-        *_as_defaults(_source(variant)),
+        *(replace(flag, is_default=True) for flag in _source(variant)),
         *_toolchain(variant),
-        *_as_defaults(_board(variant)),
+        *(replace(flag, is_default=True) for flag in _board(variant)),
         *_delegates(variant),
         *_features(variant),
         *_ruy(variant, choices),
@@ -49,10 +49,6 @@ def plan_flags(variant: Variant, choices: ResolvedChoices) -> tuple[Flag, ...]:
         reason = "Compile each file once, for programs and libraries alike"
         flags.append(Flag("--force_pic", reason, "tuning.single_pic"))
     return tuple(_scoped(flag, choices) if tuning.scope_macros else flag for flag in flags)
-
-
-def _as_defaults(flags: Iterable[Flag]) -> Iterator[Flag]:
-    return (replace(flag, is_default=True) for flag in flags)
 
 
 def _listed(
@@ -116,10 +112,8 @@ def _board(variant: Variant) -> Iterator[Flag]:
 def _delegates(variant: Variant) -> Iterator[Flag]:
     for delegate in variant.delegates:
         for key in ("any", variant.platform.system.os):
-            where = (f"delegate {delegate.name}", "flags", key)
-            yield from _listed(
-                variant, f"Delegate {delegate.name}", delegate.flags.get(key, ()), *where
-            )
+            reason, texts = f"Delegate {delegate.name}", delegate.flags.get(key, ())
+            yield from _listed(variant, reason, texts, f"delegate {delegate.name}", "flags", key)
     for delegate in variant.absent_delegates:
         if version_tuple(variant.source.tensorflow) >= version_tuple(delegate.since):
             where_absent = (f"delegate {delegate.name}", "flags_when_absent")

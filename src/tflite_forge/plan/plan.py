@@ -1,7 +1,9 @@
 """The plan of one build: its flags, its Bazel command, and the files that it produces."""
 
 import posixpath
+import re
 from dataclasses import dataclass
+from itertools import groupby
 
 from tflite_forge.base.files import value_digest
 from tflite_forge.config.fields import version_tuple
@@ -11,7 +13,6 @@ from tflite_forge.config.products import Product
 from tflite_forge.config.profile import of_audit
 from tflite_forge.config.variant import Variant
 from tflite_forge.plan.flags import Flag, plan_flags
-from tflite_forge.plan.rcfile import config_name, render_fragment
 from tflite_forge.resolve.components import Component
 from tflite_forge.resolve.declared import ResolvedChoices, declared_choices
 from tflite_forge.resolve.tools.bazel import launcher
@@ -91,8 +92,23 @@ class BuildPlan:
         return posixpath.normpath(f"{TREES}/{self.variant.source.workspace}")
 
     def fragment(self, *, explain: bool = False) -> str:
-        labels = [output.label for output in self.outputs]
-        return render_fragment(self.variant, self.flags, labels, explain=explain)
+        """The flags as a bazelrc fragment. `explain` adds the line of YAML behind each."""
+        variant, config = self.variant, config_name(self.variant)
+        # A final backslash would join the next line to a comment.
+        description = variant.profile.description.rstrip("\\ ")
+        lines = [
+            "# Written by `tflite-forge render`. Change the profile, not this file.",
+            "#",
+            f"# {variant.name}: {description}" if description else f"# {variant.name}",
+            f"# Use with Bazel {variant.source.bazel.version}: bazel build --config={config}",
+            *(f"#   {output.label}" for output in self.outputs),
+        ]
+        for reason, flags in groupby(self.flags, lambda flag: flag.reason):
+            lines += ["", f"# {reason}"]
+            for flag in flags:
+                comment = "  # " + flag.origin.strip("\\") if explain else ""
+                lines.append(f"build:{config} {quote(flag.text)}{comment}")
+        return "\n".join(lines) + "\n"
 
     @property
     def bazel(self) -> tuple[str, ...]:
@@ -207,3 +223,15 @@ def _configure_env(variant: Variant) -> dict[str, str]:
             "ANDROID_BUILD_TOOLS_VERSION": "28.0.3",
         }
     return env | variant.toolchain.configure_env | variant.profile.configure_env
+
+
+def quote(word: str) -> str:
+    """Quotes a word for an rc file. Unlike a shell, Bazel reads escapes inside single quotes."""
+    if re.fullmatch(r"[\w@%+=:,./$\[\]^-]+", word, re.ASCII):
+        return word
+    return "'" + re.sub(r"['\\]", r"\\\g<0>", word) + "'"
+
+
+def config_name(variant: Variant) -> str:
+    """The name for --config. Its prefix avoids a tree's own configs, such as DeepSpeech's rpi3."""
+    return f"forge-{variant.name}"

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from dataclasses import replace
 
 from tflite_forge.base.credentials import without_secrets
 from tflite_forge.base.errors import BuildFailed, CheckFailed, EnvironmentFault
@@ -50,21 +51,19 @@ def _machine_requirements(forge: Forge) -> Iterator[Requirement]:
     if chosen == "podman" or podman_addresses() or shutil.which("podman"):
         names.append("podman")
     engines = {name: _engine(forge, name) for name in names}
-    one_works = any(works for works, _, _ in engines.values())
-    for name, (works, detail, fix) in engines.items():
-        optional = one_works if chosen == "auto" else name != chosen
-        yield Requirement(f"{name} engine", works, detail, fix, optional=optional)
+    one_works = any(it.met for it in engines.values())
+    for name, engine in engines.items():
+        yield replace(engine, optional=one_works if chosen == "auto" else name != chosen)
     yield from extras()
 
 
-def _engine(forge: Forge, name: str) -> tuple[bool, str, str]:
-    """Returns whether the engine works, a description, and the fix if it does not."""
+def _engine(forge: Forge, name: str) -> Requirement:
     try:
         cores, memory = open_engine(name, forge.cache, forge.reporter, again=True).resources()
     except EnvironmentFault as fault:
-        return False, fault.message, fault.fix
-    jobs = jobs_that_fit(cores, memory)
-    return True, f"{cores} cores and {memory / 1e9:.1f} GB, so {jobs} jobs", ""
+        return Requirement(f"{name} engine", False, fault.message, fault.fix)
+    detail = f"{cores} cores and {memory / 1e9:.1f} GB, so {jobs_that_fit(cores, memory)} jobs"
+    return Requirement(f"{name} engine", True, detail)
 
 
 def _profile_requirements(
@@ -137,7 +136,6 @@ def _clones(forge: Forge, variant: Variant) -> Iterator[Requirement]:
 
 
 def _trial(forge: Forge, variant: Variant, request: BuildJob, engine: Engine) -> Requirement:
-    """Compiles a small program with the profile's toolchain."""
     name = f"toolchain {variant.toolchain.name}"
     try:
         try_profile_toolchain(forge, variant, request.resolving, engine)

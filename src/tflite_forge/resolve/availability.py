@@ -14,8 +14,7 @@ from tflite_forge.config.variant import Variant
 from tflite_forge.resolve import declared
 from tflite_forge.resolve.host import Requirement
 from tflite_forge.resolve.inputs import ResolveOptions, checkouts_by_tree
-from tflite_forge.resolve.network.debian import debian_mirror
-from tflite_forge.resolve.network.download import local_copy, mirrored
+from tflite_forge.resolve.network.download import addresses_of, local_copy
 from tflite_forge.resolve.network.transfer import TransferFailed, probe
 from tflite_forge.resolve.sources.trees import is_unpacked
 from tflite_forge.resolve.tools.bazel import is_installed
@@ -71,7 +70,7 @@ def probe_origins(forge: Forge, downloads: Sequence[Download]) -> list[Requireme
             {
                 address: pool.submit(address_error, forge, address, git=bool(origin.git))
                 for origin in download.origins
-                for address in _addresses(forge, origin)
+                for address in addresses_of(forge, origin)
             }
             for download in downloads
         ]
@@ -81,12 +80,6 @@ def probe_origins(forge: Forge, downloads: Sequence[Download]) -> list[Requireme
         ]
 
 
-def _addresses(forge: Forge, origin: Origin) -> list[str]:
-    if origin.debian and not forge.offline:
-        return mirrored(forge.site, f"{debian_mirror(forge.site)}/{origin.debian}")
-    return mirrored(forge.site, origin.address)
-
-
 def address_error(forge: Forge, address: str, *, git: bool = False) -> str:
     """Why an address cannot be fetched, or "". A busy server is fine, as a download would wait."""
     if forge.offline and not (git and address.startswith(("/", "file://"))):
@@ -94,8 +87,13 @@ def address_error(forge: Forge, address: str, *, git: bool = False) -> str:
     try:
         if git:
             probe_remote(Path(tempfile.gettempdir()), address, forge.site.stall_seconds / 2)
-        else:
-            _probe_with_retry(forge, address)
+            return ""
+        try:
+            probe(forge, address)
+        except TransferFailed as error:
+            if error.kind == "permanent":
+                raise
+            probe(forge, address)
     except GitFailed as error:
         return redact(str(error), forge.site.secrets)
     except TransferFailed as error:
@@ -103,17 +101,8 @@ def address_error(forge: Forge, address: str, *, git: bool = False) -> str:
     return ""
 
 
-def _probe_with_retry(forge: Forge, address: str) -> None:
-    try:
-        probe(forge, address)
-    except TransferFailed as error:
-        if error.kind == "permanent":
-            raise
-        probe(forge, address)
-
-
 def _requirement(download: Download, errors: dict[str, str]) -> Requirement:
-    """`errors` has the result of `refusal_of` for each address of the download."""
+    """`errors` has the result of `address_error` for each address of the download."""
     first = download.origins[0]
     name = f"{first.file_name} ({download.what})"
     if answering := [address for address, error in errors.items() if not error]:

@@ -21,7 +21,6 @@ from tflite_forge.base.files import (
     staged_file,
     staged_folder,
     tree_digest,
-    walk,
 )
 from tflite_forge.base.versioned import read_versioned
 from tflite_forge.config.fields import Model, Sha256, matching
@@ -89,21 +88,15 @@ def write_bundle(forge: Forge, path: Path, builds: Iterable[str], items: Iterabl
         tar.addfile(head, io.BytesIO(text))
         for done, (name, item) in enumerate(names.items()):
             forge.reporter.progress(name, done, len(names))
-            _add(tar, item, f"{Path(INDEX).parent}/{name}")
+            tar.add(item, f"{Path(INDEX).parent}/{name}", filter=_portable)
     return index
 
 
-def _add(tar: tarfile.TarFile, item: Path, name: str) -> None:
-    below = walk(item) if item.is_dir() else ()
-    for inner in ("", *(f"/{it}" for it, _ in below if it != SEAL)):
-        info = tar.gettarinfo(f"{item}{inner}", name + inner)
-        info.uid = info.gid = 0
-        info.uname = info.gname = ""
-        if info.isfile():
-            with Path(f"{item}{inner}").open("rb") as stream:
-                tar.addfile(info, stream)
-        else:
-            tar.addfile(info)
+def _portable(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+    """Leaves out an entry's seal, and the owner of each file."""
+    member.uid = member.gid = 0
+    member.uname = member.gname = ""
+    return None if Path(member.name).parts[3:] == (SEAL,) else member
 
 
 @contextmanager

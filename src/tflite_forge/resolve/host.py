@@ -40,13 +40,6 @@ def debian_keyring() -> Path | None:
     return min(KEYRINGS.glob("debian-archive-keyring.*"), default=None)
 
 
-def _recent_keys(keyring: Path) -> Requirement:
-    content = keyring.read_bytes()
-    is_recent = any(name in content for name in _RECENT_KEYS)
-    detail = "can verify trixie" if is_recent else f"{keyring} is too old to verify Debian trixie"
-    return Requirement(_KEYS, is_recent, detail, _KEYRING_FIX)
-
-
 def basics(cache: Cache) -> Iterator[Requirement]:
     """The requirements of every build."""
     machine = f"{platform.system()} {platform.machine()}"
@@ -76,7 +69,10 @@ def basics(cache: Cache) -> Iterator[Requirement]:
         install_command("debian-archive-keyring"),
     )
     if keyring:
-        yield _recent_keys(keyring)
+        is_recent = any(name in keyring.read_bytes() for name in _RECENT_KEYS)
+        too_old = f"{keyring} is too old to verify Debian trixie"
+        detail = "can verify trixie" if is_recent else too_old
+        yield Requirement(_KEYS, is_recent, detail, _KEYRING_FIX)
 
 
 def extras() -> Iterator[Requirement]:

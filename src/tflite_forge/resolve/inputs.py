@@ -21,13 +21,18 @@ from tflite_forge.resolve.components import Component, Kind, Substitution
 from tflite_forge.resolve.declared import RUY, ResolvedChoices
 from tflite_forge.resolve.network.download import Unavailable, fetch_file
 from tflite_forge.resolve.sources.layers import Layer, load_layer
-from tflite_forge.resolve.sources.locked_trees import locked_tree, with_content
 from tflite_forge.resolve.sources.macros import Searched, macro_readers
 from tflite_forge.resolve.sources.ruy import prebuilt_instead, ruy_or_fallback
-from tflite_forge.resolve.sources.trees import ResolvedTree, ensure_tree, from_folder
-from tflite_forge.resolve.store import Stored
-from tflite_forge.resolve.tools.bazel import InstalledBazel, ensure_bazel, other_bazel_wanted
-from tflite_forge.resolve.tools.ndk import Ndk, ensure_ndk
+from tflite_forge.resolve.sources.trees import (
+    ResolvedTree,
+    ensure_tree,
+    from_folder,
+    locked_tree,
+    with_content,
+)
+from tflite_forge.resolve.store import Stored, Tool
+from tflite_forge.resolve.tools.bazel import ensure_bazel, other_bazel_wanted
+from tflite_forge.resolve.tools.ndk import ensure_ndk
 from tflite_forge.resolve.tools.rootfs import RootFs, ensure_rootfs
 
 
@@ -63,14 +68,14 @@ class Inputs:
     models: tuple[Path, ...]
     # Toolchain archives by file name, which Bazel finds instead of downloading them.
     distfiles: Mapping[str, Path]
-    ndk: Ndk | None
-    bazel: InstalledBazel
+    ndk: Tool | None
+    bazel: Tool
     image: RootFs
     sysroot: RootFs | None
     substitutions: tuple[Substitution, ...]
     components: tuple[Component, ...]
     # The headers of each Python that gets a wheel, by version.
-    pythons: Mapping[str, RootFs] = field(default_factory=dict)
+    pythons: Mapping[str, RootFs]
 
     @property
     def entries(self) -> tuple[Stored, ...]:
@@ -86,10 +91,24 @@ def resolve_inputs(forge: Forge, variant: Variant, how: ResolveOptions) -> Input
     models = tuple(Path(entry.path) for entry in entries)
     model_files = [_model_file(variant, at, it) for at, e in enumerate(entries) for it in e.files]
     overlays = tuple(
-        from_folder(forge, "overlay", path, _at(source.workspace, path), Path(folder))
+        _overlay(forge, source.workspace, path, Path(folder))
         for path, folder in variant.profile.overlays.items()
     )
     components = [_file("model", model) for model in model_files]
+
+    def rootfs(kind: Kind, recipe: Recipe) -> RootFs:
+        made = ensure_rootfs(forge, recipe)
+        component = Component(
+            kind=kind,
+            name=recipe.name,
+            version=recipe.suite,
+            digest=made.digest,
+            origin="debian",
+            packages=made.packages,
+        )
+        components.append(component)
+        return made
+
     with forge.reporter.stage("fetch"):
         distfiles = {}
         for origins in variant.compiler.downloads:
@@ -109,17 +128,11 @@ def resolve_inputs(forge: Forge, variant: Variant, how: ResolveOptions) -> Input
         bazel = ensure_bazel(forge, source.bazel)
     with forge.reporter.stage("image"):
         asked_at = variant.place(mode_of(source).image_from, "image")
-        recipe = catalog.get(Recipe, declared.image_name(variant), asked_at)
-        image = ensure_rootfs(forge, recipe)
-        components.append(_rootfs("image", recipe, image))
-        sysroot = None
-        if sysroot_recipe := declared.sysroot_recipe(variant):
-            sysroot = ensure_rootfs(forge, sysroot_recipe)
-            components.append(_rootfs("sysroot", sysroot_recipe, sysroot))
-        pythons = {}
-        for version, headers in declared.python_recipes(variant).items():
-            pythons[version] = ensure_rootfs(forge, headers)
-            components.append(_rootfs("sysroot", headers, pythons[version]))
+        image = rootfs("image", catalog.get(Recipe, declared.image_name(variant), asked_at))
+        recipe = declared.sysroot_recipe(variant)
+        sysroot = rootfs("sysroot", recipe) if recipe else None
+        headers = declared.python_recipes(variant)
+        pythons = {version: rootfs("sysroot", it) for version, it in headers.items()}
     ruy_from = "prebuilt" if substitutions else declared.declared_choices(variant).ruy_from
     if mode_of(source).uses_tree_setup:
         substitutions += _bazel_substitutions(variant, trees, strict=how.strict)
@@ -258,8 +271,9 @@ def _macro_readers(
     return macro_readers(forge, variant.source.macro_readers, places)
 
 
-def _at(workspace: str, path: str) -> Tree:
-    return Tree(path=posixpath.normpath(f"{workspace}/{path}"), origins=())
+def _overlay(forge: Forge, workspace: str, path: str, folder: Path) -> ResolvedTree:
+    tree = Tree(path=posixpath.normpath(f"{workspace}/{path}"), origins=())
+    return from_folder(forge, "overlay", path, tree, folder)
 
 
 def _model_file(variant: Variant, index: int, file: str) -> Path:
@@ -270,17 +284,6 @@ def _model_file(variant: Variant, index: int, file: str) -> Path:
 
 def _file(kind: Kind, path: Path) -> Component:
     return Component(kind=kind, name=path.name, digest=file_digest(path))
-
-
-def _rootfs(kind: Kind, recipe: Recipe, rootfs: RootFs) -> Component:
-    return Component(
-        kind=kind,
-        name=recipe.name,
-        version=recipe.suite,
-        digest=rootfs.digest,
-        origin="debian",
-        packages=rootfs.packages,
-    )
 
 
 def own_code() -> Component:

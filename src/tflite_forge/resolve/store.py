@@ -11,11 +11,14 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar, cast
 
 from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.base.files import remove, staged_folder, value_digest, walk, write_json
 from tflite_forge.config.forge import Forge
+from tflite_forge.resolve.components import Component
 
+T = TypeVar("T")
 SEAL = "seal.json"
 _used: ContextVar[list["Stored"] | None] = ContextVar("used", default=None)
 
@@ -48,6 +51,15 @@ class Stored:
         remove(self.path / SEAL)
 
 
+@dataclass(frozen=True)
+class Tool:
+    """Bazel or the NDK. A user's own copy has no entry in the cache."""
+
+    folder: Path
+    component: Component
+    entry: Stored | None = None
+
+
 def ensure_entry(forge: Forge, area: str, name: str, make: Callable[[Path], None]) -> Stored:
     """Returns an entry. If it is not in the cache yet, `make` is called to fill its folder."""
     entry = Stored(forge.cache.area(area) / name)
@@ -61,6 +73,16 @@ def ensure_entry(forge: Forge, area: str, name: str, make: Callable[[Path], None
     if (used := _used.get()) is not None:
         used.append(entry)
     return entry
+
+
+def scanned(forge: Forge, key: object, scan: Callable[[], T]) -> T:
+    """The result of reading a whole tree, which takes seconds and so is kept as JSON."""
+    path = forge.cache.area("scans") / f"{value_digest(key)[:24]}.json"
+    try:
+        return cast(T, json.loads(path.read_bytes()))
+    except (OSError, ValueError):
+        write_json(path, result := scan())
+        return result
 
 
 def is_stored(forge: Forge, area: str, name: str) -> bool:

@@ -9,7 +9,6 @@ import tarfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO, Literal
 
@@ -20,17 +19,8 @@ MAX_BYTES = 20 * 1000**3
 MAX_MEMBERS = 1_000_000
 # Source archives expand about tenfold. Small ones are exempt from the ratio.
 MAX_RATIO, EXEMPT_BYTES = 200, 100 * 1000**2
-
-
-@dataclass(frozen=True)
-class _Member:
-    name: str
-    size: int = 0
-    executable: bool = False
-    content: IO[bytes] | None = None
-    symlink: str = ""
-    hardlink: str = ""
-    mtime: float = 0
+# A member of any kind of archive, with its content if it is a regular file.
+_Member = tuple[tarfile.TarInfo, IO[bytes] | None]
 
 
 def unpack(
@@ -77,28 +67,19 @@ def _members(archive: Path) -> Iterator[_Member]:
 def _tar_members(stream: IO[bytes] | None, mode: Literal["r", "r|"]) -> Iterator[_Member]:
     with tarfile.open(fileobj=stream, mode=mode) as tar:
         for info in tar:
-            if info.isfile():
-                content, executable = tar.extractfile(info), bool(info.mode & 0o100)
-                yield _Member(info.name, info.size, executable, content, mtime=info.mtime)
-            elif info.issym():
-                yield _Member(info.name, symlink=info.linkname)
-            elif info.islnk():
-                yield _Member(info.name, hardlink=info.linkname)
-            elif info.isdir():
-                yield _Member(info.name)
+            if info.isfile() or info.issym() or info.islnk() or info.isdir():
+                yield info, tar.extractfile(info) if info.isfile() else None
 
 
 def _zip_members(stream: IO[bytes]) -> Iterator[_Member]:
     with zipfile.ZipFile(stream) as archive:
         for info in archive.infolist():
-            mode = info.external_attr >> 16
+            member = tarfile.TarInfo(info.filename)
+            member.mode, member.size = info.external_attr >> 16, info.file_size
             with archive.open(info) as content:
-                if stat.S_ISLNK(mode):
-                    yield _Member(info.filename, symlink=content.read(4096).decode())
-                elif info.is_dir():
-                    yield _Member(info.filename)
-                else:
-                    yield _Member(info.filename, info.file_size, bool(mode & 0o100), content)
+                if is_link := stat.S_ISLNK(member.mode):
+                    member.type, member.linkname = tarfile.SYMTYPE, content.read(4096).decode()
+                yield member, None if is_link or info.is_dir() else content
 
 
 def _write(
@@ -112,25 +93,25 @@ def _write(
     allowed = min(MAX_BYTES, max(EXEMPT_BYTES, MAX_RATIO * packed_size))
     written = 0
     symlinks: dict[Path, str] = {}
-    for count, member in enumerate(members):
+    for count, (member, content) in enumerate(members):
         path = inside(member.name)
-        written += member.size
+        written += member.size if content else 0
         if written > allowed or count >= MAX_MEMBERS:
             raise InputError(
                 f"{name} expands beyond the limit of {allowed:,} bytes or {MAX_MEMBERS:,} files."
             )
         path.parent.mkdir(parents=True, exist_ok=True)
-        if member.content:
+        if content:
             path.unlink(missing_ok=True)
             with path.open("wb") as stream:
-                shutil.copyfileobj(member.content, stream)
-            path.chmod(0o755 if member.executable else 0o644)
+                shutil.copyfileobj(content, stream)
+            path.chmod(0o755 if member.mode & 0o100 else 0o644)
             if keep_times and 0 <= member.mtime < 1 << 33:
                 os.utime(path, (member.mtime, member.mtime))
-        elif member.hardlink:
-            path.hardlink_to(inside(member.hardlink))
-        elif member.symlink:
-            symlinks[path] = member.symlink
+        elif member.islnk() and member.linkname:
+            path.hardlink_to(inside(member.linkname))
+        elif member.issym() and member.linkname:
+            symlinks[path] = member.linkname
         else:
             path.mkdir(exist_ok=True)
     # Symbolic links are made last, so that no file is written through one.

@@ -9,7 +9,7 @@ from tflite_forge.config.catalog import Catalog
 from tflite_forge.config.knowledge import LintRules
 from tflite_forge.config.variant import Variant, load_every_variant, load_variant
 from tflite_forge.pipeline.prepare import model_findings
-from tflite_forge.plan.lint.rules import lint
+from tflite_forge.plan.lint import lint
 from tflite_forge.plan.plan import make_plan
 from tflite_forge.request.project import LintRequest
 

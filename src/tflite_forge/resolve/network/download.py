@@ -38,6 +38,12 @@ def mirrored(site: Site, address: str) -> list[str]:
     return [*(site.url_mirrors[it] + address[len(it) :] for it in reversed(starts)), address]
 
 
+def addresses_of(forge: Forge, origin: Origin) -> list[str]:
+    if origin.debian and not forge.offline:
+        return mirrored(forge.site, f"{debian_mirror(forge.site)}/{origin.debian}")
+    return mirrored(forge.site, origin.address)
+
+
 def fetch_file(forge: Forge, what: str, origins: Sequence[Origin]) -> tuple[Path, Origin]:
     """Returns the file's path in the cache, and its origin. `what` describes it in errors.
 
@@ -78,14 +84,8 @@ def _addresses(
     connection must not change what is built.
     """
     for pin in dict.fromkeys(origin.pin for origin in origins):
-        waiting = [
-            (address, it)
-            for it in origins
-            if it.pin == pin
-            for address in mirrored(
-                forge.site, it.url or f"{debian_mirror(forge.site)}/{it.debian}"
-            )
-        ]
+        same = (origin for origin in origins if origin.pin == pin)
+        waiting = [(address, it) for it in same for address in addresses_of(forge, it)]
         for retry in range(ROUNDS):
             if retry and waiting:
                 sleep(0.25 * 2**retry)

@@ -1,16 +1,16 @@
 """Finds the files that mention a macro, so that it can be defined for those files only."""
 
-import json
 import posixpath
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from tflite_forge.base.errors import EnvironmentFault
-from tflite_forge.base.files import value_digest, write_json
 from tflite_forge.base.processes import require, run
 from tflite_forge.config.forge import Forge
+from tflite_forge.resolve.store import scanned
 
 # In a pinned tree these files may set a macro, but are never compiled.
 _NOT_COMPILED = ("*.md", "*.cmake", "CMakeLists.txt", "Makefile", "BUILD", "*.bzl", "*bazelrc")
@@ -38,8 +38,9 @@ def macro_readers(
     """
     readers: dict[str, set[str]] = {macro: set() for macro in macros}
     included: set[str] = set()
-    for place in places if readers else ():
-        found = _search(forge, place, sorted(readers))
+    for place in places:
+        key = [place.identity, place.is_overlay, sorted(readers), _NOT_COMPILED, _INCLUDED_SOURCE]
+        found = scanned(forge, key, partial(_search, place, readers))
         included.update(found.pop(_INCLUDED_SOURCE))
         for macro, files in found.items():
             readers[macro] |= {posixpath.normpath(f"{place.path}/{file}") for file in files}
@@ -49,13 +50,7 @@ def macro_readers(
     }
 
 
-def _search(forge: Forge, place: Searched, macros: Sequence[str]) -> dict[str, list[str]]:
-    key = value_digest([place.identity, place.is_overlay, macros, _NOT_COMPILED, _INCLUDED_SOURCE])
-    cached = forge.cache.area("scans") / f"{key[:24]}.json"
-    try:
-        return dict(json.loads(cached.read_bytes()))
-    except (OSError, ValueError):
-        pass
+def _search(place: Searched, macros: Iterable[str]) -> dict[str, list[str]]:
     only_text = ["-I", *(f"--exclude={pattern}" for pattern in _NOT_COMPILED)]
     scope = ["--text"] if place.is_overlay else only_text
     found = {}
@@ -64,7 +59,6 @@ def _search(forge: Forge, place: Searched, macros: Sequence[str]) -> dict[str, l
         found[macro] = sorted(path.removeprefix("./") for path in paths if path)
     lines = _grep(place.folder, *scope, "-hoE", "-e", _INCLUDED_SOURCE)
     found[_INCLUDED_SOURCE] = sorted(set(re.findall(r'([^"</]+)[">]$', lines, re.MULTILINE)))
-    write_json(cached, found)
     return found
 
 

@@ -2,12 +2,18 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tflite_forge.base.credentials import redact, without_secrets
 from tflite_forge.base.errors import InputError
-from tflite_forge.base.files import copy_tree_over, file_digest, remove, value_digest
+from tflite_forge.base.files import (
+    copy_tree_over,
+    file_digest,
+    remove,
+    tree_digest,
+    value_digest,
+)
 from tflite_forge.base.git import GitFailed, probe_remote, run_git
 from tflite_forge.base.processes import require, run
 from tflite_forge.config.forge import Forge
@@ -15,7 +21,7 @@ from tflite_forge.config.sources import Origin, Tree
 from tflite_forge.resolve.components import Component, Kind
 from tflite_forge.resolve.network.download import Unavailable, fetch_file, mirrored
 from tflite_forge.resolve.sources.snapshot import snapshot
-from tflite_forge.resolve.store import Stored, ensure_entry, is_stored
+from tflite_forge.resolve.store import Stored, ensure_entry, is_stored, scanned
 
 
 @dataclass(frozen=True)
@@ -36,15 +42,11 @@ def ensure_tree(forge: Forge, name: str, tree: Tree, patches: Sequence[Path]) ->
     for origin in tree.origins:
         if is_unpacked(forge, name, [origin], tree.keep, patches):
             return _from_origin(forge, name, tree, origin, patches)
-    failures: list[Unavailable] = []
-    if archives := [origin for origin in tree.origins if not origin.git]:
+    what, failures = f"the source of {name}", []
+    archives = [origin for origin in tree.origins if not origin.git]
+    for group in filter(None, [archives, *([origin] for origin in tree.origins if origin.git)]):
         try:
-            _, origin = fetch_file(forge, f"the source of {name}", archives)
-            return _from_origin(forge, name, tree, origin, patches)
-        except Unavailable as failure:
-            failures.append(failure)
-    for origin in (origin for origin in tree.origins if origin.git):
-        try:
+            origin = group[0] if group[0].git else fetch_file(forge, what, group)[1]
             return _from_origin(forge, name, tree, origin, patches)
         except Unavailable as failure:
             failures.append(failure)
@@ -207,3 +209,46 @@ def _fetch(folder: Path, remote: str, commit: str, tag: str | None) -> str:
     if not found.startswith(commit):
         raise GitFailed(f"the tag {tag} points at {found}, not at {commit}")
     return found
+
+
+def locked_tree(
+    forge: Forge, tree: Tree, patches: Sequence[Path], locked: Component
+) -> ResolvedTree:
+    """Uses the locked origin, or else the first other origin that has the same files."""
+
+    def from_origins(*origins: Origin) -> ResolvedTree:
+        narrowed = tree.model_copy(update={"origins": origins})
+        found = ensure_tree(forge, locked.name, narrowed, patches)
+        is_locked = found.component.digest == locked.digest
+        return found if is_locked else with_content(forge, tree, found)
+
+    failure = None
+    if same := [it for it in tree.origins if it.pin == locked.digest]:
+        try:
+            return from_origins(*same)
+        except Unavailable as error:
+            failure = error
+    reasons = []
+    for origin in (it for it in tree.origins if locked.content and it not in same):
+        try:
+            found = from_origins(origin)
+        except Unavailable as error:
+            reasons.append(error.message)
+            continue
+        if found.component.content == locked.content:
+            forge.reporter.note(f"{found.component.origin} has the locked files of {locked.name}")
+            return found
+        reasons.append(f"{found.component.origin} has other files than the lock.")
+    if failure:
+        message = "\n".join([failure.message, *reasons])
+        fix = f"{failure.fix}\nOr run `lock` again, which picks an origin that is available."
+        raise Unavailable(message, fix, is_temporary=failure.is_temporary)
+    # The source's file no longer lists the locked origin. The caller reports that as drift.
+    return from_origins(*tree.origins)
+
+
+def with_content(forge: Forge, tree: Tree, found: ResolvedTree) -> ResolvedTree:
+    unread = frozenset(f"/{it.strip('/')}" for it in tree.unread)
+    key = ["content", found.entry.path.name, tree.unread]
+    content = scanned(forge, key, lambda: tree_digest(found.folder, unread))
+    return replace(found, component=found.component.model_copy(update={"content": content}))

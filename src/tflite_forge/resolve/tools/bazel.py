@@ -1,9 +1,7 @@
 """Installs a Bazel release: the official binary, or conda-forge's build."""
 
-import json
 import os
 import shutil
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,7 +16,7 @@ from tflite_forge.config.forge import Forge
 from tflite_forge.config.sources import Bazel, Source
 from tflite_forge.resolve.components import Component, Package, Substitution
 from tflite_forge.resolve.network.download import fetch_file
-from tflite_forge.resolve.store import Stored, ensure_entry, is_stored, require_network
+from tflite_forge.resolve.store import Tool, ensure_entry, is_stored, require_network
 
 if TYPE_CHECKING:
     from rattler.networking import Client
@@ -30,20 +28,9 @@ PATH_WITH_BAZEL = f"/usr/bin:{MOUNT}/bin"
 _FAR_FUTURE = 4_102_444_800
 
 
-@dataclass(frozen=True)
-class InstalledBazel:
-    entry: Stored
-    component: Component
-
-    @property
-    def folder(self) -> Path:
-        return self.entry.path / "env"
-
-    @property
-    def writes_to_itself(self) -> bool:
-        """Before release 6, Bazel stops if it cannot set the time of its install base."""
-        is_conda = self.component.origin == "conda-forge"
-        return is_conda and version_tuple(self.component.version) < (6,)
+def writes_to_itself(bazel: Bazel) -> bool:
+    """Before release 6, conda's Bazel stops if it cannot set the time of its install base."""
+    return not bazel.origins and version_tuple(bazel.version) < (6,)
 
 
 def launcher(bazel: Bazel) -> tuple[str, ...]:
@@ -81,24 +68,34 @@ def is_installed(forge: Forge, bazel: Bazel) -> bool:
     return is_stored(forge, "bazel", _entry_name(bazel))
 
 
-def ensure_bazel(forge: Forge, bazel: Bazel) -> InstalledBazel:
+def ensure_bazel(forge: Forge, bazel: Bazel) -> Tool:
     def make(folder: Path) -> None:
-        component = (_from_binary if bazel.origins else _from_conda)(forge, bazel, folder / "env")
+        packages: tuple[Package, ...] = ()
+        if bazel.origins:
+            download, origin = fetch_file(forge, f"Bazel {bazel.version}", bazel.origins)
+            (folder / "env/bin").mkdir(parents=True)
+            shutil.copyfile(download, folder / "env/bin/bazel").chmod(0o755)
+            digest, address = origin.pin, without_secrets(origin.address)
+        else:
+            packages = _from_conda(forge, bazel, folder / "env")
+            digest, address = value_digest([it.sha256 for it in packages]), "conda-forge"
+        component = Component(
+            kind="bazel",
+            name="bazel",
+            version=bazel.version,
+            digest=digest,
+            origin=address,
+            license="Apache-2.0",
+            packages=packages,
+        )
         write_json(folder / "component.json", component.model_dump())
 
     entry = ensure_entry(forge, "bazel", _entry_name(bazel), make)
-    described = json.loads((entry.path / "component.json").read_bytes())
-    return InstalledBazel(entry, Component.model_validate(described))
+    described = (entry.path / "component.json").read_bytes()
+    return Tool(entry.path / "env", Component.model_validate_json(described), entry)
 
 
-def _from_binary(forge: Forge, bazel: Bazel, folder: Path) -> Component:
-    download, origin = fetch_file(forge, f"Bazel {bazel.version}", bazel.origins)
-    (folder / "bin").mkdir(parents=True)
-    shutil.copyfile(download, folder / "bin/bazel").chmod(0o755)
-    return _component(bazel, origin.pin, without_secrets(origin.address), ())
-
-
-def _from_conda(forge: Forge, bazel: Bazel, folder: Path) -> Component:
+def _from_conda(forge: Forge, bazel: Bazel, folder: Path) -> tuple[Package, ...]:
     import asyncio
 
     fix = "Check the network. FORGE_CONDA_MIRROR names a mirror of the conda-forge channel."
@@ -114,8 +111,7 @@ def _from_conda(forge: Forge, bazel: Bazel, folder: Path) -> Component:
         base = installation.parent.rename(installation.parent.with_name("base"))
         for _, entry in walk(base):
             os.utime(entry.path, (_FAR_FUTURE, _FAR_FUTURE), follow_symlinks=False)
-    digest = value_digest([package.sha256 for package in packages])
-    return _component(bazel, digest, "conda-forge", packages)
+    return packages
 
 
 async def _install(forge: Forge, bazel: Bazel, folder: Path) -> tuple[Package, ...]:
@@ -175,15 +171,3 @@ def conda_access(mirror: str) -> "tuple[str, Client | None]":
         AddHeadersMiddleware(lambda asked, _: headers if asked == host else None),
     ]
     return channel, Client(layers)
-
-
-def _component(bazel: Bazel, digest: str, origin: str, packages: tuple[Package, ...]) -> Component:
-    return Component(
-        kind="bazel",
-        name="bazel",
-        version=bazel.version,
-        digest=digest,
-        origin=origin,
-        license="Apache-2.0",
-        packages=packages,
-    )

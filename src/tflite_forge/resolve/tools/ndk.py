@@ -2,7 +2,6 @@
 
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
 
 from tflite_forge.base.errors import InputError
@@ -13,14 +12,7 @@ from tflite_forge.config.toolchains import Toolchain
 from tflite_forge.resolve.components import Component
 from tflite_forge.resolve.network.download import Unavailable
 from tflite_forge.resolve.sources.trees import ensure_tree
-from tflite_forge.resolve.store import Stored
-
-
-@dataclass(frozen=True)
-class Ndk:
-    folder: Path
-    component: Component
-    entry: Stored | None = None
+from tflite_forge.resolve.store import Tool
 
 
 def _revision(folder: Path) -> str:
@@ -34,7 +26,7 @@ def _revision(folder: Path) -> str:
     )
 
 
-def installed_ndk(toolchain: Toolchain) -> Ndk | None:
+def installed_ndk(toolchain: Toolchain) -> Tool | None:
     """The NDK in ANDROID_NDK_HOME, if it is the toolchain's major release.
 
     Other releases are ignored, because CI images set the variable to their newest NDK, which most
@@ -47,10 +39,10 @@ def installed_ndk(toolchain: Toolchain) -> Ndk | None:
         return None
     digest = file_digest(folder / "source.properties")
     own = Component(kind="toolchain", name="ndk", version=found, digest=digest, origin="checkout")
-    return Ndk(folder, own)
+    return Tool(folder, own)
 
 
-def ensure_ndk(forge: Forge, toolchain: Toolchain) -> Ndk:
+def ensure_ndk(forge: Forge, toolchain: Toolchain) -> Tool:
     if own := installed_ndk(toolchain):
         return own
     major = toolchain.version.split(".")[0]
@@ -65,4 +57,4 @@ def ensure_ndk(forge: Forge, toolchain: Toolchain) -> Ndk:
     except Unavailable as failure:
         failure.fix += f"\nOr point ANDROID_NDK_HOME at an unpacked NDK {major}."
         raise
-    return Ndk(tree.folder, tree.component.model_copy(update={"kind": "toolchain"}), tree.entry)
+    return Tool(tree.folder, tree.component.model_copy(update={"kind": "toolchain"}), tree.entry)

@@ -18,7 +18,7 @@ from tflite_forge.models.format.graph import ModelFile
 from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.generate.networks import KINDS, smoke_model
 from tflite_forge.models.inspect.obstacles import Additions
-from tflite_forge.plan.lint.findings import Finding
+from tflite_forge.plan.lint import Finding
 from tflite_forge.run.drivers.products import TENSOR_DRIVERS
 from tflite_forge.verify.build_models import require_fit, shipped_models, spec_for
 

@@ -1,13 +1,22 @@
-"""Selective builds: reduces a workspace to the operators and tensor types that models use."""
+"""Edits the operators of a workspace.
 
-import posixpath
+A selective build keeps only the operators and tensor types that models use. A profile's own
+operators are added to the registries that every product uses.
+"""
+
+import json
+import os
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 
 from tflite_forge.base.errors import InputError
 from tflite_forge.base.files import confined, walk, write_atomically
+from tflite_forge.config.profile import CustomOp
 from tflite_forge.config.sources import Pruning, Source
+from tflite_forge.config.variant import Variant
+from tflite_forge.config.yaml_files import config_error
+from tflite_forge.resolve.sources.trees import ResolvedTree
 
 _REGISTRATION = re.compile(r'\bAdd(?:Builtin\(\s*BuiltinOperator_(\w+)|Custom\(\s*"(\w+)")[^;]*;')
 _DEFINITION = re.compile(r"TfLiteRegistration\s*\*\s*(Register_\w+)\(\)\s*\{")
@@ -16,6 +25,8 @@ _DECLARATION = re.compile(r"TfLiteRegistration\s*\*\s*Register_\w+\(\);")
 _INCLUDE = re.compile(r'^#include "([^"]+)"', re.MULTILINE)
 _TYPE_LABEL = re.compile(r"\bcase kTfLite((?:U?Int|Float|Complex)\d+|Bool|String):")
 _OPERATOR_LABEL = re.compile(r"\bcase kTfLiteBuiltin(\w+):")
+# Files that define no registration, but that only some operators need.
+_OPTIONAL = re.compile(r"(lstm|rnn|gru|audio|mfcc|spectrogram).*\.cc$|/register_ref\.cc$")
 _PARSER = "TfLiteStatus InterpreterBuilder::ParseTensors("
 _CONVERSION = "ConvertTensorType(tensor->type(),"
 _GUARD = """\
@@ -30,6 +41,19 @@ static TfLiteStatus ConvertKeptType(TensorType stored, TfLiteType* type, ErrorRe
 }}
 
 """
+_PACKAGE = "forge/custom_ops"
+_HEADERS = (".h", ".hh", ".hpp", ".inc")
+# The libraries that an operator can use without listing them in `deps`.
+_USUAL_DEPS = (
+    "{lite}/c:common",
+    "{lite}/kernels:kernel_util",
+    "{lite}/kernels:padding",
+    "{lite}/kernels/internal:tensor",
+    "{lite}/kernels/internal:types",
+    "{lite}:string_util",
+    "@flatbuffers",
+)
+_CONSTRUCTOR = re.compile(r"^(\w+)::\1\(\) \{$.*?(?=^\})", re.MULTILINE | re.DOTALL)
 
 
 def keep_only(workspace: Path, source: Source, operators: Collection[str]) -> list[str]:
@@ -71,13 +95,7 @@ def _unneeded(workspace: Path, kernels: str, registry: str) -> list[str]:
         paths = [*headers, *(header.removesuffix(".h") + ".cc" for header in headers)]
         return {path for path in (*paths, *map(definer.get, used)) if path and path in texts}
 
-    optional = set(definer.values())
-    optional |= {
-        path
-        for path in texts
-        if path.endswith(".cc") and re.search("lstm|rnn|gru|audio|mfcc|spectrogram", path)
-    }
-    optional |= {path for path in texts if posixpath.basename(path) == "register_ref.cc"}
+    optional = {*definer.values(), *filter(_OPTIONAL.search, texts)}
     pending = needs(registry)
     needed: set[str] = set()
     while pending:
@@ -137,3 +155,69 @@ def _with_type_guard(text: str, tensor_types: Collection[str], pruning: Pruning)
     names = " ".join(sorted(re.sub(r"\W", "", name.upper()) for name in tensor_types))
     text = text.replace(_CONVERSION, "ConvertKeptType(tensor->type(),")
     return text.replace(_PARSER, _GUARD.format(names=names) + _PARSER)
+
+
+def add_custom_ops(workspace: Path, variant: Variant, overlays: Sequence[ResolvedTree]) -> None:
+    source, operators = variant.source, variant.profile.custom_ops
+    if not (operators and source.operator_registry and source.registry_library):
+        return
+    _write_library(workspace, variant, overlays)
+    declarations = "".join(map(_declaration, operators.values()))
+    for registry in filter(None, (source.operator_registry, source.reference_registry)):
+        text, found = _CONSTRUCTOR.subn(
+            lambda it: it[0] + _registrations(operators), (workspace / registry).read_text(), 1
+        )
+        if not found:
+            location = variant.place("source", "operator_registry")
+            raise config_error(location, f"{registry} has no constructor that registers operators.")
+        text = f"struct TfLiteRegistration;\n{declarations}{text}"
+        write_atomically(confined(workspace, registry), text)
+    package, _, name = source.registry_library.removeprefix("//").partition(":")
+    rule = re.compile(rf'name = "{re.escape(name)}",.*?\bdeps = ', re.DOTALL)
+    build = confined(workspace, f"{package}/BUILD")
+    write_atomically(build, rule.sub(rf'\g<0>["//{_PACKAGE}"] + ', build.read_text(), 1))
+
+
+def _write_library(workspace: Path, variant: Variant, overlays: Sequence[ResolvedTree]) -> None:
+    """Copies the operators' files into a new package, so that an overlay needs no BUILD file."""
+    operators = variant.profile.custom_ops
+    files = {
+        os.path.normpath(f"{overlay.path}/{name}"): Path(entry.path)
+        for overlay in overlays
+        for name, entry in walk(overlay.folder)
+    }
+    chosen = {path for path in files if path.endswith(_HEADERS)}
+    for name, operator in operators.items():
+        for index, path in enumerate(map(os.path.normpath, operator.sources)):
+            if path not in files:
+                place = variant.place("profile", "custom_ops", name, "sources", index)
+                raise config_error(place, f"its overlay has no file {path}.")
+            chosen.add(path)
+    for path in chosen:
+        write_atomically(confined(workspace, f"{_PACKAGE}/files/{path}"), files[path].read_bytes())
+    deps = {it.replace("{lite}", variant.source.lite_package) for it in _USUAL_DEPS}
+    rule = {
+        "name": "custom_ops",
+        "srcs": [f"files/{path}" for path in sorted(chosen)],
+        "copts": [f"-iquote{_PACKAGE}/files"],
+        "deps": sorted(deps.union(*(operator.deps for operator in operators.values()))),
+    }
+    arguments = "".join(
+        f"    {key} = {json.dumps(value, ensure_ascii=False)},\n" for key, value in rule.items()
+    )
+    write_atomically(confined(workspace, f"{_PACKAGE}/BUILD"), f"cc_library(\n{arguments})\n")
+
+
+def _declaration(operator: CustomOp) -> str:
+    space, _, function = operator.function.rpartition("::")
+    plain = f"TfLiteRegistration* {function}();"
+    if all(file.endswith(".c") for file in operator.sources):
+        plain = f'extern "C" {plain}'
+    return f"namespace {space} {{ {plain} }}\n" if space else f"{plain}\n"
+
+
+def _registrations(operators: Mapping[str, CustomOp]) -> str:
+    return "".join(
+        f"  AddCustom({json.dumps(name)}, ::{operator.function}());\n"
+        for name, operator in operators.items()
+    )

@@ -1,1 +1,0 @@
-"""Finds mistakes in a profile before it is built."""
