@@ -18,7 +18,8 @@ from tflite_forge.models.cases.inputs import seeded_inputs
 from tflite_forge.models.format.graph import Array
 from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.generate.networks import KINDS, realistic_model
-from tflite_forge.pipeline.build import BuildRequest, build
+from tflite_forge.pipeline.build import build
+from tflite_forge.request.building import BuildRequest
 
 ROUNDS, RUNS, WARM_UP = 7, 12, 2
 # Takes a model, its inputs and the kernels to use, and returns the microseconds of each run.
@@ -68,7 +69,8 @@ def against_untuned(scratch: Path) -> Iterator[Row]:
 @contextmanager
 def _host_build(folder: Path, overrides: tuple[str, ...] = ()) -> Iterator[Timer]:
     forge = Forge.open()
-    artifacts = build(forge, BuildRequest("host", overrides, folder=folder, checks=False)).artifacts
+    request = BuildRequest(profile="host", overrides=overrides, skip_checks=True)
+    artifacts = build(forge, request, folder).artifacts
     with open_device(forge, "local", artifacts.manifest.platform) as device:
         library = CLibrary(device, artifacts, folder.name)
         yield lambda *arguments: library.run(*arguments, repeats=RUNS).cost.microseconds

@@ -12,7 +12,7 @@ from support.stand_ins import copy_of
 from tflite_forge.build.manifest import Artifacts
 from tflite_forge.device.select import open_device
 from tflite_forge.models.generate.networks import KINDS, Network
-from tflite_forge.pipeline.checking import run_checks
+from tflite_forge.pipeline.build import run_checks
 from tflite_forge.run.binaries import Binaries
 from tflite_forge.run.drivers.products import open_driver
 from tflite_forge.verify.smoke.fast_paths import checking_fast_paths

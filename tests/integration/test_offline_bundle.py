@@ -19,6 +19,7 @@ from tflite_forge.base.files import remove
 from tflite_forge.build.manifest import Artifacts
 from tflite_forge.config.matrix import Cell
 from tflite_forge.pipeline.fetch import fetch
+from tflite_forge.request.building import FetchRequest
 from tflite_forge.resolve.bundle import write_bundle
 
 MAX_PACKED_ENTRY_BYTES = 40_000_000
@@ -45,7 +46,7 @@ def build_offline(project, cache, *options):
 def test_a_bundle_builds_the_same_bytes_and_checks_them_without_a_network(tmp_path):
     online = built_project(tmp_path / "online")
     online.run("lock", "--profile", "sdk", expect=0)
-    entries = fetch(online.forge, Cell("sdk"), locked=True, engine="embedded").items
+    entries = fetch(online.forge, Cell("sdk"), FetchRequest(locked=True, engine="embedded")).items
     large = {it for it in entries if size_of(it) > MAX_PACKED_ENTRY_BYTES}
     bundle, cache = tmp_path / "bundle.tar", Cache(tmp_path / "cache")
     index = write_bundle(online.forge, bundle, ["sdk"], set(entries) - large)

@@ -21,6 +21,7 @@ from tflite_forge.engine.base import Job, Mount
 from tflite_forge.engine.select import open_engine
 from tflite_forge.pipeline.fetch import fetch
 from tflite_forge.plan.plan import RUN
+from tflite_forge.request.building import FetchRequest
 from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 TOKEN = base64.b64encode(f"ci:{PASSWORD}".encode())
@@ -76,7 +77,8 @@ def test_a_grpc_cache_serves_a_new_machine(tiny, tmp_path):
 def test_a_remote_worker_makes_the_same_bytes(tiny, tmp_path):
     tiny.build("--skip-checks")
     local = tiny.artifacts().digests
-    with grpc_server(tmp_path / "server", fetch(tiny.forge, Cell("tiny")).inputs) as url:
+    inputs = fetch(tiny.forge, Cell("tiny"), FetchRequest()).inputs
+    with grpc_server(tmp_path / "server", inputs) as url:
         # Bazel would refuse this cache beside an executor.
         actions, said = build_elsewhere(
             tiny, url.replace("grpc", "http"), FORGE_REMOTE_EXECUTOR=url

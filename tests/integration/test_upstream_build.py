@@ -25,8 +25,9 @@ from tflite_forge.config.variant import load_variant
 from tflite_forge.device.select import open_device
 from tflite_forge.engine.base import Job
 from tflite_forge.engine.select import open_engine
-from tflite_forge.pipeline.build import BuildJob, build
+from tflite_forge.pipeline.build import build
 from tflite_forge.plan.plan import make_plan
+from tflite_forge.request.building import BuildRequest
 from tflite_forge.resolve.inputs import ResolveOptions, resolve_inputs
 from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
@@ -63,7 +64,7 @@ def speech_project(tmp_path, monkeypatch):
 
 def build_speech(project, profile="rpi3-linaro", *overrides, **options):
     """The test library recognises no speech, so smoke is left out."""
-    request = BuildJob(profile, overrides, checks=False, **options)
+    request = BuildRequest(profile=profile, overrides=overrides, skip_checks=True, **options)
     return build(open_forge(project.folder), request)
 
 
@@ -107,7 +108,7 @@ def test_a_checkout_is_built_unmodified_and_gets_a_local_version(
     checkout = clone(project, tmp_path / "checkout")
     write_files(checkout, {"training/deepspeech_training/VERSION": "0.9.4\n"})
     before = sorted(checkout.rglob("*"))
-    result = build_speech(project, checkouts={SOURCE: checkout}, engine=engine_name)
+    result = build_speech(project, sources={SOURCE: checkout}, engine=engine_name)
     facts = facts_of(project, result.artifacts)
     assert facts["STABLE_DS_VERSION"] == "0.9.4"
     assert facts["STABLE_DS_GIT_VERSION"].startswith("v0.9.3-0-gf2e9c85-local-")
@@ -207,7 +208,7 @@ def test_the_ndks_cpp_library_is_shipped_when_a_product_needs_it(
 def test_a_checkout_without_its_submodule_is_explained(speech_project):
     project = speech_project()
     with pytest.raises(InputError, match="git submodule update"):
-        build_speech(project, checkouts={SOURCE: project.repository})
+        build_speech(project, sources={SOURCE: project.repository})
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,8 @@ from tflite_forge.base.cache import Cache
 from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.config.forge import Forge
 from tflite_forge.device.select import open_device
-from tflite_forge.pipeline.build import BuildRequest, build
+from tflite_forge.pipeline.build import build
+from tflite_forge.request.building import BuildRequest
 from tflite_forge.run.binaries import Binaries
 from tflite_forge.run.drivers.products import open_driver
 
@@ -18,7 +19,8 @@ def built(profile, *overrides):
     forge = Forge(Catalog(BUILTIN_ROOT), Cache.from_environment())
     # One at a time, since profiles that share objects would otherwise both compile them.
     with forge.cache.locked(forge.cache.area("test-inputs") / "real-builds"):
-        return build(forge, BuildRequest(profile, overrides, checks=False)).artifacts
+        request = BuildRequest(profile=profile, overrides=overrides, skip_checks=True)
+        return build(forge, request).artifacts
 
 
 @contextmanager

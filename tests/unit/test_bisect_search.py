@@ -16,9 +16,7 @@ from tflite_forge.base.files import tree_digest
 from tflite_forge.config.catalog import Catalog
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.variant import load_every_variant, load_variant
-from tflite_forge.pipeline.bisect.commits import bisect_commits
-from tflite_forge.pipeline.bisect.flags import Differences, bisect_flags
-from tflite_forge.pipeline.bisect.judge import Judge
+from tflite_forge.pipeline.bisect import Differences, Judge, bisect_commits, bisect_flags
 from tflite_forge.verify.minimize import minimize
 
 

@@ -5,8 +5,7 @@ from support.tiny import write_files
 
 from tflite_forge.base.errors import InputError
 from tflite_forge.build.manifest import Artifacts, Manifest, ShippedFile, require_replaceable
-from tflite_forge.records.carry_over import carry_over_results
-from tflite_forge.records.history import load_records
+from tflite_forge.records.history import carry_over_results, load_records
 from tflite_forge.records.results import Check, Record
 
 

@@ -5,7 +5,7 @@ from support.compile import compile_binary
 
 from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import Artifacts, Manifest, ShippedFile
-from tflite_forge.release.diff import BuildComparison, compare, paired
+from tflite_forge.release.diff import compare, paired
 from tflite_forge.release.facts import facts_of
 from tflite_forge.release.layouts import archives
 from tflite_forge.release.rebuild import explain
@@ -65,8 +65,8 @@ def test_a_removed_export_fails_and_a_lower_floor_does_not(versions):
 
 def test_a_build_that_a_release_drops_fails_and_one_that_it_adds_does_not(versions):
     one, two = versions[0], versions[0].model_copy(update={"name": "q"})
-    assert BuildComparison(*paired([one, two], [one])).record.state == "failed"
-    assert BuildComparison(*paired([one], [one, two])).record.state == "passed"
+    assert paired([one, two], [one]).record.state == "failed"
+    assert paired([one], [one, two]).record.state == "passed"
 
 
 def test_android_gets_jnilibs_and_speech_the_flat_layout(forge, tmp_path):

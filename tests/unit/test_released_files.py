@@ -18,7 +18,7 @@ from tflite_forge.config.sources import Source
 from tflite_forge.config.variant import load_variant
 from tflite_forge.device.inventory import load_inventory
 from tflite_forge.diagnose.signatures import load_knowledge
-from tflite_forge.pipeline.bisect import judge
+from tflite_forge.pipeline import bisect
 from tflite_forge.pipeline.evidence import import_evidence, stored_evidence
 from tflite_forge.pipeline.matrix import CellResult
 from tflite_forge.records.history import failures, load_records, read_history, withdrawals
@@ -131,7 +131,7 @@ def test_a_bundle_fills_the_cache(released, forge):
 
 
 def test_an_interrupted_bisection_keeps_its_results(released):
-    opened = {key: dumped(it) for key, it in judge._load(released / "journal.json").items()}
+    opened = {key: dumped(it) for key, it in bisect._load(released / "journal.json").items()}
     assert opened == read_json(released / "journal.json")["verdicts"]
 
 

@@ -5,7 +5,7 @@ import time
 import pytest
 from support.profiles import load
 
-from tflite_forge.audit.packages.wheel_file import Wheel
+from tflite_forge.audit.packages.wheels import Wheel
 from tflite_forge.plan.lint.rules import lint
 from tflite_forge.plan.plan import make_plan
 from tflite_forge.wheels.pack import Distribution, write_wheel

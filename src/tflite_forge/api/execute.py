@@ -5,7 +5,6 @@ client, and a 32-bit Pi has no LiteRT.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tflite_forge.api.results import Bench, Build, Parity, Release, SmokeVerdict, Verdict
@@ -23,13 +22,7 @@ if TYPE_CHECKING:
 def build(forge: Forge, request: BuildRequest) -> Build:
     from tflite_forge.pipeline import build as pipeline
 
-    job = pipeline.BuildJob.of(forge, request)
-    if request.bundle:
-        from tflite_forge.pipeline.fetch import use_bundle
-
-        forge = replace(forge, offline=True)
-        use_bundle(forge, request.bundle, request.profile, request.overrides)
-    done = pipeline.build(forge, job)
+    done = pipeline.build(forge, request)
     folder = done.artifacts.folder
     files = {path.name: path for path in (folder / it.path for it in done.artifacts.binaries)}
     return Build(done.records, folder, files, not done.changes, done)

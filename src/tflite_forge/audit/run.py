@@ -5,15 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from tflite_forge.audit.elf.file import MAGIC, read_elf
-from tflite_forge.audit.packages.wheel_file import is_wheel, wheel_tags
-from tflite_forge.audit.packages.wheel_rules import OpenedWheels, glibc_by_arch
+from tflite_forge.audit.elf.file import is_elf, read_elf
+from tflite_forge.audit.packages.wheels import OpenedWheels, glibc_by_arch, is_wheel, wheel_tags
 from tflite_forge.audit.rules import headers, linking, versions
 from tflite_forge.audit.rules.features import check_features, describe_features, find_features
 from tflite_forge.audit.rules.instructions import check_instructions
-from tflite_forge.audit.rules.loader import load_all, with_neighbours
-from tflite_forge.audit.subject import RuleResult, RuleState, Subject
-from tflite_forge.audit.waiving import Waivers, waived_check, waived_rulings, waiver_notes
+from tflite_forge.audit.subject import RuleResult, Subject, debug_file_of
+from tflite_forge.audit.waiving import Waivers, waived_check, waived_result, waiver_notes
 from tflite_forge.base.errors import InputError
 from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import Artifacts, ShippedFile
@@ -23,32 +21,12 @@ from tflite_forge.config.products import Delegate
 from tflite_forge.records.results import Check, Record, State
 
 _FileRule = Callable[[Subject, Platform], RuleResult | None]
-_LOADER_RULES: dict[str, _FileRule] = {
-    "loader": headers.check_loader,
-    "float ABI": headers.check_float_abi,
-}
-_FILE_RULES: dict[str, _FileRule] = {
-    "symbol versions": versions.check_versions,
-    "Android API level": versions.check_android_api,
-    "page alignment": headers.check_page_alignment,
-    "stack": headers.check_stack,
-    "text relocations": headers.check_text_relocations,
-    "search paths": headers.check_search_paths,
-    "exports": headers.check_exports,
-}
 _LINK_RULES = {
     "libraries": linking.check_libraries,
     "string ABI": linking.check_string_abi,
     "undefined symbols": linking.check_undefined_symbols,
 }
-_WORST_FIRST: tuple[RuleState, ...] = (
-    "failed",
-    "waived",
-    "undetermined",
-    "warning",
-    "passed",
-    "skipped",
-)
+_WORST_FIRST = ("failed", "waived", "undetermined", "warning", "passed", "skipped")
 
 
 def audit_artifacts(forge: Forge, artifacts: Artifacts) -> Record:
@@ -60,7 +38,7 @@ def audit_artifacts(forge: Forge, artifacts: Artifacts) -> Record:
     wheels = OpenedWheels(forge, manifest.platform)
     for file in artifacts.binaries:
         if file not in loose:
-            wheels.add(folder / file.path, file.size_budget, folder / "debug", from_profile=True)
+            wheels.add(folder / file.path, file.size_budget, built_in=folder)
     subjects = [_shipped(folder, file) for file in loose if file not in data_files]
     subjects += wheels.subjects
     by_name = manifest.platform.system.os == "android"
@@ -73,10 +51,9 @@ def audit_artifacts(forge: Forge, artifacts: Artifacts) -> Record:
         Check(name=file.path, state="skipped", detail="not an ELF file, so no rule applies")
         for file in data_files
     ]
-    record = _record(artifacts.digests, platform, checks, features)
-    labels = [f"This is a rehearsal. {manifest.rehearsal}"] if manifest.rehearsal else []
-    notes = (*labels, *waiver_notes(waivers, checks), *record.notes)
-    return record.model_copy(update={"notes": notes})
+    notes = [f"This is a rehearsal. {manifest.rehearsal}"] if manifest.rehearsal else []
+    notes += waiver_notes(waivers, checks)
+    return _record(artifacts.digests, platform, checks, features, notes)
 
 
 def audit_files(
@@ -106,14 +83,13 @@ def audit_files(
         subjects.append(
             Subject(name, place, read_elf(path), exports=required, size_budget=size_budget)
         )
-    subjects = with_neighbours(subjects)
+    subjects = linking.with_neighbours(subjects)
     digests |= {subject.name: file_digest(subject.path) for subject in subjects}
     subjects += wheels.subjects
     checks = list(run_rules(forge, subjects, platform, "unable", by_name=True))
     checks += [_summary(rule, found, "unable") for rule, found in wheels.rulings.items()]
-    return _record(
-        digests, platform, checks, find_features(subjects, forge.catalog.every(Delegate))
-    )
+    features = find_features(subjects, forge.catalog.every(Delegate))
+    return _record(digests, platform, checks, features)
 
 
 def platform_for(forge: Forge, path: Path, board_name: str, system_name: str) -> Platform:
@@ -137,23 +113,18 @@ def platform_for(forge: Forge, path: Path, board_name: str, system_name: str) ->
 
 def _is_loadable(folder: Path, file: ShippedFile) -> bool:
     """A profile may name any Bazel label, so a product may be an archive or a script."""
-    with (folder / file.path).open("rb") as stream:
-        return (
-            stream.read(4) == MAGIC
-            or file.role not in ("other", "tflite-static")
-            or ".so" in Path(file.path).suffixes
-        )
+    path = folder / file.path
+    return is_elf(path) or file.role not in ("other", "tflite-static") or ".so" in path.suffixes
 
 
 def _shipped(folder: Path, file: ShippedFile) -> Subject:
     path = folder / file.path
-    debug = folder / "debug" / f"{path.name}.debug"
     return Subject(
         name=file.path,
         path=path,
         elf=read_elf(path),
         is_product=file.kind == "product",
-        debug_file=debug if debug.is_file() else None,
+        debug_file=debug_file_of(folder, path),
         exports=file.exports,
         size_budget=file.size_budget,
     )
@@ -173,24 +144,31 @@ def run_rules(
     findings = {"machine": machines}
     # The other rules would only repeat that a file is for another machine.
     fitting = [subject for subject in subjects if machines[subject].outcome == "passed"]
-    instructions = partial(check_instructions, shipped=fitting)
-    rules: dict[str, _FileRule] = {**_LOADER_RULES, "instructions": instructions, **_FILE_RULES}
-    rules["size"] = partial(linking.check_size, shipped=fitting)
+    rules: dict[str, _FileRule] = {
+        "loader": headers.check_loader,
+        "float ABI": headers.check_float_abi,
+        "instructions": partial(check_instructions, shipped=fitting),
+        "symbol versions": versions.check_versions,
+        "Android API level": versions.check_android_api,
+        "page alignment": headers.check_page_alignment,
+        "stack": headers.check_stack,
+        "text relocations": headers.check_text_relocations,
+        "search paths": headers.check_search_paths,
+        "exports": headers.check_exports,
+        "size": partial(linking.check_size, shipped=fitting),
+    }
     for done, subject in enumerate(fitting):
         forge.reporter.progress(subject.name, done, len(fitting))
         for name, rule in rules.items():
             if finding := rule(subject, platform):
                 findings.setdefault(name, {})[subject] = finding
-    for process in load_all(fitting, platform.system, by_name=by_name):
-        link = linking.Link(process, platform, fitting)
+    for process in linking.load_all(fitting, platform, by_name=by_name):
         for name, link_rule in _LINK_RULES.items():
-            findings.setdefault(name, {})[process.files[0]] = link_rule(link)
+            findings.setdefault(name, {})[process.files[0]] = link_rule(process)
     for name, found in findings.items():
         if found:
-            rulings = waived_rulings(waivers or {}, name, found)
-            yield _summary(
-                name, {it.name: ruling for it, ruling in rulings.items()}, if_undetermined
-            )
+            waived = {it.name: waived_result(waivers or {}, name, it, found[it]) for it in found}
+            yield _summary(name, waived, if_undetermined)
 
 
 def _summary(name: str, findings: dict[str, RuleResult], if_undetermined: State) -> Check:
@@ -208,34 +186,27 @@ def _summary(name: str, findings: dict[str, RuleResult], if_undetermined: State)
         file: {"outcome": finding.outcome, "detail": finding.detail} | finding.evidence
         for file, finding in findings.items()
     }
-    if worst == "undetermined":
-        return Check(
-            name=name, state=if_undetermined, detail=f"undetermined: {detail}", evidence=evidence
-        )
-    if worst == "waived":
-        return Check(name=name, state="skipped", detail=f"waived: {detail}", evidence=evidence)
-    if worst == "warning":
-        return Check(name=name, state="passed", detail=f"warning: {detail}", evidence=evidence)
-    return Check(name=name, state=worst, detail=detail, evidence=evidence)
-
-
-def _warnings(checks: list[Check]) -> Iterator[str]:
-    """Yields warnings as notes, since a build does not print the checks that passed."""
-    for check in checks:
-        files = (it for it in check.evidence.values() if isinstance(it, dict))
-        if check.state == "passed" and any(it.get("outcome") == "warning" for it in files):
-            yield f"{check.name}: {check.detail}"
+    if worst in ("passed", "failed", "skipped"):
+        return Check(name=name, state=worst, detail=detail, evidence=evidence)
+    state = "passed" if worst == "warning" else "skipped" if worst == "waived" else if_undetermined
+    return Check(name=name, state=state, detail=f"{worst}: {detail}", evidence=evidence)
 
 
 def _record(
-    digests: dict[str, str], platform: Platform, checks: list[Check], features: dict[str, list[str]]
+    digests: dict[str, str],
+    platform: Platform,
+    checks: list[Check],
+    features: dict[str, list[str]],
+    notes: Sequence[str] = (),
 ) -> Record:
+    # Warnings become notes, since a build does not print the checks that passed.
+    warnings = [f"{it.name}: {it.detail}" for it in checks if it.detail.startswith("warning: ")]
     target = {"arch": platform.arch, "board": platform.board.name, "system": platform.system.name}
     present = {"features": " ".join(feature for feature, files in features.items() if files)}
     return Record(
         kind="audit",
         digests=digests,
         fingerprint=target | present,
-        notes=(*_warnings(checks), describe_features(features)),
+        notes=(*notes, *warnings, describe_features(features)),
         checks=tuple(checks),
     )

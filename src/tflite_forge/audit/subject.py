@@ -32,6 +32,11 @@ class RuleResult:
     evidence: dict[str, Any] = field(default_factory=dict)
 
 
+def debug_file_of(artifacts: Path, binary: Path) -> Path | None:
+    path = artifacts / "debug" / f"{binary.name}.debug"
+    return path if path.is_file() else None
+
+
 def listing(items: Iterable[str], most: int = 4) -> str:
     """Joins the first few names for use in a message, and counts the rest."""
     names = list(dict.fromkeys(items))

@@ -1,7 +1,6 @@
 """Applies a profile's waivers. A waived failure is `skipped`: it neither blocks nor passes."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
 from tflite_forge.audit.subject import RuleResult, Subject
 from tflite_forge.config.profile import key_for, reason_for
@@ -10,16 +9,11 @@ from tflite_forge.records.results import Check
 Waivers = Mapping[str, str]
 
 
-def waived_rulings(
-    waivers: Waivers, rule: str, rulings: dict[Subject, RuleResult]
-) -> dict[Subject, RuleResult]:
-    def waived(subject: Subject, ruling: RuleResult) -> RuleResult:
-        reason = reason_for(waivers, rule, subject.name)
-        if ruling.outcome != "failed" or not reason or rule == "machine":
-            return ruling
-        return replace(ruling, outcome="waived", evidence=ruling.evidence | {"reason": reason})
-
-    return {subject: waived(subject, ruling) for subject, ruling in rulings.items()}
+def waived_result(waivers: Waivers, rule: str, subject: Subject, result: RuleResult) -> RuleResult:
+    reason = reason_for(waivers, rule, subject.name)
+    if result.outcome != "failed" or not reason or rule == "machine":
+        return result
+    return RuleResult("waived", result.detail, result.evidence | {"reason": reason})
 
 
 def waived_check(waivers: Waivers, check: Check) -> Check:

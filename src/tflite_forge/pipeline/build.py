@@ -3,15 +3,17 @@
 import shutil
 import stat
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tflite_forge.base.errors import InputError
 from tflite_forge.base.files import remove, staged_folder, write_atomically
 from tflite_forge.base.reporter import Reporter
-from tflite_forge.build.container import work_folder
+from tflite_forge.build.collect import collect
+from tflite_forge.build.container import Builder
 from tflite_forge.build.manifest import (
     MANIFEST,
     Artifacts,
@@ -22,75 +24,37 @@ from tflite_forge.build.manifest import (
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.modes import mode_of
 from tflite_forge.config.variant import Variant, load_variant
+from tflite_forge.engine.base import Engine
 from tflite_forge.engine.select import engine_name, open_engine
-from tflite_forge.pipeline.checking import require_known_device, run_checks
 from tflite_forge.pipeline.declared import declared_manifest
 from tflite_forge.pipeline.eviction import enforce_limit
 from tflite_forge.pipeline.locate import artifact_folder
 from tflite_forge.pipeline.prepare import (
+    builder_for,
     in_use,
     prepare_inputs,
     repaired,
     require_checkable,
-    require_room,
+    require_met,
+    room_in_memory,
+    room_on_disk,
 )
 from tflite_forge.plan.plan import BuildPlan, make_plan
 from tflite_forge.records import store
-from tflite_forge.records.carry_over import carry_over_results, share_failures
-from tflite_forge.records.history import rejected_folder
+from tflite_forge.records.history import (
+    carry_over_results,
+    records_of,
+    rejected_folder,
+    reusable_pass,
+    share_failures,
+)
 from tflite_forge.records.results import Record
 from tflite_forge.request.building import BuildRequest
-from tflite_forge.resolve.components import Component
 from tflite_forge.resolve.declared import has_own_ruy_kernels
 from tflite_forge.resolve.inputs import Inputs, ResolveOptions
 
 if TYPE_CHECKING:
     from tflite_forge.resolve.lock import Lock
-
-
-@dataclass(frozen=True)
-class BuildJob:
-    """What to build. Besides `build`, also `bisect`, `shell` and `release --verify` make jobs."""
-
-    profile: str
-    overrides: tuple[str, ...] = ()
-    checkouts: Mapping[str, Path] = field(default_factory=dict)
-    engine: str = ""
-    device: str = ""
-    strict: bool = False
-    refresh: bool = False
-    # Where the artifacts go, instead of the profile's folder under artifacts/.
-    folder: Path | None = None
-    # Compile everything again, without earlier artifacts, Bazel's state or the action cache.
-    from_scratch: bool = False
-    checks: bool = True
-    # Fail if an input differs from this lock.
-    lock: "Lock | None" = None
-    # Without a lock: use the same origins as the earlier build that had these inputs.
-    like: tuple[Component, ...] = ()
-
-    @classmethod
-    def of(cls, forge: Forge, request: BuildRequest) -> "BuildJob":
-        job = cls(
-            request.profile,
-            request.overrides,
-            request.sources,
-            request.engine,
-            request.device,
-            request.strict,
-            request.refresh,
-            checks=not request.skip_checks,
-        )
-        if not request.locked:
-            return job
-        from tflite_forge.pipeline.locking import find_lock
-
-        return replace(job, lock=find_lock(forge, job.profile, job.overrides))
-
-    @property
-    def resolving(self) -> ResolveOptions:
-        locked = self.lock.components if self.lock else self.like
-        return ResolveOptions(self.checkouts, self.strict, self.refresh, locked)
 
 
 @dataclass(frozen=True)
@@ -109,44 +73,81 @@ class _Rejected(Exception):
     """The new artifacts failed a check, so they must not replace the last good ones."""
 
 
-def build(forge: Forge, request: BuildJob) -> BuildResult:
+def check_request(forge: Forge, request: BuildRequest) -> tuple[Variant, "Lock | None"]:
+    """Refuses a mistaken option before the build starts. Returns the variant and its lock."""
+    variant, lock = load_variant(forge.catalog, request.profile, request.overrides), None
+    if request.locked:
+        from tflite_forge.pipeline.locking import load_lock
+
+        lock = load_lock(forge, request.profile, request.overrides, name=variant.name)
+    engine_name(request.engine)
+    if request.device:
+        if request.skip_checks:
+            raise InputError("--device does not go with --skip-checks.", "Remove one of them.")
+        from tflite_forge.device.select import require_known
+
+        require_known(forge, request.device)
+    return variant, lock
+
+
+def build(
+    forge: Forge, request: BuildRequest, folder: Path | None = None, repeat: Manifest | None = None
+) -> BuildResult:
     """Builds and checks a profile, or only checks it if its artifacts are up to date.
 
-    If earlier artifacts exist and the new ones do not pass, the new ones go to a separate folder.
+    `folder` replaces the profile's folder under artifacts/. If earlier artifacts exist and the new
+    ones do not pass, the new ones go to a separate folder. With `repeat`, that build is made again
+    from the same origins, without earlier artifacts, Bazel's state or the action cache.
     """
+    variant, lock = check_request(forge, request)
+    if request.bundle:
+        from tflite_forge.pipeline.fetch import use_bundle
+
+        forge = replace(forge, offline=True)
+        use_bundle(forge, request.bundle, variant)
     stopwatch = _Stopwatch(forge.reporter)
     forge = replace(forge, reporter=stopwatch)
-    variant = load_variant(forge.catalog, request.profile, request.overrides)
-    engine_name(request.engine)
-    require_known_device(forge, request.device, checks=request.checks)
-    folder = request.folder or artifact_folder(forge, variant, request.checkouts)
+
+    def without_drift(inputs: Inputs) -> Inputs:
+        if lock:
+            from tflite_forge.pipeline.locking import require_no_drift
+
+            require_no_drift(lock, variant, inputs)
+        return inputs
+
+    def check(artifacts: Artifacts) -> tuple[Record, ...]:
+        return () if request.skip_checks else run_checks(forge, artifacts, request.device)
+
+    folder = folder or artifact_folder(forge, variant, request.sources)
     rejected = rejected_folder(folder)
     for replaced in (folder, rejected):
         require_replaceable(replaced)
-    inputs = prepare_inputs(
-        forge,
-        variant,
-        request.resolving,
-        lambda: open_engine(request.engine, forge.cache, forge.reporter),
-    )
-    _require_locked_inputs(request, variant, inputs)
+    pinned = lock.components if lock else repeat.inputs if repeat else ()
+    how = ResolveOptions(request.sources, request.strict, request.refresh, pinned)
+    inputs = without_drift(prepare_inputs(forge, variant, how, request.engine))
     plan = make_plan(variant, inputs.choices)
     with forge.cache.locked(folder, forge.reporter):
         previous = open_if_sound(folder)
-        changes = what_changed(None if request.from_scratch else previous, plan, inputs)
+        changes = what_changed(None if repeat else previous, plan, inputs)
         if previous and not changes:
-            records = run_checks(forge, previous, request.device) if request.checks else ()
-            return BuildResult(previous, records, (), stopwatch.seconds)
-        if request.checks:
+            return BuildResult(previous, check(previous), (), stopwatch.seconds)
+        if not request.skip_checks:
             require_checkable(forge, variant, request.device)
         log = folder.with_name(f"{folder.name}.log")
         try:
             with in_use(forge, inputs), ExitStack() as swap, staged_folder(folder) as staging:
-                manifest = _compile(forge, variant, request, inputs, staging, log)
+                engine = open_engine(request.engine, forge.cache, forge.reporter)
+                with forge.reporter.stage("workspace"):
+                    inputs = without_drift(repaired(forge, variant, how, inputs))
+                    builder = builder_for(forge, variant, inputs, uses_caches=not repeat)
+                manifest = _compile(builder, engine, staging, log, trial=not request.skip_checks)
                 manifest = manifest.model_copy(update={"timings": stopwatch.seconds})
                 write_atomically(staging / MANIFEST, manifest.model_dump_json(indent=2) + "\n")
                 built = Artifacts(staging, manifest)
-                records, stopped_by = _check(forge, built, request)
+                try:
+                    records, stopped_by = check(built), None
+                except BaseException as error:  # Raised below, once the artifacts are saved.
+                    records, stopped_by = (), error
                 if previous:
                     share_failures(built, previous)
                 swap.enter_context(store.locked(folder, exclusive=True))
@@ -166,50 +167,23 @@ def build(forge: Forge, request: BuildJob) -> BuildResult:
     return BuildResult(Artifacts(folder, manifest), records, changes, stopwatch.seconds)
 
 
-def _check(
-    forge: Forge, built: Artifacts, request: BuildJob
-) -> tuple[tuple[Record, ...], BaseException | None]:
-    """Runs the checks. An error or interrupt is returned, so the artifacts can be saved first."""
-    try:
-        return run_checks(forge, built, request.device) if request.checks else (), None
-    except BaseException as error:
-        return (), error
-
-
-def _require_locked_inputs(request: BuildJob, variant: Variant, inputs: Inputs) -> None:
-    if request.lock:
-        from tflite_forge.pipeline.locking import require_no_drift
-
-        require_no_drift(request.lock, variant, inputs)
-
-
 def _compile(
-    forge: Forge, variant: Variant, request: BuildJob, inputs: Inputs, staging: Path, log: Path
+    builder: Builder, engine: Engine, staging: Path, log: Path, *, trial: bool
 ) -> Manifest:
     """Runs Bazel, and collects the products and the log into `staging`."""
-    from tflite_forge.build.collect import collect
-    from tflite_forge.build.select import new_builder
     from tflite_forge.pipeline.toolchain_trial import try_toolchain
 
-    stage = forge.reporter.stage
-    engine = open_engine(request.engine, forge.cache, forge.reporter)
-    with stage("workspace"):
-        inputs = repaired(forge, variant, request.resolving, inputs)
-        _require_locked_inputs(request, variant, inputs)
-        declared = declared_manifest(variant)
-    plan = make_plan(variant, inputs.choices)
-    work = work_folder(forge, plan)
-    operators, types = declared.operators, declared.tensor_types
-    uses_caches = not request.from_scratch
-    builder = new_builder(forge, plan, inputs, work, operators, types, uses_caches=uses_caches)
-    with forge.cache.locked(work, forge.reporter):
+    forge, plan, inputs = builder.forge, builder.plan, builder.inputs
+    variant, stage = plan.variant, forge.reporter.stage
+    declared = declared_manifest(variant)
+    with forge.cache.locked(builder.work, forge.reporter):
         with stage("workspace"):
-            if request.from_scratch:
-                remove(work)
+            if not builder.uses_caches:
+                remove(builder.work)
             builder.prepare_workspace()
         if mode_of(variant.source).needs_preflight:
-            require_room(forge, variant, engine)
-            if request.checks:
+            require_met(room_on_disk(forge, variant, ()), room_in_memory(engine))
+            if trial:
                 with stage("trial"):
                     try_toolchain(builder, engine, log)
         with stage("bazel"):
@@ -235,6 +209,28 @@ def _compile(
             "actions": actions,
         }
     )
+
+
+def run_checks(forge: Forge, artifacts: Artifacts, device: str = "") -> tuple[Record, ...]:
+    """Reuses an earlier pass on the same binaries. A named device is always tested again."""
+    try:
+        earlier = records_of(artifacts)
+    except InputError as error:
+        forge.reporter.note(f"Earlier results cannot be read. {error.message} {error.fix}")
+        earlier = []
+    if not (audit := reusable_pass(earlier, "audit")):
+        with forge.reporter.stage("audit"):
+            from tflite_forge.audit.run import audit_artifacts
+
+            audit = audit_artifacts(forge, artifacts)
+            audit.save(artifacts.folder)
+    if device or not (smoke := reusable_pass(earlier, "smoke")):
+        with forge.reporter.stage("smoke"):
+            from tflite_forge.verify.smoke.run import smoke_artifacts
+
+            smoke = smoke_artifacts(forge, artifacts, device)
+            smoke.save(artifacts.folder)
+    return audit, smoke
 
 
 def what_changed(previous: Artifacts | None, plan: BuildPlan, inputs: Inputs) -> tuple[str, ...]:

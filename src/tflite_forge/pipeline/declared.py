@@ -11,6 +11,7 @@ from tflite_forge.config.variant import Variant
 
 def declared_manifest(variant: Variant) -> Manifest:
     """A manifest without the input key, the inputs and the files."""
+    operators, tensor_types = model_selection(variant)
     return Manifest(
         forge_version=__version__,
         profile=variant.name,
@@ -28,8 +29,8 @@ def declared_manifest(variant: Variant) -> Manifest:
             it.name for it in variant.delegates if it.name in variant.source.default_delegates
         ),
         features=variant.profile.features.model_dump(),
-        operators=model_operators(variant),
-        tensor_types=model_tensor_types(variant),
+        operators=operators,
+        tensor_types=tensor_types,
         models=shipped_entries(variant.profile),
         operator_versions=variant.source.operator_versions,
         operands=variant.source.operands,
@@ -40,24 +41,13 @@ def declared_manifest(variant: Variant) -> Manifest:
     )
 
 
-def model_operators(variant: Variant) -> tuple[str, ...] | None:
-    """The operators that a selective build keeps, or None if the build keeps all of them."""
-    if not _models(variant):
-        return None
-    from tflite_forge.models.format.reader import operator_names
-
-    return tuple(sorted({name for model in _models(variant) for name in operator_names(model)}))
-
-
-def model_tensor_types(variant: Variant) -> tuple[str, ...]:
-    """The tensor types that a selective build keeps. Empty if the build keeps all of them."""
-    if not (_models(variant) and variant.source.pruning):
-        return ()
+def model_selection(variant: Variant) -> tuple[tuple[str, ...] | None, tuple[str, ...]]:
+    """The operators (None for all) and the tensor types (empty for all) that the build keeps."""
+    if not (entries := variant.profile.model_entries):
+        return None, ()
     from tflite_forge.models.format.reader import read_model
 
-    graphs = (graph for model in _models(variant) for graph in read_model(model).graphs)
-    return tuple(sorted({tensor.type for graph in graphs for tensor in graph.tensors}))
-
-
-def _models(variant: Variant) -> list[Path]:
-    return [Path(entry.path) for entry in variant.profile.model_entries]
+    graphs = [graph for entry in entries for graph in read_model(Path(entry.path)).graphs]
+    operators = {operator.name for graph in graphs for operator in graph.operators}
+    types = {tensor.type for graph in graphs for tensor in graph.tensors}
+    return tuple(sorted(operators)), tuple(sorted(types)) if variant.source.pruning else ()

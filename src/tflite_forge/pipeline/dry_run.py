@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from tflite_forge.base.credentials import without_secrets
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.sources import Origin
-from tflite_forge.config.variant import Variant, load_variant
+from tflite_forge.config.variant import Variant
 from tflite_forge.engine.select import engine_name
-from tflite_forge.pipeline.build import BuildJob
-from tflite_forge.pipeline.checking import require_known_device
+from tflite_forge.pipeline.build import check_request
 from tflite_forge.pipeline.locate import artifact_folder
 from tflite_forge.pipeline.prepare import require_checkable, require_lint
 from tflite_forge.plan.plan import CONFIGURE, RUN, WHEELS, BuildPlan, make_plan
+from tflite_forge.request.building import BuildRequest
 from tflite_forge.resolve import declared
 from tflite_forge.resolve.inputs import checkouts_by_tree
 
@@ -23,15 +23,13 @@ class Step:
     lines: tuple[str, ...]
 
 
-def describe_build(forge: Forge, request: BuildJob) -> list[Step]:
-    variant = load_variant(forge.catalog, request.profile, request.overrides)
-    engine = engine_name(request.engine)
-    require_known_device(forge, request.device, checks=request.checks)
+def describe_build(forge: Forge, request: BuildRequest) -> list[Step]:
+    variant, _ = check_request(forge, request)
     require_lint(forge, variant)
-    if request.checks:
+    if not request.skip_checks:
         require_checkable(forge, variant, device="")
     plan = make_plan(variant)
-    image = [f"{declared.image_name(variant)}, run by the {engine} engine"]
+    image = [f"{declared.image_name(variant)}, run by the {engine_name(request.engine)} engine"]
     if sysroot := declared.sysroot_recipe(variant):
         image.append(f"{sysroot.name}: {' '.join((*sysroot.packages, *sysroot.alone))}")
     steps = [
@@ -45,17 +43,17 @@ def describe_build(forge: Forge, request: BuildJob) -> list[Step]:
         answers = [f"{key}={shlex.quote(value)}" for key, value in plan.configure_env.items()]
         fetch = shlex.join(plan.build_command("--nobuild"))
         steps.append(Step(f"configure, {where}", (" ".join([*answers, shlex.join(CONFIGURE)]),)))
-        if request.checks:
+        if not request.skip_checks:
             steps.append(Step("trial", ("build and audit the two files of //forge/trial",)))
         steps.append(Step(f"download dependencies, {where}", (fetch,)))
-    folder = request.folder or artifact_folder(forge, variant, request.checkouts)
+    folder = artifact_folder(forge, variant, request.sources)
     steps += [
         Step(f"bazel, {where}, without network", (shlex.join(plan.build_command()),)),
         Step("collect", tuple(f"{it.label} -> {folder / it.shipped}" for it in plan.outputs)),
     ]
     if variant.pythons:
         steps.append(Step("pack", (f"the files in {folder / WHEELS} become wheels",)))
-    if request.checks:
+    if not request.skip_checks:
         platform = variant.platform
         steps.append(Step("audit", (f"against {platform.board.name} and {platform.system.name}",)))
         steps.append(Step("smoke", (f"on {request.device or _default_device(variant)}",)))
@@ -72,9 +70,9 @@ def _pins(origins: tuple[Origin, ...]) -> str:
     return ", or else ".join(f"{without_secrets(it.address)} ({it.pin[:12]})" for it in origins)
 
 
-def _fetches(plan: BuildPlan, request: BuildJob) -> list[str]:
+def _fetches(plan: BuildPlan, request: BuildRequest) -> list[str]:
     variant, bazel = plan.variant, plan.variant.source.bazel
-    checkouts = checkouts_by_tree(variant, request.checkouts)
+    checkouts = checkouts_by_tree(variant, request.sources)
     may_fall_back = variant.profile.ruy_fallback == "prebuilt" and not request.strict
     lines = [f"toolchain: {_pins(origins)}" for origins in variant.compiler.downloads]
     if variant.toolchain.ndk:

@@ -1,15 +1,23 @@
 """`fetch`: fills the cache with everything that a build and its checks need."""
 
-from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tflite_forge.base.files import remove
+from tflite_forge.build.container import work_folder
+from tflite_forge.build.select import new_builder
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.matrix import Cell, build_name
+from tflite_forge.config.modes import mode_of
 from tflite_forge.config.variant import Variant, load_variant
+from tflite_forge.device.base import NoDevice
+from tflite_forge.engine.select import open_engine
 from tflite_forge.pipeline.locking import load_lock, require_no_drift
-from tflite_forge.pipeline.prepare import bazel_downloads, prepare_inputs, repaired
+from tflite_forge.pipeline.prepare import in_use, prepare_inputs, repaired
+from tflite_forge.plan.flags import Flag
+from tflite_forge.plan.plan import make_plan
+from tflite_forge.request.building import FetchRequest
 from tflite_forge.resolve.bundle import load_bundle
 from tflite_forge.resolve.declared import libstdcxx, sysroot_recipe
 from tflite_forge.resolve.inputs import Inputs, ResolveOptions
@@ -26,18 +34,10 @@ class Fetched:
     items: tuple[Path, ...]
 
 
-def fetch(
-    forge: Forge,
-    cell: Cell,
-    *,
-    locked: bool = False,
-    strict: bool = False,
-    refresh: bool = False,
-    engine: str = "",
-) -> Fetched:
+def fetch(forge: Forge, cell: Cell, request: FetchRequest) -> Fetched:
     variant = load_variant(forge.catalog, cell.profile, cell.overrides)
-    lock = load_lock(forge, variant.name, variant.overrides) if locked else None
-    how = ResolveOptions({}, strict, refresh, lock.components if lock else ())
+    lock = load_lock(forge, variant.name, variant.overrides) if request.locked else None
+    how = ResolveOptions({}, request.strict, request.refresh, lock.components if lock else ())
     inputs = repaired(forge, variant, how, prepare_inputs(forge, variant, how))
     if lock:
         require_no_drift(lock, variant, inputs)
@@ -47,15 +47,16 @@ def fetch(
     items += [*inputs.distfiles.values(), *_for_smoke(forge, variant), *_for_sdk(forge, variant)]
     if inputs.substitutions and (memory := failure_marker(forge, variant)).is_file():
         items.append(memory)
-    items += bazel_downloads(forge, variant, inputs, engine)
+    if mode_of(variant.source).uses_tree_setup:
+        items += _bazel_downloads(forge, variant, inputs, request.engine)
     if inputs.ndk and not inputs.ndk.entry:
         forge.reporter.note("The NDK comes from ANDROID_NDK_HOME, so a bundle will not include it")
     return Fetched(build_name(variant.name, variant.overrides), inputs, tuple(items))
 
 
-def use_bundle(forge: Forge, path: Path, profile: str, overrides: Sequence[str]) -> None:
+def use_bundle(forge: Forge, path: Path, variant: Variant) -> None:
     """Fills the cache from a bundle, with a note if the bundle was made for other builds."""
-    name = build_name(load_variant(forge.catalog, profile, overrides).name, overrides)
+    name = build_name(variant.name, variant.overrides)
     index = load_bundle(forge, path)
     if name not in index.builds:
         forge.reporter.note(
@@ -63,9 +64,30 @@ def use_bundle(forge: Forge, path: Path, profile: str, overrides: Sequence[str])
         )
 
 
+def _bazel_downloads(forge: Forge, variant: Variant, inputs: Inputs, engine: str) -> list[Path]:
+    """Lets Bazel download the WORKSPACE's dependencies, and returns their files in the cache."""
+    plan = make_plan(variant, inputs.choices)
+    plan = replace(plan, flags=(*plan.flags, Flag("--nobuild", "Only download", "fetch")))
+    # Use a new output base, since Bazel downloads nothing for one that is already complete.
+    work = work_folder(forge, plan)
+    work = work.with_name(f"fetch-{work.name}")
+    log = forge.artifacts / f"{build_name(variant.name, variant.overrides)}.fetch.log"
+    reporter = forge.reporter
+    with in_use(forge, inputs), reporter.stage("bazel"), forge.cache.locked(work, reporter):
+        remove(work)
+        try:
+            builder = new_builder(forge, plan, inputs, work)
+            builder.prepare_workspace()
+            builder.run_bazel(open_engine(engine, forge.cache, reporter), log)
+        finally:
+            remove(work)
+    log.unlink()
+    store = forge.cache.area("repositories") / "content_addressable"
+    return [path for path in sorted(store.glob("*/*/*")) if path.name.startswith(("file", "id-"))]
+
+
 def _for_smoke(forge: Forge, variant: Variant) -> list[Path]:
     """Fetches what smoke's default device needs: qemu and the target system's libraries."""
-    from tflite_forge.device.base import NoDevice
     from tflite_forge.device.select import open_counter, open_device
     from tflite_forge.run.python import PYTHON_PACKAGES
 

@@ -57,12 +57,6 @@ def load_lock(forge: Forge, profile: str, overrides: Sequence[str], *, name: str
     return read_lock(_lock_path(forge, name or profile, overrides), fix)
 
 
-def find_lock(forge: Forge, profile: str, overrides: Sequence[str]) -> Lock:
-    """Reads the lock of a profile that is given by its name or by its file."""
-    name = load_variant(forge.catalog, profile, overrides).name
-    return load_lock(forge, profile, overrides, name=name)
-
-
 def require_no_drift(lock: Lock, variant: Variant, inputs: Inputs) -> None:
     refuse_drift(drift(lock, _make_lock(variant, inputs)), variant.name, variant.overrides)
 

@@ -123,12 +123,8 @@ def last_result(forge: Forge, cell: Cell) -> tuple[CellResult | None, float]:
 
 def unfinished(forge: Forge, cells: Sequence[Cell]) -> list[Cell]:
     """Returns the builds whose last attempt failed, could not run or has no result."""
-
-    def succeeded(cell: Cell) -> bool:
-        last, _ = last_result(forge, cell)
-        return last is not None and last.state in ("passed", "skipped")
-
-    return [cell for cell in cells if not succeeded(cell)]
+    results = ((cell, last_result(forge, cell)[0]) for cell in cells)
+    return [cell for cell, last in results if not last or last.state in ("failed", "unable")]
 
 
 def run_matrix(
@@ -139,11 +135,7 @@ def run_matrix(
     finished: Callable[[CellResult], None],
 ) -> list[CellResult]:
     """Passes `options` to each `build` command, and calls `finished` as each build ends."""
-    outcomes = {
-        cell: CellResult(name=cell.name, state="skipped", detail=f"not built: {cell.not_built}")
-        for cell in cells
-        if cell.not_built
-    }
+    outcomes: dict[Cell, CellResult] = {}
     waiting = [cell for cell in cells if not cell.not_built]
     with selectors.DefaultSelector() as selector:
         try:
@@ -164,9 +156,8 @@ def run_matrix(
             _stop([key.data for key in selector.get_map().values()])
     for cell in cells:
         if cell.not_built:
-            write_atomically(
-                _cell_file(forge, cell, "json"), outcomes[cell].model_dump_json(indent=2)
-            )
+            detail = f"not built: {cell.not_built}"
+            outcomes[cell] = _save(forge, cell, state="skipped", detail=detail)
     return [outcomes[cell] for cell in cells]
 
 
@@ -232,15 +223,20 @@ def _finish(forge: Forge, build: _Running) -> CellResult:
         status = EnvironmentFault.exit_code
     if status == INTERRUPTED:
         status = EnvironmentFault.exit_code
-    outcome = CellResult(
-        name=build.cell.name,
+    return _save(
+        forge,
+        build.cell,
         exit_code=status,
         seconds=round(time.monotonic() - build.started, 2),
         log=str(_cell_file(forge, build.cell, "log")),
         **_result_fields(status, report),
     )
-    write_atomically(_cell_file(forge, build.cell, "json"), outcome.model_dump_json(indent=2))
-    return outcome
+
+
+def _save(forge: Forge, cell: Cell, **fields: Any) -> CellResult:
+    result = CellResult(name=cell.name, **fields)
+    write_atomically(_cell_file(forge, cell, "json"), result.model_dump_json(indent=2))
+    return result
 
 
 def _result_fields(status: int, report: dict[str, Any]) -> dict[str, Any]:

@@ -1,14 +1,11 @@
 """Prepares a build: finds early what would make it fail, and then fetches its inputs."""
 
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import replace
-from pathlib import Path
 
 from tflite_forge.base.cache import BAZEL_AREAS
 from tflite_forge.base.errors import EnvironmentFault, InputError
-from tflite_forge.base.files import remove
 from tflite_forge.base.hints import profile_command
 from tflite_forge.build.container import BAZEL_MEMORY, JOB_MEMORY, Builder, work_folder, work_name
 from tflite_forge.config.forge import Forge
@@ -17,8 +14,7 @@ from tflite_forge.config.modes import mode_of
 from tflite_forge.config.variant import Variant
 from tflite_forge.engine.base import Engine
 from tflite_forge.engine.select import open_engine
-from tflite_forge.pipeline.declared import model_operators, model_tensor_types
-from tflite_forge.plan.flags import Flag
+from tflite_forge.pipeline.declared import model_selection
 from tflite_forge.plan.lint.findings import Finding
 from tflite_forge.plan.lint.rules import lint
 from tflite_forge.plan.plan import make_plan
@@ -36,17 +32,14 @@ BUILT_MARK = "state/bazel-bin"
 
 
 def prepare_inputs(
-    forge: Forge,
-    variant: Variant,
-    how: ResolveOptions,
-    check_engine: Callable[[], object] = lambda: None,
+    forge: Forge, variant: Variant, how: ResolveOptions, engine: str | None = None
 ) -> Inputs:
     """Resolves a build's inputs, once lint and the checks of this machine have passed."""
     require_lint(forge, variant)
     require_linux_toolchain(variant)
     require_basics(forge.cache, offline=forge.offline)
-    if not any((forge.cache.root / "bazel").glob(f"*/{SEAL}")):
-        check_engine()
+    if engine is not None and not any((forge.cache.root / "bazel").glob(f"*/{SEAL}")):
+        open_engine(engine, forge.cache, forge.reporter)
     if mode_of(variant.source).needs_preflight:
         require_downloads(forge, variant, how)
     return resolve_inputs(forge, variant, how)
@@ -57,44 +50,23 @@ def open_workspace(
     forge: Forge, variant: Variant, how: ResolveOptions, *, for_shell: bool = False
 ) -> Iterator[Builder]:
     """Fetches a profile's inputs, and yields a builder whose workspace is ready and locked."""
-    from tflite_forge.build.select import new_builder
-
     inputs = prepare_inputs(forge, variant, how)
-    plan = make_plan(variant, inputs.choices)
-    work = work_folder(forge, plan)
-    with in_use(forge, inputs), forge.cache.locked(work, forge.reporter):
-        inputs = repaired(forge, variant, how, inputs)
-        operators, types = model_operators(variant), model_tensor_types(variant)
-        builder = new_builder(forge, plan, inputs, work, operators, types)
-        builder.prepare_workspace(for_shell=for_shell)
-        yield builder
+    with in_use(forge, inputs):
+        builder = builder_for(forge, variant, repaired(forge, variant, how, inputs))
+        with forge.cache.locked(builder.work, forge.reporter):
+            builder.prepare_workspace(for_shell=for_shell)
+            yield builder
 
 
-def bazel_downloads(forge: Forge, variant: Variant, inputs: Inputs, engine: str) -> list[Path]:
-    """Lets Bazel download the WORKSPACE's dependencies, and returns their files in the cache."""
-    if not mode_of(variant.source).uses_tree_setup:
-        return []
+def builder_for(
+    forge: Forge, variant: Variant, inputs: Inputs, *, uses_caches: bool = True
+) -> Builder:
     from tflite_forge.build.select import new_builder
-    from tflite_forge.config.matrix import build_name
 
     plan = make_plan(variant, inputs.choices)
-    plan = replace(plan, flags=(*plan.flags, Flag("--nobuild", "Only download", "fetch")))
-    # Use a new output base, since Bazel downloads nothing for one that is already complete.
     work = work_folder(forge, plan)
-    work = work.with_name(f"fetch-{work.name}")
-    log = forge.artifacts / f"{build_name(variant.name, variant.overrides)}.fetch.log"
-    reporter = forge.reporter
-    with in_use(forge, inputs), reporter.stage("bazel"), forge.cache.locked(work, reporter):
-        remove(work)
-        try:
-            builder = new_builder(forge, plan, inputs, work)
-            builder.prepare_workspace()
-            builder.run_bazel(open_engine(engine, forge.cache, reporter), log)
-        finally:
-            remove(work)
-    log.unlink()
-    store = forge.cache.area("repositories") / "content_addressable"
-    return [path for path in sorted(store.glob("*/*/*")) if path.name.startswith(("file", "id-"))]
+    operators, types = model_selection(variant)
+    return new_builder(forge, plan, inputs, work, operators, types, uses_caches=uses_caches)
 
 
 def in_use(forge: Forge, inputs: Inputs) -> AbstractContextManager[None]:
@@ -170,11 +142,7 @@ def require_downloads(forge: Forge, variant: Variant, how: ResolveOptions) -> No
             "\n  ".join([f"Cannot download what {variant.name} needs:", *lines]),
             "\n".join(it.fix for it in unmet),
         )
-    _demand(room_on_disk(forge, variant, downloads))
-
-
-def require_room(forge: Forge, variant: Variant, engine: Engine) -> None:
-    _demand(room_on_disk(forge, variant, ()), room_in_memory(engine))
+    require_met(room_on_disk(forge, variant, downloads))
 
 
 def room_on_disk(forge: Forge, variant: Variant, downloads: Sequence[Download]) -> Requirement:
@@ -202,7 +170,7 @@ def room_in_memory(engine: Engine) -> Requirement:
     )
 
 
-def _demand(*requirements: Requirement) -> None:
+def require_met(*requirements: Requirement) -> None:
     if unmet := [it for it in requirements if not it.met]:
         raise EnvironmentFault(
             "\n".join(f"{it.name}: {it.detail}" for it in unmet), "\n".join(it.fix for it in unmet)

@@ -14,7 +14,6 @@ from tflite_forge.config.toolchains import Recipe
 from tflite_forge.config.variant import Variant, load_variant
 from tflite_forge.engine.base import Engine
 from tflite_forge.engine.select import engine_name, open_engine, podman_addresses
-from tflite_forge.pipeline.build import BuildJob
 from tflite_forge.pipeline.prepare import (
     require_lint,
     require_linux_toolchain,
@@ -22,6 +21,7 @@ from tflite_forge.pipeline.prepare import (
     room_on_disk,
 )
 from tflite_forge.pipeline.toolchain_trial import try_profile_toolchain
+from tflite_forge.request.project import DoctorRequest
 from tflite_forge.resolve import declared
 from tflite_forge.resolve.availability import (
     Download,
@@ -30,18 +30,20 @@ from tflite_forge.resolve.availability import (
     probe_origins,
 )
 from tflite_forge.resolve.host import Requirement, basics, extras
+from tflite_forge.resolve.inputs import ResolveOptions
 from tflite_forge.resolve.network.debian import suite_advice, suite_mirror
 from tflite_forge.resolve.tools.bazel import is_installed
 from tflite_forge.resolve.tools.rootfs import is_bootstrapped
 
 
-def examine(forge: Forge, request: BuildJob | None = None) -> Iterator[Requirement]:
-    """Yields the machine's requirements, and with `request` also those of its profile."""
-    variant = request and load_variant(forge.catalog, request.profile, request.overrides)
+def examine(forge: Forge, request: DoctorRequest) -> Iterator[Requirement]:
+    """Yields the machine's requirements, and with --profile also those of the profile."""
+    variant = request.profile and load_variant(forge.catalog, request.profile, request.overrides)
     yield from (found := list(_machine_requirements(forge)))
-    if request and variant:
+    if variant:
         can_build = all(it.met or it.optional for it in found)
-        yield from _profile_requirements(forge, variant, request, can_build=can_build)
+        how = ResolveOptions(request.sources)
+        yield from _profile_requirements(forge, variant, how, can_build=can_build)
 
 
 def _machine_requirements(forge: Forge) -> Iterator[Requirement]:
@@ -68,12 +70,12 @@ def _engine(forge: Forge, name: str) -> tuple[bool, str, str]:
 
 
 def _profile_requirements(
-    forge: Forge, variant: Variant, request: BuildJob, *, can_build: bool
+    forge: Forge, variant: Variant, how: ResolveOptions, *, can_build: bool
 ) -> Iterator[Requirement]:
     """Tries the toolchain last, and only if all else is met, since that needs large downloads."""
     require_lint(forge, variant)
     require_linux_toolchain(variant)
-    downloads = needed_downloads(forge, variant, request.resolving)
+    downloads = needed_downloads(forge, variant, how)
     found = [
         *_origins(forge, variant, downloads),
         *_packages(forge, variant),
@@ -84,10 +86,10 @@ def _profile_requirements(
     yield from found
     if not can_build:
         return
-    engine = open_engine(request.engine, forge.cache, forge.reporter)
+    engine = open_engine("", forge.cache, forge.reporter)
     yield (memory := room_in_memory(engine))
     if all(it.met or it.optional for it in (*found, memory)):
-        yield _trial(forge, variant, request, engine)
+        yield _trial(forge, variant, how, engine)
 
 
 def _origins(forge: Forge, variant: Variant, downloads: list[Download]) -> Iterator[Requirement]:
@@ -136,11 +138,11 @@ def _clones(forge: Forge, variant: Variant) -> Iterator[Requirement]:
             yield Requirement(it.name, it.met, it.detail, fix, optional=True)
 
 
-def _trial(forge: Forge, variant: Variant, request: BuildJob, engine: Engine) -> Requirement:
+def _trial(forge: Forge, variant: Variant, how: ResolveOptions, engine: Engine) -> Requirement:
     """Compiles a small program with the profile's toolchain."""
     name = f"toolchain {variant.toolchain.name}"
     try:
-        try_profile_toolchain(forge, variant, request.resolving, engine)
+        try_profile_toolchain(forge, variant, how, engine)
     except (BuildFailed, CheckFailed, EnvironmentFault) as error:
         return Requirement(name, False, error.message, error.fix)
     return Requirement(

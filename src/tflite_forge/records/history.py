@@ -1,4 +1,4 @@
-"""Reads a build's stored results, and works out which of them still count.
+"""Reads a build's stored results, works out which still count, and keeps them across builds.
 
 A result is identified by its record's kind, binaries and device, and by its check's name and
 parameters (`Check.question`). A later result replaces an earlier one with the same identity, except
@@ -15,12 +15,14 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from tflite_forge.base.errors import InputError
-from tflite_forge.base.files import value_digest
-from tflite_forge.build.manifest import Artifacts
+from tflite_forge.base.files import value_digest, write_atomically
+from tflite_forge.build.manifest import Artifacts, open_if_sound
 from tflite_forge.records import store
 from tflite_forge.records.results import Check, Record, State
 
 AUDIT = "audit"
+# Failures of other binaries are kept here, in case a later build produces those binaries again.
+_SET_ASIDE = f"{store.FOLDER}/other-bytes"
 
 
 @dataclass(frozen=True)
@@ -56,9 +58,9 @@ def records_of(artifacts: Artifacts) -> list[Record]:
     This includes the failures of a rejected build that produced the same binaries.
     """
     rejected = read_history(rejected_folder(artifacts.folder))
-    history = [*lasting_failures(replay(rejected)), *read_history(artifacts.folder)]
+    history = [*_lasting_failures(_replay(rejected)), *read_history(artifacts.folder)]
     digests = artifacts.digests.items()
-    return [it.record for it in replay(history) if digests <= it.record.digests.items()]
+    return [it.record for it in _replay(history) if digests <= it.record.digests.items()]
 
 
 def readable_records(artifacts: Artifacts) -> list[Record]:
@@ -71,7 +73,7 @@ def readable_records(artifacts: Artifacts) -> list[Record]:
 
 def load_records(folder: Path) -> list[Record]:
     """Returns the current results in an artifact folder, whichever binaries they are for."""
-    return [it.record for it in replay(read_history(folder))]
+    return [it.record for it in _replay(read_history(folder))]
 
 
 def rejected_folder(folder: Path) -> Path:
@@ -80,10 +82,10 @@ def rejected_folder(folder: Path) -> Path:
 
 
 def read_history(folder: Path) -> list[DatedRecord]:
-    return [parse_record(file) for file in store.read_all(folder / store.FOLDER)]
+    return [_parse_record(file) for file in store.read_all(folder / store.FOLDER)]
 
 
-def parse_record(file: store.RecordFile) -> DatedRecord:
+def _parse_record(file: store.RecordFile) -> DatedRecord:
     try:
         return DatedRecord(file.stamp, Record.model_validate_json(file.content))
     except ValidationError as error:
@@ -93,7 +95,7 @@ def parse_record(file: store.RecordFile) -> DatedRecord:
         ) from error
 
 
-def replay(history: Iterable[DatedRecord]) -> list[DatedRecord]:
+def _replay(history: Iterable[DatedRecord]) -> list[DatedRecord]:
     """Applies the runs in order, dropping each replaced result and each run that is left empty."""
     runs = sorted(history, key=lambda it: it.stamp)
     remaining: list[list[Check]] = []
@@ -120,7 +122,7 @@ def _replaces(new: Check, old: Check) -> bool:
     return not old.question and new.state == "passed"
 
 
-def lasting_failures(history: Iterable[DatedRecord]) -> Iterator[DatedRecord]:
+def _lasting_failures(history: Iterable[DatedRecord]) -> Iterator[DatedRecord]:
     """Yields the failures that also apply to another build of the same binaries.
 
     Audit failures do not: the audit depends on the manifest too, and every build runs it again.
@@ -175,3 +177,58 @@ def reusable_pass(records: Sequence[Record], kind: str) -> Record | None:
         return None
     runs = (it for it in reversed(of_kind) if it.state == "passed" and not it.is_partial)
     return max(runs, key=lambda record: len(record.checks), default=None)
+
+
+def carry_over_results(replaced: Path, built: Artifacts) -> None:
+    """Copies results into `built` from the folder that it replaces, and from its rejected build.
+
+    Failures are always copied. Other results are copied only if the board, the system and every
+    shipped file are the same. Audit results are never copied, since every build runs the audit.
+    """
+    fresh = read_history(built.folder)
+    history: list[DatedRecord] = []
+    still_valid: set[int] = set()
+    for folder in (replaced, rejected_folder(replaced)):
+        earlier = open_if_sound(folder)
+        readable, damaged = _read(folder)
+        history += [it for it in readable if it.record.kind != AUDIT]
+        if earlier and _what_was_checked(earlier) == _what_was_checked(built):
+            still_valid |= {it.stamp for it in readable}
+        # A damaged record may hold a failure, so it must keep blocking a release of these binaries.
+        if earlier and earlier.digests == built.digests:
+            for file in damaged:
+                write_atomically(built.folder / file.path.relative_to(folder), file.content)
+    for run in _replay(history):
+        same_binaries = run.record.digests == built.digests
+        target = built.folder / (store.FOLDER if same_binaries else _SET_ASIDE)
+        for it in [run] if same_binaries and run.stamp in still_valid else _lasting_failures([run]):
+            title, text = it.record.as_file()
+            store.put(target, title, it.stamp, text)
+    # Add the new build's results again, so that they come last even if an earlier clock was ahead.
+    for it in fresh:
+        store.add(built.folder / store.FOLDER, *it.record.as_file())
+
+
+def share_failures(built: Artifacts, previous: Artifacts) -> None:
+    """Records a new build's failures against the previous build too, if the binaries are equal."""
+    if built.digests == previous.digests:
+        for it in _lasting_failures(read_history(built.folder)):
+            it.record.save(previous.folder)
+
+
+def _read(folder: Path) -> tuple[list[DatedRecord], list[store.RecordFile]]:
+    """Returns the folder's readable records and its damaged files."""
+    readable, damaged = [], []
+    for place in (store.FOLDER, _SET_ASIDE):
+        for file in store.read_all(folder / place):
+            try:
+                readable.append(_parse_record(file))
+            except InputError:
+                damaged.append(file)
+    return readable, damaged
+
+
+def _what_was_checked(artifacts: Artifacts) -> tuple[object, ...]:
+    manifest = artifacts.manifest
+    files = [file for file in manifest.files if file.kind != "fragment"]
+    return manifest.platform, manifest.delegates, manifest.delegate_files, manifest.models, files

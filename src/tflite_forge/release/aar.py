@@ -12,7 +12,7 @@ from tflite_forge.base.errors import CheckFailed
 from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import Artifacts, ShippedFile
 from tflite_forge.config.platforms import ANDROID_ABI
-from tflite_forge.release.facts import AarFacts, name_of, published
+from tflite_forge.release.facts import AarFacts, name_of, published, published_binaries
 from tflite_forge.release.layouts import checked_member, zipped
 
 # Google Play requires this alignment of 64-bit libraries, whatever the board specifies.
@@ -92,7 +92,7 @@ def _group_slices(parts: list[Slice]) -> list[list[Slice]]:
 
 def _slice(build: Artifacts) -> Slice:
     """Refuses a misaligned library, unless it is optional and waived: then it is left out."""
-    files = [it for it in published(build) if it in build.binaries]
+    files = published_binaries(build)
     libraries = {PurePosixPath(it.path).name: it for it in files if it.path.endswith(".so")}
     elves = {name: read_elf(build.folder / it.path) for name, it in libraries.items()}
     misaligned = [
@@ -108,11 +108,8 @@ def _slice(build: Artifacts) -> Slice:
                 "aligned for 16 KB pages, which Google Play refuses.",
                 f"Link it with -Wl,-z,max-page-size={_PAGE_SIZE}, or release with --skip-aar.",
             )
-    return Slice(
-        build,
-        {name: it for name, it in libraries.items() if name not in misaligned},
-        (*misaligned,),
-    )
+    kept = {name: it for name, it in libraries.items() if name not in misaligned}
+    return Slice(build, kept, tuple(misaligned))
 
 
 def write_aar(path: Path, parts: Sequence[Slice]) -> AarFacts:

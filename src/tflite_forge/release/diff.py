@@ -12,11 +12,12 @@ from tflite_forge.config.fields import version_tuple
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.matrix import build_name
 from tflite_forge.config.variant import load_variant
-from tflite_forge.models.format.reader import operator_names
+from tflite_forge.pipeline.declared import model_selection
 from tflite_forge.pipeline.locate import NotBuilt, find_artifacts
 from tflite_forge.plan.plan import make_plan
 from tflite_forge.records.results import Check, Record
 from tflite_forge.release.facts import INDEX, BuildFacts, facts_of, read_index
+from tflite_forge.request.building import DiffRequest
 from tflite_forge.resolve.components import Component
 from tflite_forge.resolve.declared import wanted_trees
 from tflite_forge.resolve.lock import component_changes, flag_changes, value_changes
@@ -67,18 +68,17 @@ class BuildComparison:
         return Record(kind="diff", digests={}, checks=tuple(checks))
 
 
-def diff(
-    forge: Forge, old: str, new: str, *, planned: bool = False, overrides: Sequence[str] = ()
-) -> BuildComparison:
+def diff(forge: Forge, request: DiffRequest) -> BuildComparison:
     """Compares two sides, each a profile, an artifact folder or a release.
 
     Against a release, a single build is compared only with the build of the same name. Overrides
     apply to each side that is a profile, or only to the new side if both name the same profile.
     """
+    old, new, overrides = request.old, request.new, request.overrides
     settings = (overrides if old != new else (), overrides)
-    if planned:
+    if request.plan:
         plans = ([_planned_facts(forge, *side)] for side in zip((old, new), settings, strict=True))
-        return BuildComparison(*paired(*plans))
+        return paired(*plans)
     indexes = [_release_index(forge, side) for side in (old, new)]
     if overrides and all(indexes):
         raise InputError("--set changes a profile, and both sides are releases.")
@@ -86,12 +86,12 @@ def diff(
         read_index(index).builds if index else (_built_facts(forge, side, changed),)
         for side, index, changed in zip((old, new), indexes, settings, strict=True)
     ]
-    differences, removed, added = paired(*sides)
+    comparison = paired(*sides)
     if all(indexes):
-        return BuildComparison(differences, removed, added)
-    if not differences:
+        return comparison
+    if not comparison.differences:
         raise InputError(f"{old} and {new} have no build of the same name.")
-    return BuildComparison(differences, [], [])
+    return BuildComparison(comparison.differences, [], [])
 
 
 def _release_index(forge: Forge, side: str) -> Path | None:
@@ -126,26 +126,23 @@ def _planned_facts(forge: Forge, profile: str, overrides: Sequence[str]) -> Buil
             path = forge.catalog.data(f"toolchains/patches/{patch}", variant.place("source"))
             inputs.append(Component(kind="patch", name=path.name, digest=file_digest(path)))
     models = [Path(entry.path) for entry in variant.profile.model_entries]
-    operators = {name for model in models for name in operator_names(model)}
     inputs += [Component(kind="model", name=it.name, digest=file_digest(it)) for it in models]
     return BuildFacts(
         name=build_name(variant.name, variant.overrides),
         settings=build_settings(variant.platform, variant.source.name, variant.toolchain.name),
         flags=tuple(flag.text for flag in plan.flags),
         inputs=tuple(inputs),
-        operators=tuple(sorted(operators)) if models else None,
+        operators=model_selection(variant)[0],
     )
 
 
-def paired(
-    old: Sequence[BuildFacts], new: Sequence[BuildFacts]
-) -> tuple[list[Difference], list[str], list[str]]:
-    """Compares builds of the same name. Also returns the names that were removed and added."""
+def paired(old: Sequence[BuildFacts], new: Sequence[BuildFacts]) -> BuildComparison:
+    """Compares builds of the same name."""
     if len(old) == len(new) == 1:
-        return [compare(old[0], new[0])], [], []
+        return BuildComparison([compare(old[0], new[0])], [], [])
     before, after = ({build.name: build for build in side} for side in (old, new))
     differences = [compare(before[name], after[name]) for name in before if name in after]
-    return differences, sorted(before.keys() - after), sorted(after.keys() - before)
+    return BuildComparison(differences, sorted({*before} - {*after}), sorted({*after} - {*before}))
 
 
 def compare(old: BuildFacts, new: BuildFacts) -> Difference:

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from tflite_forge.audit.elf.file import MAGIC, Elf, read_debug_table, read_elf
+from tflite_forge.audit.elf.file import is_elf, read_debug_table, read_elf
 from tflite_forge.audit.elf.symbols import SymbolTable, text_at
 from tflite_forge.audit.rules.versions import check_android_api, split_version
-from tflite_forge.audit.subject import Subject
+from tflite_forge.audit.subject import Subject, debug_file_of
 from tflite_forge.audit.waiving import waived_findings
 from tflite_forge.base.errors import InputError
 from tflite_forge.base.versioned import read_versioned
@@ -120,10 +120,8 @@ def published(artifacts: Artifacts) -> list[ShippedFile]:
     return [file for file in files if file.owner not in tools and file.kind != "model"]
 
 
-def elf_or_none(path: Path) -> Elf | None:
-    """Returns None for a file that is not ELF, such as a static library or a script."""
-    with path.open("rb") as stream:
-        return read_elf(path) if stream.read(len(MAGIC)) == MAGIC else None
+def published_binaries(artifacts: Artifacts) -> list[ShippedFile]:
+    return [file for file in published(artifacts) if file in artifacts.binaries]
 
 
 def facts_of(artifacts: Artifacts, records: Sequence[Record] | None = None) -> BuildFacts:
@@ -140,11 +138,7 @@ def facts_of(artifacts: Artifacts, records: Sequence[Record] | None = None) -> B
         inputs=manifest.inputs,
         operators=manifest.operators,
         tensor_types=manifest.tensor_types,
-        binaries={
-            file.path: _binary(artifacts, file)
-            for file in published(artifacts)
-            if file in artifacts.binaries
-        },
+        binaries={file.path: _binary(artifacts, file) for file in published_binaries(artifacts)},
         timings=manifest.timings,
         checks=tuple(
             CheckSummary(kind=kind, device=device, state=history.state_of(runs[kind, device]))
@@ -159,8 +153,9 @@ def facts_of(artifacts: Artifacts, records: Sequence[Record] | None = None) -> B
 
 def _binary(artifacts: Artifacts, file: ShippedFile) -> Binary:
     path, platform = artifacts.folder / file.path, artifacts.manifest.platform
-    if (elf := elf_or_none(path)) is None:
+    if not is_elf(path):
         return Binary(size=file.size, sha256=file.sha256)
+    elf = read_elf(path)
     needs = sorted(
         split_version(need.version)
         for need in elf.linkage.version_needs
@@ -176,8 +171,8 @@ def _binary(artifacts: Artifacts, file: ShippedFile) -> Binary:
         for name, versions in (elf.linkage.exports.items() if is_interface else ())
         for version in versions
     )
-    debug = artifacts.folder / "debug" / f"{path.name}.debug"
-    table = read_debug_table(debug) if debug.is_file() else None
+    debug = debug_file_of(artifacts.folder, path)
+    table = read_debug_table(debug) if debug else None
     return Binary(
         size=file.size,
         sha256=file.sha256,

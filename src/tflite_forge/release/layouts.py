@@ -12,10 +12,11 @@ from pathlib import Path, PurePosixPath
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
+from tflite_forge.audit.elf.file import is_elf, read_elf
 from tflite_forge.base.errors import CheckFailed, InputError
 from tflite_forge.build.manifest import STATIC_NEEDS, Artifacts, ShippedFile
 from tflite_forge.config.platforms import ANDROID_ABI
-from tflite_forge.release.facts import elf_or_none, name_of, published
+from tflite_forge.release.facts import name_of, published
 
 # 1980-01-01. Some tools treat a time of zero as a missing file.
 _MTIME = 315_532_800
@@ -108,11 +109,8 @@ def _sdk(artifacts: Artifacts, files: dict[ShippedFile, Member]) -> Members:
 
     for library in libraries:
         members[f"lib/pkgconfig/{library.name}.pc"] = render("library.pc.j2", library=library)
-        if (
-            library.archive
-            and not library.is_static
-            and (alias := f"lib{library.name}.a") != library.archive
-        ):
+        alias = f"lib{library.name}.a"
+        if not library.is_static and library.archive not in ("", alias):
             members.setdefault(f"{libdir}/{alias}", Member(target=library.archive))
         if library.soname:
             members.setdefault(f"{libdir}/{library.soname}", Member(target=library.file))
@@ -122,8 +120,8 @@ def _sdk(artifacts: Artifacts, files: dict[ShippedFile, Member]) -> Members:
 
 
 def _library(artifacts: Artifacts, file: ShippedFile) -> _Library:
-    name, elf = PurePosixPath(file.path).name, elf_or_none(artifacts.folder / file.path)
-    soname = elf.linkage.soname if elf else ""
+    path = artifacts.folder / file.path
+    name, soname = path.name, read_elf(path).linkage.soname if is_elf(path) else ""
     # Both names are written into CMake code and archive paths, so they must be safe there.
     for word in filter(None, (name, soname)):
         if not re.fullmatch(r"\w[\w.+-]*", word):

@@ -1,10 +1,15 @@
 """Writes a release's folder: each build's files, then the index, the report and the checksums."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from html import escape
 from pathlib import Path
+from urllib.parse import quote
+
+from packaging.utils import parse_wheel_filename
 
 from tflite_forge import __version__
+from tflite_forge.audit.packages.wheels import is_wheel
 from tflite_forge.base.errors import InputError
 from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import Artifacts
@@ -12,10 +17,9 @@ from tflite_forge.records.gate import DEFAULT_CHECKS, with_audit
 from tflite_forge.records.history import records_of
 from tflite_forge.records.results import Record
 from tflite_forge.release.facts import INDEX, AarFacts, BuildFacts, ReleaseIndex, facts_of, name_of
-from tflite_forge.release.layouts import archives, write_archive
+from tflite_forge.release.layouts import archives, checked_member, write_archive
 from tflite_forge.release.provenance import provenance
 from tflite_forge.release.sbom import sbom
-from tflite_forge.release.wheel_index import copy_wheels, write_index
 from tflite_forge.verify.html.page import write_page
 
 SUMS = "SHA256SUMS"
@@ -39,7 +43,7 @@ def pack(folder: Path, artifacts: Artifacts, tag: str, required: Sequence[str]) 
     for name, members in archives(artifacts, tag).items():
         write_archive(folder / name, members)
         digests[name] = file_digest(folder / name)
-    digests |= copy_wheels(folder, artifacts)
+    digests |= _copy_wheels(folder, artifacts)
     stem = f"{name_of(artifacts)}-{tag}"
     documents = {
         f"{stem}.cdx.json": sbom(artifacts, tag, next(iter(digests.values()))),
@@ -61,7 +65,7 @@ def finish(folder: Path, tag: str, builds: Sequence[Packed], aars: Sequence[AarF
     seen = sorted({record.kind for build in builds for record in build.records})
     kinds = list(dict.fromkeys((*DEFAULT_CHECKS, *seen)))
     write_page(folder / PAGE, "release/page.html", tag=tag, builds=builds, kinds=kinds, aars=aars)
-    write_index(folder)
+    _write_wheel_index(folder)
     sums = "".join(f"{file_digest(folder / name)}  {name}\n" for name in _files_in(folder))
     (folder / SUMS).write_text(sums)
 
@@ -85,3 +89,45 @@ def require_replaceable(folder: Path) -> None:
 def _files_in(folder: Path) -> list[str]:
     files = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
     return sorted(str(path.relative_to(folder)) for path in files)
+
+
+def _copy_wheels(folder: Path, artifacts: Artifacts) -> dict[str, str]:
+    """Returns each wheel's digest by name. Builds may share an identical wheel, like the alias."""
+    digests = {}
+    for file in artifacts.binaries:
+        if not is_wheel(place := folder / Path(file.path).name):
+            continue
+        if place.exists() and file_digest(place) != file.sha256:
+            raise InputError(
+                f"{name_of(artifacts)} and another build have different wheels named {place.name}, "
+                "and pip could not tell them apart.",
+                "Release the two builds separately, with --profile and --output.",
+            )
+        place.write_bytes(checked_member(artifacts, file).content)
+        digests[place.name] = file.sha256
+    return digests
+
+
+def _write_wheel_index(folder: Path) -> None:
+    """Writes index.html for pip's --find-links, and simple/ for its --extra-index-url."""
+    wheels = {path.name: file_digest(path) for path in sorted(folder.glob("*.whl"))}
+    if not wheels:
+        return
+
+    def links(names: Iterable[str], base: str) -> dict[str, str]:
+        return {name: f"{base}{quote(name)}#sha256={wheels[name]}" for name in names}
+
+    projects: dict[str, list[str]] = {}
+    for name in wheels:
+        projects.setdefault(parse_wheel_filename(name)[0], []).append(name)
+    _write_links(folder, links(wheels, ""))
+    _write_links(folder / "simple", {project: f"{project}/" for project in projects})
+    for project, names in projects.items():
+        _write_links(folder / "simple" / project, links(names, "../../"))
+
+
+def _write_links(folder: Path, links: Mapping[str, str]) -> None:
+    anchors = "".join(f'<a href="{escape(to)}">{escape(it)}</a><br>\n' for it, to in links.items())
+    folder.mkdir(exist_ok=True)
+    page = f"<!DOCTYPE html>\n<title>Wheels</title>\n{anchors}"
+    (folder / "index.html").write_text(page, encoding="utf-8")

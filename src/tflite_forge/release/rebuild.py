@@ -13,11 +13,12 @@ from tflite_forge.base.errors import CheckFailed
 from tflite_forge.base.files import remove
 from tflite_forge.build.manifest import Artifacts, Manifest
 from tflite_forge.config.forge import Forge
-from tflite_forge.pipeline.build import BuildJob, build
+from tflite_forge.pipeline.build import build
 from tflite_forge.records.gate import REPRODUCIBLE
 from tflite_forge.records.history import failures, records_of
 from tflite_forge.records.results import Check, Record
 from tflite_forge.release.facts import name_of
+from tflite_forge.request.building import BuildRequest
 from tflite_forge.resolve.lock import component_changes, flag_changes
 
 _SHOWN = 10
@@ -37,17 +38,10 @@ def rebuild(forge: Forge, first: Artifacts, profile: str, engine: str) -> None:
     """Records the result in `first`. If the second build differs, keeps it and raises."""
     name, manifest = name_of(first), first.manifest
     forge.reporter.note(f"Building {name} again, without Bazel's state or any action cache")
-    request = BuildJob(
-        profile,
-        manifest.overrides,
-        engine=engine,
-        strict=True,
-        folder=forge.artifacts / f"{name}.rebuilt",
-        from_scratch=True,
-        checks=False,
-        like=manifest.inputs,
+    request = BuildRequest(
+        profile=profile, overrides=manifest.overrides, engine=engine, strict=True, skip_checks=True
     )
-    second = build(forge, request).artifacts
+    second = build(forge, request, forge.artifacts / f"{name}.rebuilt", repeat=manifest).artifacts
     differences = dict(_differing_files(first, second))
     causes = _changed_inputs(manifest, second.manifest)
     checks = [Check(name=path, state="failed", detail=it) for path, it in differences.items()]

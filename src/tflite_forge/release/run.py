@@ -37,9 +37,10 @@ class _Candidate:
 
 def release(forge: Forge, request: ReleaseRequest) -> tuple[Path, list[Packed]]:
     """Returns the release's folder and builds. On any error, the folder is left as it was."""
-    if not re.fullmatch(r"\w[\w.+-]{0,63}", request.version, re.ASCII):
-        raise InputError(f"--tag takes up to 64 letters, digits and _.+-, not {request.version!r}.")
-    folder = (request.output or forge.catalog.project / "releases" / request.version).resolve()
+    tag = request.version
+    if not re.fullmatch(r"\w[\w.+-]{0,63}", tag, re.ASCII):
+        raise InputError(f"--tag takes up to 64 letters, digits and _.+-, not {tag!r}.")
+    folder = (request.output or forge.catalog.project / "releases" / tag).resolve()
     require_replaceable(folder)
     candidates = _candidates(forge, request)
     # With --verify, this check has not run yet. It is required again after packing.
@@ -49,11 +50,7 @@ def release(forge: Forge, request: ReleaseRequest) -> tuple[Path, list[Packed]]:
         for it in candidates
         for blocker in gate.blockers(it.artifacts, [k for k in it.required if k not in pending])
     )
-    aars = (
-        plan_aars([it.artifacts for it in candidates], request.version)
-        if not request.skip_aar
-        else {}
-    )
+    aars = {} if request.skip_aar else plan_aars([it.artifacts for it in candidates], tag)
     if request.locked:
         for it in candidates:
             _require_locked(forge, it.artifacts)
@@ -70,13 +67,13 @@ def release(forge: Forge, request: ReleaseRequest) -> tuple[Path, list[Packed]]:
     ):
         for it in candidates:
             forge.reporter.note(f"Packing {name_of(it.artifacts)}")
-            builds.append(pack(staging, it.artifacts, request.version, it.required))
+            builds.append(pack(staging, it.artifacts, tag, it.required))
             # Another process may have finished a build or a check since the gate ran.
             it.artifacts.require_intact()
             late = gate.check_blockers(it.artifacts, builds[-1].records, it.required)
             _refuse((it, blocker) for blocker in late)
         written = [write_aar(staging / name, parts) for name, parts in aars.items()]
-        finish(staging, request.version, builds, written)
+        finish(staging, tag, builds, written)
         require_replaceable(folder)
     return folder, builds
 

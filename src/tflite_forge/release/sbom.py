@@ -20,10 +20,10 @@ from cyclonedx.output.json import JsonV1Dot6
 from packageurl import PackageURL
 from packaging.utils import parse_wheel_filename
 
-from tflite_forge.audit.packages.wheel_file import is_wheel
+from tflite_forge.audit.packages.wheels import is_wheel
 from tflite_forge.base.files import value_digest
 from tflite_forge.build.manifest import Artifacts, Manifest, ShippedFile
-from tflite_forge.release.facts import name_of, published
+from tflite_forge.release.facts import name_of, published_binaries
 from tflite_forge.release.provenance import origin_uri
 from tflite_forge.resolve import components as inputs
 
@@ -52,8 +52,7 @@ def sbom(artifacts: Artifacts, tag: str, archive_digest: str) -> str:
             hashes=_hashes(file.sha256),
             properties=[Property(name="tflite-forge:owner", value=file.owner)],
         )
-        for file in published(artifacts)
-        if file in artifacts.binaries
+        for file in published_binaries(artifacts)
     ]
     used = [it for it in manifest.inputs if it.kind != "forge"]
     parts += [

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tflite_forge.audit.elf.file import Elf, read_elf
-from tflite_forge.audit.packages.wheel_file import Wheel, is_wheel
-from tflite_forge.audit.packages.wheel_rules import binaries_of
+from tflite_forge.audit.packages.wheels import Wheel, binaries_of, is_wheel
 from tflite_forge.audit.rules.features import find_features
 from tflite_forge.audit.rules.headers import MACHINES
 from tflite_forge.audit.run import platform_for

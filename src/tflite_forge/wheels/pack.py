@@ -10,12 +10,12 @@ from wheel.wheelfile import WheelFile
 
 from tflite_forge import __version__
 from tflite_forge.audit.elf.file import read_elf
-from tflite_forge.audit.packages.manylinux import oldest_glibc
+from tflite_forge.audit.rules.versions import oldest_glibc
 from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import ShippedFile
 from tflite_forge.config.catalog import COMMAND_LINE
 from tflite_forge.config.forge import Forge
-from tflite_forge.config.platforms import Platform, python_tag
+from tflite_forge.config.platforms import python_tag
 from tflite_forge.config.products import Role
 from tflite_forge.config.variant import Variant
 from tflite_forge.plan.plan import WHEELS, BuildPlan, Output
@@ -88,12 +88,6 @@ def _version(variant: Variant) -> str:
     return f"{variant.source.tensorflow}+forge.{__version__}"
 
 
-def _about_runtime(variant: Variant) -> str:
-    about = _ABOUT_RUNTIME.format(tensorflow=variant.source.tensorflow)
-    models = ", ".join(dict.fromkeys(Path(it.path).name for it in variant.profile.model_entries))
-    return about + (_ABOUT_SELECTION.format(models=models) if models else "")
-
-
 def _runtime_wheel(
     variant: Variant,
     folder: Path,
@@ -105,23 +99,22 @@ def _runtime_wheel(
     version, binary, python = _version(variant), folder / module.shipped, python_tag(module.python)
     names = f'__version__ = "{version}"\n__git_version__ = "v{variant.source.tensorflow}"\n'
     files = package | {"__init__.py": names.encode(), module.file: binary.read_bytes()}
+    about = _ABOUT_RUNTIME.format(tensorflow=variant.source.tensorflow)
+    if models := dict.fromkeys(Path(it.path).name for it in variant.profile.model_entries):
+        about += _ABOUT_SELECTION.format(models=", ".join(models))
     distribution = Distribution(
         _RUNTIME,
         version,
         "TensorFlow Lite's interpreter, built by tflite-forge",
-        _about_runtime(variant),
+        about,
         [f"numpy>={variant.source.python.numpy}"],
         f"=={module.python}.*",
     )
-    tag = f"{python}-{python}-{_platform_tag(binary, variant.platform)}"
-    members = {f"{_PACKAGE}/{name}": content for name, content in files.items()}
-    return write_wheel(folder / WHEELS, distribution, tag, members, licenses)
-
-
-def _platform_tag(binary: Path, platform: Platform) -> str:
     glibc = oldest_glibc([read_elf(binary)])
     policy = f"manylinux_{'_'.join(map(str, glibc))}" if glibc else "linux"
-    return f"{policy}_{platform.wheel_arch}"
+    tag = f"{python}-{python}-{policy}_{variant.platform.wheel_arch}"
+    members = {f"{_PACKAGE}/{name}": content for name, content in files.items()}
+    return write_wheel(folder / WHEELS, distribution, tag, members, licenses)
 
 
 def _alias_wheel(forge: Forge, variant: Variant, folder: Path) -> Path:
@@ -147,15 +140,24 @@ def write_wheel(
 ) -> Path:
     """Writes a wheel whose bytes depend only on the arguments."""
     stem = f"{distribution.name.replace('-', '_')}-{distribution.version}"
-    description = {
-        "Wheel-Version": "1.0",
-        "Generator": f"tflite-forge {__version__}",
-        "Root-Is-Purelib": str(tag.endswith("-any")).lower(),
-        "Tag": tag,
-    }
     about = {f"licenses/{name}": text for name, text in licenses.items()}
-    about["METADATA"] = _metadata(distribution, sorted(licenses)).encode()
-    about["WHEEL"] = "".join(f"{key}: {value}\n" for key, value in description.items()).encode()
+    about["WHEEL"] = _headers(
+        ("Wheel-Version", "1.0"),
+        ("Generator", f"tflite-forge {__version__}"),
+        ("Root-Is-Purelib", str(tag.endswith("-any")).lower()),
+        ("Tag", tag),
+    )
+    about["METADATA"] = _headers(
+        ("Metadata-Version", "2.4"),
+        ("Name", distribution.name),
+        ("Version", distribution.version),
+        ("Summary", distribution.summary),
+        ("Requires-Python", distribution.python),
+        *(("Requires-Dist", it) for it in distribution.requires),
+        *(("License-File", it) for it in sorted(licenses)),
+        ("Description-Content-Type", "text/markdown"),
+    )
+    about["METADATA"] += f"\n{distribution.description}".encode()
     members = [*sorted(files.items())]
     members += [(f"{stem}.dist-info/{name}", text) for name, text in sorted(about.items())]
     with _ReproducibleWheelFile(path := folder / f"{stem}-{tag}.whl", "w") as wheel:
@@ -174,15 +176,5 @@ class _ReproducibleWheelFile(WheelFile):  # type: ignore[misc]
         super().writestr(member, content)
 
 
-def _metadata(distribution: Distribution, licenses: Sequence[str]) -> str:
-    fields = [
-        ("Metadata-Version", "2.4"),
-        ("Name", distribution.name),
-        ("Version", distribution.version),
-        ("Summary", distribution.summary),
-        ("Requires-Python", distribution.python),
-        *(("Requires-Dist", it) for it in distribution.requires),
-        *(("License-File", it) for it in licenses),
-        ("Description-Content-Type", "text/markdown"),
-    ]
-    return "".join(f"{key}: {value}\n" for key, value in fields) + f"\n{distribution.description}"
+def _headers(*fields: tuple[str, str]) -> bytes:
+    return "".join(f"{key}: {value}\n" for key, value in fields).encode()

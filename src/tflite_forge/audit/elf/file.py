@@ -119,6 +119,11 @@ class Elf:
         return rows[:, 1] % (1 << shift), rows[:, 1] >> shift, rows[:, 2:].ravel()
 
 
+def is_elf(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return stream.read(len(MAGIC)) == MAGIC
+
+
 def read_elf(path: Path) -> Elf:
     with _opened(path) as (file, data):
         if file["e_type"] not in ("ET_EXEC", "ET_DYN"):

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from tflite_forge.audit.subject import Subject, listing
 from tflite_forge.build.manifest import Manifest
-from tflite_forge.config.catalog import builtin_delegates
 from tflite_forge.config.products import Delegate
 from tflite_forge.records.results import Check, State
 
@@ -34,12 +33,12 @@ _RUY_TRACES = (
 
 
 def find_features(
-    subjects: Sequence[Subject], delegates: Sequence[Delegate] = ()
+    subjects: Sequence[Subject], delegates: Sequence[Delegate]
 ) -> dict[str, list[str]]:
     """Returns each detectable feature with the files that contain it."""
     known = {
         delegate.name: [f"{text}\0".encode() for text in delegate.signs.in_binary]
-        for delegate in delegates or builtin_delegates()
+        for delegate in delegates
     }
     return {
         feature: [it.name for it in subjects if any(trace in it.elf.data for trace in traces)]
@@ -68,12 +67,8 @@ def check_features(found: dict[str, list[str]], manifest: Manifest) -> Iterator[
         if delegate in found:
             yield check(name, delegate, "failed", "the profile asks for it, but no file holds it")
         else:
-            yield check(
-                name,
-                delegate,
-                "skipped",
-                "undetermined: it cannot be detected in a binary",
-            )
+            why = "undetermined: it cannot be detected in a binary"
+            yield check(name, delegate, "skipped", why)
     if "neon" not in manifest.platform.cpu.features:
         return
     is_64_bit = manifest.platform.arch == "aarch64"

@@ -16,7 +16,7 @@ _SMOKE = "Run `smoke` under qemu or on the board to find out"
 
 
 def check_instructions(
-    subject: Subject, platform: Platform, shipped: Sequence[Subject] = ()
+    subject: Subject, platform: Platform, shipped: Sequence[Subject]
 ) -> RuleResult:
     elf, core = subject.elf, platform.cpu.core
     if platform.arch in ("x86_64", "x86"):
@@ -24,9 +24,7 @@ def check_instructions(
     lacking = [it for it in (ARM32 if elf.bits == 32 else AARCH64) if not it.runs_on(platform.cpu)]
     table = read_debug_table(subject.debug_file) if subject.debug_file else None
     code = CodeMap(elf, table or elf.full_table)
-    sightings = InstructionClassifier(
-        subject, shipped or [subject], platform.system, code
-    ).classify(lacking)
+    sightings = InstructionClassifier(subject, shipped, platform.system, code).classify(lacking)
     evidence = {
         "attributes": {tag: elf.attributes.get(tag) for tag in TAGS},
         "mapping_symbols": code.exact,

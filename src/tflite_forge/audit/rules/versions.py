@@ -1,7 +1,7 @@
 """Checks that the system is new enough: symbol versions on Linux, the API level on Android."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from tflite_forge.audit.elf.file import Elf
 from tflite_forge.audit.subject import RuleResult, Subject, listing
@@ -20,6 +20,18 @@ _ALIASES = {
 _BIONIC_VERSIONS = {"N": 24, "O": 26, "P": 28, "Q": 29, "R": 30, "S": 31, "T": 33, "U": 34, "V": 35}
 # Dynamic tags, each with the first API level whose loader supports it.
 _ANDROID_TAGS = {"DT_ANDROID_REL": 23, "DT_ANDROID_RELA": 23, "DT_ANDROID_RELR": 28, "DT_RELR": 30}
+# For each glibc: the newest GLIBCXX, CXXABI and GCC versions that auditwheel's manylinux policy
+# allows on every architecture.
+_POLICIES = {
+    "2.17": ("3.4.19", "1.3.7", "4.7.0"),
+    "2.24": ("3.4.22", "1.3.10", "4.7.0"),
+    "2.27": ("3.4.24", "1.3.11", "7.0.0"),
+    "2.31": ("3.4.28", "1.3.12", "7.0.0"),
+    "2.34": ("3.4.29", "1.3.13", "7.0.0"),
+    "2.35": ("3.4.30", "1.3.13", "7.0.0"),
+    "2.39": ("3.4.33", "1.3.15", "14.0.0"),
+}
+_FAMILIES = ("GLIBCXX", "CXXABI", "GCC")
 
 
 def split_version(version: str) -> tuple[str, tuple[int, ...]]:
@@ -93,3 +105,22 @@ def check_android_api(subject: Subject, platform: Platform) -> RuleResult | None
     if subject.elf.android_api is None:
         return RuleResult("undetermined", "has no note of the API level it was built for", evidence)
     return RuleResult("passed", f"needs API level {demands[0][0]}", evidence)
+
+
+def oldest_glibc(binaries: Iterable[Elf]) -> tuple[int, ...] | None:
+    """Returns the glibc version of the oldest manylinux policy that allows the binaries, or None.
+
+    A manylinux tag names only glibc, but it also limits the version of the C++ library.
+    """
+    needs = [
+        split_version(need.version)
+        for elf in binaries
+        for need in elf.linkage.version_needs
+        if not need.weak
+    ]
+    glibc = max((number[:2] for family, number in needs if family == "GLIBC"), default=())
+    for policy, newest in _POLICIES.items():
+        ceilings = dict(zip(_FAMILIES, map(version_tuple, newest), strict=True))
+        if all(number <= ceilings.get(family, number) for family, number in needs):
+            return max(glibc, version_tuple(policy))
+    return None

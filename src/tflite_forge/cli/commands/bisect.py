@@ -5,9 +5,13 @@ from dataclasses import asdict
 from tflite_forge.base.errors import CheckFailed
 from tflite_forge.cli.console import open_forge
 from tflite_forge.cli.output import say, table, write_json
-from tflite_forge.pipeline.bisect.commits import GuiltyCommit, bisect_commits
-from tflite_forge.pipeline.bisect.flags import GuiltyFlags, bisect_flags
-from tflite_forge.pipeline.bisect.judge import Judge
+from tflite_forge.pipeline.bisect import (
+    GuiltyCommit,
+    GuiltyFlags,
+    Judge,
+    bisect_commits,
+    bisect_flags,
+)
 from tflite_forge.request.building import BisectRequest
 
 

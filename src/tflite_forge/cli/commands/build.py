@@ -13,7 +13,7 @@ from tflite_forge.cli.results import (
     show_history,
     show_record,
 )
-from tflite_forge.pipeline.build import BuildJob, BuildResult
+from tflite_forge.pipeline.build import BuildResult
 from tflite_forge.pipeline.dry_run import Step, describe_build
 from tflite_forge.records.history import readable_records
 from tflite_forge.request.building import BuildRequest
@@ -22,7 +22,7 @@ from tflite_forge.request.building import BuildRequest
 def run(request: BuildRequest) -> None:
     forge = open_forge(offline=request.offline or bool(request.bundle))
     if request.dry_run:
-        _show_steps(describe_build(forge, BuildJob.of(forge, request)), as_json=request.as_json)
+        _show_steps(describe_build(forge, request), as_json=request.as_json)
         return
     built = execute.build(forge, request)
     _show_result(built.details, as_json=request.as_json)

@@ -16,9 +16,7 @@ _SHOWN = 25
 
 
 def run(request: DiffRequest) -> None:
-    comparison = diff(
-        open_forge(), request.old, request.new, planned=request.plan, overrides=request.overrides
-    )
+    comparison = diff(open_forge(), request)
     if request.as_json:
         builds = [
             asdict(it) | {"checks": [check.model_dump() for check in it.checks]}

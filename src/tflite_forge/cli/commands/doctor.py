@@ -5,14 +5,12 @@ from dataclasses import asdict
 from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.cli.console import open_forge
 from tflite_forge.cli.output import table, write_json
-from tflite_forge.pipeline.build import BuildJob
 from tflite_forge.project.doctor import examine
 from tflite_forge.request.project import DoctorRequest
 
 
 def run(request: DoctorRequest) -> None:
-    job = BuildJob(request.profile, request.overrides, request.sources) if request.profile else None
-    found = list(examine(open_forge(offline=request.offline), job))
+    found = list(examine(open_forge(offline=request.offline), request))
     if request.as_json:
         write_json([asdict(it) for it in found])
     else:

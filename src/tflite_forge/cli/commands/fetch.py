@@ -18,17 +18,7 @@ def run(request: FetchRequest) -> None:
     names_builds = request.profiles or request.select or request.overrides
     if not request.from_bundle or names_builds or bundle or request.locked:
         cells = choose_cells(forge, request.profiles, request.overrides, request.select)
-        fetched = [
-            fetch(
-                forge,
-                cell,
-                locked=request.locked,
-                strict=request.strict,
-                refresh=request.refresh,
-                engine=request.engine,
-            )
-            for cell in cells
-        ]
+        fetched = [fetch(forge, cell, request) for cell in cells]
         names = [it.name for it in fetched]
     substitutions = [
         f"{build.name}: {it.used} for {it.wanted}"

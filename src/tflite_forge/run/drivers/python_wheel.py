@@ -9,8 +9,7 @@ from pathlib import PurePosixPath
 from statistics import mean, median
 from typing import Self
 
-from tflite_forge.audit.packages.wheel_file import Wheel, wheel_tags
-from tflite_forge.audit.packages.wheel_rules import platform_mismatch, python_mismatch
+from tflite_forge.audit.packages.wheels import Wheel, platform_mismatch, python_mismatch, wheel_tags
 from tflite_forge.build.manifest import ShippedFile
 from tflite_forge.config.catalog import COMMAND_LINE
 from tflite_forge.config.products import Delegate

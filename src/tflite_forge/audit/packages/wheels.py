@@ -1,29 +1,91 @@
-"""Checks that pip accepts a wheel on a system, and that its Python and NumPy can load the module.
+"""Reads a wheel, and checks that pip accepts it and that the system's Python and NumPy can load it.
 
 The binaries in a wheel also go through the rules for ELF files.
 """
 
 import re
-from collections.abc import Collection, Sequence
+import zipfile
+import zlib
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from email.parser import BytesHeaderParser
 from pathlib import Path
 
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.tags import Tag, compatible_tags, cpython_tags
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from wheel.wheelfile import WheelError, WheelFile
 
-from tflite_forge.audit.elf.file import Elf, read_elf
-from tflite_forge.audit.packages.manylinux import oldest_glibc
-from tflite_forge.audit.packages.wheel_file import Wheel
-from tflite_forge.audit.subject import RuleResult, Subject, listing
+from tflite_forge.audit.elf.file import MAGIC, Elf, read_elf
+from tflite_forge.audit.rules.versions import oldest_glibc
+from tflite_forge.audit.subject import RuleResult, Subject, debug_file_of, listing
+from tflite_forge.base.errors import InputError
 from tflite_forge.base.files import file_digest
 from tflite_forge.config.fields import version_tuple
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.platforms import Platform, python_tag
 from tflite_forge.resolve.store import ensure_entry
 
+MAX_UNPACKED_BYTES = 4 << 30
 _OLD_POLICIES = {"manylinux1": (2, 5), "manylinux2010": (2, 12), "manylinux2014": (2, 17)}
 _PLATFORM = re.compile(r"(?:manylinux_(\d+)_(\d+)|(manylinux\d+)|linux)_(\w+)")
 # The module that NumPy's headers import. NumPy 2's headers try both.
 _NUMPY_1, _NUMPY_2 = rb"numpy\.core\.(_multiarray_umath|multiarray)\0", b"numpy._core."
+
+
+def is_wheel(path: Path) -> bool:
+    return path.suffix.lower() == ".whl"
+
+
+def wheel_tags(name: str) -> frozenset[Tag]:
+    try:
+        return parse_wheel_filename(name)[3]
+    except InvalidWheelFilename as error:
+        raise InputError(
+            f"{name} is not the name of a wheel, so pip would refuse it.",
+            "Give it back the name that it was published under.",
+        ) from error
+
+
+@dataclass(frozen=True)
+class Wheel:
+    path: Path
+    tags: frozenset[Tag]
+    members: tuple[str, ...]
+    # The versions of NumPy that the wheel accepts.
+    numpy: SpecifierSet
+
+    @classmethod
+    def open(cls, path: Path) -> "Wheel":
+        tags = wheel_tags(path.name)
+        with _reading(path) as archive:
+            if sum(it.file_size for it in archive.infolist()) > MAX_UNPACKED_BYTES:
+                raise InputError(f"{path} unpacks to more than {MAX_UNPACKED_BYTES:,} bytes.")
+            about = archive.read(f"{archive.dist_info_path}/METADATA")
+            lines = BytesHeaderParser().parsebytes(about).get_all("Requires-Dist", [])
+            wanted = [it for it in map(Requirement, lines) if it.name.lower() == "numpy"]
+            numpy = ",".join(str(it.specifier) for it in wanted if not it.marker)
+            return cls(path, tags, tuple(archive.namelist()), SpecifierSet(numpy))
+
+    def unpack_binaries(self, folder: Path) -> None:
+        """Extracts the ELF files, and checks every member against its hash in RECORD."""
+        with _reading(self.path) as archive:
+            for name in self.members:
+                if archive.read(name).startswith(MAGIC):
+                    archive.extract(name, folder)
+
+
+@contextmanager
+def _reading(path: Path) -> Iterator[WheelFile]:
+    if not path.is_file():
+        raise InputError(f"There is no file {path}.")
+    try:
+        with WheelFile(path) as archive:
+            yield archive
+    except (WheelError, zipfile.BadZipFile, zlib.error, KeyError, InvalidRequirement) as error:
+        raise InputError(f"{path} is damaged: {error}", "Download or build it again.") from error
 
 
 @dataclass
@@ -34,33 +96,27 @@ class OpenedWheels:
     # The results by rule, then by the wheel's name.
     rulings: dict[str, dict[str, RuleResult]] = field(default_factory=dict)
 
-    def add(
-        self,
-        path: Path,
-        size_budget: int | None = None,
-        debug_folder: Path | None = None,
-        *,
-        from_profile: bool = False,
-    ) -> None:
-        """Opens a wheel and checks it. `size_budget` covers each module with its libraries."""
+    def add(self, path: Path, size_budget: int | None, built_in: Path | None = None) -> None:
+        """Opens a wheel and checks it. `size_budget` covers each module with its libraries.
+
+        `built_in` is the artifact folder of a wheel that a profile asked for.
+        """
         wheel = Wheel.open(path)
         binaries = {name: (it, read_elf(it)) for name, it in binaries_of(self.forge, wheel).items()}
-        needed = {name for _, elf in binaries.values() for name in elf.linkage.needed}
+        elves = [elf for _, elf in binaries.values()]
+        needed = {name for elf in elves for name in elf.linkage.needed}
         for name, (place, elf) in binaries.items():
             is_product = place.name not in needed
-            debug = debug_folder and debug_folder / f"{place.name}.debug"
-            self.subjects.append(
-                Subject(
-                    name,
-                    place,
-                    elf,
-                    is_product=is_product,
-                    debug_file=debug if debug and debug.is_file() else None,
-                    size_budget=size_budget if is_product else None,
-                )
-            )
-        elves = [elf for _, elf in binaries.values()]
-        for rule, ruling in check_wheel(wheel, elves, self.platform, from_profile).items():
+            debug = debug_file_of(built_in, place) if built_in else None
+            budget = size_budget if is_product else None
+            self.subjects.append(Subject(name, place, elf, is_product, debug, size_budget=budget))
+        rulings = {
+            "Python": _check_python(wheel, self.platform, from_profile=bool(built_in)),
+            "wheel tag": _check_tag(wheel, elves, self.platform),
+        }
+        if users := [elf for elf in elves if re.search(_NUMPY_1, elf.data) or _NUMPY_2 in elf.data]:
+            rulings["NumPy"] = _check_numpy(wheel, users, self.platform)
+        for rule, ruling in rulings.items():
             self.rulings.setdefault(rule, {})[path.name] = ruling
 
 
@@ -76,23 +132,9 @@ def binaries_of(forge: Forge, wheel: Wheel) -> dict[str, Path]:
     }
 
 
-def check_wheel(
-    wheel: Wheel, binaries: Sequence[Elf], platform: Platform, from_profile: bool = False
-) -> dict[str, RuleResult]:
-    """Returns the result of each rule. A wheel that a profile asked for may be for any Python."""
-    is_for_other_python = from_profile and python_of(wheel.tags) not in ("", platform.system.python)
-    rulings = {
-        "Python": _check_python(wheel, platform, is_for_other_python),
-        "wheel tag": _check_tag(wheel, binaries, platform),
-    }
-    if users := [elf for elf in binaries if re.search(_NUMPY_1, elf.data) or _NUMPY_2 in elf.data]:
-        rulings["NumPy"] = _check_numpy(wheel, users, platform)
-    return rulings
-
-
-def _check_python(wheel: Wheel, platform: Platform, is_for_other_python: bool) -> RuleResult:
+def _check_python(wheel: Wheel, platform: Platform, *, from_profile: bool) -> RuleResult:
     system = platform.system
-    if is_for_other_python:
+    if from_profile and python_of(wheel.tags) not in ("", system.python):
         return RuleResult("passed", f"for Python {python_of(wheel.tags)}, as the profile asks")
     if not system.python:
         return RuleResult("undetermined", f"{system.name} declares no Python")
@@ -103,9 +145,8 @@ def _check_python(wheel: Wheel, platform: Platform, is_for_other_python: bool) -
 
 def _check_tag(wheel: Wheel, binaries: Sequence[Elf], platform: Platform) -> RuleResult:
     system, arch = platform.system, platform.wheel_arch
-    if mismatch := platform_mismatch(
-        wheel.tags, arch, system.ceilings.get("GLIBC", ""), system.name
-    ):
+    glibc = system.ceilings.get("GLIBC", "")
+    if mismatch := platform_mismatch(wheel.tags, arch, glibc, system.name):
         return RuleResult("failed", mismatch)
     promised, needed = glibc_by_arch(wheel.tags).get(arch), oldest_glibc(binaries)
     if binaries and promised and needed and needed > max(promised, (2, 17)):
@@ -146,10 +187,7 @@ def python_of(tags: Collection[Tag]) -> str:
 
 
 def glibc_by_arch(tags: Collection[Tag]) -> dict[str, tuple[int, ...]]:
-    """Returns each architecture's oldest glibc in the Linux tags.
-
-    It is () for a plain `linux` tag.
-    """
+    """Returns each architecture's oldest glibc in the tags. It is () for a plain `linux` tag."""
     found = []
     for tag in filter(None, (_PLATFORM.fullmatch(it.platform) for it in tags)):
         glibc = (int(tag[1]), int(tag[2])) if tag[1] else _OLD_POLICIES.get(tag[3], ())
