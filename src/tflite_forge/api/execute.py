@@ -5,7 +5,7 @@ client, and a 32-bit Pi has no LiteRT.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -102,13 +102,7 @@ class Release:
 def build(forge: Forge, request: BuildRequest) -> Build:
     from tflite_forge.pipeline import build as pipeline
 
-    job = pipeline.BuildJob.of(forge, request)
-    if request.bundle:
-        from tflite_forge.pipeline.fetch import use_bundle
-
-        forge = replace(forge, offline=True)
-        use_bundle(forge, request.bundle, request.profile, request.overrides)
-    done = pipeline.build(forge, job)
+    done = pipeline.build(forge, request)
     folder = done.artifacts.folder
     files = {path.name: path for path in (folder / it.path for it in done.artifacts.binaries)}
     return Build(done.records, folder, files, not done.changes, done)
