@@ -18,7 +18,7 @@ from support.wheels import tflite_runtime_for_python_311, trained_models, yardst
 
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.platforms import Platform
-from tflite_forge.device.counter import CountingQemu
+from tflite_forge.device.qemu import CountingQemu
 from tflite_forge.device.select import open_counter, open_device
 from tflite_forge.models.cases.inputs import seeded_inputs
 from tflite_forge.models.format.reader import read_model
@@ -27,7 +27,7 @@ from tflite_forge.run.binaries import Binaries
 from tflite_forge.run.counting import counted_run
 from tflite_forge.run.drivers.base import Driver
 from tflite_forge.run.drivers.products import open_driver
-from tflite_forge.run.foreign import ForeignLibrary
+from tflite_forge.run.foreign import open_library
 from tflite_forge.run.result import Instructions
 from tflite_forge.run.setups import BUILTIN, DEFAULT, Setup, Workload
 
@@ -68,8 +68,8 @@ def c_library(counter: CountingQemu, binaries: Binaries, prefix: str = "") -> Dr
 def count(library: Driver, path: Path, delegate: str = DEFAULT, threads: int = 1) -> Instructions:
     workload = Workload(path, [seeded_inputs(read_model(path))])
     run = counted_run(library, Setup(delegate=delegate, threads=threads), workload)
-    assert run.cost.instructions, run.failure
-    return run.cost.instructions
+    assert run.instructions, run.failure
+    return run.instructions
 
 
 def count_googles_python(counter: CountingQemu, path: Path) -> int:
@@ -110,7 +110,7 @@ def generated_models(folder: Path) -> dict[str, Path]:
 
 def armv7(forge: Forge, pi: str, models: dict[str, Path]) -> Column:
     build = Binaries.of_build(built("rpi3-ruy"), forge.catalog)
-    yardstick = ForeignLibrary.open(forge, yardstick_library(), pi).binaries(forge.catalog)
+    yardstick = open_library(forge, yardstick_library(), pi)
     trained = {f"`{name}`": trained_models()[name] for name in TRAINED}
     column: Column = {}
     with counting(forge, pi, build.platform) as counter:
@@ -122,8 +122,8 @@ def armv7(forge: Forge, pi: str, models: dict[str, Path]) -> Column:
             column[name] = other, count(ours, path).total
         stack = models["Hybrid dense stack"]
         column["Hybrid stack, the busiest of 4 threads"] = (
-            count(theirs, stack, BUILTIN, 4).busiest,
-            count(ours, stack, DEFAULT, 4).busiest,
+            max(count(theirs, stack, BUILTIN, 4).threads),
+            max(count(ours, stack, DEFAULT, 4).threads),
         )
     return column
 

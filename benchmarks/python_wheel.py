@@ -21,7 +21,7 @@ from support.wheels import published_wheel
 from tflite_forge.config.forge import Forge
 from tflite_forge.run.binaries import Binaries
 from tflite_forge.run.drivers.products import open_driver
-from tflite_forge.run.foreign import ForeignLibrary
+from tflite_forge.run.foreign import open_library
 from tflite_forge.run.python import PYTHON_PACKAGES
 from tflite_forge.run.setups import BUILTIN, DEFAULT
 
@@ -56,8 +56,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition(":")[0])
     parser.add_argument("--time", action="store_true")
     is_timed, forge = parser.parse_args().time, Forge.open()
-    google = ForeignLibrary.open(forge, published_wheel(GOOGLE), "rpi3", "raspios-bookworm")
-    theirs = google.binaries(forge.catalog)
+    theirs = open_library(forge, published_wheel(GOOGLE), "rpi3", "raspios-bookworm")
     ours = Binaries.of_build(built("rpi3-python"), forge.catalog)
     with tempfile.TemporaryDirectory() as folder:
         models = generated_models(Path(folder))

@@ -21,7 +21,7 @@ from tflite_forge.models.inspect.run import inspect_model
 from tflite_forge.models.tensors.causes import causes_in_values
 from tflite_forge.models.tensors.from_files import compare_files
 from tflite_forge.request.checking import CompareRequest, InspectRequest
-from tflite_forge.verify.bench.from_logs import read_logs
+from tflite_forge.verify.bench.report import read_logs
 
 Work = Callable[[], object]
 

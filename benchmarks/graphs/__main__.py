@@ -21,8 +21,7 @@ from tflite_forge.run.binaries import Binaries
 from tflite_forge.run.drivers.products import open_driver
 from tflite_forge.run.python import PYTHON_PACKAGES
 from tflite_forge.run.setups import BUILTIN, DEFAULT, Setup
-from tflite_forge.verify.graphs import draw, faults_in
-from tflite_forge.verify.smoke.random_graphs import scope_of
+from tflite_forge.verify.smoke.random_graphs import draw, faults_in, scope_of
 
 BATCH = 100
 # One batch of each in turn. Half precision is tried where the processor has it.

@@ -71,7 +71,7 @@ def _host_build(folder: Path, overrides: tuple[str, ...] = ()) -> Iterator[Timer
     artifacts = build(forge, BuildRequest("host", overrides, folder=folder, checks=False)).artifacts
     with open_device(forge, "local", artifacts.manifest.platform) as device:
         library = CLibrary(device, artifacts, folder.name)
-        yield lambda *arguments: library.run(*arguments, repeats=RUNS).cost.microseconds
+        yield lambda *arguments: library.run(*arguments, repeats=RUNS).microseconds
 
 
 def _rows(scratch: Path, ours: Timer, other: Timer, other_name: str) -> Iterator[Row]:

@@ -6,7 +6,7 @@ from support.smoke_miniatures import c_api_miniature, identity_model
 
 from tflite_forge.device.select import open_device
 from tflite_forge.run.drivers.products import open_driver
-from tflite_forge.run.foreign import ForeignLibrary
+from tflite_forge.run.foreign import open_library
 from tflite_forge.run.setups import Setup, Workload
 
 # Each says what it was given, and then refuses to be created.
@@ -39,7 +39,7 @@ GIVEN = {
 @pytest.mark.parametrize(("arch", "before_flags"), [("armv7", ""), ("aarch64", "int newer;")])
 def test_each_field_lands_in_its_place(shared_forge, tmp_path, arch, before_flags):
     path = c_api_miniature(tmp_path, "", DELEGATES.replace("BEFORE_FLAGS", before_flags), arch)
-    binaries = ForeignLibrary.open(shared_forge, path, "rpi3").binaries(shared_forge.catalog)
+    binaries = open_library(shared_forge, path, "rpi3")
     workload = Workload(identity_model(tmp_path), [[np.zeros(4, np.int32)]])
     with open_device(shared_forge, "", binaries.platform) as device:
         driver = open_driver(binaries.install(device), "tflite-c")

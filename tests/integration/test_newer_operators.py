@@ -50,7 +50,7 @@ def test_per_channel_weights_take_the_fast_path(shared_forge, tmp_path):
     ):
         library = open_driver(binaries.install(counter), "tflite-c")
         workload = Workload(path, [seeded_inputs(read_model(path))])
-        count = counted_run(library, Setup(delegate=DEFAULT), workload).cost.instructions
+        count = counted_run(library, Setup(delegate=DEFAULT), workload).instructions
     # Scalar code needs several instructions for each multiply-add.
     assert count.total / 1024**2 < 0.4
 

@@ -23,8 +23,7 @@ from tflite_forge.run.binaries import Binaries
 from tflite_forge.run.counting import counted_run
 from tflite_forge.run.drivers.products import open_driver
 from tflite_forge.run.setups import BUILTIN, DEFAULT, Setup, Workload
-from tflite_forge.verify.graphs import draw, faults_in, find_fault
-from tflite_forge.verify.smoke.random_graphs import scope_of
+from tflite_forge.verify.smoke.random_graphs import draw, faults_in, find_fault, scope_of
 
 pytestmark = pytest.mark.slow
 
@@ -185,7 +184,7 @@ def test_a_32_bit_pi_5_uses_its_dot_product(shared_forge):
         ):
             driver = open_driver(binaries.install(counter), "tflite-c")
             workload = Workload(sample.model, [[it.stored for it in sample.inputs]])
-            counts.append(counted_run(driver, Setup(delegate=DEFAULT), workload).cost.instructions)
+            counts.append(counted_run(driver, Setup(delegate=DEFAULT), workload).instructions)
     assert counts[1].total < 0.6 * counts[0].total
 
 

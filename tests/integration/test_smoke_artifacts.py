@@ -24,7 +24,7 @@ from tflite_forge.records.history import load_records
 from tflite_forge.run.binaries import Binaries
 from tflite_forge.run.drivers.products import open_driver
 from tflite_forge.run.setups import Setup, Workload
-from tflite_forge.verify.graphs import find_fault
+from tflite_forge.verify.smoke.random_graphs import find_fault
 from tflite_forge.verify.smoke.run import smoke_artifacts
 
 # An external delegate that hands out the library's own XNNPACK delegate.

@@ -17,7 +17,7 @@ from tflite_forge.request.checking import SmokeRequest
 from tflite_forge.resolve.sources.layers import runner_sources
 from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 from tflite_forge.run.crashes import raise_if_device_fault
-from tflite_forge.run.foreign import ForeignLibrary
+from tflite_forge.run.foreign import open_library
 from tflite_forge.verify.smoke.run import smoke_library
 
 READS_REGISTER = {
@@ -49,7 +49,7 @@ void apply_delegate(void) {
 def smoke(shared_forge, tmp_path):
     def run(body, arch="armv7", extra="", board="rpi3", **asked):
         path = c_api_miniature(tmp_path, body, extra, arch)
-        library = ForeignLibrary.open(shared_forge, path, board)
+        library = open_library(shared_forge, path, board)
         request = SmokeRequest(model=identity_model(tmp_path), **asked)
         return smoke_library(shared_forge, library, "", request)
 

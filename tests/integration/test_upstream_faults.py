@@ -13,7 +13,7 @@ from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.config.sources import Source
 from tflite_forge.config.variant import load_variant
 from tflite_forge.plan.plan import make_plan
-from tflite_forge.run.foreign import ForeignLibrary
+from tflite_forge.run.foreign import open_library
 from tflite_forge.verify.smoke.run import smoke_library
 
 CATALOG = Catalog(BUILTIN_ROOT)
@@ -121,5 +121,5 @@ def test_a_profile_s_audit_on_its_makers_binary(shared_forge, profile, published
 )
 def test_a_profile_s_smoke_on_its_makers_binary(shared_forge, profile, published, device):
     wanted = load_variant(CATALOG, profile).profile
-    foreign = ForeignLibrary.open(shared_forge, published(), wanted.board, wanted.system)
+    foreign = open_library(shared_forge, published(), wanted.board, wanted.system)
     assert smoke_library(shared_forge, foreign, device).state == "passed"

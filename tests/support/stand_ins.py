@@ -13,8 +13,8 @@ from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.models.format.strings import is_strings, tensor_bytes
 from tflite_forge.models.reference.litert import OPTIMISED, run_steps
 from tflite_forge.run.delegation import Delegation
-from tflite_forge.run.drivers.c_library import CLibrary
-from tflite_forge.run.result import Cost, Failure, Run
+from tflite_forge.run.drivers.runner import CLibrary
+from tflite_forge.run.result import Failure, Run
 
 
 def artifact_folder(folder, files, platform=("host", "debian-bookworm", "x86_64"), **fields):
@@ -114,8 +114,8 @@ class FaultyLibrary(CLibrary):
                 return Run(failure=call.failure, log=call.failure.text)
             outputs.append([as_the_runner_gives(it) for it in call.outputs])
         taken = Delegation(setup.delegate, nodes=call.delegated, total=len(names), kernels=1)
-        cost = Cost([100] * len(steps))
-        return Run(outputs, cost=cost, delegation=taken if setup.is_delegated else None)
+        times = [100] * len(steps)
+        return Run(outputs, microseconds=times, delegation=taken if setup.is_delegated else None)
 
 
 def as_the_runner_gives(array):

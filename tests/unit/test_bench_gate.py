@@ -16,9 +16,9 @@ from tflite_forge.models.format.reader import read_model
 from tflite_forge.request.checking import BenchRequest
 from tflite_forge.run.benchmark_log import BenchRun, Statistics
 from tflite_forge.run.drivers.benchmark_model import input_flags, why_inputs_unsupported
-from tflite_forge.verify.bench.results import Series
+from tflite_forge.verify.bench.gate import Thresholds, gate_checks, shift
+from tflite_forge.verify.bench.report import Series
 from tflite_forge.verify.bench.run import run_bench
-from tflite_forge.verify.bench.significance import Thresholds, gate_checks, shift
 
 CPU = {"delegates": "builtin"}
 

@@ -15,8 +15,7 @@ from tflite_forge.base.errors import InputError
 from tflite_forge.run import benchmark_log
 from tflite_forge.run.benchmark_log import parse_log
 from tflite_forge.run.delegation import required_text
-from tflite_forge.verify.bench.from_logs import read_logs
-from tflite_forge.verify.bench.report import write_bench_page
+from tflite_forge.verify.bench.report import read_logs, write_bench_page
 
 FORMATS = {
     "TF_1_13": (31021, 4385333, 116375),

@@ -10,7 +10,7 @@ from tflite_forge.device.adb import parse_devices
 from tflite_forge.device.base import NoDevice
 from tflite_forge.device.capture import capture
 from tflite_forge.device.inventory import load_inventory
-from tflite_forge.device.probe import incompatibility, parse_probe
+from tflite_forge.device.remote import incompatibility, parse_probe
 from tflite_forge.device.select import open_device
 
 PI = ("rpi3", "raspios-trixie", "armv7")

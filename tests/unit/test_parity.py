@@ -22,7 +22,7 @@ from tflite_forge.models.tensors.files import read_tensors
 from tflite_forge.models.tensors.tolerances import FP32
 from tflite_forge.run.drivers.products import DRIVERS
 from tflite_forge.run.result import Failure
-from tflite_forge.verify.parity.page import MAX_COLUMNS, MAX_ROWS, heat_map, write_parity_page
+from tflite_forge.verify.parity.report import MAX_COLUMNS, MAX_ROWS, heat_map, write_parity_page
 
 GPU = {"delegates": "gpu", "precisions": "fp32"}
 HALF = {"delegates": "gpu", "precisions": "fp16"}

@@ -17,8 +17,7 @@ from tflite_forge.models.generate.sample import RandomGraph, Value
 from tflite_forge.models.generate.scope import COMMON, Scope
 from tflite_forge.models.inspect.support import support
 from tflite_forge.models.reference.litert import Interpreter
-from tflite_forge.verify.graphs import draw
-from tflite_forge.verify.smoke.random_graphs import SEEDS
+from tflite_forge.verify.smoke.random_graphs import SEEDS, draw
 
 WHOLE = Scope(load_variant(Catalog(BUILTIN_ROOT), "rpi3").source.operands)
 

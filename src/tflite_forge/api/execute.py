@@ -66,12 +66,12 @@ def _audit_files(forge: Forge, request: AuditRequest) -> Record:
 
 
 def smoke(forge: Forge, request: SmokeRequest) -> Verdict:
-    from tflite_forge.run.foreign import ForeignLibrary
+    from tflite_forge.run.foreign import open_library
     from tflite_forge.verify.smoke.run import smoke_artifacts, smoke_library
 
     with forge.reporter.stage("smoke"):
         if request.library:
-            library = ForeignLibrary.open(
+            library = open_library(
                 forge, request.library, request.board, request.system, request.runner
             )
             return SmokeVerdict((smoke_library(forge, library, request.device, request),))
@@ -84,7 +84,7 @@ def smoke(forge: Forge, request: SmokeRequest) -> Verdict:
 
 def parity(forge: Forge, request: ParityRequest) -> Parity:
     from tflite_forge.models.format.reader import read_model
-    from tflite_forge.verify.parity.page import write_parity_page
+    from tflite_forge.verify.parity.report import write_parity_page
     from tflite_forge.verify.parity.run import run_parity
 
     model = read_model(request.model)
@@ -102,7 +102,7 @@ def bench(forge: Forge, request: BenchRequest) -> Bench:
 
     if request.logs:
         from tflite_forge.config.products import Delegate
-        from tflite_forge.verify.bench.from_logs import read_logs
+        from tflite_forge.verify.bench.report import read_logs
 
         report = read_logs(request.logs, forge.catalog.every(Delegate))
     else:

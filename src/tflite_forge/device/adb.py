@@ -25,15 +25,6 @@ def parse_devices(listing: str) -> dict[str, str]:
     return dict(re.findall(rf"^([^\t\n*]+)\t({_STATES})\b", listing, re.MULTILINE))
 
 
-def own_log_lines(logcat: str, marker: str, pid: str) -> list[str]:
-    """Returns what one process logged after `marker`.
-
-    Other apps use TFLite too, and process ids are reused.
-    """
-    pattern = rf"^[VDIWEF]/.*?\(\s*{re.escape(pid)}\): (.*)$"
-    return re.findall(pattern, logcat.rpartition(marker)[2], re.MULTILINE)
-
-
 class AdbDevice(RemoteDevice):
     DOWNLOAD_COMMAND = "`adb pull`"
     FIXES: Mapping[str, str] = {
@@ -71,7 +62,7 @@ class AdbDevice(RemoteDevice):
         self.fingerprint["serial"] = self._serial
 
     def _client(self, *words: str) -> str:
-        return as_text(capture(self.name, [*self._adb, *words], self.settings.timeout).output)
+        return as_text(capture(self.name, [*self._adb, *words], self.settings.timeout).stdout)
 
     def _shell(self, line: str, *, first: bool = False) -> list[str]:
         return [*self._adb, "shell", line]
@@ -79,9 +70,9 @@ class AdbDevice(RemoteDevice):
     # Files use push and pull, because an old `adb shell` changes line ends.
     def _transfer(self, *words: str) -> None:
         command, timeout = [*self._adb, *words], self.settings.timeout
-        reply = capture(self.name, command, timeout, link_lost=self._session.lost)
-        if reply.status:
-            output = as_text(reply.output)
+        reply = capture(self.name, command, timeout, link_lost=self._lost)
+        if reply.returncode:
+            output = as_text(reply.stdout)
             on_disk = re.search("No space|Read-only|Permission denied", output)
             raise self._storage_fault(output) if on_disk else self._link_fault(output)
 
@@ -110,6 +101,9 @@ class AdbDevice(RemoteDevice):
         outcome = super()._run(command, env, timeout)
         script = f"cat {quote(self._folder)}/.pid; logcat -d -v brief -s {_LOG_TAGS}"
         pid, _, logcat = as_text(self._execute(script)[1]).partition("\n")
+        # Other apps use TFLite too, and process ids are reused.
+        own = rf"^[VDIWEF]/.*?\(\s*{re.escape(pid)}\): (.*)$"
+        logged = re.findall(own, logcat.rpartition(marker)[2], re.MULTILINE)
         # TFLite writes most lines to standard error as well.
-        lines = [it for it in own_log_lines(logcat, marker, pid) if it not in outcome.log]
+        lines = [it for it in logged if it not in outcome.log]
         return Outcome(outcome.status, "\n".join([outcome.log, *lines]))

@@ -7,7 +7,6 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from tflite_forge.base.errors import EnvironmentFault
@@ -15,14 +14,6 @@ from tflite_forge.base.processes import spawned
 
 MAX_LOG = 16 << 20
 MAX_FILE = 1 << 30
-
-
-@dataclass(frozen=True)
-class Captured:
-    status: int
-    output: bytes
-    # Empty unless standard error was captured separately.
-    errors: bytes
 
 
 def capture(
@@ -36,7 +27,7 @@ def capture(
     stderr: int = subprocess.STDOUT,
     limit: int = MAX_LOG,
     link_lost: threading.Event | None = None,
-) -> Captured:
+) -> subprocess.CompletedProcess[bytes]:
     output, errors = bytearray(), bytearray()
     with (
         suppress(TimeoutError, subprocess.TimeoutExpired),
@@ -50,7 +41,8 @@ def capture(
                     "Run the program by hand to see what it prints.",
                 )
         status = process.wait(timeout)
-        return Captured(status if status >= 0 else 128 - status, bytes(output), bytes(errors))
+        status = status if status >= 0 else 128 - status
+        return subprocess.CompletedProcess(command, status, bytes(output), bytes(errors))
     raise (
         connection_lost(device) if link_lost and link_lost.is_set() else timed_out(device, timeout)
     )

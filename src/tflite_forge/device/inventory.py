@@ -50,11 +50,9 @@ def load_inventory(project: Path) -> dict[str, Settings]:
     inventory = validate(Inventory, root, problems)
     if inventory is None or problems:
         raise ConfigError(problems)
-    return {name: _anchored(entry, path.parent) for name, entry in inventory.devices.items()}
-
-
-def _anchored(settings: Settings, folder: Path) -> Settings:
-    if settings.ssh_config is None:
-        return settings
-    config = folder.absolute() / user_path(settings.ssh_config)
-    return settings.model_copy(update={"ssh_config": str(config)})
+    devices = dict(inventory.devices)
+    for name, entry in devices.items():
+        if entry.ssh_config is not None:
+            config = path.parent.absolute() / user_path(entry.ssh_config)
+            devices[name] = entry.model_copy(update={"ssh_config": str(config)})
+    return devices

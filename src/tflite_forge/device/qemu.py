@@ -1,11 +1,14 @@
-"""Emulates a board with qemu's user mode: its CPU, cpuinfo, page size and system libraries."""
+"""Emulates a board with qemu's user mode, and counts instructions with a plugin of our own."""
 
 import os
+import signal
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from tflite_forge.base import processes
 from tflite_forge.base.errors import EnvironmentFault
+from tflite_forge.base.files import file_digest, value_digest
 from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.config.knowledge import LintRules
 from tflite_forge.config.platforms import TRIPLE, Board, CpuInfo, Platform
@@ -15,38 +18,41 @@ from tflite_forge.device.capture import last_lines
 from tflite_forge.device.notes import STAND_IN
 from tflite_forge.device.same_machine import NAME_A_DEVICE, SameMachineDevice
 from tflite_forge.plan.lint.flags import can_execute
+from tflite_forge.resolve.sources.layers import native_tool
+from tflite_forge.resolve.store import ensure_entry
+from tflite_forge.resolve.tools.rootfs import RootFs
 
 _CPUS = "sys/devices/system/cpu"
 # Both are static, so they run on any host. Only the older qemu can imitate a board: the newer one
 # cannot set the page size, and generates /proc/cpuinfo itself.
 QEMU = Recipe(name="qemu", suite="trixie", alone=("qemu-user",))
 OLDER_QEMU = Recipe(name="qemu-pages", suite="bookworm", alone=("qemu-user-static",))
+# Later releases of Debian link qemu statically, and a static qemu cannot load plugins. The small
+# compiler tcc builds the plugin, so that counting needs no compiler image and no container.
+QEMU_WITH_PLUGINS = Recipe(name="qemu-plugins", suite="bookworm", packages=("qemu-user", "tcc"))
+_COUNTS = "instruction-counts"
 _QEMU_PAGE = 4096
 
 
 class QemuDevice(SameMachineDevice):
     def connect(self, cleanup: ExitStack) -> None:
-        self._require_emulation()
+        self._pose_as_board(cleanup)
         cpu, triple = self.platform.cpu, TRIPLE[self.platform.arch]
-        root = self._root = self._system_root(cleanup)
         page_size = self.platform.board.page_size
         usual_pages = page_size == os.sysconf("SC_PAGE_SIZE")
-        self._make_folder(cleanup)
-        self._pose_as_board()
         recipe = QEMU if usual_pages and not self.cpuinfo else OLDER_QEMU
         image = self._intact_root(recipe, cleanup)
         program = f"qemu-{triple.split('-')[0]}{'' if recipe is QEMU else '-static'}"
         self._qemu = [str(image.path / "usr/bin" / program), "-cpu", cpu.qemu_cpu]
         self._qemu += ["-L", str(self._prefix), *(() if usual_pages else ("-p", str(page_size)))]
         # glibc is a program too, and prints its version.
-        probe = self.run([str(root.path / "usr/lib" / triple / "libc.so.6")])
+        probe = self.run([self.system_path(f"/usr/lib/{triple}/libc.so.6")])
         if probe.status:
             raise EnvironmentFault(
                 f"qemu cannot run {self.platform.system.name}'s C library on {cpu.qemu_cpu}: "
                 f"{last_lines(probe.log)}",
                 f"Check the board's qemu_cpu. {NAME_A_DEVICE}",
             )
-        self.emulated = True
         if cpu.qemu_caveat:
             self.notes.append(STAND_IN + cpu.qemu_caveat)
         self.fingerprint |= {
@@ -60,8 +66,11 @@ class QemuDevice(SameMachineDevice):
                 "picked other kernels than they will on the real board"
             )
 
-    def _pose_as_board(self) -> None:
-        """Adds the board's /proc and /sys. qemu looks for absolute paths under -L first."""
+    def _pose_as_board(self, cleanup: ExitStack) -> None:
+        """Makes the root for -L, where qemu looks first, with the board's /proc and /sys."""
+        self._require_emulation()
+        self._root, self.emulated = self._system_root(cleanup), True
+        self._make_folder(cleanup)
         cpu, self._prefix = self.platform.cpu, self._root.path
         self.cpuinfo = info = _cpuinfo_of(self.platform)
         self.fingerprint["cpu"] = cpu.qemu_cpu
@@ -203,3 +212,70 @@ def _alignment(program: Path) -> int:
             return min((int(load["p_align"]) for load in loads), default=0)
     except (OSError, ELFError):
         return 0
+
+
+class CountingQemu(QemuDevice):
+    """Runs programs as `qemu` does, and keeps the instruction counts of the last run."""
+
+    # One count for each thread, the main thread first. Empty if a signal ended the program.
+    counts: tuple[int, ...] = ()
+
+    def connect(self, cleanup: ExitStack) -> None:
+        self._pose_as_board(cleanup)
+        tools = self._intact_root(QEMU_WITH_PLUGINS, cleanup)
+        # A comma in the cache's path would end qemu's option, so the plugin is copied here.
+        self.put({"counter.so": self._plugin(tools)})
+        self._emulator = _program(tools, f"qemu-{TRIPLE[self.platform.arch].split('-')[0]}")
+        cpu = self.platform.cpu
+        # On `max` without a cpuinfo, a library could choose kernels that the board cannot run.
+        is_older = self.platform.arch == "armv7" and "dotprod" not in cpu.features
+        needs_stand_in = is_older and cpu.qemu_cpu == "max" and not self.cpuinfo
+        self._choose("cortex-a15" if needs_stand_in else cpu.qemu_cpu)
+
+    @property
+    def core(self) -> str:
+        """The emulated CPU, which selects the kernels. Counts are comparable only on one core."""
+        cpu, cpuinfo = self.fingerprint["cpu"], self.fingerprint.get("cpuinfo")
+        return f"{cpu} ({cpuinfo})" if cpuinfo else cpu
+
+    def _choose(self, cpu: str) -> None:
+        self._cpu = cpu
+        if not self.cpuinfo:
+            self.fingerprint["cpu"] = cpu
+        self._qemu = [*self._emulator, "-cpu", cpu, "-L", str(self._prefix)]
+        self._qemu += ["-plugin", f"./counter.so,out={_COUNTS}"]
+
+    def _plugin(self, tools: RootFs) -> Path:
+        source = native_tool(self.forge.catalog, "counter/count_instructions.c")
+
+        def make(folder: Path) -> None:
+            flags = ["-shared", "-nostdinc", "-nostdlib", "-o", str(folder / "counter.so")]
+            result = processes.run([*_program(tools, "tcc"), *flags, source], timeout=60)
+            if result.returncode:
+                raise EnvironmentFault(
+                    f"The qemu plugin does not compile: {last_lines(result.stdout)}",
+                    "Counting needs an x86-64 Linux machine.",
+                )
+
+        name = f"counter-{value_digest([file_digest(source), tools.digest])[:16]}"
+        if not (entry := ensure_entry(self.forge, "runners", name, make)).is_intact():
+            entry.discard()
+            entry = ensure_entry(self.forge, "runners", name, make)
+        return entry.path / "counter.so"
+
+    def _run(self, command: Sequence[str], env: Mapping[str, str], timeout: float) -> Outcome:
+        outcome = super()._run(command, env, timeout)
+        self.counts = tuple(map(int, (self.take(_COUNTS) or b"").split()))
+        own_cpu = self.platform.cpu.qemu_cpu
+        if outcome.status == 128 + signal.SIGILL and self._cpu != own_cpu:
+            # The program was compiled for the board's core, which is newer than the stand-in.
+            self._choose(own_cpu)
+            return self._run(command, env, timeout)
+        return outcome
+
+
+def _program(tools: RootFs, name: str) -> list[str]:
+    """The command that runs a program of `tools` with the libraries of that root file system."""
+    libraries = tools.path / "usr/lib" / TRIPLE["x86_64"]
+    loader = [str(libraries / "ld-linux-x86-64.so.2"), "--library-path", str(libraries)]
+    return [*loader, str(tools.path / "usr/bin" / name)]

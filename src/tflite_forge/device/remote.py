@@ -14,15 +14,15 @@ import tempfile
 import threading
 import time
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from shlex import quote
 
 from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.base.files import file_digest
 from tflite_forge.base.processes import spawned
+from tflite_forge.config.platforms import ANDROID_ABI, Platform
 from tflite_forge.device.base import Device, Outcome
 from tflite_forge.device.capture import (
     MAX_LOG,
@@ -33,19 +33,80 @@ from tflite_forge.device.capture import (
     last_lines,
     timed_out,
 )
-from tflite_forge.device.probe import incompatibility, parse_probe, probe_script
 
 _HEARTBEATS_PER_TIMEOUT = 8
 _CHECK_FREE_SPACE = (
     "Check the free space on the device, or choose another `folder` in the inventory."
 )
+# `uname` describes the kernel, which may be 64-bit under a 32-bit userland, so the probe also looks
+# for the dynamic loader.
+_LOADERS = {
+    "armv6": "/lib/ld-linux-armhf.so.3",
+    "armv7": "/lib/ld-linux-armhf.so.3",
+    "aarch64": "/lib/ld-linux-aarch64.so.1",
+    "x86_64": "/lib64/ld-linux-x86-64.so.2",
+    "x86": "/lib/ld-linux.so.2",
+}
+_KERNELS = {
+    "armv6": r"armv[6-9].*|aarch64",
+    "armv7": r"armv[7-9].*|aarch64",
+    "aarch64": "aarch64",
+    "x86_64": "x86_64",
+    "x86": "i[3-6]86|x86_64",
+}
+_COMMANDS = {
+    "machine": "uname -m",
+    "kernel": "uname -r",
+    "model": "getprop ro.product.model || tr -d '\\000' </proc/device-tree/model",
+    "cpu": "grep -E '^(model name|CPU part)' /proc/cpuinfo | cut -d: -f2 | sort -u",
+    "cores": "grep -c ^processor /proc/cpuinfo",
+    "governor": "cat /sys/devices/system/cpu/cpu0/cpufreq/scaling_governor",
+    "page_size": "getconf PAGESIZE",
+    "system": 'getprop ro.build.fingerprint || { . /etc/os-release && echo "$PRETTY_NAME"; }',
+    "libc": "getconf GNU_LIBC_VERSION",
+    "android_api": "getprop ro.build.version.sdk",
+    "abis": "getprop ro.product.cpu.abilist",
+}
+
+
+def _probe_script(platform: Platform) -> str:
+    commands = _COMMANDS | {"loader": f"ls {shlex.quote(_LOADERS[platform.arch])}"}
+    # Unquoted, each output becomes one line. `set -f` keeps it from expanding to file names.
+    lines = (f"echo {key}=$({{ {it}; }} 2>/dev/null)" for key, it in commands.items())
+    return "; ".join(("set -f", *lines))
+
+
+def parse_probe(reply: str) -> dict[str, str]:
+    """Returns the facts in the probe script's output, each as one short line."""
+    pairs = (line.partition("=") for line in reply.splitlines())
+    return {
+        key: " ".join("".join(filter(str.isprintable, value[:200])).split())
+        for key, _, value in pairs
+        if key in (*_COMMANDS, "loader") and value.strip()
+    }
+
+
+def incompatibility(facts: dict[str, str], platform: Platform) -> str:
+    """Returns why the device cannot run the platform's programs, or "" if it can."""
+    arch, machine = platform.arch, facts.get("machine", "unknown")
+    found_os = "android" if "android_api" in facts else "linux"
+    if found_os != platform.system.os:
+        return f"it runs {found_os}, and {platform.system.name} is {platform.system.os}"
+    if found_os == "android":
+        abis = facts.get("abis", "none")
+        return "" if ANDROID_ABI.get(arch) in abis.split(",") else f"its ABIs are {abis}"
+    if not re.fullmatch(_KERNELS[arch], machine):
+        return f"its processor is {machine}"
+    if "loader" not in facts:
+        return f"its kernel is {machine}, but its userland has no {_LOADERS[arch]}"
+    return ""
 
 
 class RemoteDevice(Device):
     # Patterns for the client's error messages, each with the fix.
     FIXES: Mapping[str, str]
     # The name of the download command in error messages.
-    DOWNLOAD_COMMAND = "the download"
+    DOWNLOAD_COMMAND: str
 
     @abstractmethod
     def _prepare_client(self) -> None:
@@ -65,19 +126,74 @@ class RemoteDevice(Device):
     def connect(self, cleanup: ExitStack) -> None:
         self._scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="forge-")))
         self._placed: dict[str, str] = {}
+        # Set once the device stops answering.
+        self._lost = threading.Event()
         self._prepare_client()
+        lines = Path(__file__).with_suffix(".sh").read_text().splitlines()
+        script = " ".join(line.strip() for line in lines if line and not line.startswith("#"))
         token, run = secrets.token_hex(8), f"run-{secrets.token_hex(6)}"
-        words = ["exec", "sh", "-c", _session_script(), "sh", token, self.settings.folder or ""]
+        words = ["exec", "sh", "-c", script, "sh", token, self.settings.folder or ""]
         line = shlex.join([*words, run, str(self.settings.link_timeout)])
-        self._session = cleanup.enter_context(
-            _open_session(self, self._shell(line, first=True), token, self._link_fault)
-        )
-        self._folder = f"{self._session.home}/{run}"
+        command = self._shell(line, first=True)
+        session = cleanup.enter_context(spawned(command, stdin=subprocess.PIPE))
+        # forge's folder on the device, which holds the store and the session's own folder.
+        self._home = self._await_lock(session, token)
+        self._folder = f"{self._home}/{run}"
+        cleanup.enter_context(self._kept_alive(session))
         self._probe()
+
+    def _await_lock(self, session: subprocess.Popen[bytes], token: str) -> str:
+        settings, output = self.settings, bytearray()
+        deadline, waiting = time.monotonic() + settings.lock_timeout, False
+        timeout = min(settings.timeout, 3 * settings.link_timeout)
+        while True:
+            try:
+                _, chunk = next(chunks(session, timeout), (False, b""))
+            except TimeoutError:
+                raise timed_out(self.name, timeout) from None
+            output += chunk
+            if not chunk or len(output) > MAX_LOG:
+                raise self._link_fault(as_text(bytes(output)).replace(f"{token} waiting", ""))
+            recent = as_text(bytes(output[-len(chunk) - 4096 :]))
+            if ready := re.search(rf"{token} ready (/[^\n\0]*)\n", recent):
+                return ready[1]
+            if not waiting and f"{token} waiting" in recent:
+                waiting = True
+                self.forge.reporter.note(f"Waiting for another job that is using {self.name}")
+            if waiting and time.monotonic() > deadline:
+                raise EnvironmentFault(
+                    f"Another job has been using {self.name} for {settings.lock_timeout:g} s.",
+                    "Try again later, or raise `lock_timeout` in the inventory.",
+                )
+
+    @contextmanager
+    def _kept_alive(self, session: subprocess.Popen[bytes]) -> Iterator[None]:
+        link_timeout, stop = self.settings.link_timeout, threading.Event()
+
+        def send_heartbeats() -> None:
+            assert session.stdin
+            with suppress(OSError):
+                while not stop.wait(link_timeout / _HEARTBEATS_PER_TIMEOUT):
+                    os.write(session.stdin.fileno(), b"\n")
+                    if not next(chunks(session, link_timeout, stop), None):
+                        break
+            if not stop.is_set():
+                self._lost.set()
+
+        heartbeat = threading.Thread(target=send_heartbeats, daemon=True)
+        heartbeat.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            heartbeat.join()
+            # Old versions of adb do not forward the end of input, so send `end`.
+            with suppress(subprocess.TimeoutExpired):
+                session.communicate(b"end\n", timeout=0.1 if self._lost.is_set() else 5)
 
     def _probe(self) -> None:
         platform = self.platform
-        facts = parse_probe(as_text(self._execute(probe_script(platform))[1]))
+        facts = parse_probe(as_text(self._execute(_probe_script(platform))[1]))
         if reason := incompatibility(facts, platform):
             if not self.settings.launcher:
                 raise EnvironmentFault(
@@ -126,12 +242,12 @@ class RemoteDevice(Device):
             stdin=stdin,
             stderr=subprocess.PIPE,
             limit=limit,
-            link_lost=self._session.lost,
+            link_lost=self._lost,
         )
         frame = rf"{token}(?P<eol>\r*\n)(.*)(?P=eol){token} (\d{{1,3}})(?P=eol)"
-        found = re.search(frame.encode(), reply.output, re.DOTALL)
-        if not found or self._session.lost.is_set():
-            raise connection_lost(self.name, as_text(reply.errors))
+        found = re.search(frame.encode(), reply.stdout, re.DOTALL)
+        if not found or self._lost.is_set():
+            raise connection_lost(self.name, as_text(reply.stderr))
         return int(found[3]), found[2]
 
     def _execute_checked(
@@ -153,7 +269,7 @@ class RemoteDevice(Device):
             digest, size = file_digest(source), source.stat().st_size
         if self._placed.get(name) == digest:
             return
-        stored, target = f"{self._session.home}/store/{digest}", f"{self._folder}/{name}"
+        stored, target = f"{self._home}/store/{digest}", f"{self._folder}/{name}"
         # Android forbids hard links, and before version 8 it has no sha256sum.
         place = (
             f'file={quote(stored)}; target={quote(target)}; [ -f "$file" ] && '
@@ -205,87 +321,3 @@ class RemoteDevice(Device):
         if status and self._execute(f"[ -d {quote(self._folder)} ]")[0]:
             raise connection_lost(self.name)
         return Outcome(status, as_text(output))
-
-
-@dataclass(frozen=True)
-class _Session:
-    # forge's folder on the device, which holds the store and the session's own folder.
-    home: str
-    # Set once the device stops answering.
-    lost: threading.Event
-
-
-def _session_script() -> str:
-    lines = Path(__file__).with_suffix(".sh").read_text().splitlines()
-    return " ".join(line.strip() for line in lines if line and not line.startswith("#"))
-
-
-@contextmanager
-def _open_session(
-    device: Device,
-    command: Sequence[str],
-    token: str,
-    explain: Callable[[str], EnvironmentFault],
-) -> Iterator[_Session]:
-    """Starts remote.sh with `command`. If that fails, `explain` turns its output into the error."""
-    link_timeout = device.settings.link_timeout
-    with spawned(command, stdin=subprocess.PIPE) as process:
-        session = _Session(_await_lock(device, process, token, explain), threading.Event())
-        stop = threading.Event()
-        arguments = (process, link_timeout, stop, session.lost)
-        heartbeat = threading.Thread(target=_send_heartbeats, args=arguments, daemon=True)
-        heartbeat.start()
-        try:
-            yield session
-        finally:
-            stop.set()
-            heartbeat.join()
-            # Old versions of adb do not forward the end of input, so send `end`.
-            with suppress(subprocess.TimeoutExpired):
-                process.communicate(b"end\n", timeout=0.1 if session.lost.is_set() else 5)
-
-
-def _send_heartbeats(
-    process: subprocess.Popen[bytes],
-    link_timeout: float,
-    stop: threading.Event,
-    lost: threading.Event,
-) -> None:
-    assert process.stdin
-    with suppress(OSError):
-        while not stop.wait(link_timeout / _HEARTBEATS_PER_TIMEOUT):
-            os.write(process.stdin.fileno(), b"\n")
-            if not next(chunks(process, link_timeout, stop), None):
-                break
-    if not stop.is_set():
-        lost.set()
-
-
-def _await_lock(
-    device: Device,
-    process: subprocess.Popen[bytes],
-    token: str,
-    explain: Callable[[str], EnvironmentFault],
-) -> str:
-    settings, output = device.settings, bytearray()
-    deadline, waiting = time.monotonic() + settings.lock_timeout, False
-    timeout = min(settings.timeout, 3 * settings.link_timeout)
-    while True:
-        try:
-            _, chunk = next(chunks(process, timeout), (False, b""))
-        except TimeoutError:
-            raise timed_out(device.name, timeout) from None
-        output += chunk
-        if not chunk or len(output) > MAX_LOG:
-            raise explain(as_text(bytes(output)).replace(f"{token} waiting", ""))
-        recent = as_text(bytes(output[-len(chunk) - 4096 :]))
-        if ready := re.search(rf"{token} ready (/[^\n\0]*)\n", recent):
-            return ready[1]
-        if not waiting and f"{token} waiting" in recent:
-            waiting = True
-            device.forge.reporter.note(f"Waiting for another job that is using {device.name}")
-        if waiting and time.monotonic() > deadline:
-            raise EnvironmentFault(
-                f"Another job has been using {device.name} for {settings.lock_timeout:g} s.",
-                "Try again later, or raise `lock_timeout` in the inventory.",
-            )

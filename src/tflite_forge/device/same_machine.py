@@ -85,4 +85,4 @@ class SameMachineDevice(Device):
     def _start(self, command: Sequence[str], env: Mapping[str, str], timeout: float) -> Outcome:
         command = [*self.settings.launcher, *command]
         result = capture(self.name, command, timeout, cwd=self.folder, env=env)
-        return Outcome(result.status, as_text(result.output))
+        return Outcome(result.returncode, as_text(result.stdout))

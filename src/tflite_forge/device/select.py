@@ -8,10 +8,9 @@ from tflite_forge.config.forge import Forge
 from tflite_forge.config.platforms import Board, Platform
 from tflite_forge.device.adb import AdbDevice
 from tflite_forge.device.base import Device, NoDevice
-from tflite_forge.device.counter import CountingQemu
 from tflite_forge.device.inventory import Settings, load_inventory
 from tflite_forge.device.local import LocalDevice, runs_natively
-from tflite_forge.device.qemu import QemuDevice, other_boards
+from tflite_forge.device.qemu import CountingQemu, QemuDevice, other_boards
 from tflite_forge.device.same_machine import NAME_A_DEVICE, SameMachineDevice
 from tflite_forge.device.ssh import SshDevice
 
@@ -42,8 +41,7 @@ def open_device(
 
     A named or remote device is locked, so opening it twice blocks even within one process.
     """
-    name, settings = _look_up(forge, spec.strip() or _default(platform))
-    kind = _kind(name, settings.address)
+    name, settings, kind, board = require_known(forge, spec.strip() or _default(platform))
     if settings.packages and not issubclass(kind, SameMachineDevice):
         raise InputError(
             f"{name}: forge adds packages only to qemu and local.",
@@ -55,7 +53,7 @@ def open_device(
         "timeout": timeout or settings.timeout,
     }
     settings = settings.model_copy(update=changes)
-    if board := _board_in(forge, settings.address):
+    if board:
         if platform.arch not in board.arches:
             raise InputError(
                 f"{name}: {board.name} runs {' and '.join(board.arches)} programs, "
@@ -101,25 +99,17 @@ def open_other_boards(device: Device, flags: Sequence[str]) -> Iterator[list[Dev
         yield others
 
 
-def require_known(forge: Forge, spec: str) -> None:
-    """Refuses an unknown name, kind of address or board, without connecting."""
+def require_known(forge: Forge, spec: str) -> tuple[str, Settings, type[Device], Board | None]:
+    """Finds a device's name, settings, kind and emulated board, without connecting."""
     name, settings = _look_up(forge, spec.strip())
-    _kind(name, settings.address)
-    _board_in(forge, settings.address)
-
-
-def _board_in(forge: Forge, address: str) -> Board | None:
-    scheme, separator, name = address.partition("://")
-    return forge.catalog.get(Board, name) if separator and scheme.lower() == "qemu" else None
-
-
-def _kind(name: str, address: str) -> type[Device]:
-    if kind := _KINDS.get("".join(address.lower().partition("://")[:2])):
-        return kind
-    raise InputError(
-        f"{name}: {address!r} is not the address of a device.",
-        "Use qemu, qemu://board, local, ssh://user@host:port or adb://serial.",
-    )
+    scheme, separator, rest = settings.address.partition("://")
+    if not (kind := _KINDS.get(scheme.lower() + separator)):
+        raise InputError(
+            f"{name}: {settings.address!r} is not the address of a device.",
+            "Use qemu, qemu://board, local, ssh://user@host:port or adb://serial.",
+        )
+    board = forge.catalog.get(Board, rest) if separator and kind is QemuDevice else None
+    return name, settings, kind, board
 
 
 def _default(platform: Platform) -> str:

@@ -53,10 +53,6 @@ class BenchRun:
     failure: str = ""
 
     @property
-    def delegates(self) -> list[str]:
-        return [it.delegate for it in self.delegations if it.took_nodes]
-
-    @property
     def startup(self) -> float | None:
         """The initialization time, plus the set-up that delegates defer to the first inference."""
         if self.init is None or self.inference is None:

@@ -42,11 +42,7 @@ class Binaries:
         return cls(
             manifest.platform,
             {file.path: artifacts.folder / file.path for file in artifacts.binaries},
-            {
-                file.role: own
-                for file in artifacts.binaries
-                if (own := artifacts.with_role(file.role))
-            },
+            {it.role: own for it in artifacts.binaries if (own := artifacts.with_role(it.role))},
             delegates,
             # An older manifest may name a delegate whose YAML file is in another project.
             tuple(name for name in manifest.delegates if name in delegates),

@@ -61,57 +61,40 @@ def compiled_runner(forge: Forge, platform: Platform, addon: Path | None = None)
     is_old = version_tuple(platform.system.ceilings.get("GLIBC", "99")) < _IMAGE_NEEDS_GLIBC
     flags = ["-std=gnu99", "-O2", "-s", "-Wl,-z,max-page-size=65536"]
     flags += ["-shared", "-fPIC", "-Wl,-Bsymbolic"] if addon else []
-    flags += _old_glibc_flags(TRIPLE[platform.arch]) if is_old else []
+    triple = TRIPLE[platform.arch]
+    if is_old:
+        # Debian's cross compilers prefer their own C library, whatever --sysroot says.
+        libraries, headers = f"{_SYSROOT}/usr/lib/{triple}", f"{_SYSROOT}/usr/include"
+        flags += [f"--sysroot={_SYSROOT}", f"-B{libraries}", f"-L{libraries}"]
+        flags += ["-nostdinc", "-iwithprefix", "include"]
+        flags += ["-isystem", f"{headers}/{triple}", "-isystem", headers]
+
+    def make(folder: Path) -> None:
+        mounts = [Mount(folder, "/work", writable=True)]
+        mounts += [Mount(path, f"/tmp/{path.name}") for path in sources]
+        if is_old:
+            sysroot = _sysroot("old-glibc", "bullseye", platform)
+            mounts.append(Mount(ensure_rootfs(forge, sysroot).path, _SYSROOT))
+        units = [path.name for path in sources if path.suffix == ".c"]
+        command = (f"{triple}-gcc", *flags, *units, "-ldl", "-o", "/work/forge_runner")
+        status, log = run_tool(forge, command, mounts)
+        if status:
+            raise EnvironmentFault(
+                f"forge_runner does not compile for {platform.arch}:\n{log.strip()[-2000:]}",
+                "Run `clean` if the image is damaged, or pass --runner with one from a build.",
+            )
+
     key = value_digest([platform.arch, flags, [file_digest(path) for path in sources]])
-    entry = ensure_entry(
-        forge,
-        "runners",
-        f"{platform.arch}-{key[:16]}",
-        lambda folder: _compile(forge, platform, sources, flags, is_old, folder),
-    )
+    entry = ensure_entry(forge, "runners", f"{platform.arch}-{key[:16]}", make)
     if not entry.is_intact():
         entry.discard()
         return compiled_runner(forge, platform, addon)
     return entry.path / "forge_runner"
 
 
-def _old_glibc_flags(triple: str) -> list[str]:
-    """Debian's cross compilers prefer their own C library, whatever --sysroot says."""
-    libraries, headers = f"{_SYSROOT}/usr/lib/{triple}", f"{_SYSROOT}/usr/include"
-    return [
-        *(f"--sysroot={_SYSROOT}", f"-B{libraries}", f"-L{libraries}"),
-        *("-nostdinc", "-iwithprefix", "include"),
-        *("-isystem", f"{headers}/{triple}", "-isystem", headers),
-    ]
-
-
-def _compile(
-    forge: Forge,
-    platform: Platform,
-    sources: Sequence[Path],
-    flags: Sequence[str],
-    is_old: bool,
-    folder: Path,
-) -> None:
-    mounts = [Mount(folder, "/work", writable=True)]
-    mounts += [Mount(path, f"/tmp/{path.name}") for path in sources]
-    if is_old:
-        architecture = DEBIAN_ARCH[platform.arch]
-        recipe = Recipe(
-            name=f"old-glibc-{architecture}",
-            suite="bullseye",
-            architecture=architecture,
-            packages=("libc6-dev",),
-        )
-        mounts.append(Mount(ensure_rootfs(forge, recipe).path, _SYSROOT))
-    units = [path.name for path in sources if path.suffix == ".c"]
-    command = (f"{TRIPLE[platform.arch]}-gcc", *flags, *units, "-ldl", "-o", "/work/forge_runner")
-    status, log = run_tool(forge, command, mounts)
-    if status:
-        raise EnvironmentFault(
-            f"forge_runner does not compile for {platform.arch}:\n{log.strip()[-2000:]}",
-            "Run `clean` if the image is damaged, or pass --runner with one from a build.",
-        )
+def _sysroot(title: str, suite: str, platform: Platform, *extra: str) -> Recipe:
+    arch, packages = DEBIAN_ARCH[platform.arch], ("libc6-dev", *extra)
+    return Recipe(name=f"{title}-{arch}", suite=suite, architecture=arch, packages=packages)
 
 
 Language = Literal["c", "c++"]
@@ -124,13 +107,8 @@ _BROKEN = "does not compile: "
 
 def bare_sysroot(platform: Platform, library: str) -> Recipe:
     """A sysroot with only the C library and release `library` of libstdc++."""
-    suite, architecture = platform.system.debian_suite or "", DEBIAN_ARCH[platform.arch]
-    return Recipe(
-        name=f"bare-{suite}-{architecture}",
-        suite=suite,
-        architecture=architecture,
-        packages=("libc6-dev", f"libstdc++-{library}-dev"),
-    )
+    suite = platform.system.debian_suite or ""
+    return _sysroot(f"bare-{suite}", suite, platform, f"libstdc++-{library}-dev")
 
 
 @dataclass(frozen=True)
@@ -139,6 +117,7 @@ class UserCompiler:
 
     forge: Forge
     artifacts: Artifacts
+    platform: Platform
     toolchain: Toolchain
     library: str
 
@@ -155,7 +134,7 @@ class UserCompiler:
         if not libraries:
             return None
         toolchain = forge.catalog.get(Toolchain, manifest.toolchain, COMMAND_LINE)
-        return cls(forge, artifacts, toolchain, libraries[0])
+        return cls(forge, artifacts, manifest.platform, toolchain, libraries[0])
 
     def broken_headers(self, headers: Sequence[str], language: Language) -> dict[str, str]:
         """Returns the first error of each header that does not compile by itself."""
@@ -177,7 +156,7 @@ class UserCompiler:
         needs = STATIC_NEEDS if library.role == "tflite-static" else ("stdc++",)
         command = [
             *(*self._command(language), f"/tmp/{source.name}", "-x", "none"),
-            *search_flags(self.toolchain, self._platform.arch, self.library).link_flags,
+            *search_flags(self.toolchain, self.platform.arch, self.library).link_flags,
             *(f"-L{_SHIPPED}/lib", f"-l:{Path(library.path).name}", "-Wl,-rpath,$ORIGIN/../lib"),
             *(f"-l{name}" for name in needs),
             *("-o", f"/work/{program.name}"),
@@ -186,18 +165,14 @@ class UserCompiler:
         status, log = self._run(command, mounts)
         return log.replace(f"{_SHIPPED}/", "") or "the compiler failed" if status else ""
 
-    @property
-    def _platform(self) -> Platform:
-        return self.artifacts.manifest.platform
-
     def _command(self, language: Language) -> list[str]:
-        arch = self._platform.arch
+        arch = self.platform.arch
         flags = search_flags(self.toolchain, arch, self.library)
         own = ["-std=c++17", *flags.cxx_flags] if language == "c++" else ["-std=c99"]
         driver = self.toolchain.arches[arch].driver
         return [driver, *flags.compile_flags, *own, f"-I{_SHIPPED}/include", "-x", language]
 
     def _run(self, command: Sequence[str], mounts: Sequence[Mount] = ()) -> tuple[int, str]:
-        sysroot = ensure_rootfs(self.forge, bare_sysroot(self._platform, self.library))
+        sysroot = ensure_rootfs(self.forge, bare_sysroot(self.platform, self.library))
         shipped = [Mount(sysroot.path, SYSROOT), Mount(self.artifacts.folder, _SHIPPED)]
         return run_tool(self.forge, command, [*shipped, *mounts], self.toolchain.image)

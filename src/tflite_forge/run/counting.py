@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import zip_longest
 
 from tflite_forge.base.errors import EnvironmentFault
-from tflite_forge.device.counter import CountingQemu
+from tflite_forge.device.qemu import CountingQemu
 from tflite_forge.run.drivers.base import Driver
 from tflite_forge.run.result import Instructions, Run
 from tflite_forge.run.setups import Setup, Workload
@@ -29,7 +29,7 @@ def counted_process(
 
 
 def counted_run(driver: Driver, setup: Setup, workload: Workload, *, rough: bool = False) -> Run:
-    """Returns a run with `cost.instructions` set. The device must come from `open_counter`."""
+    """Returns a run with `instructions` set. The device must come from `open_counter`."""
     counter = driver.device
     assert isinstance(counter, CountingQemu)
     counts: dict[int, tuple[int, ...]] = {}
@@ -47,5 +47,4 @@ def counted_run(driver: Driver, setup: Setup, workload: Workload, *, rough: bool
             return run
     pairs = zip_longest(counts[1 + extra], counts[1], fillvalue=0)
     threads = tuple(max(0, round((after - before) / extra)) for after, before in pairs)
-    instructions = Instructions(threads, counter.core)
-    return replace(run, cost=replace(run.cost, instructions=instructions))
+    return replace(run, instructions=Instructions(threads, counter.core))

@@ -63,6 +63,5 @@ def _disassemble(mode: str, code: bytes) -> str:
     }
     if mode not in modes:
         return ""
-    for _, _, mnemonic, operands in capstone.Cs(*modes[mode]).disasm_lite(code, 0, 1):
-        return f"{mnemonic} {operands}".strip()
-    return ""
+    decoded = capstone.Cs(*modes[mode]).disasm_lite(code, 0, 1)
+    return next((f"{mnemonic} {operands}".strip() for _, _, mnemonic, operands in decoded), "")

@@ -55,6 +55,19 @@ class Delegation:
     def took_nodes(self) -> bool:
         return not self.idle and bool(self.nodes or self.kernels or self.extent != "unknown")
 
+    def update(self, match: re.Match[str]) -> None:
+        """Stores a pattern's named groups. A group that matched no digits counts as 0."""
+        groups = {key: text for key, text in match.groupdict().items() if text is not None}
+        counts = {key: int(text) if text.isdecimal() else 0 for key, text in groups.items()}
+        self.extent = _EXTENTS.get(groups.get("extent", ""), self.extent)
+        self.kernels = counts.get("kernels", self.kernels)
+        # Each subgraph has a line of its own, and the first is the main graph's.
+        if "nodes" in counts and self.partitions is None:
+            self.nodes, self.partitions = counts["nodes"], counts.get("partitions")
+            if "rest" in counts:
+                self.total = counts["nodes"] + counts["rest"]
+            self.total = counts.get("total", self.total)
+
     def counts(self) -> dict[str, int]:
         """Returns the counts that are known."""
         kernels = 1 if self.extent == "all" else self.kernels
@@ -69,9 +82,8 @@ class Delegation:
             return f"{self.nodes}{total} operators delegated to {self.delegate}"
         if not self.took_nodes:
             return f"{self.delegate} was created, with no sign that it took an operator"
-        return (
-            f"{'all' if self.extent == 'all' else 'part'} of the graph delegated to {self.delegate}"
-        )
+        share = "all" if self.extent == "all" else "part"
+        return f"{share} of the graph delegated to {self.delegate}"
 
 
 def logged_delegations(log: str, delegates: Sequence[Delegate]) -> list[Delegation]:
@@ -129,9 +141,7 @@ class DelegationReader:
                 last.extent = "none"
         for pattern, name in self._rules:
             if match := pattern.search(line):
-                _update(
-                    self._delegation(name or self._catalog_name(match["name"])), match.groupdict()
-                )
+                self._delegation(name or self._catalog_name(match["name"])).update(match)
                 return
 
     def _catalog_name(self, logged: str) -> str:
@@ -161,21 +171,3 @@ def required_text(pattern: re.Pattern[str]) -> str:
         return ""
     literals: list[str] = re.split(r".?(?:[?*]|\{.*?\})|[.+^$]", text)
     return max(literals, key=len).lower()
-
-
-def _update(delegation: Delegation, groups: dict[str, str | None]) -> None:
-    """Stores a pattern's named groups. A group that matched no digits counts as 0."""
-    counts = {
-        key: int(text) if text.isdecimal() else 0
-        for key, text in groups.items()
-        if text is not None
-    }
-    delegation.extent = _EXTENTS.get(groups.get("extent") or "", delegation.extent)
-    delegation.kernels = counts.get("kernels", delegation.kernels)
-    # Each subgraph has a line of its own, and the first is the main graph's.
-    if "nodes" in counts and delegation.partitions is None:
-        delegation.nodes = counts["nodes"]
-        delegation.partitions = counts.get("partitions")
-        if "rest" in counts:
-            delegation.total = counts["nodes"] + counts["rest"]
-        delegation.total = counts.get("total", delegation.total)

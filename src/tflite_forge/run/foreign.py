@@ -1,6 +1,5 @@
 """Opens a library or wheel that forge did not build, and finds its API and its dependencies."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from tflite_forge.audit.elf.file import Elf, read_elf
@@ -14,7 +13,6 @@ from tflite_forge.base.dt_needed import with_needed
 from tflite_forge.base.errors import CheckFailed, InputError
 from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import ShippedFile
-from tflite_forge.config.catalog import Catalog
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.platforms import Board, Platform
 from tflite_forge.config.products import Delegate, Role
@@ -30,94 +28,66 @@ _ROLES: dict[str, Role] = {
 _OLDEST_ANDROID = "android-21"
 
 
-@dataclass(frozen=True)
-class ForeignLibrary:
-    platform: Platform
-    file: ShippedFile
-    # The library and the libraries that it needs from its own folder, by path on the device.
-    files: dict[str, Path]
-    # A forge_runner to use, in place of one that is compiled on demand.
-    runner: Path | None
-    # The delegates that it contains.
-    delegates: tuple[str, ...]
-
-    @classmethod
-    def open(
-        cls, forge: Forge, path: Path, board: str, system: str = "", runner: Path | None = None
-    ) -> "ForeignLibrary":
-        platform = platform_for(forge, path, board, system or _default_system(forge, board))
-        if is_wheel(path):
-            return cls._from_wheel(forge, Wheel.open(path), platform, runner)
-        elf = read_elf(path)
-        if (role := _role_of(elf)) is None:
-            raise InputError(
-                f"{path} exports none of {', '.join(_ROLES)}.",
-                "Name libtensorflowlite_c, libdeepspeech or libstt. `audit --file` takes any file.",
-            )
-        if (elf.machine, elf.bits) != MACHINES[platform.arch]:
-            raise CheckFailed(
-                f"{path} is {elf.bits}-bit {elf.machine.removeprefix('EM_')} code, and the board "
-                f"{platform.board.name} runs {' and '.join(platform.board.arches)} programs.",
-                "Check --board, and the toolchain that built the library.",
-            )
-        if runner and ((found := read_elf(runner)).machine, found.bits) != (elf.machine, elf.bits):
-            raise InputError(f"The runner {runner} and {path} are for different architectures.")
-        name = f"lib/{_safe_name(path.name)}"
-        file = ShippedFile(
-            path=name, kind="product", role=role, sha256=file_digest(path), size=len(elf.data)
+def open_library(
+    forge: Forge, path: Path, board: str, system: str = "", runner: Path | None = None
+) -> Binaries:
+    """`runner` is a forge_runner to use, in place of one that is compiled on demand."""
+    platform = platform_for(forge, path, board, system or _default_system(forge, board))
+    if is_wheel(path):
+        return _open_wheel(forge, Wheel.open(path), platform, runner)
+    elf = read_elf(path)
+    if (role := _role_of(elf)) is None:
+        raise InputError(
+            f"{path} exports none of {', '.join(_ROLES)}.",
+            "Name libtensorflowlite_c, libdeepspeech or libstt. `audit --file` takes any file.",
         )
-        files = _neighbours(path, elf, platform) | {name: path}
-        exported = _exported_delegates(elf, forge.catalog)
-        return cls(platform, file, files, runner, exported)
-
-    @classmethod
-    def _from_wheel(
-        cls, forge: Forge, wheel: Wheel, platform: Platform, runner: Path | None
-    ) -> "ForeignLibrary":
-        """A wheel without a Python interpreter module is searched for a known C library."""
-        digest = file_digest(wheel.path)
-        binaries = {path: read_elf(path) for path in binaries_of(forge, wheel).values()}
-        if not interpreter_module(wheel):
-            if library := next((path for path, elf in binaries.items() if _role_of(elf)), None):
-                return cls.open(forge, library, platform.board.name, platform.system.name, runner)
-            raise InputError(
-                f"{wheel.path} has neither {' nor '.join(MODULES)}, nor a known library.",
-                "`audit --file` takes any wheel.",
-            )
-        name, size = f"wheel/{wheel.path.name}", wheel.path.stat().st_size
-        file = ShippedFile(path=name, kind="product", role="wheel", sha256=digest, size=size)
-        subjects = [Subject(path.name, path, elf) for path, elf in binaries.items()]
-        defaults = [it for it in forge.catalog.every(Delegate) if it.use.python_default]
-        found = find_features(subjects, defaults)
-        contained = tuple(delegate.name for delegate in defaults if found.get(delegate.name))
-        return cls(platform, file, {name: wheel.path}, None, contained)
-
-    @property
-    def digests(self) -> dict[str, str]:
-        return {name: file_digest(path) for name, path in self.files.items()}
-
-    def binaries(self, catalog: Catalog) -> Binaries:
-        return Binaries(
-            self.platform,
-            self.files | ({RUNNER: self.runner} if self.runner else {}),
-            {self.file.role: self.file},
-            {delegate.name: delegate for delegate in catalog.every(Delegate)},
-            self.delegates,
-            RUNNER if self.runner else "",
-            need_search_path=self.file.role != "wheel",
+    if (elf.machine, elf.bits) != MACHINES[platform.arch]:
+        raise CheckFailed(
+            f"{path} is {elf.bits}-bit {elf.machine.removeprefix('EM_')} code, and the board "
+            f"{platform.board.name} runs {' and '.join(platform.board.arches)} programs.",
+            "Check --board, and the toolchain that built the library.",
         )
+    if runner and ((found := read_elf(runner)).machine, found.bits) != (elf.machine, elf.bits):
+        raise InputError(f"The runner {runner} and {path} are for different architectures.")
+    name = f"lib/{_safe_name(path.name)}"
+    files = _neighbours(path, elf, platform) | {name: path} | ({RUNNER: runner} if runner else {})
+    known = {it.name: it for it in forge.catalog.every(Delegate)}
+    exported = tuple(
+        delegate.name
+        for delegate in known.values()
+        if delegate.use.symbols and delegate.use.symbols.create in elf.linkage.exports
+    )
+    by_role, placed = _as_product(name, path, role), RUNNER if runner else ""
+    return Binaries(platform, files, by_role, known, exported, placed, need_search_path=True)
+
+
+def _open_wheel(forge: Forge, wheel: Wheel, platform: Platform, runner: Path | None) -> Binaries:
+    """A wheel without a Python interpreter module is searched for a known C library."""
+    binaries = {path: read_elf(path) for path in binaries_of(forge, wheel).values()}
+    if not interpreter_module(wheel):
+        if library := next((path for path, elf in binaries.items() if _role_of(elf)), None):
+            return open_library(forge, library, platform.board.name, platform.system.name, runner)
+        raise InputError(
+            f"{wheel.path} has neither {' nor '.join(MODULES)}, nor a known library.",
+            "`audit --file` takes any wheel.",
+        )
+    known = {it.name: it for it in forge.catalog.every(Delegate)}
+    defaults = [it for it in known.values() if it.use.python_default]
+    subjects = [Subject(path.name, path, elf) for path, elf in binaries.items()]
+    found = find_features(subjects, defaults)
+    contained = tuple(delegate.name for delegate in defaults if found.get(delegate.name))
+    name = f"wheel/{wheel.path.name}"
+    by_role = _as_product(name, wheel.path, "wheel")
+    return Binaries(platform, {name: wheel.path}, by_role, known, contained)
+
+
+def _as_product(name: str, path: Path, role: Role) -> dict[Role, ShippedFile]:
+    digest, size = file_digest(path), path.stat().st_size
+    return {role: ShippedFile(path=name, kind="product", role=role, sha256=digest, size=size)}
 
 
 def _role_of(elf: Elf) -> Role | None:
     return next((role for name, role in _ROLES.items() if name in elf.linkage.exports), None)
-
-
-def _exported_delegates(elf: Elf, catalog: Catalog) -> tuple[str, ...]:
-    return tuple(
-        delegate.name
-        for delegate in catalog.every(Delegate)
-        if delegate.use.symbols and delegate.use.symbols.create in elf.linkage.exports
-    )
 
 
 def _default_system(forge: Forge, board_name: str) -> str:

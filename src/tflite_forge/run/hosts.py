@@ -26,10 +26,6 @@ HOSTS = {
 }
 
 
-def host_packages(names: Sequence[str]) -> list[str]:
-    return [package for name in names for package in HOSTS[name].packages]
-
-
 def install_hosts(device: Device, names: Sequence[str]) -> dict[str, Sequence[str]]:
     """Copies the runner to the device, and returns a command by host name and version."""
     commands: dict[str, Sequence[str]] = {}

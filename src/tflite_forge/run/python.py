@@ -9,8 +9,7 @@ from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.config.platforms import TRIPLE
 from tflite_forge.device.base import Device, Outcome
 from tflite_forge.device.capture import last_lines
-from tflite_forge.device.counter import CountingQemu
-from tflite_forge.device.qemu import QemuDevice
+from tflite_forge.device.qemu import CountingQemu, QemuDevice
 from tflite_forge.device.same_machine import SameMachineDevice
 
 # The Debian packages that qemu and local add to their root file system.
@@ -20,14 +19,7 @@ _DESCRIBE = (
     " numpy.__version__, os.uname().machine, struct.calcsize('P'),"
     " os.confstr('CS_GNU_LIBC_VERSION'))"
 )
-_PIP_INSTALL = (
-    "-m",
-    "pip",
-    "--isolated",
-    "--disable-pip-version-check",
-    "--no-cache-dir",
-    "install",
-)
+_PIP = ("-m", "pip", "--isolated", "--disable-pip-version-check", "--no-cache-dir")
 
 
 @dataclass(frozen=True)
@@ -81,4 +73,4 @@ class DevicePython:
             unpack = "for it in sys.argv[2:]: zipfile.ZipFile(it).extractall(sys.argv[1])"
             return self.run("-c", f"import numpy, sys, zipfile\n{unpack}", folder, *wheels)
         options = ("--no-index", "--no-deps", "--no-compile", f"--target={folder}")
-        return self.run(*_PIP_INSTALL, *options, *wheels)
+        return self.run(*_PIP, "install", *options, *wheels)

@@ -1,7 +1,7 @@
 """The result of running a model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from tflite_forge.models.cases.scenarios import Steps
@@ -34,24 +34,8 @@ class Instructions:
     def total(self) -> int:
         return sum(self.threads)
 
-    @property
-    def busiest(self) -> int:
-        return max(self.threads)
-
     def evidence(self) -> dict[str, object]:
         return {"total": self.total, "threads": list(self.threads), "cpu": self.cpu}
-
-
-@dataclass(frozen=True)
-class Cost:
-    # From a library: the time of each invoke.
-    microseconds: Sequence[int] = ()
-    # From benchmark_model: everything that it measured.
-    figures: BenchRun | None = None
-    # From `counting.counted_run`.
-    instructions: Instructions | None = None
-    # From a wheel: the microseconds that it took to initialize the interpreter.
-    init: int | None = None
 
 
 @dataclass(frozen=True)
@@ -59,7 +43,14 @@ class Run:
     # The outputs of each invoke, in the model's order. A string tensor is in TFLite's byte layout.
     outputs: Steps = ()
     transcript: str = ""
-    cost: Cost = field(default_factory=Cost)
+    # From a library: the time of each invoke.
+    microseconds: Sequence[int] = ()
+    # From a wheel: the microseconds that it took to initialize the interpreter.
+    init: int | None = None
+    # From `measure` and from benchmark_model: everything that was measured.
+    figures: BenchRun | None = None
+    # From `counting.counted_run`.
+    instructions: Instructions | None = None
     # How much of the graph the delegate took. None if the setup has no delegate.
     delegation: Delegation | None = None
     # The delegates that the product applied although the setup asked for built-in kernels only.

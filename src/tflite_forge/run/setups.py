@@ -36,6 +36,10 @@ class Setup:
         return self.delegate != BUILTIN
 
     @property
+    def names_delegate(self) -> bool:
+        return self.delegate not in (BUILTIN, DEFAULT)
+
+    @property
     def undelegated(self) -> "Setup":
         return replace(self, delegate=BUILTIN, precision="fp32")
 
@@ -92,14 +96,12 @@ class Workload:
         benchmark_model and the C API apply a delegate before inputs can be resized. A dynamic
         dimension is stored as 1, and many models cannot be prepared at that size.
         """
+        pairs = zip(_inputs(self._content), self.inputs, strict=False)
         resized = {
             at: array.shape
-            for at, (tensor, array) in enumerate(
-                zip(_inputs(self._content), self.inputs, strict=False)
-            )
-            if array.ndim
-            and tensor.ShapeLength() == array.ndim
-            and tuple(tensor.ShapeAsNumpy()) != array.shape
+            for at, (tensor, array) in enumerate(pairs)
+            if array.ndim and tensor.ShapeLength() == array.ndim
+            if tuple(tensor.ShapeAsNumpy()) != array.shape
         }
         if not resized:
             return self.model

@@ -15,10 +15,6 @@ def named_delegates(options: DelegateOptions) -> tuple[str, ...]:
     return tuple(dict.fromkeys([*(options.delegates or [BUILTIN]), ANY_PLUGIN]))
 
 
-def with_external_delegate(binaries: Binaries, options: DelegateOptions) -> Binaries:
-    return binaries.with_plugin(options.delegate_library, options.delegate_options)
-
-
 def setups_for(name: str, binaries: Binaries, role: Role, options: SetupOptions) -> list[Setup]:
     """Every combination to run on the product with this role. By default, all its delegates."""
     for delegate in (named := named_delegates(options)):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tflite_forge.models.cases.case import Case
-from tflite_forge.models.cases.scenarios import Scenario, ScenarioResult, Steps
+from tflite_forge.models.cases.scenarios import Scenario, ScenarioResult
 from tflite_forge.models.inspect.dynamic import first_dynamic_result
 from tflite_forge.models.tensors.compare import TensorComparison
 from tflite_forge.records.results import State
@@ -20,6 +20,7 @@ _NOT_THE_PRODUCTS_FAULT: dict[Stage, State] = {
     "setup": "unable",
     "workload": "skipped",
 }
+NEEDS_FIXED_SIZE = "delegates need tensors of a fixed size, but this one is dynamic"
 
 
 def failure_verdict(failure: Failure) -> tuple[State, str]:
@@ -70,6 +71,8 @@ class Trial:
     setup: Setup
     # Whether the trial fails if the delegate runs no part of the model.
     required: bool = True
+    # Whether the case was cut down to its first step, for a product that cannot run several.
+    is_cut: bool = False
     # One for each output, followed by one for each inner tensor that is compared.
     worst: list[WorstOutput] = field(default_factory=list)
     failure: Failure | None = None
@@ -94,12 +97,13 @@ class Trial:
             return
         if self.delegation is None or last.idle:
             self.delegation = last.delegation
-        self.microseconds += [time for run in runs for time in run.cost.microseconds]
+        self.microseconds += [time for run in runs for time in run.microseconds]
         judged: dict[tuple[bytes, ...], ScenarioResult] = {}
         for run in runs:
             for start in range(0, len(run.outputs) or 1, length):
                 outputs = run.outputs[start : start + length]
-                if (key := _as_bytes(outputs)) not in judged:
+                key = tuple(array.tobytes() for step in outputs for array in step)
+                if key not in judged:
                     judged[key] = scenario.check(outputs, self.setup.precision)
                 self._keep_worst(scenario, judged[key])
         self.varies_between_runs |= len(judged) > 1
@@ -111,9 +115,8 @@ class Trial:
         if judgement.problem:
             self.failure = Failure("invoke", judgement.problem)
         for at, comparison in enumerate(judgement.comparisons):
-            found = WorstOutput(
-                comparison, scenario.outputs[at].tensor, scenario, judgement.worst_steps[at]
-            )
+            tensor, step = scenario.outputs[at].tensor, judgement.worst_steps[at]
+            found = WorstOutput(comparison, tensor, scenario, step)
             if at == len(self.worst):
                 self.worst.append(found)
             elif comparison.severity > self.worst[at].comparison.severity:
@@ -155,10 +158,7 @@ class Trial:
 
     def _verdict(self) -> tuple[State, str]:
         if not self.required and (tensor := self.dynamic_tensor):
-            return (
-                "skipped",
-                f"delegates need tensors of a fixed size, but this one is dynamic: {tensor}",
-            )
+            return "skipped", f"{NEEDS_FIXED_SIZE}: {tensor}"
         if self.failure:
             return failure_verdict(self.failure)
         state: State = "failed" if self.wrong else "passed"
@@ -180,7 +180,3 @@ class Trial:
             it.comparison.evidence() | {"sample": it.scenario.label, "step": it.step + 1}
             for it in self.worst
         ]
-
-
-def _as_bytes(outputs: Steps) -> tuple[bytes, ...]:
-    return tuple(array.tobytes() for step in outputs for array in step)

@@ -6,8 +6,7 @@ from tflite_forge.cli.console import open_forge
 from tflite_forge.cli.output import say, table, write_json
 from tflite_forge.cli.results import unseen_notes
 from tflite_forge.request.checking import BenchRequest
-from tflite_forge.verify.bench.report import BenchReport
-from tflite_forge.verify.bench.results import Series
+from tflite_forge.verify.bench.report import BenchReport, Series
 
 
 def run(request: BenchRequest) -> None:

@@ -15,7 +15,7 @@ from tflite_forge.models.format.strings import is_strings, tensor_bytes
 from tflite_forge.run.binaries import Installation
 from tflite_forge.run.delegation import Delegation, logged_delegations, missing_driver
 from tflite_forge.run.result import Failure, Run
-from tflite_forge.run.setups import BUILTIN, DEFAULT, Setup, Workload
+from tflite_forge.run.setups import Setup, Workload
 
 OUTPUTS = "outputs"
 
@@ -80,8 +80,7 @@ class Driver(ABC):
 
     def _delegate(self, setup: Setup) -> Delegate | None:
         """Returns the delegate that the setup asks for by name, if any."""
-        named = setup.delegate not in (BUILTIN, DEFAULT)
-        return self.binaries.delegate(setup.delegate) if named else None
+        return self.binaries.delegate(setup.delegate) if setup.names_delegate else None
 
     def _completed(self, run: Run, setup: Setup) -> Run:
         known = list(self.binaries.delegates.values())

@@ -13,7 +13,7 @@ from tflite_forge.models.format.strings import is_strings, string_array, tensor_
 from tflite_forge.run.benchmark_log import BenchRun, parse_log
 from tflite_forge.run.crashes import describe_exit, raise_if_device_fault
 from tflite_forge.run.drivers.base import OUTPUTS, Driver
-from tflite_forge.run.result import Cost, Failure, Run, Stage
+from tflite_forge.run.result import Failure, Run, Stage
 from tflite_forge.run.setups import DEFAULT, MODEL, Setup, Workload
 
 ToolFlags = dict[str, str]
@@ -54,7 +54,8 @@ class BenchmarkTool(Driver):
     @cached_property
     def known(self) -> frozenset[str]:
         """The flags that the binary accepts. Empty if it does not start."""
-        return _known_flags(self._help.log)
+        flag = r"(?<!\S)--(\w+)=\S*\s+(?:bool|float|int\d*|string)\b"
+        return frozenset(re.findall(flag, self._help.log))
 
     def measure(
         self, setup: Setup, workload: Workload, effort: Effort, *, profiled: bool = False
@@ -116,7 +117,7 @@ class BenchmarkTool(Driver):
         runs = parse_log([(1, outcome.log)], list(self.binaries.delegates.values()))
         figures = runs[0] if runs else BenchRun()
         if not outcome.status and figures.inference is not None and not figures.failure:
-            return Run(cost=Cost(figures=figures), log=outcome.log)
+            return Run(figures=figures, log=outcome.log)
         raise_if_device_fault(self.device, outcome.log)
         stage: Stage = "prepare" if re.search(_NOT_PREPARED, outcome.log) else "crash"
         return Run(failure=Failure(stage, describe_exit(outcome)), log=outcome.log)
@@ -129,10 +130,6 @@ class BenchmarkTool(Driver):
     def _call(self, *words: str) -> Outcome:
         program = self.installation.place(self.file.path)
         return self.device.run([program, *words], self.installation.env)
-
-
-def _known_flags(help_text: str) -> frozenset[str]:
-    return frozenset(re.findall(r"(?<!\S)--(\w+)=\S*\s+(?:bool|float|int\d*|string)\b", help_text))
 
 
 def why_inputs_unsupported(inputs: Sequence[Array], known: frozenset[str]) -> str:
@@ -174,18 +171,14 @@ def _delegate_flags(
     use, precision = delegate.use, setup.precision
     flags, for_precision = dict(use.benchmark_flags.any), use.benchmark_flags.only(precision)
     if use.plugin:
-        flags |= _plugin_flags(library, use.options.at(precision))
+        options = use.options.at(precision)
+        if stray := [it for pair in options.items() for it in pair if re.search("[:;]", it)]:
+            raise InputError(f"benchmark_model cannot pass the ':' or ';' in {stray[0]!r}.")
+        flags["external_delegate_path"] = library
+        if options:
+            flags["external_delegate_options"] = ";".join(map(":".join, options.items()))
     if precision == use.own_precision:
         return flags | {name: value for name, value in for_precision.items() if name in known}
     if not for_precision and not use.options.only(precision):
         raise MissingFlag(f"benchmark_model has no flag for the precision of {delegate.name}")
     return flags | for_precision
-
-
-def _plugin_flags(library: str, options: dict[str, str]) -> ToolFlags:
-    if stray := [it for pair in options.items() for it in pair if re.search("[:;]", it)]:
-        raise InputError(f"benchmark_model cannot pass the ':' or ';' in {stray[0]!r}.")
-    flags = {"external_delegate_path": library}
-    if options:
-        flags["external_delegate_options"] = ";".join(map(":".join, options.items()))
-    return flags

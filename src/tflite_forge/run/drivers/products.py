@@ -8,9 +8,8 @@ from tflite_forge.config.products import Role
 from tflite_forge.run.binaries import Binaries, Installation
 from tflite_forge.run.drivers.base import Driver
 from tflite_forge.run.drivers.benchmark_model import BenchmarkTool
-from tflite_forge.run.drivers.c_library import CLibrary
 from tflite_forge.run.drivers.python_wheel import PythonWheel
-from tflite_forge.run.drivers.speech_library import SpeechLibrary
+from tflite_forge.run.drivers.runner import CLibrary, SpeechLibrary
 
 # The products that take and return tensors. Smoke counts instructions through the last of these
 # products that the build contains.

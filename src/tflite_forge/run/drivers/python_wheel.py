@@ -22,7 +22,7 @@ from tflite_forge.run.crashes import describe_exit, raise_if_device_fault
 from tflite_forge.run.drivers.benchmark_model import Effort
 from tflite_forge.run.drivers.runner import Call, Library
 from tflite_forge.run.python import PYTHON_PACKAGES, DevicePython
-from tflite_forge.run.result import Cost, Failure, Run
+from tflite_forge.run.result import Failure, Run
 from tflite_forge.run.setups import MODEL, Setup, Workload
 
 # The names under which programs import the interpreter.
@@ -103,26 +103,22 @@ class PythonWheel(Library):
             self._timing = ()
         if run.failure:
             return run
-        times = run.cost.microseconds[_WARM_UP:]
+        times = run.microseconds[_WARM_UP:]
         figures = BenchRun(
             threads=setup.threads,
-            init=run.cost.init,
-            first_inference=run.cost.microseconds[0],
+            init=run.init,
+            first_inference=run.microseconds[0],
             inference=mean(times),
             statistics=Statistics(
                 len(times), mean(times), min(times), max(times), None, median(times)
             ),
             delegations=[run.delegation] if run.delegation else [],
         )
-        return replace(run, cost=Cost(figures=figures))
+        return replace(run, figures=figures)
 
     def _run_each(self, setups: Sequence[Setup], workload: Workload) -> list[Run]:
-        delegate = self._delegate(setups[0])
-        if (
-            delegate
-            and not delegate.use.plugin
-            and setups[0].precision != delegate.use.own_precision
-        ):
+        delegate, precision = self._delegate(setups[0]), setups[0].precision
+        if delegate and not delegate.use.plugin and precision != delegate.use.own_precision:
             return [Run(failure=Failure("setup", f"Python cannot set {delegate.name}'s precision"))]
         if self.refusal:
             return [Run(failure=Failure("load", self.refusal))]
@@ -150,4 +146,4 @@ class PythonWheel(Library):
             arguments += ["--plugin", self.installation.place(self.binaries.library_of(delegate))]
             options = delegate.use.options.at(setup.precision)
             arguments += [f"--plugin-option={key}={value}" for key, value in options.items()]
-        return Call(arguments, self.python.env | {"PYTHONPATH": self._site})
+        return arguments, self.python.env | {"PYTHONPATH": self._site}

@@ -1,11 +1,11 @@
-"""Drives a library through forge_runner, a small C program that loads it, and reads the results."""
+"""Drives the C API and the speech libraries through forge_runner, a C program that loads them."""
 
 import copy
 import io
 import math
 import re
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, ClassVar, Self
@@ -14,15 +14,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tflite_forge.base.errors import EnvironmentFault, InputError
+from tflite_forge.config.products import Delegate
 from tflite_forge.device.base import Outcome
 from tflite_forge.device.capture import last_lines
-from tflite_forge.models.format.strings import tensor_bytes
+from tflite_forge.models.format.strings import is_strings, tensor_bytes
+from tflite_forge.run.binaries import ANY_PLUGIN
 from tflite_forge.run.compiling import compiled_runner
 from tflite_forge.run.crashes import describe_crash, describe_exit, raise_if_device_fault
 from tflite_forge.run.delegation import Delegation
 from tflite_forge.run.drivers.base import Driver
-from tflite_forge.run.result import Cost, Failure, Run, Stage
-from tflite_forge.run.setups import Setup, Workload
+from tflite_forge.run.result import Failure, Run, Stage
+from tflite_forge.run.setups import DEFAULT, MODEL, Setup, Workload
 
 FORMAT = 1
 # NumPy types by TfLiteType. Any other type, such as a string, is returned as raw bytes.
@@ -37,18 +39,14 @@ _RESULTS = "results"
 # A runner ignores options that it does not know, so an older one would silently run another job.
 _NEWEST_OPTION = b"--default-delegates"
 _STAGES: tuple[Stage, ...] = ("load", "delegate", "prepare", "invoke", "registers")
+# Speech libraries take a delegate's name from these, but only on Android.
+DELEGATE_VARIABLES = ("DS_TFLITE_DELEGATE", "STT_TFLITE_DELEGATE")
+# The runner's subcommand and options for one job, and its environment.
+Call = tuple[list[str], dict[str, str]]
 
 
 class JobRefused(InputError):
     """The inputs do not fit the input tensors that the library reports."""
-
-
-@dataclass(frozen=True)
-class Call:
-    """The runner's subcommand and options for one job."""
-
-    arguments: Sequence[str]
-    env: Mapping[str, str]
 
 
 @dataclass
@@ -89,22 +87,27 @@ class Library(Driver):
         return arguments
 
     def _run_each(self, setups: Sequence[Setup], workload: Workload) -> list[Run]:
-        call = self._upload(setups[0], workload)
-        command = [*(self._host or [self._runner]), *call.arguments]
+        arguments, env = self._upload(setups[0], workload)
+        command = [*(self._host or [self._runner]), *arguments]
         command += ["--library", self.installation.place(self.file.path), "--results", _RESULTS]
         for setup in setups:
             command += ["--condition", condition_argument(setup)]
-        outcome = self.device.run(command, self.installation.env | dict(call.env))
+        outcome = self.device.run(command, self.installation.env | env)
         if (data := self.device.take(_RESULTS)) is None:
             raise_if_device_fault(self.device, outcome.log)
             failure = Failure("load", f"the runner does not start: {describe_exit(outcome)}")
             return [Run(failure=failure, log=outcome.log)]
         if "cannot write the results: Bad address" in outcome.log:
-            failure = Failure(
-                "crash", "the library gave an output at an address that is not mapped"
-            )
-            return [Run(failure=failure, log=outcome.log)]
-        loading, *sections = self._parse(data, outcome)
+            text = "the library gave an output at an address that is not mapped"
+            return [Run(failure=Failure("crash", text), log=outcome.log)]
+        try:
+            loading, *sections = parse_results(data)
+        except ValueError as error:
+            raise EnvironmentFault(
+                f"{self.device.name}: the runner's results are garbled: {error}. "
+                f"{last_lines(outcome.log)}",
+                "Check the free space on the device, and run the command again.",
+            ) from error
         *earlier, last = sections[: len(setups)] or [loading]
         finished = not outcome.status and len(sections) >= len(setups) and last.complete
         return [
@@ -124,16 +127,6 @@ class Library(Driver):
                 f"{path} is too old for this release of tflite-forge.", "Build the profile again."
             )
         return self.installation.place(shipped)
-
-    def _parse(self, data: bytes, outcome: Outcome) -> list[Section]:
-        try:
-            return parse_results(data)
-        except ValueError as error:
-            raise EnvironmentFault(
-                f"{self.device.name}: the runner's results are garbled: {error}. "
-                f"{last_lines(outcome.log)}",
-                "Check the free space on the device, and run the command again.",
-            ) from error
 
     def _failure(self, section: Section, outcome: Outcome) -> Failure:
         reported, text = section.facts.get("stage"), section.facts.get("error", "")
@@ -222,8 +215,78 @@ def _to_run(section: Section, setup: Setup, failure: Failure | None, outcome: Ou
     return Run(
         section.invokes,
         section.facts.get("transcript", ""),
-        Cost(section.microseconds, init=section.init),
-        delegation,
+        section.microseconds,
+        section.init,
+        delegation=delegation,
         failure=failure,
         log=outcome.log,
     )
+
+
+class CLibrary(Library):
+    title = "C API"
+    product = "libtensorflowlite_c"
+    takes_steps = True
+
+    @classmethod
+    def can_apply(cls, delegate: Delegate) -> bool:
+        return delegate.use.plugin or delegate.use.symbols is not None
+
+    def _upload(self, setup: Setup, workload: Workload) -> Call:
+        # Without a delegate, let the library resize the inputs, so that resizing is tested too.
+        delegate = self._delegate(setup)
+        self.device.put({MODEL: workload.sized_model if delegate else workload.model})
+        arguments = ["tflite", "--model", MODEL, "--runs", str(workload.repeats)]
+        arguments += self._input_arguments(workload)
+        if len(workload.steps) > 1 or any(map(is_strings, workload.inputs)):
+            arguments += ["--steps", str(len(workload.steps))]
+        if setup.delegate == DEFAULT:
+            arguments += ["--default-delegates", str(workload.operator_count)]
+        if delegate:
+            arguments += self._delegate_arguments(delegate, setup)
+        return arguments, {}
+
+    def _delegate_arguments(self, delegate: Delegate, setup: Setup) -> list[str]:
+        use = delegate.use
+        arguments = ["--delegate", ANY_PLUGIN if use.plugin else delegate.name]
+        if library := self.binaries.library_of(delegate):
+            arguments += ["--delegate-library", self.installation.place(library)]
+        if use.plugin:
+            for key, value in use.options.at(setup.precision).items():
+                arguments += ["--delegate-option", f"{key}={value}"]
+            return arguments
+        if not (symbols := use.symbols):
+            return arguments
+        arguments += ["--delegate-create", symbols.create, "--delegate-delete", symbols.delete]
+        if symbols.defaults:
+            arguments += ["--delegate-defaults", symbols.defaults]
+        if symbols.defaults_since:
+            arguments += ["--delegate-defaults-since", symbols.defaults_since]
+        is_64_bit = self.binaries.platform.is_64_bit
+        for member in symbols.fields:
+            word = member.word_64_bit if is_64_bit and member.word_64_bit else member.word
+            place = f"{word},{member.later_word or word}"
+            for change, operand in (("set", member.value), ("or", member.bits)):
+                if operand is not None and member.precision in (None, setup.precision):
+                    arguments += ["--delegate-field", f"{place},{change},{operand}"]
+        return arguments
+
+
+class SpeechLibrary(Library):
+    """A speech library, which chooses its threads and precision itself."""
+
+    title = "speech"
+    product = "libdeepspeech"
+
+    @classmethod
+    def can_apply(cls, delegate: Delegate) -> bool:
+        return delegate.use.speech
+
+    def _upload(self, setup: Setup, workload: Workload) -> Call:
+        self.device.put({MODEL: workload.model, "audio": tensor_bytes(workload.inputs[0])})
+        arguments = ["speech", "--model", MODEL, "--audio", "audio"]
+        if workload.scorer:
+            self.device.put({"scorer": workload.scorer})
+            arguments += ["--scorer", "scorer"]
+        delegate = self._delegate(setup)
+        return arguments, dict.fromkeys(DELEGATE_VARIABLES, delegate.name) if delegate else {}

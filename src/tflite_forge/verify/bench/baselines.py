@@ -11,11 +11,10 @@ from tflite_forge.base.errors import InputError
 from tflite_forge.base.files import write_atomically
 from tflite_forge.base.versioned import check_format
 from tflite_forge.config.fields import Model
-from tflite_forge.verify.bench.significance import MIN_ROUNDS
 
 FORMAT = 1
 MAX_BYTES = 2**26
-MAX_ROUNDS = 1000
+MIN_ROUNDS, MAX_ROUNDS = 5, 1000
 
 Times = Annotated[
     list[Annotated[float, Field(ge=0, allow_inf_nan=False)]],
@@ -84,9 +83,8 @@ def save_baselines(path: Path, new: Sequence[AnyBaseline]) -> None:
     """Adds or replaces baselines, and keeps those of other keys and other profiles."""
     old = load_baselines(path) if path.exists() else []
     kept = [it for it in old if all((it.key, it.profile) != (by.key, by.profile) for by in new)]
-    write_atomically(
-        path, _File(format=1, baselines=[*kept, *new]).model_dump_json(indent=2) + "\n"
-    )
+    file = _File(format=1, baselines=[*kept, *new])
+    write_atomically(path, file.model_dump_json(indent=2) + "\n")
 
 
 def find_baseline(baselines: Sequence[B], key: Key, profile: str) -> B | str:

@@ -4,10 +4,21 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 
+from tflite_forge.base.cache import Cache
+from tflite_forge.base.files import file_digest, write_atomically
+from tflite_forge.build.manifest import Artifacts
 from tflite_forge.device.base import Device
 from tflite_forge.device.select import open_counter
+from tflite_forge.models.builder import serialize
+from tflite_forge.models.cases.case import sampling_for
+from tflite_forge.models.format.reader import read_model
+from tflite_forge.models.format.signatures import at_signature
+from tflite_forge.models.generate.networks import mobilenet
+from tflite_forge.models.inspect.dynamic import first_dynamic_result
 from tflite_forge.records.results import Check, State
+from tflite_forge.request.checking import BenchRequest
 from tflite_forge.run.counting import counted_run
 from tflite_forge.run.drivers.benchmark_model import (
     BenchmarkTool,
@@ -18,15 +29,45 @@ from tflite_forge.run.drivers.benchmark_model import (
 from tflite_forge.run.drivers.products import open_driver
 from tflite_forge.run.drivers.python_wheel import PythonWheel
 from tflite_forge.run.result import Run
-from tflite_forge.run.setups import DEFAULT, Setup
+from tflite_forge.run.setups import DEFAULT, Setup, Workload
 from tflite_forge.verify.bench.baselines import AnyBaseline, Baseline, CountedBaseline, Key
-from tflite_forge.verify.bench.case import BenchCase
-from tflite_forge.verify.bench.results import Series
-from tflite_forge.verify.trial import failure_verdict, with_delegation
+from tflite_forge.verify.bench.report import Series
+from tflite_forge.verify.build_models import left_out, require_selected, shipped_models, spec_for
+from tflite_forge.verify.trial import NEEDS_FIXED_SIZE, failure_verdict, with_delegation
 
 # The parts of a device's fingerprint that a baseline must match. The kernel and drivers are left
 # out, so that a slowdown from an update is reported.
 _HARDWARE = ("cpu", "cores", "model")
+
+
+class BenchCase:
+    """The model that bench measures, and its inputs. A model with state gets only one step."""
+
+    def __init__(self, cache: Cache, builds: Sequence[Artifacts], request: BenchRequest) -> None:
+        whole = read_model(request.model or _default_model(cache, builds))
+        spec = spec_for(whole.path, builds, request)
+        model = at_signature(whole, spec.signature)
+        for build in builds:
+            require_selected(model, build.manifest)
+        sampling = replace(sampling_for(model, spec), count=1, steps=1)
+        [steps] = sampling.samples(model).values()
+        self.file_name, self.sha256 = whole.path.name, file_digest(model.path)
+        self.workload = Workload(model.path if model is whole else serialize(model.schema), steps)
+        self.signature = "" if model is whole else spec.signature
+        # Identifies the inputs in the stored results.
+        self.inputs = sampling.identity(model)
+        self.has_input_files = bool(sampling.given)
+        self.dynamic_tensor = first_dynamic_result(model.main)
+
+
+def _default_model(cache: Cache, builds: Sequence[Artifacts]) -> Path:
+    """A MobileNet quick enough for qemu, or the first model of a build that cannot run that."""
+    path = cache.area("models") / "mobilenet-v1-0.5-128.tflite"
+    content = mobilenet("float", width=0.5, size=128)
+    if not path.is_file() or path.read_bytes() != content:
+        write_atomically(path, content)
+    narrow = (build for build in builds if left_out(read_model(path), build.manifest))
+    return next((Path(it.path) for build in narrow for it in shipped_models(build).values()), path)
 
 
 @dataclass
@@ -77,48 +118,35 @@ class Contender:
             "setup": self.tool.binaries.identity(self.setup),
         }
 
-    @property
-    def _names_delegate(self) -> bool:
-        return self.setup.is_delegated and self.setup.delegate != DEFAULT
-
     def warm_up(self) -> None:
-        """Times each operator in a separate run, as profiling is slow.
-
-        This also warms the caches.
-        """
-        workload = self.case.workload
-        if isinstance(self.tool, PythonWheel):
+        """Warms the caches, and times each operator in a separate run, as profiling is slow."""
+        tool, workload = self.tool, self.case.workload
+        if isinstance(tool, PythonWheel):
             return
-        if self.case.is_given and (
-            lack := why_inputs_unsupported(workload.inputs, self.tool.known)
-        ):
+        lack = self.case.has_input_files and why_inputs_unsupported(workload.inputs, tool.known)
+        if lack:
             self.state, self.problem = "unable", f"the input files cannot be used: {lack}"
-        elif "enable_op_profiling" in self.tool.known:
-            figures = self.tool.measure(
-                self.setup, workload, self.effort, profiled=True
-            ).cost.figures
+        elif "enable_op_profiling" in tool.known:
+            figures = tool.measure(self.setup, workload, self.effort, profiled=True).figures
             self.series.operators = figures.operators if figures else []
 
     def run_round(self) -> None:
         run = self.tool.measure(self.setup, self.case.workload, self.effort)
         self.state, self.problem = self._verdict(run)
-        if self.state == "passed" and run.cost.figures:
-            self.series.runs.append(run.cost.figures)
+        if self.state == "passed" and run.figures:
+            self.series.runs.append(run.figures)
         else:
             self.series.runs, self.series.operators = [], []
 
     def _verdict(self, run: Run) -> tuple[State, str]:
+        names_delegate, tensor = self.setup.names_delegate, self.case.dynamic_tensor
         if run.failure:
-            refused = self._names_delegate and run.failure.stage == "prepare"
-            if refused and (tensor := self.case.dynamic_tensor):
-                reason = (
-                    f"delegates need tensors of a fixed size, but this one is dynamic: {tensor}"
-                )
-                return "failed" if self.required else "skipped", reason
+            if names_delegate and run.failure.stage == "prepare" and tensor:
+                return "failed" if self.required else "skipped", f"{NEEDS_FIXED_SIZE}: {tensor}"
             return failure_verdict(run.failure)
         if run.unasked:
             return "unable", f"this binary applies {run.unasked[0]}, whatever it is told"
-        if run.idle and self._names_delegate:
+        if run.idle and names_delegate:
             return with_delegation("passed", "", run.delegation, required=self.required)
         return "passed", ""
 
@@ -184,15 +212,12 @@ def count_instructions(device: Device, contenders: Sequence[Contender]) -> None:
         for contender in contenders:
             if contender.state == "passed":
                 counter.forge.reporter.progress(f"counting {contender.setup}", 0, None)
-                installation = contender.tool.binaries.install(
-                    counter, contender.tool.installation.prefix
-                )
-                tool = open_driver(installation, contender.tool.file.role)
+                own = contender.tool
+                installation = own.binaries.install(counter, own.installation.prefix)
+                tool = open_driver(installation, own.file.role)
                 run = counted_run(tool, contender.setup, contender.case.workload)
-                contender.series.instructions = run.cost.instructions
+                contender.series.instructions = run.instructions
                 if run.failure:
-                    contender.state, contender.problem = (
-                        "unable",
-                        "it does not run on the counting qemu",
-                    )
+                    contender.state = "unable"
+                    contender.problem = "it does not run on the counting qemu"
             contender.counted_on = counter.core

@@ -1,12 +1,140 @@
-"""The report of bench, and its HTML page."""
+"""The report of bench: the measurements of each setup or logged run, and the HTML page."""
 
-from dataclasses import dataclass, field
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from statistics import median, quantiles
+from typing import Any
 
+from tflite_forge.base.errors import InputError
+from tflite_forge.config.products import Delegate
+from tflite_forge.diagnose.logs import read_blocks
 from tflite_forge.records.results import Check, State, overall
+from tflite_forge.run.benchmark_log import BenchRun, OperatorTime, parse_log
+from tflite_forge.run.delegation import Delegation
 from tflite_forge.run.result import Instructions
-from tflite_forge.verify.bench.results import Series
 from tflite_forge.verify.html.page import write_page
+
+
+@dataclass(frozen=True)
+class Payback:
+    """How a delegate compares with the CPU kernels."""
+
+    against: str
+    speedup: float
+    # How many inferences make up for the delegate's longer start-up. None means never.
+    runs: int | None
+
+    def summary(self) -> str:
+        if self.runs is None:
+            return f"{1 / self.speedup:.2f} times as slow as {self.against}: it never pays"
+        repaid = (
+            f"repays its start-up after {self.runs:,} runs" if self.runs else "starts no slower"
+        )
+        return f"{self.speedup:.2f} times as fast as {self.against}, and {repaid}"
+
+
+@dataclass
+class Series:
+    label: str
+    # One for each round; a log has only one.
+    runs: list[BenchRun] = field(default_factory=list)
+    operators: list[OperatorTime] = field(default_factory=list)
+    payback: Payback | None = None
+    # Available only under qemu.
+    instructions: Instructions | None = None
+
+    @property
+    def means(self) -> list[float]:
+        return [run.inference for run in self.runs if run.inference is not None]
+
+    @property
+    def fastest(self) -> list[float]:
+        """The fastest inference of each round. Other load only adds time, so these vary least."""
+        return [
+            (run.statistics and run.statistics.fastest) or run.inference
+            for run in self.runs
+            if run.inference is not None
+        ]
+
+    @property
+    def inits(self) -> list[float]:
+        return [run.init for run in self.runs if run.init is not None]
+
+    @property
+    def inference(self) -> float | None:
+        return _median(self.means)
+
+    @property
+    def init(self) -> float | None:
+        return _median(self.inits)
+
+    @property
+    def startup(self) -> float | None:
+        return _median([run.startup for run in self.runs if run.startup is not None])
+
+    @property
+    def range(self) -> tuple[float, float] | None:
+        """The quartiles of the rounds or, for one round, its fastest and slowest inference."""
+        if len(self.means) > 1:
+            low, _, high = quantiles(self.means, n=4, method="inclusive")
+            return low, high
+        only = self.runs[0].statistics if self.runs else None
+        return (only.fastest, only.slowest) if only and only.fastest and only.slowest else None
+
+    @property
+    def memory(self) -> float | None:
+        sizes = (run.memory.get("peak", run.memory.get("overall")) for run in self.runs)
+        return _median([size for size in sizes if size])
+
+    @property
+    def delegations(self) -> list[Delegation]:
+        return self.runs[0].delegations if self.runs else []
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(dict.fromkeys(text for run in self.runs for text in run.warnings))
+
+    def costliest(self, most: int) -> list[tuple[OperatorTime, float]]:
+        """The slowest operators, each with its share of the total time."""
+        total = sum(operator.time for operator in self.operators) or 1
+        slowest = sorted(self.operators, key=lambda it: -it.time)[:most]
+        return [(it, it.time / total) for it in slowest]
+
+    def evidence(self) -> dict[str, Any]:
+        rounds = [asdict(run) for run in self.runs]
+        return {
+            "inference_us": self.inference,
+            "inference_range_us": self.range,
+            "instructions": self.instructions and self.instructions.evidence(),
+            "fastest_us": min(self.fastest, default=None),
+            "init_us": self.init,
+            "memory_mb": self.memory,
+            "delegation": [asdict(it) for it in self.delegations],
+            "payback": self.payback and asdict(self.payback),
+            "operators": [
+                {"type": it.type, "name": it.name, "us": it.time} for it in self.operators
+            ],
+            "warnings": self.warnings,
+            "rounds": [
+                {key: it[key] for key in ("init", "first_inference", "inference", "statistics")}
+                for it in rounds
+            ],
+        }
+
+
+def _median(values: Sequence[float]) -> float | None:
+    return median(values) if values else None
+
+
+def payback(delegated: Series, plain: Series, against: str) -> Payback | None:
+    with_it, without = delegated.inference, plain.inference
+    if not with_it or not without or delegated.startup is None or plain.startup is None:
+        return None
+    extra, saved = delegated.startup - plain.startup, without - with_it
+    runs = max(0, math.ceil(extra / saved)) if saved > 0 else None
+    return Payback(against, without / with_it, runs)
 
 
 @dataclass
@@ -40,3 +168,43 @@ def write_bench_page(path: Path, report: BenchReport) -> None:
         slowest=max(ends, default=0),
         longest_init=max((series.init or 0 for series in report.timed), default=0),
     )
+
+
+def read_logs(paths: Sequence[Path], delegates: Sequence[Delegate] = ()) -> BenchReport:
+    """Makes the report of `bench --log` from existing logs of benchmark_model."""
+    logged: list[tuple[BenchRun, Series]] = []
+    distinct_names = len({path.name for path in paths}) == len(paths)
+    for path in paths:
+        runs = parse_log(read_blocks(path), delegates)
+        if not runs:
+            raise InputError(
+                f"{path} holds no result of benchmark_model.",
+                "Capture both of its output streams (2>&1); on Android's app, use logcat.",
+            )
+        for run in runs:
+            place = f"line {run.line}"
+            if len(paths) > 1:
+                file = path.name if distinct_names else str(path)
+                place = f"{file}:{run.line}" if len(runs) > 1 else file
+            label = f"{place} ({', '.join(_active_delegates(run)) or 'cpu'})"
+            logged.append((run, Series(label, [] if run.failure else [run], run.operators)))
+    # Compare each delegated run with the first CPU run that has the same model and thread count.
+    timed = [(run, series) for run, series in logged if not run.failure]
+    plain = {(run.model, run.threads): it for run, it in timed[::-1] if not _active_delegates(run)}
+    for run, series in timed:
+        if _active_delegates(run) and (other := plain.get((run.model, run.threads))):
+            series.payback = payback(series, other, other.label)
+    checks = [_logged_check(run, series) for run, series in logged]
+    return BenchReport(", ".join(it.name for it in paths), [it for _, it in logged], checks)
+
+
+def _active_delegates(run: BenchRun) -> list[str]:
+    """The delegates that may have run. Of a default one, logs only say that it was created."""
+    return [it.delegate for it in run.delegations if not it.idle]
+
+
+def _logged_check(run: BenchRun, series: Series) -> Check:
+    state: State = "failed" if run.failure or any(it.idle for it in run.delegations) else "passed"
+    summary = "; ".join(it.summary() for it in run.delegations)
+    detail = run.failure or summary or "no delegate is mentioned"
+    return Check(name=series.label, state=state, detail=detail, evidence=series.evidence())

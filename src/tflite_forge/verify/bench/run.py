@@ -18,28 +18,27 @@ from tflite_forge.run.binaries import Binaries
 from tflite_forge.run.drivers.benchmark_model import BenchmarkTool, Effort
 from tflite_forge.run.drivers.products import packages_for, require_product
 from tflite_forge.run.drivers.python_wheel import PythonWheel
-from tflite_forge.run.setups import BUILTIN, DEFAULT
+from tflite_forge.run.setups import BUILTIN
 from tflite_forge.verify.bench import gate
 from tflite_forge.verify.bench.baselines import (
     MAX_ROUNDS,
+    MIN_ROUNDS,
     AnyBaseline,
     Baseline,
     CountedBaseline,
     load_baselines,
     save_baselines,
 )
-from tflite_forge.verify.bench.case import bench_case
 from tflite_forge.verify.bench.contenders import (
+    BenchCase,
     Contender,
     count_instructions,
     default_delegate_contenders,
     running,
     take_turns,
 )
-from tflite_forge.verify.bench.report import BenchReport
-from tflite_forge.verify.bench.results import payback
-from tflite_forge.verify.bench.significance import MIN_ROUNDS, Thresholds, is_steady
-from tflite_forge.verify.setups import named_delegates, setups_for, with_external_delegate
+from tflite_forge.verify.bench.report import BenchReport, payback
+from tflite_forge.verify.setups import named_delegates, setups_for
 
 # Emulated times are only a rough guide, and cost a hundred times as much.
 _EMULATED_EFFORT = Effort(rounds=3, runs=2, seconds=0)
@@ -50,14 +49,14 @@ def run_bench(
     forge: Forge, builds: Sequence[Artifacts], request: BenchRequest
 ) -> tuple[BenchReport, list[tuple[Artifacts, Record]]]:
     role: Role = "wheel" if request.wheel else "benchmark"
-    named = by_name(builds)
+    named, plugin = by_name(builds), (request.delegate_library, request.delegate_options)
     binaries = {
-        name: with_external_delegate(Binaries.of_build(it, forge.catalog), request)
+        name: Binaries.of_build(it, forge.catalog).with_plugin(*plugin)
         for name, it in named.items()
     }
     files = {name: require_product(name, it, role) for name, it in binaries.items()}
     setups = {name: setups_for(name, it, role, request) for name, it in binaries.items()}
-    baselines, case = _open_baselines(request, named), bench_case(forge.cache, builds, request)
+    baselines, case = _open_baselines(request, named), BenchCase(forge.cache, builds, request)
     platform = builds[0].manifest.platform
     with (
         forge.reporter.stage("bench"),
@@ -91,16 +90,28 @@ def run_bench(
     )
     if request.save_baseline:
         report.notes.append(_save(forge, request.save_baseline, contenders, report))
-    return report, [(it, _record(device, name, it, contenders)) for name, it in named.items()]
+    records = []
+    for name, artifacts in named.items():
+        own = [contender for contender in contenders if contender.setup.profile == name]
+        record = Record(
+            kind="bench",
+            digests=artifacts.digests,
+            device=device.name,
+            fingerprint=device.fingerprint,
+            notes=(*device.notes, *(["the times are emulated"] if device.emulated else [])),
+            checks=tuple(check for contender in own for check in contender.checks()),
+        )
+        records.append((artifacts, record))
+    return report, records
 
 
-def _thresholds(request: BenchRequest) -> Thresholds:
+def _thresholds(request: BenchRequest) -> gate.Thresholds:
     percents = {
         "inference": request.threshold,
         "instructions": request.threshold,
         "init": request.init_threshold,
     }
-    return Thresholds(**{name: it / 100 for name, it in percents.items() if it is not None})
+    return gate.Thresholds(**{name: it / 100 for name, it in percents.items() if it is not None})
 
 
 def _open_baselines(
@@ -158,29 +169,14 @@ def _measure(device: Device, request: BenchRequest, contenders: list[Contender])
         count_instructions(device, contenders)
     elif request.save_baseline:
         for _ in range(gate.MOST_BATCHES - 1):
-            take_turns([it for it in running(contenders) if not is_steady(it.series.fastest)])
+            take_turns([it for it in running(contenders) if not gate.is_steady(it.series.fastest)])
 
 
 def _add_paybacks(contenders: Sequence[Contender]) -> None:
     by_setup = {contender.setup: contender.series for contender in running(contenders)}
     for setup, series in by_setup.items():
-        if setup.delegate not in (BUILTIN, DEFAULT) and (plain := by_setup.get(setup.undelegated)):
+        if setup.names_delegate and (plain := by_setup.get(setup.undelegated)):
             series.payback = payback(series, plain, BUILTIN)
-
-
-def _record(
-    device: Device, name: str, artifacts: Artifacts, contenders: Sequence[Contender]
-) -> Record:
-    return Record(
-        kind="bench",
-        digests=artifacts.digests,
-        device=device.name,
-        fingerprint=device.fingerprint,
-        notes=(*device.notes, *(["the times are emulated"] if device.emulated else [])),
-        checks=tuple(
-            check for it in contenders if it.setup.profile == name for check in it.checks()
-        ),
-    )
 
 
 def _save(forge: Forge, path: Path, contenders: Sequence[Contender], report: BenchReport) -> str:
@@ -191,6 +187,7 @@ def _save(forge: Forge, path: Path, contenders: Sequence[Contender], report: Ben
     with forge.cache.locked(path.resolve(), forge.reporter):
         save_baselines(path, baselines)
     note = f"saved {len(baselines)} baseline(s) in {path}"
-    if noisy := sum(not is_steady(it.inference_us) for it in baselines if isinstance(it, Baseline)):
+    timed = [it for it in baselines if isinstance(it, Baseline)]
+    if noisy := sum(not gate.is_steady(it.inference_us) for it in timed):
         note += f"; {noisy} of them are noisy, and worth saving again on a quiet device"
     return note

@@ -1,6 +1,5 @@
 """Renders a page. Every value is escaped, and the page may load nothing and run nothing."""
 
-from functools import cache
 from pathlib import Path
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -10,8 +9,8 @@ from tflite_forge.base.durations import duration_text
 from tflite_forge.base.files import write_atomically
 
 
-@cache
-def _environment() -> Environment:
+def write_page(path: Path, template: str, **values: object) -> None:
+    """Renders `template`, a path inside this package, which extends verify/html/shell.html."""
     environment = Environment(
         loader=FileSystemLoader(Path(__file__).parents[2]),
         autoescape=True,
@@ -21,14 +20,6 @@ def _environment() -> Environment:
     )
     environment.filters["duration"] = duration_text
     environment.globals["forge_version"] = __version__
-    return environment
-
-
-def render_page(template: str, **values: object) -> str:
-    """Renders `template`, a path inside this package, which extends verify/html/shell.html."""
-    return _environment().get_template(template).render(values)
-
-
-def write_page(path: Path, template: str, **values: object) -> None:
+    text = environment.get_template(template).render(values)
     # A file name that is not UTF-8 reaches us with surrogates in it.
-    write_atomically(path, render_page(template, **values).encode(errors="replace"))
+    write_atomically(path, text.encode(errors="replace"))

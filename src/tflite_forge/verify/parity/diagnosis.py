@@ -1,4 +1,4 @@
-"""Runs a trial, and finds the cause if it fails.
+"""Finds the cause of a failed trial.
 
 The cause is read from the pattern of wrong values, and from control trials, each of which differs
 from the failed one in a single setting.
@@ -35,15 +35,6 @@ def run_repeatedly(
     if trial.case.model.stateful:
         return driver.run_each([trial.setup] * times, Workload(model, steps))
     return [driver.run(trial.setup, Workload(model, steps, times))]
-
-
-def run_trial(driver: Driver, trial: Trial, times: int) -> Trial:
-    for scenario in trial.case.scenarios:
-        if not trial.failure:
-            trial.add(
-                scenario, run_repeatedly(driver, trial, scenario.model, scenario.steps, times)
-            )
-    return trial
 
 
 def failed_on_the_model(trial: Trial) -> bool:

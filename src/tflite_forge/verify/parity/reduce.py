@@ -20,7 +20,6 @@ from tflite_forge.models.tensors.compare import TensorComparison, compare_tensor
 from tflite_forge.models.tensors.files import npz_bytes
 from tflite_forge.models.tensors.tolerances import Limits
 from tflite_forge.run.drivers.base import Driver
-from tflite_forge.run.setups import Setup
 from tflite_forge.verify.minimize import minimize
 from tflite_forge.verify.parity.diagnosis import failing_steps, reference_internals, run_repeatedly
 from tflite_forge.verify.trial import Trial
@@ -38,18 +37,20 @@ class ReducedModel:
 
 
 @dataclass(frozen=True)
-class Reduction:
-    guilty: Operator
-    part: ReducedModel
+class BugReport:
+    folder: Path
+    guilty_index: int
+    guilty_name: str
+    # Each operator of the reduced model, by its index in the original.
+    operators: tuple[str, ...]
+    original_operators: int
     attempts: int
+    symptom: str
+    causes: tuple[Cause, ...]
+    replay: str
 
 
-def reduce(driver: Driver, trial: Trial, runs: int) -> Reduction | None:
-    """Returns None if no rewritten copy of the model reproduces the failure."""
-    return _Reducer(driver, trial, runs).run()
-
-
-class _Reducer:
+class Reducer:
     def __init__(self, driver: Driver, trial: Trial, runs: int) -> None:
         self._driver, self._trial, self._runs = driver, trial, runs
         case, steps = trial.case, failing_steps(trial)
@@ -59,7 +60,8 @@ class _Reducer:
         self._values = reference_internals(case, [step], "values").values
         self._attempt = cache(self._run_part)
 
-    def run(self) -> Reduction | None:
+    def _reduce(self) -> tuple[Operator, ReducedModel] | None:
+        """Returns the guilty operator and a smallest failing part, or None if no part fails."""
         graph = self._graph
         wrong = [it.tensor for it in self._trial.wrong]
         ends = [it.index for it in graph.outputs] if self._trial.failure else wrong
@@ -91,7 +93,7 @@ class _Reducer:
         smallest = together_with([])
         if not smallest and together_with(earlier):
             smallest = together_with(minimize(earlier, lambda it: bool(together_with(it))))
-        return Reduction(guilty, smallest or failing, self._attempt.cache_info().misses)
+        return guilty, smallest or failing
 
     def _run_part(
         self, operators: tuple[Operator, ...], outputs: tuple[int, ...]
@@ -103,23 +105,16 @@ class _Reducer:
         if any(graph.tensors[index].type == "resource" for index in read):
             preparing += [it for it in graph.operators if it.name == "CALL_ONCE"]
         written = {index for operator in operators for index in operator.outputs}
-        inputs = [
-            index
-            for index in read
-            if index not in written
-            and index not in graph.fixed
-            and not graph.tensors[index].variable
-        ]
+        outside = (index for index in read if index not in written and index not in graph.fixed)
+        inputs = [index for index in outside if not graph.tensors[index].variable]
         values = self._values
         if not all(index in values for index in (*inputs, *outputs)):
             return None
         shapes = {index: array.shape for index, array in values.items()}
         model = excerpt(case.model, [*preparing, *operators], inputs, outputs, shapes)
         arrays = [values[index] for index in inputs]
-        tried = self._attempt.cache_info().misses
-        self._driver.device.forge.reporter.progress(
-            f"trying {len(operators)} operators", tried, None
-        )
+        reporter, tried = self._driver.device.forge.reporter, self._attempt.cache_info().misses
+        reporter.progress(f"trying {len(operators)} operators", tried, None)
         runs = run_repeatedly(self._driver, self._trial, model, [arrays], self._runs)
         failure, original = runs[-1].failure, self._trial.failure
         if failure or original:
@@ -141,19 +136,63 @@ class _Reducer:
         tensor = graph.tensors[index]
         return compare_tensor(graph, tensor, expected, actual, precision, Limits.of(case.spec))
 
-
-@dataclass(frozen=True)
-class BugReport:
-    folder: Path
-    guilty_index: int
-    guilty_name: str
-    # Each operator of the reduced model, by its index in the original.
-    operators: tuple[str, ...]
-    original_operators: int
-    attempts: int
-    symptom: str
-    causes: tuple[Cause, ...]
-    replay: str
+    def write_bug_report(
+        self, parent: Path, options: Sequence[str], facts: Mapping[str, str]
+    ) -> BugReport | None:
+        """Writes the reduced model, if any, with a replay script that gives `options` to parity."""
+        if not (reduced := self._reduce()):
+            return None
+        (guilty, part), graph, setup = reduced, self._graph, self._trial.setup
+        name = f"{setup.profile}-{setup.delegate}-{setup.precision}"
+        folder = parent / re.sub(r"[^\w+-]+", "_", name)
+        wrong = list(part.wrong.values())
+        files = [f"--model={folder / 'model.tflite'}"]
+        beside = '--model="$here/model.tflite"'
+        if part.inputs:
+            files.append(f"--input={folder / 'inputs.npz'}")
+            beside += ' --input="$here/inputs.npz"'
+        report = BugReport(
+            folder,
+            guilty.index,
+            guilty.name,
+            tuple(describe(graph, operator) for operator in part.operators),
+            len(graph.operators),
+            self._attempt.cache_info().misses,
+            wrong[0].summary() if wrong else self._trial.detail,
+            tuple(cause for result in wrong[:1] for cause in causes_in_values(result)),
+            shlex.join(["tflite-forge", "parity", *options, *files]),
+        )
+        lines = [
+            f"{setup}: {report.symptom}",
+            *(cause.text for cause in report.causes),
+            "",
+            f"model.tflite holds these of the original's {len(graph.operators)} operators:",
+            *(f"  {line}" for line in report.operators),
+            "",
+            *(f"{key}: {value}" for key, value in facts.items()),
+            "",
+            "The .npz files hold their tensors in the model's order. To replay:",
+            f"  {report.replay}",
+        ]
+        script = (
+            '#!/bin/sh\nhere=$(dirname -- "$0")\n'
+            f'exec "${{FORGE:-tflite-forge}}" parity {shlex.join(options)} {beside} "$@"\n'
+        )
+        contents = {
+            "model.tflite": part.model,
+            "inputs.npz": npz_bytes(part.inputs) if part.inputs else b"",
+            "expected.npz": npz_bytes([it.expected for it in wrong]) if wrong else b"",
+            "actual.npz": npz_bytes([it.actual for it in wrong]) if wrong else b"",
+            "replay.sh": script.encode(errors="surrogateescape"),
+            "report.txt": "\n".join([*lines, ""]).encode(errors="surrogateescape"),
+        }
+        for file, content in contents.items():
+            if content:
+                write_atomically(folder / file, content)
+            else:
+                (folder / file).unlink(missing_ok=True)
+        (folder / "replay.sh").chmod(0o755)
+        return report
 
 
 def describe(graph: Graph, operator: Operator) -> str:
@@ -163,65 +202,3 @@ def describe(graph: Graph, operator: Operator) -> str:
     )
     outputs = ", ".join(repr(it.name) for it in graph.outputs_of(operator))
     return f"operator {operator.index}: {operator.name}({inputs}) -> {outputs}"
-
-
-def write_bug_report(
-    parent: Path,
-    graph: Graph,
-    setup: Setup,
-    reduction: Reduction,
-    failure: str,
-    options: Sequence[str],
-    facts: Mapping[str, str],
-) -> BugReport:
-    """Writes the reduced model with a replay script, which gives `options` to parity."""
-    name = f"{setup.profile}-{setup.delegate}-{setup.precision}"
-    folder, part = parent / re.sub(r"[^\w+-]+", "_", name), reduction.part
-    wrong = list(part.wrong.values())
-    files = [f"--model={folder / 'model.tflite'}"]
-    beside = '--model="$here/model.tflite"'
-    if part.inputs:
-        files.append(f"--input={folder / 'inputs.npz'}")
-        beside += ' --input="$here/inputs.npz"'
-    report = BugReport(
-        folder,
-        reduction.guilty.index,
-        reduction.guilty.name,
-        tuple(describe(graph, operator) for operator in part.operators),
-        len(graph.operators),
-        reduction.attempts,
-        wrong[0].summary() if wrong else failure,
-        tuple(cause for result in wrong[:1] for cause in causes_in_values(result)),
-        shlex.join(["tflite-forge", "parity", *options, *files]),
-    )
-    lines = [
-        f"{setup}: {report.symptom}",
-        *(cause.text for cause in report.causes),
-        "",
-        f"model.tflite holds these of the original's {len(graph.operators)} operators:",
-        *(f"  {line}" for line in report.operators),
-        "",
-        *(f"{key}: {value}" for key, value in facts.items()),
-        "",
-        "The .npz files hold their tensors in the model's order. To replay:",
-        f"  {report.replay}",
-    ]
-    script = (
-        '#!/bin/sh\nhere=$(dirname -- "$0")\n'
-        f'exec "${{FORGE:-tflite-forge}}" parity {shlex.join(options)} {beside} "$@"\n'
-    )
-    contents = {
-        "model.tflite": part.model,
-        "inputs.npz": npz_bytes(part.inputs) if part.inputs else b"",
-        "expected.npz": npz_bytes([it.expected for it in wrong]) if wrong else b"",
-        "actual.npz": npz_bytes([it.actual for it in wrong]) if wrong else b"",
-        "replay.sh": script.encode(errors="surrogateescape"),
-        "report.txt": "\n".join([*lines, ""]).encode(errors="surrogateescape"),
-    }
-    for file, content in contents.items():
-        if content:
-            write_atomically(folder / file, content)
-        else:
-            (folder / file).unlink(missing_ok=True)
-    (folder / "replay.sh").chmod(0o755)
-    return report

@@ -22,10 +22,15 @@ from tflite_forge.run.drivers.base import Driver
 from tflite_forge.run.drivers.products import open_driver, packages_for, require_product
 from tflite_forge.run.setups import Setup
 from tflite_forge.verify.build_models import require_fit, spec_for
-from tflite_forge.verify.parity.diagnosis import controls, diagnose, failed_on_the_model, run_trial
-from tflite_forge.verify.parity.reduce import reduce, write_bug_report
+from tflite_forge.verify.parity.diagnosis import (
+    controls,
+    diagnose,
+    failed_on_the_model,
+    run_repeatedly,
+)
+from tflite_forge.verify.parity.reduce import Reducer
 from tflite_forge.verify.parity.report import BuildTrials, Report
-from tflite_forge.verify.setups import named_delegates, setups_for, with_external_delegate
+from tflite_forge.verify.setups import named_delegates, setups_for
 from tflite_forge.verify.trial import Trial
 
 _DEFAULT_SAMPLES = 3
@@ -36,9 +41,9 @@ def run_parity(
     forge: Forge, builds: Sequence[Artifacts], model: ModelFile, request: ParityRequest
 ) -> Report:
     role: Role = "wheel" if request.wheel else "tflite-c"
-    named = by_name(builds)
+    named, plugin = by_name(builds), (request.delegate_library, request.delegate_options)
     binaries = {
-        name: with_external_delegate(Binaries.of_build(it, forge.catalog), request)
+        name: Binaries.of_build(it, forge.catalog).with_plugin(*plugin)
         for name, it in named.items()
     }
     spec = ModelSpec(samples=_DEFAULT_SAMPLES).overridden_by(spec_for(model.path, builds, request))
@@ -75,7 +80,10 @@ def _run_setups(
     def tried(setup: Setup) -> Trial:
         driver.device.forge.reporter.progress(str(setup), len(done), len(setups))
         trial = Trial(report.case, setup, required=bool(named_delegates(request)))
-        done[setup] = run_trial(driver, trial, request.runs)
+        done[setup] = trial
+        for it in report.case.scenarios:
+            if not trial.failure:
+                trial.add(it, run_repeatedly(driver, trial, it.model, it.steps, request.runs))
         return trial
 
     build.trials = [tried(setup) for setup in setups]
@@ -107,11 +115,10 @@ def _reduce_failures(report: Report, build: BuildTrials, driver: Driver, parent:
     for trial in sorted(failed, key=lambda it: it.setup.precision != "fp32"):
         firsts.setdefault(trial.setup.delegate, trial)
     for trial in firsts.values():
-        if reduction := reduce(driver, trial, report.request.runs):
-            options = _replay_options(report, build, trial.setup)
-            report.reduced[trial.setup] = write_bug_report(
-                parent, report.case.model.main, trial.setup, reduction, trial.detail, options, facts
-            )
+        reducer = Reducer(driver, trial, report.request.runs)
+        options = _replay_options(report, build, trial.setup)
+        if bug := reducer.write_bug_report(parent, options, facts):
+            report.reduced[trial.setup] = bug
         else:
             build.notes.append(
                 f"{trial.setup.settings}: not reduced, since no part of the model fails alone"

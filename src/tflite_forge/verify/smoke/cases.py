@@ -1,10 +1,9 @@
-"""Chooses and prepares the models of a smoke run, and tells lint which ones cannot be checked."""
+"""Prepares the models of a smoke run, and tells lint which ones cannot be checked."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from tflite_forge.base.errors import InputError
-from tflite_forge.build.manifest import Artifacts
 from tflite_forge.config.model_spec import ModelEntry, ModelSpec
 from tflite_forge.config.variant import Variant
 from tflite_forge.models.cases.case import (
@@ -16,37 +15,12 @@ from tflite_forge.models.cases.case import (
 )
 from tflite_forge.models.format.graph import ModelFile
 from tflite_forge.models.format.reader import read_model
-from tflite_forge.models.generate.networks import KINDS, smoke_model
 from tflite_forge.models.inspect.obstacles import Additions
 from tflite_forge.plan.lint.findings import Finding
 from tflite_forge.run.drivers.products import TENSOR_DRIVERS
-from tflite_forge.verify.build_models import require_fit, shipped_models, spec_for
 
 # The models to check, by the name that appears in the results.
 ModelsToCheck = Mapping[str, tuple[ModelFile, ModelSpec]]
-
-
-def generated(folder: Path, spec: ModelSpec) -> ModelsToCheck:
-    paths = {kind: folder / f"{kind}.tflite" for kind in KINDS}
-    for kind, path in paths.items():
-        path.write_bytes(smoke_model(kind))
-    return {kind: (read_model(path), spec) for kind, path in paths.items()}
-
-
-def named(path: Path, artifacts: Artifacts | None, spec: ModelSpec) -> ModelsToCheck:
-    model = read_model(path)
-    if artifacts:
-        spec = spec_for(path, [artifacts], spec)
-        require_fit(model, spec, artifacts.manifest)
-    return {path.name: (model, spec)}
-
-
-def shipped(artifacts: Artifacts, spec: ModelSpec) -> ModelsToCheck:
-    return {
-        name: (read_model(Path(entry.path)), ModelSpec.taken_from(entry).overridden_by(spec))
-        for name, entry in shipped_models(artifacts).items()
-        if not entry.unchecked
-    }
 
 
 def prepared(wanted: ModelsToCheck, wrong_weights: bool) -> dict[str, Case]:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
-from tflite_forge.records.results import Check
+from tflite_forge.records.results import Check, State
 from tflite_forge.run.drivers.runner import Library, condition_argument
 from tflite_forge.run.result import Run
 from tflite_forge.run.setups import Setup, Workload
@@ -28,16 +29,6 @@ class Variation:
     wording: str
 
 
-def register_variations(arch: str, baselines: Sequence[Setup]) -> list[Variation]:
-    if not (names := REGISTERS.get(arch)):
-        return []
-    return [
-        Variation(replace(it, registers=bits), it, "register state", f"with {bits:#x} in {names}")
-        for it in baselines
-        for bits in PATTERNS
-    ]
-
-
 class Experiment:
     """Runs one workload under every variation. The caller checks the `first` run's outputs."""
 
@@ -50,9 +41,11 @@ class Experiment:
     ) -> None:
         """Every baseline but the first must also be the setup of a variation."""
         self._library, self._workload, self._baselines = library, workload, baselines
-        arch = library.binaries.platform.arch
-        registers = register_variations(arch, baselines) if library.fills_registers else []
-        self._variations = [*variations, *registers]
+        self._variations = list(variations)
+        if library.fills_registers and (names := REGISTERS.get(library.binaries.platform.arch)):
+            for usual, bits in product(baselines, PATTERNS):
+                setup, wording = replace(usual, registers=bits), f"with {bits:#x} in {names}"
+                self._variations.append(Variation(setup, usual, "register state", wording))
         self._runs = self._run(library, [baselines[0], *(it.setup for it in self._variations)])
         self.first = self._runs[baselines[0]]
 
@@ -63,18 +56,18 @@ class Experiment:
 
         def same_answer(title: str, variations: Sequence[Variation]) -> Check:
             conditions = [condition_argument(it.setup) for it in variations]
-            check = Check(
-                name=f"{of_first.name}, {title}",
-                state="passed",
-                detail=f"unchanged {', '.join(dict.fromkeys(it.wording for it in variations))}",
-                evidence=self._library.evidence() | {"conditions": conditions},
-                question=of_first.question,
-            )
+            evidence = self._library.evidence() | {"conditions": conditions}
+            state: State = "passed"
+            detail = f"unchanged {', '.join(dict.fromkeys(it.wording for it in variations))}"
             for it in variations:
                 usual, run = self._runs[it.baseline], self._runs[it.setup]
                 if found := run.failure.text if run.failure else difference(usual, run, it):
-                    return _failed(check, it, found)
-            return check
+                    state = "failed"
+                    detail = f"the answer depends on {it.cause}: {it.wording}, {found}"
+                    evidence |= {"cause": it.cause, "condition": condition_argument(it.setup)}
+                    break
+            name, asked = f"{of_first.name}, {title}", of_first.question
+            return Check(name=name, state=state, detail=detail, evidence=evidence, question=asked)
 
         checks = [same_answer("same answer", self._variations)]
         if any(run.failure for run in self._runs.values()):
@@ -91,10 +84,3 @@ class Experiment:
     def _run(self, library: Library, setups: Sequence[Setup]) -> dict[Setup, Run]:
         """Runs the setups, stopping at the first failure."""
         return dict(zip(setups, library.run_each(setups, self._workload), strict=False))
-
-
-def _failed(check: Check, variation: Variation, found: str) -> Check:
-    blame = {"cause": variation.cause, "condition": condition_argument(variation.setup)}
-    detail = f"the answer depends on {variation.cause}: {variation.wording}, {found}"
-    changes = {"state": "failed", "detail": detail, "evidence": check.evidence | blame}
-    return check.model_copy(update=changes)

@@ -58,7 +58,7 @@ class _Probe:
         # Count on one thread, where the result is the same in every run.
         alone = Setup(delegate=self.delegate)
         run, helpers = counted_run(driver, alone, workload, rough=True), []
-        counted = run.cost.instructions
+        counted = run.instructions
         if counted and self.threads > 1:
             run, counts = counted_process(driver, replace(alone, threads=self.threads), workload)
             helpers = list(counts[1:])

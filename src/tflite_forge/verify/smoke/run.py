@@ -3,34 +3,36 @@
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 
 from tflite_forge.base.errors import InputError, did_you_mean
+from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import Artifacts
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.model_spec import ModelSpec
 from tflite_forge.device.base import NoDevice
 from tflite_forge.device.select import open_device
 from tflite_forge.models.cases.case import Case
+from tflite_forge.models.format.reader import read_model
+from tflite_forge.models.generate.networks import KINDS, smoke_model
 from tflite_forge.records.results import Check, Record
 from tflite_forge.request.checking import SmokeRequest
 from tflite_forge.run.binaries import Binaries
 from tflite_forge.run.compiling import SDK_ROLES
 from tflite_forge.run.drivers.base import Driver
 from tflite_forge.run.drivers.products import DRIVERS, TENSOR_DRIVERS, open_driver, packages_for
-from tflite_forge.run.foreign import ForeignLibrary
-from tflite_forge.run.hosts import HOSTS, host_packages, install_hosts
+from tflite_forge.run.hosts import HOSTS, install_hosts
 from tflite_forge.run.setups import BUILTIN, Setup
-from tflite_forge.verify.build_models import shipped_models
-from tflite_forge.verify.setups import named_delegates, why_not_applicable, with_external_delegate
+from tflite_forge.verify.build_models import require_fit, shipped_models, spec_for
+from tflite_forge.verify.setups import named_delegates, why_not_applicable
 from tflite_forge.verify.smoke import cases
 from tflite_forge.verify.smoke.conditions import Hosts
 from tflite_forge.verify.smoke.fast_paths import checking_fast_paths
 from tflite_forge.verify.smoke.random_graphs import checking_graphs
 from tflite_forge.verify.smoke.sdk import check_sdk
-from tflite_forge.verify.smoke.speech import check_speech, prepare_speech
-from tflite_forge.verify.smoke.tensors import as_first_step_check, check_tensors
-from tflite_forge.verify.smoke.wheels import check_wheels
+from tflite_forge.verify.smoke.speech import SpeechCheck
+from tflite_forge.verify.smoke.tensors import check_tensors, check_wheels
 from tflite_forge.verify.trial import Trial
 
 _DEFAULT = SmokeRequest()
@@ -55,10 +57,10 @@ def smoke_artifacts(
 
 
 def smoke_library(
-    forge: Forge, library: ForeignLibrary, device_spec: str = "", request: SmokeRequest = _DEFAULT
+    forge: Forge, library: Binaries, device_spec: str = "", request: SmokeRequest = _DEFAULT
 ) -> Record:
-    smoke = _Smoke(forge, library.binaries(forge.catalog), request, None)
-    return smoke.record(device_spec, library.digests)
+    files = {name: file_digest(it) for name, it in library.files.items() if name != library.runner}
+    return _Smoke(forge, library, request, None).record(device_spec, files)
 
 
 def _skipped(artifacts: Artifacts, reason: str) -> Record:
@@ -98,7 +100,7 @@ class _Smoke:
     ) -> None:
         """`artifacts` is None for a library from elsewhere."""
         self.forge, self.request, self.artifacts = forge, request, artifacts
-        self.binaries = with_external_delegate(binaries, request)
+        self.binaries = binaries.with_plugin(request.delegate_library, request.delegate_options)
         self.delegates = tuple(it for it in named_delegates(request) if it != BUILTIN)
         _require_possible(request, self.delegates, self.binaries)
         self.roles = [role for role in TENSOR_DRIVERS if role in self.binaries.by_role]
@@ -116,17 +118,14 @@ class _Smoke:
         with tempfile.TemporaryDirectory(prefix="forge-smoke-") as folder:
             # Bad input is refused before a device is locked.
             whole = cases.prepared(self._wanted(Path(folder)), request.wrong_weights)
-            speech = (
-                prepare_speech(request, self.delegates, binaries, Path(folder))
-                if self.has_speech
-                else None
-            )
+            speech = None
+            if self.has_speech:
+                speech = SpeechCheck(request, self.delegates, binaries, Path(folder))
+            packages = [it for name in request.hosts for it in HOSTS[name].packages]
+            packages += packages_for(self.roles)
+            platform, timeout = binaries.platform, request.timeout
             with open_device(
-                self.forge,
-                device_spec,
-                binaries.platform,
-                packages=[*host_packages(request.hosts), *packages_for(self.roles)],
-                timeout=request.timeout,
+                self.forge, device_spec, platform, packages=packages, timeout=timeout
             ) as device:
                 installation = binaries.install(device)
                 hosts = install_hosts(device, request.hosts)
@@ -135,9 +134,9 @@ class _Smoke:
                 if self.artifacts:
                     checks += check_wheels(self.artifacts, drivers, whole)
                 if self.artifacts and self.is_sdk:
-                    checks += check_sdk(self.forge, self.artifacts, installation, whole, request)
+                    checks += check_sdk(self.artifacts, installation, whole, request)
                 if speech:
-                    checks += check_speech(installation, speech, hosts)
+                    checks += speech.run(installation, hosts)
         notes = [*device.notes, *filter(None, [device.too_old])]
         if self.model or self.shipped:
             notes += [f"{name}: {note}" for name, case in whole.items() for note in case.notes]
@@ -158,10 +157,20 @@ class _Smoke:
         if not (self.roles or self.is_sdk):
             return {}
         if self.model:
-            return cases.named(self.model, self.artifacts, spec)
-        if self.artifacts and self.shipped:
-            return cases.shipped(self.artifacts, spec)
-        return cases.generated(folder, spec)
+            model = read_model(self.model)
+            if self.artifacts:
+                spec = spec_for(self.model, [self.artifacts], spec)
+                require_fit(model, spec, self.artifacts.manifest)
+            return {self.model.name: (model, spec)}
+        if self.shipped:
+            return {
+                name: (read_model(Path(it.path)), ModelSpec.taken_from(it).overridden_by(spec))
+                for name, it in self.shipped.items()
+                if not it.unchecked
+            }
+        for kind in KINDS:
+            (folder / f"{kind}.tflite").write_bytes(smoke_model(kind))
+        return {kind: (read_model(folder / f"{kind}.tflite"), spec) for kind in KINDS}
 
     def _check_drivers(
         self, drivers: list[Driver], whole: Mapping[str, Case], hosts: Hosts
@@ -189,24 +198,17 @@ class _Smoke:
         ]
         trials: list[Trial] = []
         for driver in drivers:
-            trials = []
-            own = (
-                whole
-                if driver.takes_steps
-                else cases.first_steps(whole, self.request.wrong_weights)
-            )
-            for name, case in own.items():
-                for delegate in self._delegates(driver):
-                    title = f"{driver.title}, {name}, {delegate}"
-                    self.forge.reporter.progress(title, len(checks), None)
-                    required = delegate in self.named_delegates or not (self.model or self.shipped)
-                    trials.append(trial := Trial(case, Setup(delegate=delegate), required))
-                    found = check_tensors(
-                        driver, trial, title, hosts if driver.file.role != "wheel" else {}
-                    )
-                    checks += (
-                        found if case is whole[name] else [as_first_step_check(found[0], trial)]
-                    )
+            trials, own = [], whole
+            if not driver.takes_steps:
+                own = cases.first_steps(whole, self.request.wrong_weights)
+            own_hosts = {} if driver.file.role == "wheel" else hosts
+            for (name, case), delegate in product(own.items(), self._delegates(driver)):
+                title = f"{driver.title}, {name}, {delegate}"
+                self.forge.reporter.progress(title, len(checks), None)
+                required = delegate in self.named_delegates or not (self.model or self.shipped)
+                trial = Trial(case, Setup(delegate=delegate), required, case is not whole[name])
+                trials.append(trial)
+                checks += check_tensors(driver, trial, title, own_hosts)
         return checks, trials
 
     def _portable(self, driver: Driver) -> list[str]:

@@ -1,20 +1,23 @@
 """Checks that programs compile, link and run with only the files that a build ships."""
 
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from tflite_forge.build.manifest import Artifacts, ShippedFile
-from tflite_forge.config.forge import Forge
-from tflite_forge.config.products import Role
+from tflite_forge.config.products import Delegate, Role
 from tflite_forge.models.cases.case import Case
+from tflite_forge.models.format.strings import is_strings
 from tflite_forge.records.results import Check
 from tflite_forge.request.checking import SmokeRequest
 from tflite_forge.run.binaries import Installation
 from tflite_forge.run.compiling import Language, UserCompiler
-from tflite_forge.run.drivers.caller import Caller
-from tflite_forge.run.setups import Setup
+from tflite_forge.run.crashes import describe_exit, raise_if_device_fault
+from tflite_forge.run.drivers.base import OUTPUTS, Driver
+from tflite_forge.run.result import Failure, Run
+from tflite_forge.run.setups import MODEL, Setup, Workload
 from tflite_forge.verify.smoke import cases
-from tflite_forge.verify.smoke.tensors import as_first_step_check, check_once
+from tflite_forge.verify.smoke.tensors import check_once
 from tflite_forge.verify.trial import Trial
 
 _CALLERS: dict[Role, tuple[Language, ...]] = {
@@ -25,24 +28,21 @@ _CALLERS: dict[Role, tuple[Language, ...]] = {
 
 
 def check_sdk(
-    forge: Forge,
-    artifacts: Artifacts,
-    installation: Installation,
-    whole: dict[str, Case],
-    request: SmokeRequest,
+    artifacts: Artifacts, installation: Installation, whole: dict[str, Case], request: SmokeRequest
 ) -> list[Check]:
-    if not (compiler := UserCompiler.of_build(forge, artifacts)):
+    if not (compiler := UserCompiler.of_build(installation.device.forge, artifacts)):
         reason = f"{artifacts.manifest.toolchain} exists only inside Bazel, so nothing was compiled"
         return [Check(name="headers and callers", state="skipped", detail=reason)]
     # Checking the headers takes a minute and does not depend on the model.
     checks = [] if request.model or request.wrong_weights else _check_headers(compiler, artifacts)
-    first_steps = {
-        name: (case, case is whole[name])
-        for name, case in cases.first_steps(whole, request.wrong_weights).items()
-    }
+    cut = cases.first_steps(whole, request.wrong_weights)
     for library in artifacts.binaries:
         for language in _CALLERS.get(library.role, ()):
-            checks += _check_caller(compiler, language, library, installation, first_steps)
+            trials = {
+                name: Trial(case, Setup(), is_cut=case is not whole[name])
+                for name, case in cut.items()
+            }
+            checks += _check_caller(compiler, language, library, installation, trials)
     return checks
 
 
@@ -76,7 +76,7 @@ def _check_caller(
     language: Language,
     library: ShippedFile,
     installation: Installation,
-    by_name: dict[str, tuple[Case, bool]],
+    trials: dict[str, Trial],
 ) -> list[Check]:
     title = f"{language.upper()} program with {Path(library.path).name}"
     with tempfile.TemporaryDirectory() as folder:
@@ -86,11 +86,8 @@ def _check_caller(
             evidence = {"log": errors[:2000]}
             return [Check(name=title, state="failed", detail=detail, evidence=evidence)]
         caller = Caller(installation, library, program)
-    checks, applied = [], set[str]()
-    for name, (case, is_whole) in by_name.items():
-        check = check_once(caller, trial := Trial(case, Setup()), f"{title}, {name}")
-        checks.append(check if is_whole else as_first_step_check(check, trial))
-        applied.update(trial.unasked)
+    checks = [check_once(caller, trial, f"{title}, {name}") for name, trial in trials.items()]
+    applied = {name for trial in trials.values() for name in trial.unasked}
     missing = set(compiler.artifacts.manifest.default_delegates) - applied
     if missing and checks and all(check.state == "passed" for check in checks):
         detail = f"it links and runs, but never applies {', '.join(sorted(missing))}"
@@ -101,3 +98,28 @@ def _check_caller(
 def _first_error(log: str) -> str:
     lines = log.splitlines()
     return next((it for it in lines if "error" in it or "undefined reference" in it), lines[-1])
+
+
+class Caller(Driver):
+    """A small program linked against the library. It gets the library's default delegates."""
+
+    def __init__(self, installation: Installation, file: ShippedFile, program: Path) -> None:
+        super().__init__(installation, file)
+        self._program = installation.place(f"bin/{program.name}")
+        self.device.put({self._program.removeprefix("./"): program})
+
+    @classmethod
+    def can_apply(cls, delegate: Delegate) -> bool:
+        return False
+
+    def _run_each(self, setups: Sequence[Setup], workload: Workload) -> list[Run]:
+        if len(workload.steps) > 1 or any(map(is_strings, workload.inputs)):
+            return [Run(failure=Failure("workload", "it takes one step, and no strings"))]
+        inputs = {f"input{at}": array.tobytes() for at, array in enumerate(workload.inputs)}
+        self.device.put({MODEL: workload.sized_model, **inputs})
+        outcome = self.device.run([self._program, MODEL, OUTPUTS, *inputs])
+        data = self.device.take(OUTPUTS) or b""
+        if outcome.status:
+            raise_if_device_fault(self.device, outcome.log)
+            return [Run(failure=Failure("crash", describe_exit(outcome)), log=outcome.log)]
+        return [self._with_outputs(Run(log=outcome.log), data, workload.like)]

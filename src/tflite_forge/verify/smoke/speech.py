@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from tflite_forge.base.errors import InputError
@@ -18,7 +18,7 @@ from tflite_forge.models.speech.wav import read_wav
 from tflite_forge.records.results import Check, State
 from tflite_forge.request.checking import SmokeRequest
 from tflite_forge.run.binaries import Binaries, Installation
-from tflite_forge.run.drivers.speech_library import DELEGATE_VARIABLES, SpeechLibrary
+from tflite_forge.run.drivers.runner import DELEGATE_VARIABLES, SpeechLibrary
 from tflite_forge.run.result import Run
 from tflite_forge.run.setups import BUILTIN, Setup, Workload
 from tflite_forge.verify.smoke.conditions import Experiment, Hosts, Variation
@@ -30,38 +30,58 @@ _THREADS = 4
 _CHUNK = 1234
 
 
-@dataclass(frozen=True)
-class SpeechCase:
-    workload: Workload
-    expected: str | None
-    # Where `expected` comes from, for messages.
-    authority: str
-    delegate: str
-    identity: dict[str, object]
+class SpeechCheck:
+    def __init__(
+        self, request: SmokeRequest, delegates: Sequence[str], binaries: Binaries, folder: Path
+    ) -> None:
+        _require_sense(request, delegates, binaries)
+        model = read_model(request.model or generate_speech_model(folder))
+        layout = validate_speech_model(model)
+        audio = read_wav(request.audio, layout.sample_rate) if request.audio else generated_audio()
+        sent = _with_wrong_weights(model) if request.wrong_weights else model.path
+        self._workload = Workload(sent, [[audio.astype("<i2")]], scorer=request.scorer)
+        self._delegate = next(filter(None, [*delegates, *map(os.getenv, DELEGATE_VARIABLES)]), "")
+        if request.model:
+            self._expected, self._authority = request.expect, "--expect"
+            self._question: dict[str, object] = {
+                "model": {"sha256": file_digest(model.path)},
+                "audio": hashlib.sha256(audio.tobytes()).hexdigest(),
+                "scorer": request.scorer and file_digest(request.scorer),
+                "expected": request.expect and request.expect.lower().split(),
+            }
+        else:
+            self._expected = reference_transcript(model, layout, audio)
+            self._authority, self._question = "the host reference", {"model": "generated"}
 
+    def run(self, installation: Installation, hosts: Hosts) -> list[Check]:
+        library = SpeechLibrary(installation, installation.binaries.by_role["speech"])
+        device = library.device
+        chosen = [self._delegate, *map(device.settings.env.get, DELEGATE_VARIABLES)]
+        batch = Setup(delegate=next(filter(None, chosen), BUILTIN), threads=_THREADS)
+        stream = Variation(replace(batch, chunk=_CHUNK), batch, "how audio is fed", "as a stream")
+        experiment = Experiment(library, self._workload, [batch], [stream])
+        run, evidence = experiment.first, library.evidence()
+        if run.failure:
+            state, detail = failure_verdict(run.failure)
+            evidence["log"] = run.log[-2000:]
+        else:
+            state, detail = self._judge(run.transcript)
+            state, detail = with_delegation(state, detail, run.delegation, required=True)
+            evidence |= {"transcript": run.transcript, "expected": self._expected}
+            if run.delegation:
+                evidence["delegated"] = run.delegation.counts()
+            if run.idle and device.platform.system.os != "android":
+                detail += f". The library reads {DELEGATE_VARIABLES[0]} only on Android"
+        name, question = f"speech, {batch.delegate}", self._question
+        check = Check(name=name, state=state, detail=detail, evidence=evidence, question=question)
+        return [check] if run.failure else [check, *experiment.checks(check, hosts, _difference)]
 
-def prepare_speech(
-    request: SmokeRequest, delegates: Sequence[str], binaries: Binaries, folder: Path
-) -> SpeechCase:
-    _require_sense(request, delegates, binaries)
-    model = read_model(request.model or generate_speech_model(folder))
-    layout = validate_speech_model(model)
-    samples = read_wav(request.audio, layout.sample_rate) if request.audio else generated_audio()
-    sent = _with_wrong_weights(model) if request.wrong_weights else model.path
-    workload = Workload(sent, [[samples.astype("<i2")]], scorer=request.scorer)
-    delegate = next(filter(None, [*delegates, *map(os.getenv, DELEGATE_VARIABLES)]), "")
-    if not request.model:
-        expected = reference_transcript(model, layout, samples)
-        return SpeechCase(
-            workload, expected, "the host reference", delegate, {"model": "generated"}
-        )
-    identity: dict[str, object] = {
-        "model": {"sha256": file_digest(model.path)},
-        "audio": hashlib.sha256(samples.tobytes()).hexdigest(),
-        "scorer": request.scorer and file_digest(request.scorer),
-        "expected": request.expect and request.expect.lower().split(),
-    }
-    return SpeechCase(workload, request.expect, "--expect", delegate, identity)
+    def _judge(self, text: str) -> tuple[State, str]:
+        if self._expected is None:
+            return "skipped", f"it heard {text!r}; give --audio and --expect to check the words"
+        if difference := word_difference(self._expected, text):
+            return "failed", f"against {self._authority}, {difference}"
+        return "passed", f"it heard {text!r}, which matches {self._authority}"
 
 
 def _require_sense(request: SmokeRequest, delegates: Sequence[str], binaries: Binaries) -> None:
@@ -85,41 +105,6 @@ def _with_wrong_weights(model: ModelFile) -> bytes:
     return with_changed_weights(model, layers[len(layers) // 2])
 
 
-def check_speech(installation: Installation, case: SpeechCase, hosts: Hosts) -> list[Check]:
-    library = SpeechLibrary(installation, installation.binaries.by_role["speech"])
-    device = library.device
-    chosen = [case.delegate, *map(device.settings.env.get, DELEGATE_VARIABLES)]
-    batch = Setup(delegate=next(filter(None, chosen), BUILTIN), threads=_THREADS)
-    stream = Variation(replace(batch, chunk=_CHUNK), batch, "how audio is fed", "as a stream")
-    experiment = Experiment(library, case.workload, [batch], [stream])
-    run, evidence = experiment.first, library.evidence()
-    if run.failure:
-        state, detail = failure_verdict(run.failure)
-        evidence["log"] = run.log[-2000:]
-    else:
-        state, detail = with_delegation(*_judge(run, case), run.delegation, required=True)
-        evidence |= {"transcript": run.transcript, "expected": case.expected}
-        if run.delegation:
-            evidence["delegated"] = run.delegation.counts()
-        if run.idle and device.platform.system.os != "android":
-            detail += f". The library reads {DELEGATE_VARIABLES[0]} only on Android"
-    name = f"speech, {batch.delegate}"
-    check = Check(name=name, state=state, detail=detail, evidence=evidence, question=case.identity)
-    return [check] if run.failure else [check, *experiment.checks(check, hosts, _difference)]
-
-
 def _difference(usual: Run, other: Run, _: Variation) -> str:
-    if other.transcript == usual.transcript:
-        return ""
-    return (
-        word_difference(usual.transcript, other.transcript) or f"the text is {other.transcript!r}"
-    )
-
-
-def _judge(run: Run, case: SpeechCase) -> tuple[State, str]:
-    text = run.transcript
-    if case.expected is None:
-        return "skipped", f"it heard {text!r}; give --audio and --expect to check the words"
-    if difference := word_difference(case.expected, text):
-        return "failed", f"against {case.authority}, {difference}"
-    return "passed", f"it heard {text!r}, which matches {case.authority}"
+    wanted, text = usual.transcript, other.transcript
+    return "" if text == wanted else word_difference(wanted, text) or f"the text is {text!r}"

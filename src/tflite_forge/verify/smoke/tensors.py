@@ -1,19 +1,30 @@
 """Smoke for the products that take and return tensors."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import PurePosixPath
 
 import numpy as np
 
+from tflite_forge.audit.packages.wheel_file import wheel_tags
+from tflite_forge.audit.packages.wheel_rules import platform_mismatch, python_of
+from tflite_forge.base.errors import EnvironmentFault
+from tflite_forge.build.manifest import Artifacts, ShippedFile
+from tflite_forge.config.platforms import System
+from tflite_forge.device.same_machine import SameMachineDevice
+from tflite_forge.device.select import open_device
+from tflite_forge.models.cases.case import Case
 from tflite_forge.models.cases.scenarios import Scenario
 from tflite_forge.models.format.graph import Graph
 from tflite_forge.models.tensors.compare import compare
 from tflite_forge.models.tensors.tolerances import EXACT
 from tflite_forge.records.results import Check
 from tflite_forge.run.drivers.base import Driver
+from tflite_forge.run.drivers.python_wheel import MODULES, PythonWheel
 from tflite_forge.run.drivers.runner import Library
 from tflite_forge.run.result import Run
-from tflite_forge.run.setups import Workload
+from tflite_forge.run.setups import DEFAULT, Setup, Workload
 from tflite_forge.verify.smoke.conditions import Experiment, Hosts, Variation
 from tflite_forge.verify.trial import Trial
 
@@ -26,7 +37,7 @@ def check_tensors(driver: Driver, trial: Trial, name: str, hosts: Hosts) -> list
     if not isinstance(driver, Library):
         return [check_once(driver, trial, name)]
     *earlier, last = trial.case.scenarios
-    _run_feeds(driver, trial, earlier)
+    _run_scenarios(driver, trial, earlier)
     if trial.failure:
         return [_as_check(driver, trial, name)]
     one = trial.setup
@@ -45,17 +56,11 @@ def check_tensors(driver: Driver, trial: Trial, name: str, hosts: Hosts) -> list
 
 def check_once(driver: Driver, trial: Trial, name: str) -> Check:
     """Runs the trial once, without varying the conditions."""
-    _run_feeds(driver, trial, trial.case.scenarios)
+    _run_scenarios(driver, trial, trial.case.scenarios)
     return _as_check(driver, trial, name)
 
 
-def as_first_step_check(check: Check, trial: Trial) -> Check:
-    """Labels the check of a first step. If one step proves too little, the check is skipped."""
-    state = "skipped" if check.state == "unable" and not trial.failure else check.state
-    return check.model_copy(update={"state": state, "detail": f"first step only; {check.detail}"})
-
-
-def _run_feeds(driver: Driver, trial: Trial, scenarios: list[Scenario]) -> None:
+def _run_scenarios(driver: Driver, trial: Trial, scenarios: list[Scenario]) -> None:
     for scenario in scenarios:
         if not trial.failure:
             trial.add(scenario, [driver.run(trial.setup, Workload.of(scenario))])
@@ -71,9 +76,12 @@ def _as_check(driver: Driver, trial: Trial, name: str) -> Check:
     if trial.delegation:
         evidence["delegated"] = trial.delegation.counts()
     question = trial.case.identity | {"setup": driver.binaries.identity(trial.setup)}
-    return Check(
-        name=name, state=trial.state, detail=trial.detail, evidence=evidence, question=question
-    )
+    state, detail = trial.state, trial.detail
+    if trial.is_cut:
+        detail = f"first step only; {detail}"
+        # One step may prove too little.
+        state = "skipped" if state == "unable" and not trial.failure else state
+    return Check(name=name, state=state, detail=detail, evidence=evidence, question=question)
 
 
 def _difference(
@@ -99,3 +107,44 @@ def _sums_floats(graph: Graph, tensor: int) -> bool:
         and any(it.type.startswith("float") for it in graph.outputs_of(operator))
         for operator in graph.ancestors(tensor)
     )
+
+
+def check_wheels(
+    artifacts: Artifacts, drivers: Sequence[Driver], cases: Mapping[str, Case]
+) -> Iterator[Check]:
+    """Runs the first model through the alias wheel, and the wheels for other Pythons."""
+    own = next((driver for driver in drivers if isinstance(driver, PythonWheel)), None)
+    if not own or not cases:
+        return
+    name, case = next(iter(cases.items()))
+    if "wheel-alias" in own.binaries.by_role:
+        yield _check_wheel(own.under(MODULES[1]), case, f"Python, as {MODULES[1]}, {name}")
+    for file in artifacts.binaries:
+        if file.role == "wheel" and file != own.file:
+            yield _under_its_python(own, file, name, case)
+
+
+def _check_wheel(driver: Driver, case: Case, title: str) -> Check:
+    return check_once(driver, Trial(case, Setup(delegate=DEFAULT), required=False), title)
+
+
+def _under_its_python(own: PythonWheel, file: ShippedFile, name: str, case: Case) -> Check:
+    tags = wheel_tags(PurePosixPath(file.path).name)
+    device, version, platform = own.device, python_of(tags), own.binaries.platform
+    title = f"Python {version}, {name}"
+    if not isinstance(device, SameMachineDevice):
+        driver = PythonWheel(own.installation, file, f"python{version}")
+        try:
+            return _check_wheel(driver, case, title)
+        except EnvironmentFault as fault:
+            return Check(name=title, state="skipped", detail=fault.message)
+    for system in device.forge.catalog.every(System):
+        glibc = system.ceilings.get("GLIBC", "")
+        is_too_old = platform_mismatch(tags, platform.wheel_arch, glibc, system.name)
+        if system.python == version and system.debian_suite and not is_too_old:
+            address = device.settings.address
+            fitting = platform.model_copy(update={"system": system})
+            with open_device(device.forge, address, fitting, packages=own.packages) as other:
+                return _check_wheel(PythonWheel(own.binaries.install(other), file), case, title)
+    reason = f"no known system has both Python {version} and a glibc that is new enough"
+    return Check(name=title, state="skipped", detail=reason)
