@@ -14,6 +14,7 @@ import numpy as np
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from support.builds import built
+from support.realistic_models import realistic_model
 from support.wheels import tflite_runtime_for_python_311, trained_models, yardstick_library
 
 from tflite_forge.config.forge import Forge
@@ -22,7 +23,7 @@ from tflite_forge.device.counter import CountingQemu
 from tflite_forge.device.select import open_counter, open_device
 from tflite_forge.models.cases.inputs import seeded_inputs
 from tflite_forge.models.format.reader import read_model
-from tflite_forge.models.generate.networks import mobilenet, realistic_model
+from tflite_forge.models.generate.networks import mobilenet
 from tflite_forge.run.binaries import Binaries
 from tflite_forge.run.counting import counted_run
 from tflite_forge.run.drivers.base import Driver

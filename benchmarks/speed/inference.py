@@ -11,13 +11,14 @@ import numpy as np
 from c_library import KERNELS, CLibrary
 from machine import UNTUNED
 from measure import Row
+from support.realistic_models import realistic_model
 
 from tflite_forge.config.forge import Forge
 from tflite_forge.device.select import open_device
 from tflite_forge.models.cases.inputs import seeded_inputs
 from tflite_forge.models.format.graph import Array
 from tflite_forge.models.format.reader import read_model
-from tflite_forge.models.generate.networks import KINDS, realistic_model
+from tflite_forge.models.generate.networks import KINDS
 from tflite_forge.pipeline.build import BuildRequest, build
 
 ROUNDS, RUNS, WARM_UP = 7, 12, 2

@@ -15,10 +15,10 @@ from tflite_forge.device.select import open_counter, open_device
 from tflite_forge.models.builder import serialize
 from tflite_forge.models.format.graph import Quantization
 from tflite_forge.models.format.reader import read_model
-from tflite_forge.models.generate.draft import RECIPES
-from tflite_forge.models.generate.generator import KINDS, one_operator
+from tflite_forge.models.generate.draft import RECIPES, Draft
+from tflite_forge.models.generate.generator import KINDS, extend
 from tflite_forge.models.generate.sample import RandomGraph, Value
-from tflite_forge.models.inspect.support import build_gaps
+from tflite_forge.models.inspect.obstacles import build_gaps
 from tflite_forge.run.binaries import Binaries
 from tflite_forge.run.counting import counted_run
 from tflite_forge.run.drivers.products import open_driver
@@ -115,6 +115,15 @@ def retyped(sample, kind):
 
     inputs, outputs = (tuple(map(change, side)) for side in (node.inputs, node.outputs))
     return RandomGraph((replace(node, inputs=inputs, outputs=outputs),))
+
+
+def one_operator(seed, name, kind, scope):
+    """A graph of one operator on an input of this kind, plus any that unpack its weights."""
+    draft = Draft(seed, scope, dynamic=True, half=False)
+    for _ in range(8):
+        if not draft.nodes:
+            extend(draft, RECIPES[name], kind)
+    return RandomGraph(tuple(draft.nodes)) if draft.nodes else None
 
 
 def is_data(value):

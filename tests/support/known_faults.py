@@ -4,10 +4,17 @@ import numpy as np
 
 from tflite_forge.models.builder import options
 from tflite_forge.models.format.graph import Quantization
-from tflite_forge.models.generate.draft import Draft, as_float32, snapped
+from tflite_forge.models.generate.draft import (
+    ARITHMETIC,
+    JUMPS,
+    PRODUCT,
+    Draft,
+    Rounding,
+    as_float32,
+    snapped,
+)
 from tflite_forge.models.generate.elementwise import same
 from tflite_forge.models.generate.layers import bias, symmetric
-from tflite_forge.models.generate.oracle import ARITHMETIC, JUMPS, PRODUCT, Rounding
 from tflite_forge.models.generate.sample import RandomGraph, Value
 from tflite_forge.models.generate.scope import Scope
 

@@ -15,8 +15,14 @@ from tflite_forge.models.builder import ModelBuilder, options
 from tflite_forge.models.cases.inputs import seeded_inputs
 from tflite_forge.models.format.reader import BUILTIN_NAMES, read_model
 from tflite_forge.models.generate.networks import smoke_model
-from tflite_forge.models.inspect.delegation import GRAPH_RULES, OPERATOR_RULES
-from tflite_forge.models.inspect.support import delegates_to_analyse, needs_fp16_analysis, support
+from tflite_forge.models.inspect.delegation import (
+    GRAPH_RULES,
+    OPERATOR_RULES,
+    delegate_tables,
+    delegates_to_analyse,
+    needs_fp16_analysis,
+)
+from tflite_forge.models.inspect.obstacles import stock_runtime
 from tflite_forge.models.reference.process import ReferenceJob, run_fast, run_reference
 from tflite_forge.models.speech.generated import generate_speech_model
 
@@ -160,9 +166,9 @@ def test_a_lacking_build_fails_and_names_stay_text(tmp_path):
 
 
 def test_the_table_names_only_real_operators():
-    table, real = support(), set(BUILTIN_NAMES.values())
+    table, real = stock_runtime(), set(BUILTIN_NAMES.values())
     assert set(table.builtin) <= real
-    for delegate in table.delegates.values():
+    for delegate in delegate_tables().values():
         assert {name for name in delegate.operators if name.isupper()} <= set(table.builtin)
         assert {
             *delegate.newest_versions,

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from support import fault_models
 from support.fault_models import save
+from support.realistic_models import realistic_model
 from support.requests import inspection
 
 from tflite_forge.base.errors import InputError
@@ -14,9 +15,9 @@ from tflite_forge.models.builder import ModelBuilder, serialize
 from tflite_forge.models.cases.inputs import seeded_inputs
 from tflite_forge.models.format import editing
 from tflite_forge.models.format.reader import operator_names, read_model
-from tflite_forge.models.generate.networks import KINDS, Network, realistic_model, smoke_model
+from tflite_forge.models.generate.networks import KINDS, Network, smoke_model
 from tflite_forge.models.reference.process import ReferenceJob, reference_outputs, run_reference
-from tflite_forge.models.tensors.compare import compare_tensor
+from tflite_forge.models.tensors.compare import compare
 from tflite_forge.models.tensors.tolerances import Limits
 
 
@@ -34,7 +35,10 @@ def test_a_change_in_any_layer_of_a_smoke_model_shows(tmp_path, kind):
 
     def passes(answer):
         outputs = zip(model.outputs, right.outputs, answer.outputs, strict=True)
-        return all(compare_tensor(model.main, *it, "fp32", Limits()).passed for it in outputs)
+        return all(
+            compare(it.name, expected, actual, Limits().for_output(model.main, it)).passed
+            for it, expected, actual in outputs
+        )
 
     assert len(wrong) >= 4
     assert passes(again) and not any(map(passes, wrong))

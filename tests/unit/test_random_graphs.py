@@ -15,7 +15,8 @@ from tflite_forge.models.generate.draft import RECIPES
 from tflite_forge.models.generate.generator import generate
 from tflite_forge.models.generate.sample import RandomGraph, Value
 from tflite_forge.models.generate.scope import COMMON, Scope
-from tflite_forge.models.inspect.support import support
+from tflite_forge.models.inspect.delegation import delegate_tables
+from tflite_forge.models.inspect.obstacles import stock_runtime
 from tflite_forge.models.reference.litert import Interpreter
 from tflite_forge.verify.graphs import draw
 from tflite_forge.verify.smoke.random_graphs import SEEDS
@@ -34,8 +35,8 @@ def nodes_of(graphs):
 
 def test_there_is_a_recipe_for_all_that_xnnpack_takes_and_for_a_hundred_operators():
     recipes = {*filter(str.isupper, RECIPES), "DENSIFY", "VAR_HANDLE", "ASSIGN_VARIABLE"}
-    assert set(filter(str.isupper, support().delegates["xnnpack"].operators)) <= recipes
-    assert len(recipes & support().builtin.keys()) >= 120
+    assert set(filter(str.isupper, delegate_tables()["xnnpack"].operators)) <= recipes
+    assert len(recipes & stock_runtime().builtin.keys()) >= 120
 
 
 def test_a_seed_gives_one_graph():

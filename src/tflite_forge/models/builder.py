@@ -3,33 +3,18 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from flatbuffers import flexbuffers
 
 from tflite_forge.models.format.graph import Array, Quantization
+from tflite_forge.models.format.graph import serialize as serialize
 from tflite_forge.models.format.strings import pack_strings, string_array
 
 
 def options(name: str, **fields: object) -> Any:
     """Creates an operator's options by schema name, such as `options("Softmax", beta=1.0)`."""
     return getattr(schema, f"{name}OptionsT")(**fields)
-
-
-class _AlignedBuilder(flatbuffers.Builder):  # type: ignore[misc]
-    """Aligns buffers to 16 bytes. The schema requires this, but its Python code does not do it."""
-
-    def CreateNumpyVector(self, x: Array) -> Any:
-        self.Prep(16, x.nbytes)
-        return super().CreateNumpyVector(x)
-
-
-def serialize(model: Any) -> bytes:
-    """Returns the bytes of a .tflite file for a ModelT object of the schema."""
-    builder = _AlignedBuilder(1024)
-    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
-    return bytes(builder.Output())
 
 
 class ModelBuilder:

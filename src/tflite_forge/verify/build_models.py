@@ -9,7 +9,7 @@ from tflite_forge.build.manifest import Artifacts, Manifest
 from tflite_forge.config.model_spec import ModelEntry, ModelInputs, ModelSpec
 from tflite_forge.models.cases.case import require_runnable
 from tflite_forge.models.format.graph import ModelFile
-from tflite_forge.models.inspect.support import additions_of, build_gaps
+from tflite_forge.models.inspect.obstacles import additions_of, build_gaps
 
 
 def require_fit(model: ModelFile, spec: ModelSpec, manifest: Manifest) -> None:

@@ -9,8 +9,8 @@ from tflite_forge.cli.output import say, size_text, table, write_json
 from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.inspect.delegation import Prediction
 from tflite_forge.models.inspect.fp16 import MEANINGS
+from tflite_forge.models.inspect.obstacles import stock_runtime
 from tflite_forge.models.inspect.run import Inspection, Port, inspect_model
-from tflite_forge.models.inspect.support import support
 from tflite_forge.pipeline.locate import built_or_declared
 from tflite_forge.request.checking import InspectRequest
 
@@ -92,7 +92,7 @@ def _show(found: Inspection) -> None:
 
 
 def _show_delegates(found: Inspection) -> None:
-    say(f"\nDelegates, as predicted for TFLite {support().tensorflow}")
+    say(f"\nDelegates, as predicted for TFLite {stock_runtime().tensorflow}")
     shown = {prediction.delegate for prediction in found.delegates}
     for build in found.builds:
         if absent := [it for it in build.absent_delegates if it in shown]:

@@ -1,15 +1,5 @@
 """Prepares a model for checking: its inputs, its expected outputs and their tolerances.
 
-    spec = ModelSpec(shapes={"audio": (1, 1280)}, samples=3)
-    require_runnable(model, spec, manifest.tensorflow)   # cheap enough to do before a build
-    case = prepare_case(model, spec)                    # or prepare_cases, for several
-    if reason := case.why_unable(precision):
-        ...                                             # the check could not have failed
-    for scenario in case.scenarios:
-        # Make a new interpreter for `scenario.model`, and resize its inputs to the first step's
-        # shapes. For each of `scenario.steps`, set the inputs, invoke, and keep the outputs.
-        scenario.check(outputs_of_each_step, precision).passed
-
 A case passes when all its scenarios pass. There is one scenario for each sample. If the model's
 outputs barely depend on its inputs, each sample gets a second scenario, whose model also outputs
 inner tensors. Scenarios of one file share one `model` object, so it is sent to a device only once.
@@ -18,18 +8,19 @@ With `wrong_weights=True`, each scenario's model has a corrupted layer that at l
 known to detect. The expected outputs stay those of the intact model.
 """
 
+import hashlib
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 from pydantic import SkipValidation
 
 from tflite_forge.base.errors import InputError
 from tflite_forge.base.files import file_digest
-from tflite_forge.config.model_spec import ModelSpec
-from tflite_forge.models.cases.expected import expected_digest, with_expected
+from tflite_forge.config.model_spec import ModelSpec, TensorFiles
 from tflite_forge.models.cases.inputs import (
     MAX_ELEMENTS,
     USUAL,
@@ -39,21 +30,30 @@ from tflite_forge.models.cases.inputs import (
     require_plain,
     sampling_notes,
 )
-from tflite_forge.models.cases.preparation import CaseJob, Prepared, has_nonempty_output, prepare
-from tflite_forge.models.cases.scenarios import Scenario
-from tflite_forge.models.cases.sensitivity import why_cannot_fail
+from tflite_forge.models.cases.preparation import (
+    CaseJob,
+    Prepared,
+    Sensitivity,
+    prepare,
+    why_cannot_fail,
+)
+from tflite_forge.models.cases.scenarios import CheckedOutput, Scenario
 from tflite_forge.models.format.graph import ModelFile, work_of
 from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.format.signatures import at_signature, signatures
+from tflite_forge.models.format.strings import tensor_bytes
 from tflite_forge.models.inspect.obstacles import STOCK, Additions, obstacles
-from tflite_forge.models.reference.crashes import crashing_operator, describe
 from tflite_forge.models.reference.mixed_kernels import Faults
 from tflite_forge.models.reference.process import (
     ReferenceCrashed,
+    ReferenceJob,
     ReferenceRefused,
+    crashing_operator,
+    describe,
     in_reference_process,
+    run_reference,
 )
-from tflite_forge.models.tensors.tolerances import Limits, Precision
+from tflite_forge.models.tensors.tolerances import PRECISIONS, Limits, Precision
 
 MAX_SAMPLES = 1000
 MAX_STEPS = 10_000
@@ -71,48 +71,29 @@ class ArraySpec(ModelSpec):
 _DEFAULTS = ModelSpec()
 
 
-@dataclass(frozen=True, eq=False)
-class Case:
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Case(Prepared):
     # The unmodified model, with the chosen signature as its main graph.
     model: ModelFile
     spec: ModelSpec
     # Identifies the model, inputs and tolerance in stored results. It holds no paths.
     identity: dict[str, object]
-    notes: list[str]
     wrong_weights: bool
-    _prepared: Prepared = field(repr=False)
-
-    @property
-    def scenarios(self) -> list[Scenario]:
-        """The scenarios of the unmodified model come first."""
-        return [
-            scenario
-            for sensitivity in self._prepared.sensitivities
-            for scenario in sensitivity.scenarios
-        ]
 
     @property
     def dispute(self) -> str:
         """Why the expected outputs are unknown, if they are. Then not even a mismatch counts."""
-        disputes = filter(
-            None, (sensitivity.dispute for sensitivity in self._prepared.sensitivities)
-        )
+        disputes = (it.dispute for it in self.sensitivities if it.dispute)
         return next((f"{it}; give the right outputs to `smoke --expected`" for it in disputes), "")
-
-    @property
-    def reference_faults(self) -> Faults:
-        return {at: it for one in self._prepared.sensitivities for at, it in one.faults.items()}
 
     def why_unable(self, precision: Precision = "fp32") -> str:
         """Why a pass would prove nothing. Empty if the check can fail."""
-        if reason := self.dispute or why_cannot_fail(self._prepared.sensitivities, precision):
+        if reason := self.dispute or why_cannot_fail(self.sensitivities, precision):
             return reason
-        if self._prepared.rounding_hides_faults:
+        if self.rounding_hides_faults:
             return "rounding changes its outputs as much as another input does; give real inputs"
-        faulty = zip(self.scenarios, self._prepared.wrong_weight_outputs, strict=False)
-        if self.wrong_weights and all(
-            scenario.check(it, precision).passed for scenario, it in faulty
-        ):
+        results = self.wrong_weight_results(precision)
+        if self.wrong_weights and all(it.passed for it in results):
             return "wrong weights change no value by more than the tolerance"
         return ""
 
@@ -127,10 +108,7 @@ def why_not_runnable(model: ModelFile, spec: ModelSpec = _DEFAULTS, tensorflow: 
 
 
 def require_runnable(
-    model: ModelFile,
-    spec: ModelSpec = _DEFAULTS,
-    tensorflow: str = "",
-    added: Additions = STOCK,
+    model: ModelFile, spec: ModelSpec, tensorflow: str, added: Additions = STOCK
 ) -> None:
     """Raises InputError if TensorFlow of that version, or the reference, cannot run the model.
 
@@ -153,52 +131,70 @@ def prepare_cases(
     wanted: Sequence[tuple[ModelFile, ModelSpec]], *, wrong_weights: bool = False
 ) -> list[Case]:
     """Prepares all cases in one reference process. Raises InputError if a model cannot run."""
-    unknown = [(model, spec) for model, spec in wanted if not spec.outputs]
-    referred = iter(_from_reference(unknown, wrong_weights) if unknown else ())
-    return [
-        _from_expected(model, spec, wrong_weights) if spec.outputs else next(referred)
-        for model, spec in wanted
-    ]
+    entered = [(at_signature(model, spec.signature), spec) for model, spec in wanted]
+    planned = [(model, spec, _job(model, spec, wrong_weights)) for model, spec in entered]
+    unknown = [(model, job) for model, spec, job in planned if not spec.outputs]
+    try:
+        referred = iter(_prepare_all([job for _, job in unknown]))
+    except ReferenceRefused:
+        for model, job in unknown:
+            _require_sizes(model, job.sampling, job.signature)
+        raise
+    cases = []
+    for model, spec, job in planned:
+        prepared = _from_expected(model, job, spec.outputs) if spec.outputs else next(referred)
+        identity = _identity(model, job)
+        if spec.outputs:
+            arrays = (tensor_bytes(it) for step in prepared.scenarios[0].expected for it in step)
+            identity["expected"] = hashlib.sha256(b"".join(arrays)).hexdigest()
+        found = vars(replace(prepared, notes=[*_notes(model, job), *prepared.notes]))
+        case = Case(**found, model=model, spec=spec, identity=identity, wrong_weights=wrong_weights)
+        cases.append(case)
+    return cases
 
 
-def _from_expected(model: ModelFile, spec: ModelSpec, wrong_weights: bool) -> Case:
-    if wrong_weights:
+def _job(model: ModelFile, spec: ModelSpec, wrong_weights: bool) -> CaseJob:
+    if not spec.outputs:
+        _require_no_obstacle(model, "")
+    elif wrong_weights:
         raise InputError(
             "--wrong-weights needs the reference, so it goes with no expected outputs."
         )
-    model = at_signature(model, spec.signature)
-    job = CaseJob(model.path, spec.signature, sampling_for(model, spec), Limits.of(spec), False)
-    prepared = with_expected(job, spec.outputs)
-    identity = _identity(model, job) | {"expected": expected_digest(prepared)}
-    return Case(model, spec, identity, [*_notes(model, job), *prepared.notes], False, prepared)
+    sampling = sampling_for(model, spec)
+    return CaseJob(model.path, spec.signature, sampling, Limits.of(spec), wrong_weights)
 
 
-def _from_reference(
-    wanted: Sequence[tuple[ModelFile, ModelSpec]], wrong_weights: bool
-) -> list[Case]:
-    models = [at_signature(model, spec.signature) for model, spec in wanted]
-    jobs = []
-    for model, (_, spec) in zip(models, wanted, strict=True):
-        _require_no_obstacle(model, "")
-        sampling = sampling_for(model, spec)
-        jobs.append(CaseJob(model.path, spec.signature, sampling, Limits.of(spec), wrong_weights))
-    try:
-        results = _prepare_all(jobs)
-    except ReferenceRefused:
-        for model, job in zip(models, jobs, strict=True):
-            _require_sizes(model, job.sampling, job.signature)
-        raise
-    return [
-        Case(
-            model,
-            spec,
-            _identity(model, job),
-            [*_notes(model, job), *prepared.notes],
-            wrong_weights,
-            prepared,
+def _from_expected(model: ModelFile, job: CaseJob, files: TensorFiles) -> Prepared:
+    """Uses the user's expected outputs, for a model that the reference cannot run."""
+    sampling, graph = job.sampling, model.main
+    if seeded := [repr(it.name) for it in sampling.seeded(model).values()]:
+        raise InputError(
+            f"Expected outputs belong to given inputs, and no file gives {', '.join(seeded)}.",
+            "Give each input with --input, or under `inputs`.",
         )
-        for model, (_, spec), job, prepared in zip(models, wanted, jobs, results, strict=True)
-    ]
+    [(label, steps), *_] = sampling.samples(model).items()
+    given = given_tensors(model, "output", files, {})
+    for at, tensor in enumerate(model.outputs):
+        count = len(given.get(at, ()))
+        # A case that was cut to its first step still has files with the outputs of all steps.
+        if count < len(steps) or (count > len(steps) and not sampling.ready):
+            raise InputError(
+                f"The output {tensor.name!r} is given for {count} of {len(steps)} step(s).",
+                "Give each output with --expected, or under `outputs`.",
+            )
+    expected = [[given[at][step] for at in sorted(given)] for step in range(len(steps))]
+    outputs = tuple(
+        CheckedOutput(
+            tensor.name,
+            tensor.index,
+            {it: (job.limits.for_output(graph, tensor, it),) for it in PRECISIONS},
+        )
+        for tensor in model.outputs
+    )
+    # No outputs for other inputs are known, so the tolerance must at least reject zeros.
+    zeros = [[np.zeros_like(array) for array in step] for step in expected]
+    sensitivity = Sensitivity([Scenario(label, model.content, steps, expected, outputs)], zeros)
+    return Prepared([sensitivity], ["it is judged by the given outputs, not by the reference"])
 
 
 def _prepare_all(jobs: Sequence[CaseJob]) -> list[Prepared]:
@@ -222,7 +218,7 @@ def _prepare_after_crash(job: CaseJob) -> Prepared:
         model = at_signature(read_model(job.path), job.signature)
         samples = list(job.sampling.samples(model).values())
         samples.append(job.sampling.unlike(model, USUAL, samples[0]))
-        if (guilty := crashing_operator(job.path, job.signature, samples)) is None:
+        if (guilty := crashing_operator(model, job.signature, samples)) is None:
             raise
     alike = (it.index for it in model.main.operators if it.name == guilty.name)
     crashes: Faults = dict.fromkeys(alike, frozenset({"BUILTIN_REF"}))
@@ -289,16 +285,12 @@ def _usual_steps(model: ModelFile) -> int:
 
 def _require_sizes(model: ModelFile, sampling: Sampling, signature: str) -> None:
     """Asks for --shape if the model does not run with its dynamic dimensions as stored, at 1."""
-    unsized = [
-        tensor
-        for at, tensor in enumerate(model.inputs)
-        if tensor.dynamic and at not in sampling.shapes and at not in sampling.given
-    ]
-    if not unsized or sampling.ready:
+    if not (unsized := sampling.unsized(model)):
         return
-    job = CaseJob(model.path, signature, replace(sampling, count=1, steps=1), Limits(), False)
+    [[inputs]] = replace(sampling, count=1, steps=1).samples(model).values()
     try:
-        [works] = in_reference_process([(model.path, partial(has_nonempty_output, job))])
+        [result] = run_reference([ReferenceJob(model.path, inputs, signature=signature)])
+        works = any(array.size for array in result.outputs)
     except ReferenceRefused:
         works = False
     if not works:
@@ -321,8 +313,7 @@ def _identity(model: ModelFile, job: CaseJob) -> dict[str, object]:
 
 
 def _notes(model: ModelFile, job: CaseJob) -> list[str]:
-    sampling = job.sampling
-    notes = [] if sampling.ready else sampling_notes(model, sampling)
+    notes = sampling_notes(model, job.sampling)
     others = [name for name, number in signatures(model).items() if number]
     if others and not job.signature:
         notes.append(f"only the main graph is run; its other signatures: {', '.join(others)}")

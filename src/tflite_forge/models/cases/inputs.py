@@ -5,14 +5,14 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
 from tflite_forge.base.errors import InputError, did_you_mean
 from tflite_forge.config.model_spec import TensorFiles
 from tflite_forge.models.cases.scenarios import Steps
-from tflite_forge.models.format.graph import PLAIN_TYPES, Array, Graph, ModelFile, Tensor
-from tflite_forge.models.format.signatures import Side, aliases_at, tensors_at
+from tflite_forge.models.format.graph import Array, Graph, ModelFile, Tensor
 from tflite_forge.models.format.strings import (
     is_strings,
     string_array,
@@ -21,19 +21,40 @@ from tflite_forge.models.format.strings import (
 )
 from tflite_forge.models.tensors.files import TensorFile, layout_suits, read_tensors
 
+Side = Literal["input", "output"]
 
-def position_at(model: ModelFile, side: Side, name: str) -> int:
-    """Finds an input or output by its tensor's name, its name in the signature, or its position."""
-    names = [tensor.name for tensor in tensors_at(model, side)]
-    if name in names:
-        return names.index(name)
-    if name in (aliases := aliases_at(model, side)):
-        return aliases[name]
-    if name in map(str, range(len(names))):
+MAX_ELEMENTS = 2**28
+
+_WORDS = (b"the", b"a", b"good", b"bad", b"day", b"is", b"not", b"very", b"yes", b"no", b"light")
+_RESHAPING = ("CAST", "EXPAND_DIMS", "RESHAPE", "SQUEEZE")
+_SEEDS_TRIED = 16
+
+
+def _tensors_at(model: ModelFile, side: Side) -> Sequence[Tensor]:
+    return model.inputs if side == "input" else model.outputs
+
+
+def _positions(model: ModelFile, side: Side) -> dict[str, int]:
+    """The position of each input or output, by its tensor's name or its name in the signature."""
+    tensors = _tensors_at(model, side)
+    by_index = {tensor.index: at for at, tensor in enumerate(tensors)}
+    aliases = {
+        (port.name or b"").decode(errors="replace"): by_index[port.tensorIndex]
+        for signature in model.schema.signatureDefs or []
+        for port in (signature.inputs if side == "input" else signature.outputs) or []
+        if signature.subgraphIndex == 0 and port.tensorIndex in by_index
+    }
+    # Of two tensors with one name, the first is meant.
+    return aliases | {tensor.name: at for at, tensor in reversed(list(enumerate(tensors)))}
+
+
+def _position_at(model: ModelFile, side: Side, name: str) -> int:
+    """Finds an input or output by a name, or by its position."""
+    if name in (positions := _positions(model, side)):
+        return positions[name]
+    if name in map(str, range(len(_tensors_at(model, side)))):
         return int(name)
-    raise InputError(
-        f"{model.path} has no {side} {name!r}.", did_you_mean(name, {*names, *aliases})
-    )
+    raise InputError(f"{model.path} has no {side} {name!r}.", did_you_mean(name, positions))
 
 
 def fits(tensor: Tensor, shape: Sequence[int]) -> bool:
@@ -53,7 +74,7 @@ def chosen_shapes(
                 f"{model.path} has {len(model.inputs)} inputs, so --shape has to name one.",
                 f"Write --shape NAME={','.join(map(str, shape))}.",
             )
-        position = position_at(model, "input", name) if name else 0
+        position = _position_at(model, "input", name) if name else 0
         tensor = model.inputs[position]
         if not fits(tensor, shape):
             raise InputError(
@@ -62,12 +83,6 @@ def chosen_shapes(
             )
         shapes[position] = shape
     return shapes
-
-
-MAX_ELEMENTS = 2**28
-
-_WORDS = (b"the", b"a", b"good", b"bad", b"day", b"is", b"not", b"very", b"yes", b"no", b"light")
-_RESHAPING = ("CAST", "EXPAND_DIMS", "RESHAPE", "SQUEEZE")
 
 
 @dataclass(frozen=True)
@@ -93,19 +108,15 @@ OTHER_RANGES = (
 
 
 def require_plain(model: ModelFile, tensor: Tensor) -> None:
-    if tensor.type not in (*PLAIN_TYPES, "string"):
+    if not tensor.readable:
         raise InputError(
             f"{model.path}: the input {tensor.name!r} has type {tensor.type}.",
             "Only models whose inputs are arrays of numbers or strings can be run.",
         )
 
 
-def seeded_input(
-    tensor: Tensor,
-    shape: Sequence[int],
-    seed: Sequence[int],
-    within: InputRange = USUAL,
-    model: ModelFile | None = None,
+def _seeded_input(
+    model: ModelFile, tensor: Tensor, shape: Sequence[int], seed: Sequence[int], within: InputRange
 ) -> Array:
     """Makes a random input. Unquantized integers are 0 or 1, or any row of a table they index."""
     if math.prod(shape) > MAX_ELEMENTS:
@@ -115,7 +126,7 @@ def seeded_input(
         )
     random, size = np.random.RandomState(list(seed)), tuple(shape)
     if tensor.type == "string":
-        words = _vocabulary(model) if model else _WORDS
+        words = _vocabulary(model)
         rows = random.randint(0, len(words), (math.prod(size), within.words))
         return string_array((b" ".join(words[at] for at in row) for row in rows), size)
     dtype = np.dtype(tensor.type)
@@ -124,7 +135,7 @@ def seeded_input(
     if dtype.kind in "iu" and dtype.itemsize <= 2 and (tensor.quantization or dtype == np.uint8):
         low, high = (np.iinfo(dtype).min + int(it * 256**dtype.itemsize) for it in within.quantized)
         return random.randint(low, high, size).astype(dtype)
-    rows_indexed = _rows_indexed(model.main, tensor) if model and dtype.itemsize >= 4 else None
+    rows_indexed = _rows_indexed(model.main, tensor) if dtype.itemsize >= 4 else None
     return random.randint(0, rows_indexed or 2, size).astype(dtype)
 
 
@@ -141,7 +152,7 @@ def seeded_inputs(
         require_plain(model, tensor)
         shape = (shapes or {}).get(position, tensor.shape)
         key = (seed % 2**32, position, step) if step else (seed % 2**32, position)
-        arrays.append(seeded_input(tensor, shape, key, within, model))
+        arrays.append(_seeded_input(model, tensor, shape, key, within))
     return arrays
 
 
@@ -171,10 +182,6 @@ def _rows_indexed(graph: Graph, tensor: Tensor) -> int | None:
     return min(sizes, default=None)
 
 
-GIVEN = "the given inputs"
-_SEEDS_TRIED = 16
-
-
 @dataclass(frozen=True)
 class Sampling:
     # Both are keyed by input position. A given input has one array, or one for each step.
@@ -186,14 +193,20 @@ class Sampling:
     # Complete samples, by label. If there are any, only `steps` of the other fields is used.
     ready: Mapping[str, Sequence[Array]] = field(default_factory=dict)
 
-    def seeds_any(self, model: ModelFile) -> bool:
-        return not self.ready and len(self.given) < len(model.inputs)
+    def seeded(self, model: ModelFile) -> dict[int, Tensor]:
+        """The inputs that get random values, by position."""
+        inputs = () if self.ready else model.inputs
+        return {at: tensor for at, tensor in enumerate(inputs) if at not in self.given}
+
+    def unsized(self, model: ModelFile) -> list[Tensor]:
+        """The seeded inputs that are dynamic, and were given no shape."""
+        return [it for at, it in self.seeded(model).items() if it.dynamic and at not in self.shapes]
 
     def samples(self, model: ModelFile, within: InputRange = USUAL) -> dict[str, Steps]:
         if self.ready:
             return {label: [inputs] * self.steps for label, inputs in self.ready.items()}
-        if not self.seeds_any(model):
-            return {GIVEN: self._steps(model, self.seed, within)}
+        if not self.seeded(model):
+            return {"the given inputs": self._steps(model, self.seed, within)}
         seeds = range(self.seed, self.seed + self.count)
         return {f"seed {seed}": self._steps(model, seed, within) for seed in seeds}
 
@@ -214,9 +227,8 @@ class Sampling:
             return found | {"given": [_digest(inputs) for inputs in self.ready.values()]}
         if self.given:
             found["given"] = {str(at): _digest(self.given[at]) for at in sorted(self.given)}
-        if self.seeds_any(model):
-            seeded = [(at, it) for at, it in enumerate(model.inputs) if at not in self.given]
-            shapes = [list(self.shapes.get(at, tensor.shape)) for at, tensor in seeded]
+        if seeded := self.seeded(model):
+            shapes = [list(self.shapes.get(at, tensor.shape)) for at, tensor in seeded.items()]
             found |= {"seed": self.seed, "samples": self.count, "shapes": shapes}
         return found
 
@@ -240,38 +252,32 @@ def _digest(arrays: Sequence[Array]) -> str:
 
 
 def sampling_notes(model: ModelFile, sampling: Sampling) -> list[str]:
-    seeded = [(at, tensor) for at, tensor in enumerate(model.inputs) if at not in sampling.given]
     notes = [
         f"{tensor.name!r} is dynamic and runs as {list(tensor.shape)}; --shape chooses another size"
-        for at, tensor in seeded
-        if tensor.dynamic and at not in sampling.shapes
+        for tensor in sampling.unsized(model)
     ]
-    if sampling.given and seeded:
-        notes.append(f"no file for {', '.join(repr(it.name) for _, it in seeded)}: seeded instead")
+    if sampling.given and (seeded := sampling.seeded(model).values()):
+        notes.append(f"no file for {', '.join(repr(it.name) for it in seeded)}: seeded instead")
     return notes
 
 
 def given_tensors(
-    model: ModelFile,
-    side: Side,
-    files: TensorFiles,
-    chosen: Mapping[int, tuple[int, ...]],
+    model: ModelFile, side: Side, files: TensorFiles, chosen: Mapping[int, tuple[int, ...]]
 ) -> dict[int, list[Array]]:
     """Reads the files. Returns, by position, one array or, given an extra axis, one per step."""
     given: dict[int, list[Array]] = {}
-    tensors = tensors_at(model, side)
-    names = {*(tensor.name for tensor in tensors), *aliases_at(model, side)}
+    tensors, names = _tensors_at(model, side), _positions(model, side)
     for tensor_key, text in files.items():
         name, path = tensor_key if isinstance(tensor_key, str) else "", Path(text)
         free = (at for at in range(len(tensors)) if at not in given)
-        position = position_at(model, side, name) if name else next(free, None)
+        position = _position_at(model, side, name) if name else next(free, None)
         if position is None:
             raise InputError(f"{model.path} has {len(given)} {side}(s), so {path} is one too many.")
         file = read_tensors(path, tensors[position].type)
         for key, array in file.arrays.items():
             at = position
             if len(file.arrays) > 1 or (not name and key in names):
-                at = position_at(model, side, key if key in names else key.removeprefix("arr_"))
+                at = _position_at(model, side, key if key in names else key.removeprefix("arr_"))
             tensor = tensors[at]
             if at in given:
                 raise InputError(f"The {side} {tensor.name!r} is given twice.")
@@ -316,10 +322,7 @@ def _typed(file: TensorFile, side: Side, tensor: Tensor, array: Array) -> Array:
     if is_strings(array) != (tensor.type == "string"):
         held = "strings" if is_strings(array) else "numbers"
         raise InputError(f"{path} holds {held}, and the {side} {tensor.name!r} is {tensor.type}.")
-    if is_strings(array):
-        return array
-    wanted = np.dtype(tensor.type)
-    if array.dtype == wanted:
+    if is_strings(array) or array.dtype == (wanted := np.dtype(tensor.type)):
         return array
     if array.dtype.kind != "c":
         with np.errstate(all="ignore"):

@@ -1,11 +1,13 @@
 """Chooses inputs, outputs and tolerances with which a check of a model is able to fail.
 
+It is able to fail only if its tolerance rejects both the outputs for a different input, and zeros.
 This runs in the reference process, because each choice depends on the outputs of the last run.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import TypeVar
@@ -13,20 +15,20 @@ from typing import TypeVar
 import numpy as np
 
 from tflite_forge.base.errors import InputError
-from tflite_forge.models.builder import serialize
 from tflite_forge.models.cases.inputs import OTHER_RANGES, USUAL, InputRange, Sampling
-from tflite_forge.models.cases.scenarios import CheckedOutput, Scenario, Steps
-from tflite_forge.models.cases.sensitivity import Sensitivity
+from tflite_forge.models.cases.scenarios import CheckedOutput, Scenario, ScenarioResult, Steps
 from tflite_forge.models.format.editing import (
     all_weights,
     has_layer,
     with_extra_outputs,
     with_negated,
 )
-from tflite_forge.models.format.graph import PLAIN_TYPES, Graph, ModelFile, Tensor
-from tflite_forge.models.format.signatures import read_at_signature
+from tflite_forge.models.format.graph import PLAIN_TYPES, Array, Graph, ModelFile, Tensor
+from tflite_forge.models.format.reader import read_model
+from tflite_forge.models.format.signatures import at_signature
+from tflite_forge.models.format.strings import is_strings
 from tflite_forge.models.reference.arbitration import Arbitration, arbitrate, fault_notes
-from tflite_forge.models.reference.litert import OPTIMISED, REFUSALS, run_steps
+from tflite_forge.models.reference.litert import OPTIMISED, REFUSALS
 from tflite_forge.models.reference.mixed_kernels import Faults, run_avoiding_faults
 from tflite_forge.models.tensors.compare import compare
 from tflite_forge.models.tensors.tolerances import PRECISIONS, Limits, Precision
@@ -46,6 +48,93 @@ _VARIABLE_OPERATORS = ("READ_VARIABLE", "VAR_HANDLE")
 # For --wrong-weights: how many layers are tried, and by what factor the error has to exceed the
 # tolerance, so that other kernels show it too.
 _LAYERS_TRIED, _CLEAR_EXCESS = 5, 2
+_REAL_INPUTS = "give real inputs with --input"
+
+
+@dataclass(frozen=True)
+class Sensitivity:
+    """The scenarios of one model file, and its outputs for an input that none of them uses."""
+
+    scenarios: Sequence[Scenario]
+    contrast: Steps
+    # The faults that were found in LiteRT's own kernels.
+    faults: Faults = field(default_factory=dict)
+    # Why the expected outputs cannot be trusted. Empty if they can.
+    dispute: str = ""
+
+    @property
+    def outputs(self) -> tuple[CheckedOutput, ...]:
+        return self.scenarios[0].outputs
+
+    @cached_property
+    def counts(self) -> list[int]:
+        return self.sensitive_counts("fp32")
+
+    @property
+    def insensitive_outputs(self) -> list[str]:
+        outputs = zip(self.outputs, self.counts, strict=True)
+        return [output.name for output, count in outputs if not count and not output.fixed]
+
+    def sensitive_counts(self, precision: Precision) -> list[int]:
+        """For each output, how many of its values are able to show a fault."""
+        counts = []
+        for at, output in enumerate(self.outputs):
+            unlike_other, unlike_zero = 0, 0
+            for expected, other in self._pairs(at):
+                result = output.compare(expected, other, precision)
+                if result.problem:
+                    unlike_other += expected.size
+                else:
+                    unlike_other += int((result.wrong & _finite(expected) & _finite(other)).sum())
+                if not unlike_zero:
+                    blank = output.compare(expected, np.zeros_like(expected), precision)
+                    unlike_zero = int((blank.wrong & _finite(expected)).sum())
+            counts.append(unlike_other if unlike_zero else 0)
+        return counts
+
+    def finite_share(self, at: int) -> float:
+        marks = [_finite(step[at]) for scenario in self.scenarios for step in scenario.expected]
+        return sum(int(it.sum()) for it in marks) / max(1, sum(it.size for it in marks))
+
+    def largest_change(self, at: int) -> float:
+        """The largest change in an output when the input changes."""
+        output = self.outputs[at]
+        return max(output.compare(*pair).max_absolute for pair in self._pairs(at))
+
+    def _pairs(self, at: int) -> Iterator[tuple[Array, Array]]:
+        for scenario in self.scenarios:
+            for number, step in enumerate(scenario.expected):
+                # Take the previous step, so that a model which only counts steps also changes.
+                yield step[at], self.contrast[number - 1][at]
+
+
+def _finite(array: Array) -> Array:
+    return np.ones(array.shape, bool) if is_strings(array) else np.asarray(np.isfinite(array))
+
+
+def why_cannot_fail(sensitivities: Sequence[Sensitivity], precision: Precision) -> str:
+    """Why a check could not fail, or "" if it could. The original model's entry comes first."""
+    original = sensitivities[0]
+    outputs = original.outputs
+    computed = [at for at, output in enumerate(outputs) if not output.fixed] or [0]
+    if not any(
+        step[at].size for it in original.scenarios for step in it.expected for at in computed
+    ):
+        return f"its outputs are empty; {_REAL_INPUTS}"
+    if not any(map(original.finite_share, computed)):
+        return f"the reference gives no finite value, only NaN or infinities; {_REAL_INPUTS}"
+    if any(any(sensitivity.sensitive_counts(precision)) for sensitivity in sensitivities):
+        return ""
+    at = max(computed, key=original.largest_change)
+    if not (change := original.largest_change(at)):
+        return (
+            f"its outputs are constant or saturated for every input that was tried; {_REAL_INPUTS}"
+        )
+    return (
+        f"the tolerance ({outputs[at].tolerances[precision][0].name}) is as wide as the signal: "
+        f"other inputs change {outputs[at].name!r} by at most {change:.3g}; "
+        f"set a tighter one, or {_REAL_INPUTS}"
+    )
 
 
 @dataclass(frozen=True)
@@ -63,7 +152,7 @@ class CaseJob:
     crashes: Faults = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Prepared:
     # One for the original model, then one for the copy with inner tensors if there is a copy.
     sensitivities: list[Sensitivity]
@@ -73,60 +162,59 @@ class Prepared:
     # Whether rounding changes the outputs, and the tensors just before them, as much as inputs do.
     rounding_hides_faults: bool = False
 
+    @property
+    def scenarios(self) -> list[Scenario]:
+        """The scenarios of the unmodified model come first."""
+        return [scenario for it in self.sensitivities for scenario in it.scenarios]
+
+    @property
+    def reference_faults(self) -> Faults:
+        return {at: it for one in self.sensitivities for at, it in one.faults.items()}
+
+    def wrong_weight_results(self, precision: Precision) -> list[ScenarioResult]:
+        pairs = zip(self.scenarios, self.wrong_weight_outputs, strict=False)
+        return [scenario.check(outputs, precision) for scenario, outputs in pairs]
+
 
 def prepare(job: CaseJob) -> Prepared:
-    model, content = read_at_signature(job.path, job.signature)
-    within, sensitivity, counts = _choose_input_range(job, model, content)
+    model = at_signature(read_model(job.path), job.signature)
+    within, sensitivity = _choose_input_range(job, model)
     models, sensitivities, notes = [model], [sensitivity], []
     if within is not USUAL:
         notes.append(
             f"inputs {USUAL.name} could not show a fault, so inputs {within.name} are used"
         )
-    notes += _output_notes(sensitivity, counts)
-    too_few = sum(counts) < _ENOUGH_VALUES * len(sensitivity.scenarios)
-    insensitive = too_few or _insensitive_outputs(sensitivity, counts)
+    notes += _output_notes(sensitivity)
+    too_few = sum(sensitivity.counts) < _ENOUGH_VALUES * len(sensitivity.scenarios)
+    insensitive = too_few or sensitivity.insensitive_outputs
     needs_inner = insensitive or _amplifies_rounding(sensitivity)
     if needs_inner and not sensitivity.dispute and (inner := _inner_tensors(model.main)):
         exposed = with_extra_outputs(model, inner)
         with suppress(*REFUSALS):
-            sensitivities.append(_measure(job, exposed, serialize(exposed.schema), within, inner))
+            sensitivities.append(_measure(job, exposed, within, inner))
             models.append(exposed)
             why = "few output values can show a fault" if insensitive else "it magnifies rounding"
             notes.append(f"{why}, so {len(inner)} inner tensor(s) are checked too")
-    notes += fault_notes(model, {at: it for one in sensitivities for at, it in one.faults.items()})
-    prepared = Prepared(
-        sensitivities,
-        notes,
-        rounding_hides_faults=_rounding_hides_faults(model.main, sensitivities),
-    )
+    hidden = _rounding_hides_faults(model.main, sensitivities)
+    prepared = Prepared(sensitivities, notes, rounding_hides_faults=hidden)
+    prepared.notes.extend(fault_notes(model, prepared.reference_faults))
     return _with_wrong_weights(prepared, models) if job.wrong_weights else prepared
 
 
-def has_nonempty_output(job: CaseJob) -> bool:
-    """Whether the first sample gives at least one output that is not empty."""
-    model, content = read_at_signature(job.path, job.signature)
-    steps = next(iter(job.sampling.samples(model).values()))
-    return any(array.size for array in run_steps(content, steps)[0])
-
-
-def _choose_input_range(
-    job: CaseJob, model: ModelFile, content: Path | bytes
-) -> tuple[InputRange, Sensitivity, list[int]]:
+def _choose_input_range(job: CaseJob, model: ModelFile) -> tuple[InputRange, Sensitivity]:
     """The first range of seeded inputs whose outputs can show a fault, or else the usual range."""
-    sensitivity = _measure(job, model, content, USUAL)
-    counts = sensitivity.sensitive_counts()
-    if not _is_usable(sensitivity, counts) and job.sampling.seeds_any(model):
+    sensitivity = _measure(job, model, USUAL)
+    if not _is_usable(sensitivity) and job.sampling.seeded(model):
         for within in OTHER_RANGES:
             with suppress(*REFUSALS):
-                other = _measure(job, model, content, within)
-                if _is_usable(other, other_counts := other.sensitive_counts()):
-                    return within, other, other_counts
-    return USUAL, sensitivity, counts
+                if _is_usable(other := _measure(job, model, within)):
+                    return within, other
+    return USUAL, sensitivity
 
 
-def _is_usable(sensitivity: Sensitivity, counts: Sequence[int]) -> bool:
+def _is_usable(sensitivity: Sensitivity) -> bool:
     """A NaN in the outputs means that the model was not made for these inputs."""
-    return any(counts) and not any(
+    return any(sensitivity.counts) and not any(
         np.isnan(array).any()
         for scenario in sensitivity.scenarios
         for step in scenario.expected
@@ -136,20 +224,16 @@ def _is_usable(sensitivity: Sensitivity, counts: Sequence[int]) -> bool:
 
 
 def _measure(
-    job: CaseJob,
-    model: ModelFile,
-    content: Path | bytes,
-    within: InputRange,
-    inner: Sequence[Tensor] = (),
+    job: CaseJob, model: ModelFile, within: InputRange, inner: Sequence[Tensor] = ()
 ) -> Sensitivity:
     """Computes the expected outputs and tolerances, and the outputs for one different input."""
     samples = job.sampling.samples(model, within)
     inputs = list(samples.values())
     other_steps = job.sampling.unlike(model, within, inputs[0])
-    expected = [run_avoiding_faults(model, content, steps, job.crashes) for steps in inputs]
+    expected = [run_avoiding_faults(model, steps, job.crashes) for steps in inputs]
     contrast: Steps
     try:
-        contrast = run_avoiding_faults(model, content, other_steps, job.crashes)
+        contrast = run_avoiding_faults(model, other_steps, job.crashes)
         # This run also measures rounding, unless the user's own inputs may be quite unlike it.
         if not job.sampling.given and not job.sampling.ready:
             inputs.append(other_steps)
@@ -157,16 +241,16 @@ def _measure(
     except REFUSALS:
         contrast = [[np.zeros_like(array) for array in step] for step in expected[0]]
     others = OPTIMISED if job.cross_check else ()
-    found = arbitrate(model, content, inputs, Arbitration(expected, faults=job.crashes), others)
+    found = arbitrate(model, inputs, Arbitration(expected, faults=job.crashes), others)
     if found.faults != job.crashes:
         with suppress(*REFUSALS):
-            contrast = run_avoiding_faults(model, content, other_steps, found.faults)
+            contrast = run_avoiding_faults(model, other_steps, found.faults)
     outputs = tuple(
         _with_tolerances(model.main, at, job.limits, found.rounding_pairs, tensor in inner)
         for at, tensor in enumerate(model.outputs)
     )
     scenarios = [
-        Scenario(label, content, steps, wanted, outputs)
+        Scenario(label, model.content, steps, wanted, outputs)
         for (label, steps), wanted in zip(samples.items(), found.expected, strict=False)
     ]
     return Sensitivity(scenarios, contrast, found.faults, found.dispute)
@@ -200,15 +284,10 @@ def _with_tolerances(
     return CheckedOutput(tensor.name, tensor.index, tolerances, inner, tensor.index in graph.fixed)
 
 
-def _insensitive_outputs(sensitivity: Sensitivity, counts: Sequence[int]) -> list[str]:
-    outputs = zip(sensitivity.outputs, counts, strict=True)
-    return [output.name for output, count in outputs if not count and not output.fixed]
-
-
-def _output_notes(sensitivity: Sensitivity, counts: Sequence[int]) -> list[str]:
+def _output_notes(sensitivity: Sensitivity) -> list[str]:
     notes = [
         f"{name!r} hardly changes with the input, so it proves little"
-        for name in _insensitive_outputs(sensitivity, counts)
+        for name in sensitivity.insensitive_outputs
     ]
     for at, output in enumerate(sensitivity.outputs):
         if sensitivity.finite_share(at) < 1:
@@ -242,7 +321,7 @@ def _rounding_hides_faults(graph: Graph, sensitivities: Sequence[Sensitivity]) -
     return not any(
         count and output.tensor in last
         for sensitivity in sensitivities
-        for output, count in zip(sensitivity.outputs, sensitivity.sensitive_counts(), strict=True)
+        for output, count in zip(sensitivity.outputs, sensitivity.counts, strict=True)
     )
 
 
@@ -286,40 +365,24 @@ def _with_wrong_weights(prepared: Prepared, models: Sequence[ModelFile]) -> Prep
     for every, (subgraph, tensor) in product((8, 1), dict.fromkeys(candidates)):
         changed = [with_negated(model, subgraph, tensor, every) for model in models]
         sensitivities = [
-            _with_model(sensitivity, serialize(model.schema))
-            for sensitivity, model in zip(prepared.sensitivities, changed, strict=True)
-        ]
-        scenarios = [
-            scenario for sensitivity in sensitivities for scenario in sensitivity.scenarios
+            replace(it, scenarios=[replace(one, model=model.content) for one in it.scenarios])
+            for it, model in zip(prepared.sensitivities, changed, strict=True)
         ]
         with suppress(*REFUSALS):
             outputs = [
-                run_avoiding_faults(model, scenario.model, scenario.steps, sensitivity.faults)
+                run_avoiding_faults(model, scenario.steps, sensitivity.faults)
                 for sensitivity, model in zip(sensitivities, changed, strict=True)
                 for scenario in sensitivity.scenarios
             ]
-            note = f"the weights {tensor.name!r} were made wrong on purpose"
-            faulty = Prepared(
-                sensitivities, [*prepared.notes, note], outputs, prepared.rounding_hides_faults
-            )
-            if _clearly_wrong(scenarios, outputs, "fp16"):
+            notes = [*prepared.notes, f"the weights {tensor.name!r} were made wrong on purpose"]
+            faulty = Prepared(sensitivities, notes, outputs, prepared.rounding_hides_faults)
+            if _clearly_wrong(faulty, "fp16"):
                 return faulty
-            if best is prepared and _clearly_wrong(scenarios, outputs, "fp32"):
+            if best is prepared and _clearly_wrong(faulty, "fp32"):
                 best = faulty
     return best
 
 
-def _clearly_wrong(
-    scenarios: Sequence[Scenario], outputs: Sequence[Steps], precision: Precision
-) -> bool:
-    results = (
-        scenario.check(it, precision) for scenario, it in zip(scenarios, outputs, strict=True)
-    )
+def _clearly_wrong(faulty: Prepared, precision: Precision) -> bool:
+    results = faulty.wrong_weight_results(precision)
     return any(it.largest_excess > _CLEAR_EXCESS for one in results for it in one.comparisons)
-
-
-def _with_model(sensitivity: Sensitivity, model: bytes) -> Sensitivity:
-    return replace(
-        sensitivity,
-        scenarios=[replace(scenario, model=model) for scenario in sensitivity.scenarios],
-    )

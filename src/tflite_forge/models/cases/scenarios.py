@@ -3,9 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-
-import numpy as np
 
 from tflite_forge.models.format.graph import Array
 from tflite_forge.models.tensors.compare import TensorComparison, compare
@@ -47,27 +44,16 @@ class ScenarioResult:
     def passed(self) -> bool:
         return not self.problem and all(it.passed for it in self.comparisons)
 
-    @property
-    def severity(self) -> tuple[bool, int, int, float]:
-        """A sort key: a worse result is greater."""
-        return max((it.severity for it in self.comparisons), default=(True, 0, 0, np.inf))
-
     def summary(self) -> str:
         """Describes the worst output in one line."""
         if self.problem:
             return self.problem
-        worst, step = max(self._with_steps(), key=lambda pair: pair[0].severity)
+        pairs = zip(self.comparisons, self.worst_steps, strict=True)
+        worst, step = max(pairs, key=lambda pair: pair[0].severity)
         when = f", step {step + 1} of {self.step_count}" if self.step_count > 1 else ""
         wrong = sum(not it.passed for it in self.comparisons)
         more = f"; {wrong - 1} more outputs are wrong" if wrong > 1 else ""
         return f"{worst.name}{when}: {worst.summary()}{more}"
-
-    def evidence(self) -> list[dict[str, Any]]:
-        """The details of each output's comparison, for the stored result."""
-        return [it.evidence() | {"step": step + 1} for it, step in self._with_steps()]
-
-    def _with_steps(self) -> list[tuple[TensorComparison, int]]:
-        return list(zip(self.comparisons, self.worst_steps, strict=True))
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,9 +78,8 @@ class Scenario:
     def check(self, actual: Steps, precision: Precision = "fp32") -> ScenarioResult:
         """Checks the outputs of each step. A string tensor may be in TFLite's packed form."""
         if len(actual) != len(self.expected):
-            return ScenarioResult(
-                problem=f"{len(actual)} steps came back, not {len(self.expected)}"
-            )
+            problem = f"{len(actual)} steps came back, not {len(self.expected)}"
+            return ScenarioResult(problem=problem)
         if counts := [len(step) for step in actual if len(step) != len(self.outputs)]:
             return ScenarioResult(problem=f"{counts[0]} outputs came back, not {len(self.outputs)}")
         comparisons, worst_steps = [], []

@@ -8,8 +8,15 @@ from typing import Any
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from tflite_forge.models.builder import serialize
-from tflite_forge.models.format.graph import PLAIN_TYPES, Array, Graph, ModelFile, Operator, Tensor
+from tflite_forge.models.format.graph import (
+    PLAIN_TYPES,
+    Array,
+    Graph,
+    ModelFile,
+    Operator,
+    Tensor,
+    serialize,
+)
 from tflite_forge.models.format.signatures import reachable_graphs
 
 # An operator with weights is a layer if its name ends with one of these.
@@ -53,7 +60,7 @@ def with_negated(model: ModelFile, subgraph: int, weights: Tensor, every: int = 
     changed.buffers = list(changed.buffers)
     buffer = changed.subgraphs[subgraph].tensors[weights.index].buffer
     changed.buffers[buffer] = schema.BufferT(data=_negated(weights, every))
-    return replace(model, schema=changed)
+    return replace(model, schema=changed, edited=True)
 
 
 def _negated(weights: Tensor, every: int) -> Array:
@@ -90,7 +97,7 @@ def with_extra_outputs(model: ModelFile, tensors: Sequence[Tensor]) -> ModelFile
     changed = copy.copy(model.schema)
     changed.subgraphs = [copy.copy(changed.subgraphs[0]), *changed.subgraphs[1:]]
     changed.subgraphs[0].outputs = [tensor.index for tensor in main.outputs]
-    return replace(model, graphs=(main, *model.graphs[1:]), schema=changed)
+    return replace(model, graphs=(main, *model.graphs[1:]), schema=changed, edited=True)
 
 
 def excerpt(
@@ -105,7 +112,8 @@ def excerpt(
     main = copy.copy(whole.subgraphs[0])
     chosen = [main.operators[operator.index] for operator in operators]
     links = ("inputs", "outputs", "intermediates")
-    used = {index for it in chosen for link in links for index in _indices(getattr(it, link))}
+    vectors = (getattr(operator, link) for operator in chosen for link in links)
+    used = {int(index) for vector in vectors if vector is not None for index in vector}
     kept = sorted((used | {*inputs, *outputs}) - {-1})
     renumbered = {-1: -1} | {old: new for new, old in enumerate(kept)}
     main.tensors = [copy.copy(main.tensors[index]) for index in kept]
@@ -122,10 +130,6 @@ def excerpt(
     calls = any(it.calls_graphs for it in operators)
     graphs = [main, *(map(copy.copy, whole.subgraphs[1:]) if calls else ())]
     return serialize(_without_unused_buffers(whole, graphs))
-
-
-def _indices(vector: Any) -> list[int]:
-    return [] if vector is None else [int(index) for index in vector]
 
 
 def _without_unused_buffers(whole: Any, graphs: list[Any]) -> Any:

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import flatbuffers
 import numpy as np
 from numpy.typing import NDArray
 
@@ -90,6 +91,9 @@ class Operator:
     # The schema's options object.
     options: Any = None
 
+    def __str__(self) -> str:
+        return f"operator {self.index} ({self.name})"
+
     @property
     def calls_graphs(self) -> bool:
         """Whether the operator may run other subgraphs, which it refers to by index."""
@@ -124,6 +128,9 @@ class Graph:
     def outputs_of(self, operator: Operator) -> list[Tensor]:
         return [self.tensors[index] for index in operator.outputs if index >= 0]
 
+    def tensors_of(self, operator: Operator) -> list[Tensor]:
+        return [*self.inputs_of(operator), *self.outputs_of(operator)]
+
     def ancestors(self, *tensors: int) -> list[Operator]:
         """The operators that these tensors depend on, in the order in which they run."""
         found: dict[int, Operator] = {}
@@ -144,12 +151,34 @@ class Graph:
         )
 
 
+class _AlignedBuilder(flatbuffers.Builder):  # type: ignore[misc]
+    """Aligns buffers to 16 bytes. The schema requires this, but its Python code does not do it."""
+
+    def CreateNumpyVector(self, x: Array) -> Any:
+        self.Prep(16, x.nbytes)
+        return super().CreateNumpyVector(x)
+
+
+def serialize(model: Any) -> bytes:
+    """Returns the bytes of a .tflite file for a ModelT object of the schema."""
+    builder = _AlignedBuilder(1024)
+    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
+    return bytes(builder.Output())
+
+
 @dataclass(frozen=True, eq=False)
 class ModelFile:
     path: Path
     graphs: tuple[Graph, ...]
     # The schema's ModelT object, from which changed copies are made.
     schema: Any = field(repr=False)
+    # Whether it is such a copy, and so differs from the file.
+    edited: bool = False
+
+    @cached_property
+    def content(self) -> Path | bytes:
+        """What an interpreter loads."""
+        return serialize(self.schema) if self.edited else self.path
 
     @property
     def main(self) -> Graph:

@@ -1,19 +1,14 @@
 """Signatures: the named entry points of a model, each of which is a subgraph."""
 
 import copy
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import Any, Literal
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from tflite_forge.base.errors import InputError, did_you_mean
-from tflite_forge.models.builder import serialize
-from tflite_forge.models.format.graph import Graph, ModelFile, Tensor
-from tflite_forge.models.format.reader import read_model
+from tflite_forge.models.format.graph import Graph, ModelFile
 
-Side = Literal["input", "output"]
 _OPTION_TABLES = ("builtinOptions", "builtinOptions2")
 
 
@@ -23,21 +18,6 @@ def signatures(model: ModelFile) -> dict[str, int]:
         (it.signatureKey or b"").decode(errors="replace"): it.subgraphIndex
         for it in model.schema.signatureDefs or []
         if it.subgraphIndex < len(model.graphs)
-    }
-
-
-def tensors_at(model: ModelFile, side: Side) -> Sequence[Tensor]:
-    return model.inputs if side == "input" else model.outputs
-
-
-def aliases_at(model: ModelFile, side: Side) -> dict[str, int]:
-    """Maps the names in the main graph's signature to input or output positions."""
-    positions = {tensor.index: at for at, tensor in enumerate(tensors_at(model, side))}
-    return {
-        (port.name or b"").decode(errors="replace"): positions[port.tensorIndex]
-        for signature in model.schema.signatureDefs or []
-        for port in (signature.inputs if side == "input" else signature.outputs) or []
-        if signature.subgraphIndex == 0 and port.tensorIndex in positions
     }
 
 
@@ -57,14 +37,8 @@ def at_signature(model: ModelFile, signature: str) -> ModelFile:
     changed.signatureDefs = [copy.copy(it) for it in changed.signatureDefs]
     for it in changed.signatureDefs:
         it.subgraphIndex = swapped.get(it.subgraphIndex, it.subgraphIndex)
-    return replace(model, graphs=tuple(model.graphs[number] for number in order), schema=changed)
-
-
-def read_at_signature(path: Path, signature: str) -> tuple[ModelFile, Path | bytes]:
-    """Reads a model at a signature. Also returns the path or bytes for an interpreter to load."""
-    file = read_model(path)
-    model = at_signature(file, signature)
-    return model, path if model is file else serialize(model.schema)
+    graphs = tuple(model.graphs[number] for number in order)
+    return ModelFile(model.path, graphs, changed, edited=True)
 
 
 def reachable_graphs(model: ModelFile) -> dict[int, Graph]:

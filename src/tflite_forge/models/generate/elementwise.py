@@ -6,8 +6,17 @@ import numpy as np
 
 from tflite_forge.models.builder import options
 from tflite_forge.models.format.graph import Array, Quantization
-from tflite_forge.models.generate.draft import Draft, camel, recipe, require
-from tflite_forge.models.generate.oracle import APPROXIMATION, ARITHMETIC, EXACT, JUMPS, Rounding
+from tflite_forge.models.generate.draft import (
+    APPROXIMATION,
+    ARITHMETIC,
+    EXACT,
+    JUMPS,
+    Draft,
+    Rounding,
+    camel,
+    recipe,
+    require,
+)
 from tflite_forge.models.generate.sample import Value
 
 _CAST_TO = (

@@ -34,27 +34,18 @@ def generate(seed: int, style: Style, scope: Scope) -> RandomGraph | None:
     for tries in range(6 * _TRIES):
         if len(draft.nodes) >= (length if tries < _TRIES else FEWEST_NODES):
             break
-        _extend(draft, recipes[_weighted(draft, weights)], kind)
+        extend(draft, recipes[_weighted(draft, weights)], kind)
     if len(draft.nodes) < FEWEST_NODES:
         return None
     results = [value for node in draft.nodes for value in node.outputs]
     return RandomGraph(tuple(draft.nodes), frozenset(it for it in results if draft.chance(0.1)))
 
 
-def one_operator(seed: int, name: str, kind: str, scope: Scope) -> RandomGraph | None:
-    """A graph of one operator on an input of this kind, plus any that unpack its weights."""
-    draft = Draft(seed, scope, dynamic=True, half=False)
-    for _ in range(8):
-        if not draft.nodes:
-            _extend(draft, RECIPES[name], kind)
-    return RandomGraph(tuple(draft.nodes)) if draft.nodes else None
-
-
 def _weighted(draft: Draft, weights: Array) -> int:
     return int(np.searchsorted(weights.cumsum(), draft.random.random() * weights.sum()))
 
 
-def _extend(draft: Draft, recipe: OperatorRecipe, kind: str) -> None:
+def extend(draft: Draft, recipe: OperatorRecipe, kind: str) -> None:
     count = len(draft.nodes)
     with np.errstate(all="ignore"):
         try:

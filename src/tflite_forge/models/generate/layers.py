@@ -10,6 +10,10 @@ import numpy as np
 from tflite_forge.models.builder import options
 from tflite_forge.models.format.graph import Array, Quantization
 from tflite_forge.models.generate.draft import (
+    APPROXIMATION,
+    ARITHMETIC,
+    EXACT,
+    PRODUCT,
     RECIPES,
     Draft,
     as_float32,
@@ -19,7 +23,6 @@ from tflite_forge.models.generate.draft import (
     snapped,
 )
 from tflite_forge.models.generate.elementwise import activation, fixed_range, same
-from tflite_forge.models.generate.oracle import APPROXIMATION, ARITHMETIC, EXACT, PRODUCT
 from tflite_forge.models.generate.sample import Value
 
 _SAME, _VALID = 0, 1
@@ -48,9 +51,8 @@ def weights(
     require(math.prod(shape) <= 70_000)
     # In half precision a long sum drifts, since each addition is rounded.
     require(not draft.half or math.prod(shape) // shape[axis] <= 150)
-    channels = draft.random.uniform(
-        0.3, 1, [size if at == axis else 1 for at, size in enumerate(shape)]
-    )
+    along = [size if at == axis else 1 for at, size in enumerate(shape)]
+    channels = draft.random.uniform(0.3, 1, along)
     lowest = draft.pick((-1, -1, -1, 0.5))
     real = draft.random.uniform(lowest, 1, shape) * channels
     real *= math.sqrt(3 * shape[axis] / real.size)
@@ -216,11 +218,9 @@ def _recurrent(draft: Draft, name: str, x: Value) -> None:
 
     def matrix(columns: int) -> Value:
         real = draft.random.uniform(-1, 1, (units, columns)) / math.sqrt(columns)
-        return (
-            symmetric(real, storage, None)
-            if storage == "int8"
-            else draft.tensor(real, x.kind, "constant")
-        )
+        if storage == "int8":
+            return symmetric(real, storage, None)
+        return draft.tensor(real, x.kind, "constant")
 
     def offsets() -> Value:
         return draft.tensor(draft.random.uniform(-0.3, 0.3, units), x.kind, "constant")

@@ -6,8 +6,16 @@ from dataclasses import replace
 import numpy as np
 
 from tflite_forge.models.builder import options
-from tflite_forge.models.generate.draft import Draft, camel, recipe, require
-from tflite_forge.models.generate.oracle import ARITHMETIC, EXACT, JUMPS, PRODUCT
+from tflite_forge.models.generate.draft import (
+    ARITHMETIC,
+    EXACT,
+    JUMPS,
+    PRODUCT,
+    Draft,
+    camel,
+    recipe,
+    require,
+)
 from tflite_forge.models.generate.sample import Value
 
 _RANKS = (1, 2, 2, 3, 3, 4, 4, 4, 4, 5, 6)

@@ -1,6 +1,6 @@
 """Fixed networks with seeded weights, in float, int8 or hybrid form.
 
-The small ones reach the important kernels and run quickly under qemu. The realistic ones are for
+The small ones reach the important kernels and run quickly under qemu. MobileNet is for
 measuring speed. Weights are scaled to keep activations near unit size, so int8 ranges need no
 calibration run, and a model has the same bytes on every machine. No operator version is newer than
 TFLite 2.3.
@@ -48,10 +48,11 @@ class Network:
         self._ranges[index] = span
         return index
 
-    def _parameters(
-        self, name: str, source: int, shape: Sequence[int], axis: int, gain: float, *, dense: bool
-    ) -> list[int]:
+    def _parameters(self, name: str, source: int, shape: Sequence[int], axis: int) -> list[int]:
         """Weights and bias for the output channels along `axis`."""
+        dense = len(shape) == 2
+        # This gain brings the tensor's spread back to about 1.
+        gain = {_UNIT: 1.7, _RECTIFIED: 1.6}.get(self._ranges.get(source, _SIGNED), 1.0)
         channels = shape[axis]
         bound = gain * math.sqrt(3 * channels / math.prod(shape))
         weights = self._random.uniform(-bound, bound, shape)
@@ -76,44 +77,38 @@ class Network:
             self.builder.constant(f"{name}/bias", stored_bias, bias_span),
         ]
 
-    def _gain(self, source: int) -> float:
-        """The weight gain that brings a tensor's spread back to about 1."""
-        return {_UNIT: 1.7, _RECTIFIED: 1.6}.get(self._ranges.get(source, _SIGNED), 1.0)
-
-    def _window_output(self, name: str, source: int, channels: int, stride: int, relu: bool) -> int:
-        batch, height, width, _ = self.builder.shape(source)
-        shape = [batch, math.ceil(height / stride), math.ceil(width / stride), channels]
-        return self._activation(name, shape, _RECTIFIED if relu else _SIGNED)
-
     def conv(
         self, name: str, source: int, channels: int, size: int, stride: int = 1, relu: bool = True
     ) -> int:
         shape = [channels, size, size, self.builder.shape(source)[3]]
-        parameters = self._parameters(name, source, shape, 0, self._gain(source), dense=False)
-        result = self._window_output(name, source, channels, stride, relu)
-        settings = options("Conv2D", **_window(stride, relu))
-        version = 3 if self._int8 else 1
-        self.builder.operator("CONV_2D", [source, *parameters], [result], settings, version)
-        return result
+        return self._convolve("CONV_2D", name, source, shape, stride, relu)
 
     def depthwise(self, name: str, source: int, stride: int = 1) -> int:
-        channels = self.builder.shape(source)[3]
-        shape = [1, 3, 3, channels]
-        parameters = self._parameters(name, source, shape, 3, self._gain(source), dense=False)
-        result = self._window_output(name, source, channels, stride, relu=True)
-        settings = options("DepthwiseConv2D", depthMultiplier=1, **_window(stride, relu=True))
-        inputs, version = [source, *parameters], 3 if self._int8 else 1
-        self.builder.operator("DEPTHWISE_CONV_2D", inputs, [result], settings, version)
+        shape = [1, 3, 3, self.builder.shape(source)[3]]
+        return self._convolve("DEPTHWISE_CONV_2D", name, source, shape, stride, relu=True)
+
+    def _convolve(
+        self, operator: str, name: str, source: int, kernel: list[int], stride: int, relu: bool
+    ) -> int:
+        if operator == "CONV_2D":
+            axis, settings = 0, options("Conv2D", padding=_SAME)
+        else:
+            axis, settings = 3, options("DepthwiseConv2D", padding=_SAME, depthMultiplier=1)
+        settings.strideW = settings.strideH = stride
+        settings.fusedActivationFunction = _RELU6 if relu else _NO_ACTIVATION
+        inputs = [source, *self._parameters(name, source, kernel, axis)]
+        batch, height, width, _ = self.builder.shape(source)
+        shape = [batch, math.ceil(height / stride), math.ceil(width / stride), kernel[axis]]
+        result = self._activation(name, shape, _RECTIFIED if relu else _SIGNED)
+        self.builder.operator(operator, inputs, [result], settings, 3 if self._int8 else 1)
         return result
 
     def dense(self, name: str, source: int, units: int, relu: bool = True) -> int:
         rows, width = self.builder.shape(source)
-        gain = self._gain(source)
-        parameters = self._parameters(name, source, [units, width], 0, gain, dense=True)
+        parameters = self._parameters(name, source, [units, width], 0)
         result = self._activation(name, [rows, units], _RECTIFIED if relu else _SIGNED)
-        settings = options(
-            "FullyConnected", fusedActivationFunction=_RELU6 if relu else _NO_ACTIVATION
-        )
+        activation = _RELU6 if relu else _NO_ACTIVATION
+        settings = options("FullyConnected", fusedActivationFunction=activation)
         version = {"float": 1, "hybrid": 3, "int8": 4}[self._kind]
         self.builder.operator("FULLY_CONNECTED", [source, *parameters], [result], settings, version)
         return result
@@ -126,14 +121,8 @@ class Network:
         batch, height, width, channels = self.builder.shape(source)
         shape = [batch, height // size, width // size, channels]
         result = self._activation(name, shape, self._ranges[source])
-        settings = options(
-            "Pool2D",
-            padding=_VALID,
-            strideW=size,
-            strideH=size,
-            filterWidth=size,
-            filterHeight=size,
-        )
+        window = dict.fromkeys(("strideW", "strideH", "filterWidth", "filterHeight"), size)
+        settings = options("Pool2D", padding=_VALID, **window)
         return self._simple(f"{mode}_POOL_2D", [source], result, settings)
 
     def add(self, name: str, first: int, second: int) -> int:
@@ -150,16 +139,6 @@ class Network:
         settings = options("Reshape", newShape=list(shape))
         self.builder.operator("RESHAPE", [source, wanted], [result], settings)
         return result
-
-
-def _window(stride: int, relu: bool) -> dict[str, int]:
-    activation = _RELU6 if relu else _NO_ACTIVATION
-    return {
-        "padding": _SAME,
-        "strideW": stride,
-        "strideH": stride,
-        "fusedActivationFunction": activation,
-    }
 
 
 def _symmetric(scales: Array, axis: int) -> Quantization:
@@ -192,33 +171,16 @@ _BLOCKS = (
 )
 
 
-def realistic_model(kind: NetworkKind) -> bytes:
-    """MobileNet v1 at 224 x 224 in float or int8; for hybrid, a speech model's dense stack."""
-    return _dense_stack() if kind == "hybrid" else mobilenet(kind)
-
-
 def mobilenet(kind: NetworkKind, width: float = 1, size: int = 224) -> bytes:
-    """`width` scales the channels, and `size` is the image's, a multiple of 32."""
+    """MobileNet v1. `width` scales the channels, and `size` is the image's, a multiple of 32."""
     net = Network(kind)
-    features = net.conv(
-        "stem", net.input("image", [1, size, size, 3]), int(32 * width), size=3, stride=2
-    )
+    image = net.input("image", [1, size, size, 3])
+    features = net.conv("stem", image, int(32 * width), size=3, stride=2)
     for number, (channels, stride) in enumerate(_BLOCKS, 1):
         features = net.depthwise(f"depthwise_{number}", features, stride)
         features = net.conv(f"pointwise_{number}", features, int(channels * width), size=1)
-    pooled = net.reshape(
-        "flat", net.pool("pool", features, size // 32, "AVERAGE"), [1, int(1024 * width)]
-    )
-    logits = net.dense("logits", pooled, 1000, relu=False)
+    pooled = net.pool("pool", features, size // 32, "AVERAGE")
+    flat = net.reshape("flat", pooled, [1, int(1024 * width)])
+    logits = net.dense("logits", flat, 1000, relu=False)
     # The int8 reference softmax aborts on more than 512 classes that are about equally likely.
     return net.builder.finish([logits, net.softmax("classes", logits, beta=8.0)])
-
-
-def _dense_stack() -> bytes:
-    """DeepSpeech's widths for one time step, so every product is matrix by vector."""
-    net = Network("hybrid")
-    features = net.input("features", [1, 494])
-    for number, units in enumerate((2048, 2048, 2048, 4096, 2048), 1):
-        features = net.dense(f"dense_{number}", features, units)
-    logits = net.dense("logits", features, 29, relu=False)
-    return net.builder.finish([logits, net.softmax("classes", logits)])

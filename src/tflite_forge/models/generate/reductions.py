@@ -6,16 +6,18 @@ import numpy as np
 
 from tflite_forge.models.builder import options
 from tflite_forge.models.format.graph import Array, Quantization
-from tflite_forge.models.generate.draft import Draft, recipe, require
-from tflite_forge.models.generate.elementwise import fixed_range
-from tflite_forge.models.generate.oracle import (
+from tflite_forge.models.generate.draft import (
     ARITHMETIC,
     EXACT,
     JUMPS,
     NORMALISATION,
     PRODUCT,
+    Draft,
     Rounding,
+    recipe,
+    require,
 )
+from tflite_forge.models.generate.elementwise import fixed_range
 from tflite_forge.models.generate.sample import Value
 
 _RANKS = (1, 2, 2, 3, 3, 4, 4, 4, 5, 6)

@@ -5,16 +5,64 @@ The rules at the end are those that support.yaml names under `refuses` and `caut
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Literal
 
+import yaml
+
+from tflite_forge.base.errors import InputError, did_you_mean
+from tflite_forge.build.manifest import Manifest
+from tflite_forge.config.fields import Model
 from tflite_forge.models.format.graph import Graph, Operator
 from tflite_forge.models.inspect.dynamic import first_dynamic_result
-from tflite_forge.models.inspect.support import DelegateSupport, support
 from tflite_forge.models.tensors.causes import channel_broadcasts
 
 _MOST_PARTS = 4
 _MOST_SHOWN = 5
 _FLOATS, _BYTES = ("float32", "float16"), ("int8", "uint8")
+
+
+class DelegateSupport(Model):
+    """One delegate's entry in support.yaml."""
+
+    operators: frozenset[str]
+    # Whether it computes in fp16 unless told otherwise. Any listed delegate can be told to.
+    fp16_by_default: bool = False
+    most_partitions: int | None = None
+    newest_versions: Mapping[str, int] = {}
+    float_only: frozenset[str] = frozenset()
+    more_types: Mapping[str, frozenset[str]] = {}
+    # The ranks that an operator's first input may have.
+    ranks: Mapping[str, tuple[int, ...]] = {}
+    highest_rank: int | None = None
+    # By rule name: the operators to which the rule applies.
+    refuses: Mapping[str, frozenset[str] | Literal["any"]] = {}
+    # By rule name: the warning to show when the rule finds something.
+    cautions: Mapping[str, str] = {}
+
+
+@cache
+def delegate_tables() -> dict[str, DelegateSupport]:
+    tables = yaml.safe_load(Path(__file__).with_name("support.yaml").read_text())["delegates"]
+    return {name: DelegateSupport.model_validate(table) for name, table in tables.items()}
+
+
+def delegates_to_analyse(requested: Sequence[str], builds: Sequence[Manifest]) -> list[str]:
+    """The requested delegates, or else all known ones. With builds, only those that one has."""
+    known = delegate_tables()
+    if unknown := [name for name in requested if name not in known]:
+        raise InputError(
+            f"inspect has no table for {unknown[0]!r}.", did_you_mean(unknown[0], known)
+        )
+    built = {name for manifest in builds for name in manifest.delegates}
+    return [name for name in requested or known if not builds or name in built]
+
+
+def needs_fp16_analysis(analysed: Sequence[str], requested: Sequence[str]) -> bool:
+    """Whether an analysed delegate uses fp16 by default, or the user asked for one by name."""
+    return any(name in requested or delegate_tables()[name].fp16_by_default for name in analysed)
 
 
 @dataclass(frozen=True)
@@ -38,11 +86,11 @@ class Prediction:
     # Names a dynamic tensor, if there is one. TFLite then refuses the whole delegate.
     blocked_by: str
     # Warnings about the operators that the delegate takes.
-    cautions: list[str] = field(default_factory=list)
+    cautions: list[str]
 
 
 def predict(graph: Graph, delegate: str, work: Mapping[int, int]) -> Prediction:
-    table = support().delegates[delegate]
+    table = delegate_tables()[delegate]
     unpacking = {it.index: it for it in graph.operators if _unpacks_weights(graph, it)}
     computing = [it for it in graph.operators if it.index not in unpacking]
     refused: dict[tuple[str, str], list[int]] = defaultdict(list)
@@ -93,7 +141,7 @@ def _refusal(graph: Graph, operator: Operator, table: DelegateSupport) -> str:
         return "a custom operator" if operator.custom else "not supported"
     if operator.version > table.newest_versions.get(name, operator.version):
         return f"version {operator.version} is not supported"
-    for tensor in (*inputs, *graph.outputs_of(operator)):
+    for tensor in graph.tensors_of(operator):
         usual = tensor.type in _FLOATS or (tensor.type in _BYTES and name not in table.float_only)
         if not (usual or tensor.constant or name in table.more_types.get(tensor.type, ())):
             return f"not supported for {tensor.type}"
@@ -190,12 +238,11 @@ def _batch_change(graph: Graph, operators: Sequence[Operator]) -> list[str]:
     values = [
         (operator, tensor.shape[0])
         for operator in operators
-        for tensor in (*graph.inputs_of(operator), *graph.outputs_of(operator))
+        for tensor in graph.tensors_of(operator)
         if tensor.shape and tensor.index not in graph.fixed
     ]
     return [
-        f"the batch size changes from {values[0][1]} to {size} "
-        f"at operator {operator.index} ({operator.name})"
+        f"the batch size changes from {values[0][1]} to {size} at {operator}"
         for operator, size in values
         if size != values[0][1]
     ][:1]
@@ -203,7 +250,7 @@ def _batch_change(graph: Graph, operators: Sequence[Operator]) -> list[str]:
 
 def _narrow_first_operand(graph: Graph, operators: Sequence[Operator]) -> list[str]:
     return [
-        f"operator {it.index} ({it.name}) has a one-channel tensor as its first operand"
+        f"{it} has a one-channel tensor as its first operand"
         for it in channel_broadcasts(graph, list(operators))[:_MOST_SHOWN]
     ]
 

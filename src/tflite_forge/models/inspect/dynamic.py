@@ -34,15 +34,12 @@ def first_dynamic_result(graph: Graph) -> str:
     # An empty constant, such as the shape of a scalar, has no data to mark it as constant.
     known = {it.index for it in graph.tensors if it.constant or not it.elements}
     for operator in graph.operators:
-        sizes = [
-            index
-            for at, index in enumerate(operator.inputs)
-            if at in _SIZED_BY.get(operator.name, ())
-        ]
+        places = _SIZED_BY.get(operator.name, ())
+        sizes = [index for at, index in enumerate(operator.inputs) if at in places]
         sized_late = any(index >= 0 and index not in known for index in sizes)
         for tensor in graph.outputs_of(operator):
             if sized_late or tensor.type == "string":
-                return f"{tensor.name!r}, from operator {operator.index} ({operator.name})"
+                return f"{tensor.name!r}, from {operator}"
         folded = operator.name in _FOLDED and known.issuperset(operator.inputs)
         if folded or operator.name in ("RANK", "SHAPE"):
             known.update(operator.outputs)

@@ -36,7 +36,7 @@ def fp16_risks(graph: Graph, peaks: Mapping[int, float]) -> list[Risk]:
     """Lists risks in execution order. `peaks` holds each tensor's largest measured magnitude."""
     risks: dict[int, Risk] = {}
     for operator in graph.operators:
-        for tensor in (*graph.inputs_of(operator), *graph.outputs_of(operator)):
+        for tensor in graph.tensors_of(operator):
             for kind, magnitude in _tensor_risks(graph, operator, tensor, peaks):
                 risk = Risk(kind, tensor.name, operator.index, operator.name, magnitude)
                 risks.setdefault(tensor.index, risk)
@@ -56,10 +56,8 @@ def _tensor_risks(
             yield "underflow", peak
     if peak > FP16_MAX:
         yield "overflow", peak
-    if (
-        tensor.index in operator.outputs
-        and (total := peak * _values_averaged(graph, operator)) > FP16_MAX
-    ):
+    total = peak * _values_averaged(graph, operator) if tensor.index in operator.outputs else 0
+    if total > FP16_MAX:
         yield "sum", total
     if peak * _MARGIN > FP16_MAX and not tensor.constant:
         yield "near", peak

@@ -1,4 +1,4 @@
-"""Finds the operators that a runtime cannot run, from the model file alone."""
+"""Finds the operators and types that a runtime or a build lacks, from the model file alone."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,13 +7,16 @@ from pathlib import Path
 
 import yaml
 
+from tflite_forge.build.manifest import Manifest
 from tflite_forge.config.fields import Model, version_tuple
 from tflite_forge.config.sources import OperandRow
 from tflite_forge.models.format.graph import Graph, ModelFile, Operator
 from tflite_forge.models.format.signatures import reachable_graphs
+from tflite_forge.models.inspect.delegation import delegate_tables
 from tflite_forge.models.inspect.operands import why_refused
 
 _CONVERT_AGAIN = "Convert the model for that version, or build a newer source."
+_LEFT_OUT = "this selective build left it out; add this model to the profile's `models`"
 _PER_CHANNEL_VERSION = 12
 
 
@@ -56,21 +59,16 @@ STOCK = Additions()
 def obstacles(model: ModelFile, tensorflow: str = "", added: Additions = STOCK) -> list[Obstacle]:
     """Lists the operators that would stop the model on this TensorFlow version.
 
-    Operator versions and tensor types are checked only if a version is given, and the table covers
-    it.
+    Operator versions and tensor types are checked only for a version that the table covers.
     """
-    found = []
     # A missing custom operator matters only if its graph runs. A missing builtin stops the load.
-    for graph in reachable_graphs(model).values():
-        found += [
-            _unregistered(it) for it in graph.operators if it.custom and it.name not in added.custom
-        ]
+    running = [(graph, it) for graph in reachable_graphs(model).values() for it in graph.operators]
+    found = [_unregistered(it) for _, it in running if it.custom and it.name not in added.custom]
     if tensorflow and version_tuple(tensorflow)[:2] <= version_tuple(stock_runtime().tensorflow):
         for graph in model.graphs:
             found += [_too_new(graph, it, f"TFLite {tensorflow}", added) for it in graph.operators]
     reported = {it.operator for it in found if it}
-    for graph in reachable_graphs(model).values():
-        found += [_refused(graph, it, added) for it in graph.operators if it.name not in reported]
+    found += [_refused(graph, it, added) for graph, it in running if it.name not in reported]
     return list(dict.fromkeys(filter(None, found)))
 
 
@@ -108,14 +106,14 @@ def _version_reason(operator: Operator, runtime: str, added: Additions) -> str:
     newest = added.versions.get(operator.name, stock_runtime().builtin.get(operator.name))
     if newest is None:
         return f"{runtime} has no kernel for it"
-    return (
-        f"version {operator.version} is too new for {runtime}" if operator.version > newest else ""
-    )
+    if operator.version > newest:
+        return f"version {operator.version} is too new for {runtime}"
+    return ""
 
 
 def _tensor_reason(graph: Graph, operator: Operator, runtime: str) -> str:
     """The operator's version may not reflect these tensors, and the runtime may return zeros."""
-    for tensor in (*graph.inputs_of(operator), *graph.outputs_of(operator)):
+    for tensor in graph.tensors_of(operator):
         if tensor.scheme:
             return f"{tensor.scheme} quantization, which {runtime} cannot compute"
         if tensor.type not in stock_runtime().types:
@@ -133,3 +131,37 @@ def _weights_reason(graph: Graph, operator: Operator, runtime: str, added: Addit
         if any(it and len(it.scales) > 1 for it in stored):
             return f"float input with per-channel weights, which {runtime} computes wrongly"
     return ""
+
+
+@dataclass(frozen=True)
+class BuildGaps:
+    profile: str
+    # The reason for each missing operator or tensor type.
+    missing: dict[str, str]
+    note: str
+    # The delegates in support.yaml that this build does not contain.
+    absent_delegates: list[str]
+
+
+def additions_of(manifest: Manifest) -> Additions:
+    return Additions(manifest.operator_versions, manifest.custom_ops, manifest.operands)
+
+
+def build_gaps(model: ModelFile, name: str, manifest: Manifest) -> BuildGaps:
+    found = obstacles(model, manifest.tensorflow, additions_of(manifest))
+    missing = {it.operator: it.reason for it in found}
+    if manifest.operators is not None:
+        for operator in (it for graph in model.graphs for it in graph.operators):
+            if operator.name not in (*manifest.operators, *manifest.custom_ops):
+                missing.setdefault(operator.name, _LEFT_OUT)
+    for graph in model.graphs if manifest.tensor_types else ():
+        for dropped in sorted({it.type for it in graph.tensors} - set(manifest.tensor_types)):
+            missing[f"the tensor type {dropped}"] = _LEFT_OUT
+    stock, note = stock_runtime().tensorflow, ""
+    if version_tuple(manifest.tensorflow)[:2] != version_tuple(stock):
+        note = (
+            f"the operator table is TFLite {stock}'s, so {manifest.tensorflow} "
+            "may lack more; `parity` tries the model on the build itself"
+        )
+    absent = [it for it in delegate_tables() if it not in manifest.delegates]
+    return BuildGaps(name, missing, note, absent)

@@ -1,8 +1,8 @@
 """Runs `inspect`: collects all findings about one model."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 
 from tflite_forge.base.errors import InputError
 from tflite_forge.build.manifest import Artifacts, by_name
@@ -19,17 +19,15 @@ from tflite_forge.models.format.graph import (
 )
 from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.format.signatures import at_signature, signatures
-from tflite_forge.models.inspect.delegation import Prediction, predict
-from tflite_forge.models.inspect.dynamic import first_dynamic_result
-from tflite_forge.models.inspect.fp16 import Risk, fp16_risks
-from tflite_forge.models.inspect.obstacles import obstacles
-from tflite_forge.models.inspect.support import (
-    BuildGaps,
-    build_gaps,
+from tflite_forge.models.inspect.delegation import (
+    Prediction,
     delegates_to_analyse,
     needs_fp16_analysis,
-    support,
+    predict,
 )
+from tflite_forge.models.inspect.dynamic import first_dynamic_result
+from tflite_forge.models.inspect.fp16 import Risk, fp16_risks
+from tflite_forge.models.inspect.obstacles import BuildGaps, build_gaps, obstacles, stock_runtime
 from tflite_forge.models.reference.process import ReferenceJob, ReferenceResult, run_fast
 from tflite_forge.request.checking import InspectRequest
 
@@ -130,11 +128,11 @@ class Inspection:
     fp16_samples: list[str]
     builds: list[BuildGaps]
     notes: list[str]
-    signatures: list[str] = field(default_factory=list)
-    stateful: bool = False
-    multiply_adds: int = 0
+    signatures: list[str]
+    stateful: bool
+    multiply_adds: int
     # False if no analysed delegate uses fp16, so that fp16 risks were not looked for.
-    fp16_checked: bool = True
+    fp16_checked: bool
 
 
 def inspect_model(
@@ -145,9 +143,8 @@ def inspect_model(
     model = at_signature(model, spec.signature)
     graph = model.main
     is_dynamic = any(it.dynamic for it in graph.tensors) or bool(first_dynamic_result(graph))
-    checks_fp16 = bool(spec.inputs or spec.shapes) or needs_fp16_analysis(
-        analysed, request.delegates
-    )
+    is_given = bool(spec.inputs or spec.shapes)
+    checks_fp16 = is_given or needs_fp16_analysis(analysed, request.delegates)
     # Running the model takes time, so it runs only for the fp16 check or for its real shapes.
     runs = (checks_fp16 or is_dynamic) and not request.static
     seen, samples, notes = _observe(model, spec) if runs else (_UNSEEN, [], [])
@@ -159,7 +156,7 @@ def inspect_model(
     gaps = [build_gaps(model, name, it.manifest) for name, it in by_name(builds).items()]
     predictions = [predict(graph, name, work) for name in analysed]
     if not gaps:
-        found = obstacles(model, support().tensorflow)
+        found = obstacles(model, stock_runtime().tensorflow)
         notes += [f"a stock build cannot run {it.operator}: {it.reason}" for it in found]
     return Inspection(
         str(model.path),
@@ -188,12 +185,11 @@ def _observe(model: ModelFile, spec: ModelSpec) -> tuple[ReferenceResult, list[s
     try:
         sampling = sampling_for(model, spec)
         samples = sampling.samples(model)
-        answers = run_fast(
-            [
-                ReferenceJob(model.path, it[-1], "peaks", it[:-1], spec.signature)
-                for it in samples.values()
-            ]
-        )
+        jobs = [
+            ReferenceJob(model.path, steps[-1], "peaks", steps[:-1], spec.signature)
+            for steps in samples.values()
+        ]
+        answers = run_fast(jobs)
     except InputError as error:
         if spec.inputs or spec.shapes:
             raise
@@ -219,34 +215,30 @@ def _port(tensor: Tensor) -> Port:
 
 
 def _operator_uses(model: ModelFile, work: Mapping[int, int]) -> list[OperatorUse]:
-    counts, shares = Counter[tuple[str, bool]](), Counter[tuple[str, bool]]()
-    versions: dict[tuple[str, bool], set[int]] = {}
+    versions: dict[tuple[str, bool], list[int]] = defaultdict(list)
+    shares = Counter[tuple[str, bool]]()
     for graph in model.graphs:
         for operator in graph.operators:
-            counts[key := (operator.name, operator.custom)] += 1
+            versions[key := (operator.name, operator.custom)].append(operator.version)
             shares[key] += work[operator.index] if graph is model.main else 0
-            versions.setdefault(key, set()).add(operator.version)
     total = max(1, shares.total())
     return [
-        OperatorUse(*key, sorted(versions[key]), counts[key], share / total)
+        OperatorUse(*key, sorted(set(versions[key])), len(versions[key]), share / total)
         for key, share in shares.most_common()
     ]
 
 
 def _quantization(graph: Graph) -> str:
-    def types(wanted: Callable[[Tensor], bool]) -> str:
-        return " and ".join(sorted({it.type for it in graph.tensors if wanted(it)}))
-
-    activations = types(lambda it: bool(it.quantization) and it.index not in graph.fixed)
-    weights = types(
-        lambda it: (
-            it.constant
-            and (
-                it.type == "float16"
-                or (bool(it.quantization or it.scheme) and it.type not in ("int32", "int64"))
-            )
-        )
-    )
+    quantized = [it for it in graph.tensors if it.quantization and it.index not in graph.fixed]
+    packed = [
+        it
+        for it in graph.tensors
+        if it.constant
+        and (it.type == "float16" or it.quantization or it.scheme)
+        and it.type not in ("int32", "int64")
+    ]
+    activations = " and ".join(sorted({it.type for it in quantized}))
+    weights = " and ".join(sorted({it.type for it in packed}))
     per_channel = any(it.quantization and len(it.quantization.scales) > 1 for it in graph.tensors)
     stored = f"{weights} weights, per channel" if per_channel else f"{weights} weights"
     if schemes := sorted({it.scheme for it in graph.tensors if it.scheme}):

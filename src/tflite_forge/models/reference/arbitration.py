@@ -9,20 +9,19 @@ The three sets share some bugs, so each quantized operator is also compared with
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache, partial
-from pathlib import Path
+from functools import cache
 
 import numpy as np
 
 from tflite_forge.models.cases.scenarios import Steps
 from tflite_forge.models.format.graph import Array, ModelFile, Operator, Tensor
-from tflite_forge.models.reference.in_float import has_float_form
 from tflite_forge.models.reference.litert import REFUSALS, Interpreter, Kernels, run_steps
 from tflite_forge.models.reference.mixed_kernels import (
     Faults,
     InFloat,
     Submodel,
     computing_operators,
+    has_float_form,
     open_interpreter,
     run_avoiding_faults,
     usable_kernels,
@@ -60,18 +59,14 @@ class _Undecidable(Exception):
 
 
 def arbitrate(
-    model: ModelFile,
-    content: Path | bytes,
-    samples: Sequence[Steps],
-    first: Arbitration,
-    others: Sequence[Kernels],
+    model: ModelFile, samples: Sequence[Steps], first: Arbitration, others: Sequence[Kernels]
 ) -> Arbitration:
     """Checks the reference kernels' outputs against the `others`, and corrects them if needed.
 
     `first` holds the reference kernels' outputs. Its `faults` are the kernels known to crash.
     """
     try:
-        return _Arbiter(model, content, first.faults).settle(samples, first.expected, others)
+        return _Arbiter(model, first.faults).settle(samples, first.expected, others)
     except _Undecidable as dispute:
         return replace(first, dispute=str(dispute))
 
@@ -80,7 +75,7 @@ def fault_notes(model: ModelFile, faults: Faults) -> list[str]:
     notes = []
     for index, wrong in sorted(faults.items()):
         names = " and ".join(name for kernels, name in _NAMES.items() if kernels in wrong)
-        where = f"operator {index} ({model.main.operators[index].name})"
+        where = model.main.operators[index]
         is_shared = len(wrong) == len(_NAMES)
         instead = "it was computed in float" if is_shared else "they were not used there"
         notes.append(f"LiteRT's own {names} kernels fail at {where}, so {instead}")
@@ -90,8 +85,8 @@ def fault_notes(model: ModelFile, faults: Faults) -> list[str]:
 class _Arbiter:
     """Collects the faults of LiteRT's kernels on one model."""
 
-    def __init__(self, model: ModelFile, content: Path | bytes, crashes: Faults) -> None:
-        self._model, self._content, self._faults = model, content, dict(crashes)
+    def __init__(self, model: ModelFile, crashes: Faults) -> None:
+        self._model, self._faults = model, dict(crashes)
         # Each operator is checked in several runs, and writing its submodel is the slow part.
         self._submodel = cache(lambda operator: Submodel(model, [operator]))
 
@@ -111,9 +106,8 @@ class _Arbiter:
                 return Arbitration(expected, pairs, self._faults)
             for index, wrong in found.items():
                 self._faults[index] = wrong | self._faults.get(index, frozenset())
-            run = partial(run_avoiding_faults, self._model, self._content, faults=self._faults)
             try:
-                expected = list(map(run, samples))
+                expected = [run_avoiding_faults(self._model, it, self._faults) for it in samples]
             except REFUSALS as error:
                 raise _Undecidable(fault_notes(self._model, self._faults)[0]) from error
 
@@ -123,13 +117,13 @@ class _Arbiter:
 
     def _confirm_substitutes(self, steps: Steps) -> None:
         """A kernel that replaces a crashing one has to agree with the float kernel."""
-        run = open_interpreter(self._model, self._content, self._faults)
+        run = open_interpreter(self._model, self._faults)
         run.invoke(steps[0])
         for index in self._faults:
             check = self._check(self._model.main.operators[index])
             if not check.agrees_with_float([run.read(it.index) for it in check.part.inputs]):
                 raise _Undecidable(
-                    f"LiteRT's reference kernel crashes at {check}, "
+                    f"LiteRT's reference kernel crashes at {check.operator}, "
                     "and nothing confirms its optimised one"
                 )
 
@@ -145,7 +139,7 @@ class _Arbiter:
         ]
         if not checks:
             return {}
-        run = open_interpreter(self._model, self._content, self._faults)
+        run = open_interpreter(self._model, self._faults)
         for inputs in steps:
             run.invoke(inputs)
         for check in checks:
@@ -160,16 +154,16 @@ class _Arbiter:
         self, samples: Sequence[Steps], others: Sequence[Kernels]
     ) -> Iterator[tuple[Kernels, int, Steps]]:
         """Yields the kernel set, the sample's index and the outputs of each run."""
-        run = partial(run_avoiding_faults, self._model, self._content)
         for kernels in others:
             with suppress(*REFUSALS):
                 for number, steps in enumerate(samples):
-                    yield kernels, number, run(steps, self._faults, kernels)
+                    outputs = run_avoiding_faults(self._model, steps, self._faults, kernels)
+                    yield kernels, number, outputs
 
     def _faults_in_run(self, steps: Steps, kernels: Kernels) -> Faults:
         """Checks each operator of a run. Returns the faults of the first step that has any."""
         graph = self._model.main
-        run = open_interpreter(self._model, self._content, self._faults, kernels)
+        run = open_interpreter(self._model, self._faults, kernels)
         needed = set(graph.ancestors(*(it.index for it in graph.outputs)))
         stateful = self._model.stateful
         checks = [
@@ -243,7 +237,8 @@ class _OperatorCheck:
             self._reference = self._reference or Interpreter(self.part.content, self._kernels[0])
             expected = self._reference.invoke(inputs)
         except REFUSALS as error:
-            raise _Undecidable(f"LiteRT's kernels disagree, and {self} cannot run alone") from error
+            problem = f"LiteRT's kernels disagree, and {self.operator} cannot run alone"
+            raise _Undecidable(problem) from error
         if self._agree(expected, actual, []):
             return frozenset()
         margin = self._rounding_margin(self._kernels[0], kernels)
@@ -264,7 +259,7 @@ class _OperatorCheck:
             return frozenset()
         raise _Undecidable(
             f"LiteRT's {_NAMES[self._kernels[0]]} and {_NAMES[kernels]} kernels differ by more "
-            f"than rounding at {self}, and nothing shows which is right"
+            f"than rounding at {self.operator}, and nothing shows which is right"
         )
 
     def far_from_float(
@@ -285,15 +280,10 @@ class _OperatorCheck:
     def agrees_with_float(self, inputs: Sequence[Array]) -> bool:
         self._steps = [inputs]
         expected = self._in_float()
-        return expected is not None and self._agree(
-            expected, self._run(self._kernels[0], [inputs]), []
-        )
+        return expected is not None and self._agree(expected, self._run(self._kernels[0]), [])
 
-    def __str__(self) -> str:
-        return f"operator {self.operator.index} ({self.operator.name})"
-
-    def _run(self, kernels: Kernels, steps: Steps) -> Sequence[Array]:
-        return run_steps(self.part.content, steps, kernels)[-1]
+    def _run(self, kernels: Kernels, steps: Steps = ()) -> Sequence[Array]:
+        return run_steps(self.part.content, steps or self._steps, kernels)[-1]
 
     def _in_float(self) -> Sequence[Array] | None:
         if has_float_form(self._graph, self.operator):
@@ -305,7 +295,7 @@ class _OperatorCheck:
         results = {}
         for kernels in self._kernels:
             with suppress(*REFUSALS):
-                results[kernels] = self._run(kernels, self._steps)
+                results[kernels] = self._run(kernels)
         return results
 
     def _majority_result(
@@ -336,9 +326,8 @@ class _OperatorCheck:
         span = 256**expected.itemsize if expected.dtype.kind in "iu" else 2 * np.abs(expected).max()
         steps = [max(it.quantization.scales) for it in self.part.inputs if it.quantization]
         unit = max(tensor.quantization.scales) if tensor.quantization else 1
-        return bool(
-            _distance(expected, actual).max() > max([_GROSS_ERROR * span, *np.divide(steps, unit)])
-        )
+        limit = max([_GROSS_ERROR * span, *np.divide(steps, unit)])
+        return bool(_distance(expected, actual).max() > limit)
 
     def _agree(
         self, expected: Sequence[Array], actual: Sequence[Array], margin: Sequence[Array]
@@ -369,7 +358,7 @@ class _OperatorCheck:
         ]
         try:
             for each in kernels:
-                plain = self._run(each, self._steps)
+                plain = self._run(each)
                 trials = zip(plain, *(self._run(each, steps) for steps in noisy), strict=True)
                 spreads.append([_distance(it[0], np.array(it[1:])).max(axis=0) for it in trials])
             # A faulty kernel may be erratic, so use the smaller spread.

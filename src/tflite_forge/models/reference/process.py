@@ -5,6 +5,7 @@ import resource
 import signal
 import sys
 import tempfile
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -17,9 +18,11 @@ import numpy as np
 from tflite_forge.base import processes
 from tflite_forge.base.errors import EnvironmentFault, ForgeError, InputError
 from tflite_forge.base.files import write_atomically
-from tflite_forge.models.format.graph import Array, ModelFile
-from tflite_forge.models.format.signatures import read_at_signature
-from tflite_forge.models.reference.litert import REFUSALS, Interpreter, Kernels
+from tflite_forge.models.cases.scenarios import Steps
+from tflite_forge.models.format.graph import Array, Graph, ModelFile, Operator, Tensor, serialize
+from tflite_forge.models.format.reader import read_model
+from tflite_forge.models.format.signatures import at_signature
+from tflite_forge.models.reference.litert import REFUSALS, Interpreter, Kernels, run_steps
 from tflite_forge.models.reference.mixed_kernels import Faults, Submodel, open_interpreter
 
 TIMEOUT_SECONDS = 1800
@@ -83,12 +86,12 @@ def run_fast(jobs: Sequence[ReferenceJob]) -> list[ReferenceResult]:
 
 def _run_job(job: ReferenceJob) -> ReferenceResult:
     """Runs in the child process."""
-    model, content = read_at_signature(job.model, job.signature)
+    model = at_signature(read_model(job.model), job.signature)
     graph, kernels = model.main, job.kernels
     if kernels == "BUILTIN" and model.stateful:
         # XNNPACK does not expose the values of variables.
         kernels = "BUILTIN_WITHOUT_DEFAULT_DELEGATES"
-    interpreter = open_interpreter(model, content, job.faults, kernels)
+    interpreter = open_interpreter(model, job.faults, kernels)
     for inputs in job.earlier:
         interpreter.invoke(inputs)
     result = ReferenceResult(interpreter.invoke(job.inputs))
@@ -182,3 +185,46 @@ def _failure(model: Path, call: int, status: int, output: str) -> ForgeError:
         f"The reference interpreter did not work: {last}",
         "Check that the package ai-edge-litert is installed, and that the disk has room.",
     )
+
+
+def crashing_operator(
+    model: ModelFile, signature: str, samples: Sequence[Steps]
+) -> Operator | None:
+    """Bisects on how many operators are run. Returns None if these samples do not crash."""
+
+    def crashes(operator: Operator) -> bool:
+        call = partial(_run_up_to, model.path, signature, samples, operator.index)
+        try:
+            in_reference_process([(model.path, call)])
+        except ReferenceCrashed:
+            return True
+        return False
+
+    operators = model.main.operators
+    first = bisect_left(operators, True, key=crashes)
+    return operators[first] if first < len(operators) else None
+
+
+def describe(graph: Graph, operator: Operator) -> str:
+    inputs = " and ".join(map(_describe_tensor, graph.inputs_of(operator)))
+    outputs = " and ".join(map(_describe_tensor, graph.outputs_of(operator)))
+    return f"{operator}, from {inputs} to {outputs}"
+
+
+def _describe_tensor(tensor: Tensor) -> str:
+    text = f"{tensor.type} {list(tensor.shape)}"
+    if not tensor.quantization:
+        return text
+    least, most = min(tensor.quantization.scales), max(tensor.quantization.scales)
+    scales = f"scale {most:.3g}" if least == most else f"scales {least:.3g} to {most:.3g}"
+    return f"{text} with {scales}"
+
+
+def _run_up_to(path: Path, signature: str, samples: Sequence[Steps], last: int) -> None:
+    whole = at_signature(read_model(path), signature).schema
+    main = whole.subgraphs[0]
+    main.operators, main.outputs, whole.signatureDefs = main.operators[: last + 1], [], []
+    content = serialize(whole)
+    for steps in samples:
+        with suppress(*REFUSALS):
+            run_steps(content, steps)

@@ -98,11 +98,8 @@ def _layout(inputs: dict[str, tuple[int, ...]], outputs: dict[str, Array]) -> La
     alphabet = _unpack_alphabet(outputs["metadata_alphabet"].item())
     _, steps, frames, features = inputs["input_node"]
     _require(frames % 2, "input_node must have as many frames before a step as after it")
-    wanted: dict[str, tuple[int, ...]] = {
-        "logits": (steps, len(alphabet) + 1),
-        "mfccs": (1, features),
-    }
-    wanted |= {f"new_{it}": inputs["previous_state_c"] for it in STATES}
+    states = {f"new_{it}": inputs["previous_state_c"] for it in STATES}
+    wanted = {"logits": (steps, len(alphabet) + 1), "mfccs": (1, features), **states}
     for name, shape in wanted.items():
         found = outputs[name].shape
         fits = found == shape or (name == "mfccs" and np.prod(found) == features)

@@ -53,9 +53,8 @@ def generate_speech_model(folder: Path) -> Path:
     builder, path = ModelBuilder("tflite-forge speech model"), folder / "speech.tflite"
     outputs = [_acoustics(builder, steps.reshape(len(steps), -1)), _features(builder)]
     for state in STATES:
-        outputs.append(
-            _reshape(builder, f"new_{state}", builder.input(f"previous_{state}", [1, 4]), [1, 4])
-        )
+        previous = builder.input(f"previous_{state}", [1, 4])
+        outputs.append(_reshape(builder, f"new_{state}", previous, [1, 4]))
     path.write_bytes(builder.finish(outputs + _metadata(builder)))
     return path
 

@@ -63,9 +63,8 @@ def word_difference(expected: str, heard: str) -> str:
     wanted, got = _words(expected), _words(heard)
     parts: list[str] = []
     errors = 0
-    for kind, start, end, got_start, got_end in SequenceMatcher(
-        None, wanted, got, autojunk=False
-    ).get_opcodes():
+    matcher = SequenceMatcher(None, wanted, got, autojunk=False)
+    for kind, start, end, got_start, got_end in matcher.get_opcodes():
         lost, added = wanted[start:end], got[got_start:got_end]
         if kind == "equal":
             parts += lost if len(lost) <= 9 else [*lost[:4], "...", *lost[-4:]]

@@ -32,13 +32,8 @@ def causes_in_values(result: TensorComparison) -> list[Cause]:
     """The likely causes that the two tensors show, without running anything again."""
     if result.passed or result.problem or result.expected.dtype.kind not in "biuf":
         return []
-    found = (
-        _fp16_overflow(result),
-        _missed_broadcast(result),
-        _all_zero(result),
-        _reordered(result),
-    )
-    return [cause for cause in found if cause]
+    patterns = (_fp16_overflow, _missed_broadcast, _all_zero, _reordered)
+    return [cause for find in patterns if (cause := find(result))]
 
 
 def overflowed(result: TensorComparison) -> int:
@@ -75,12 +70,10 @@ def _fp16_overflow(result: TensorComparison) -> Cause | None:
 def inner_overflow(graph: Graph, peaks: Mapping[int, float], output: int) -> str:
     """Names the first tensor on the path to an output that overflows fp16, or returns ""."""
     for operator in graph.ancestors(output):
-        for tensor in (*graph.inputs_of(operator), *graph.outputs_of(operator)):
+        for tensor in graph.tensors_of(operator):
             if (peak := peaks.get(tensor.index, 0)) > FP16_MAX:
-                return (
-                    f"The first tensor beyond 65,504 is {tensor.name!r}, at operator "
-                    f"{operator.index} ({operator.name}), which reaches {peak:,.0f}."
-                )
+                where = f"{tensor.name!r}, at {operator}"
+                return f"The first tensor beyond 65,504 is {where}, which reaches {peak:,.0f}."
     return ""
 
 

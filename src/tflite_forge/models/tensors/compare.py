@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from tflite_forge.models.format.graph import Array, Graph, Tensor
+from tflite_forge.models.format.graph import Array
 from tflite_forge.models.format.strings import is_strings, unpack_strings
-from tflite_forge.models.tensors.tolerances import EXACT, Limits, Precision, Tolerance
+from tflite_forge.models.tensors.tolerances import EXACT, Tolerance
 
 _EXAMPLES = 5
 # Values are converted to float64 in chunks of this size, to limit memory use.
@@ -130,9 +130,8 @@ def compare(name: str, expected: Array, actual: Array, tolerance: Tolerance) -> 
         problem = f"the shape is {list(actual.shape)}, not {list(expected.shape)}"
         return incomparable(name, expected, actual, tolerance, problem)
     if is_strings(expected) or is_strings(actual):
-        return TensorComparison(
-            name, EXACT, expected, actual, np.where(expected == actual, 0, np.inf)
-        )
+        unequal = np.where(expected == actual, 0, np.inf)
+        return TensorComparison(name, EXACT, expected, actual, unequal)
     absolute = tolerance.absolute_for(expected)
     wanted, got = expected.ravel(), actual.ravel()
     excess, measured = np.empty(wanted.size, np.float32), [(0.0, 0.0, 0, 0)]
@@ -187,18 +186,6 @@ def _measure(
         ratios = np.where(finite & (magnitudes > 0), errors / magnitudes, 0)
     nans, infinities = (int(np.count_nonzero(test(got) & ~same)) for test in (np.isnan, np.isinf))
     return float(errors.max()), float(ratios.max()), nans, infinities
-
-
-def compare_tensor(
-    graph: Graph,
-    tensor: Tensor,
-    expected: Array,
-    actual: Array,
-    precision: Precision,
-    limits: Limits,
-) -> TensorComparison:
-    """Compares one of a model's tensors, with the tolerance for its type and operators."""
-    return compare(tensor.name, expected, actual, limits.for_output(graph, tensor, precision))
 
 
 def _for_json(value: Any) -> object:

@@ -90,17 +90,12 @@ def _types(
     whole = all(array.dtype.kind in "iu" for _, array in sides) and precision == "fp32"
     borrowed = dtype or next(iter(stated), "int64" if whole else "float32")
     one, other = (borrowed if file.printed else _type_name(array) for file, array in sides)
+    fix = "Dequantize the integers, or compare two tensors of one type."
     if _family(one) != _family(other):
-        raise InputError(
-            f"{wanted.path} holds {one} values, and {got.path} holds {other}.",
-            "Dequantize the integers, or compare two tensors of one type.",
-        )
+        raise InputError(f"{wanted.path} holds {one} values, and {got.path} holds {other}.", fix)
     for file, array in sides:
         if file.printed and (dtype or stated) and not _can_hold(borrowed, array):
-            raise InputError(
-                f"{file.path} holds numbers that are no {borrowed} values.",
-                "Dequantize the integers, or compare two tensors of one type.",
-            )
+            raise InputError(f"{file.path} holds numbers that are no {borrowed} values.", fix)
     return one, other
 
 

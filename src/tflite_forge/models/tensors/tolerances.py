@@ -76,16 +76,12 @@ class Tolerance:
     def absolute_for(self, expected: Array) -> float:
         if self.absolute is not None:
             return self.absolute
-        sizes = np.abs(
-            expected[np.isfinite(expected) & (expected != 0)].astype(
-                np.result_type(expected, np.float32), copy=False
-            )
-        )
-        if not sizes.size:
+        values = expected[np.isfinite(expected) & (expected != 0)]
+        if not values.size:
             return self.floor
-        return self.relative * float(
-            np.quantile(sizes, 0.5, method="lower", overwrite_input=True)
-        ) + self.floor * min(1, float(sizes.max()))
+        sizes = np.abs(values.astype(np.result_type(expected, np.float32), copy=False))
+        median = float(np.quantile(sizes, 0.5, method="lower", overwrite_input=True))
+        return self.relative * median + self.floor * min(1, float(sizes.max()))
 
 
 EXACT = Tolerance("exact", absolute=0)

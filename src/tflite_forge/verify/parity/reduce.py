@@ -16,7 +16,7 @@ from tflite_forge.base.files import write_atomically
 from tflite_forge.models.format.editing import excerpt
 from tflite_forge.models.format.graph import Array, Graph, Operator
 from tflite_forge.models.tensors.causes import Cause, causes_in_values
-from tflite_forge.models.tensors.compare import TensorComparison, compare_tensor
+from tflite_forge.models.tensors.compare import TensorComparison, compare
 from tflite_forge.models.tensors.files import npz_bytes
 from tflite_forge.models.tensors.tolerances import Limits
 from tflite_forge.run.drivers.base import Driver
@@ -139,7 +139,8 @@ class _Reducer:
         if judged := next((it for it in case.scenarios[-1].outputs if it.tensor == index), None):
             return judged.compare(expected, actual, precision)
         tensor = graph.tensors[index]
-        return compare_tensor(graph, tensor, expected, actual, precision, Limits.of(case.spec))
+        tolerance = Limits.of(case.spec).for_output(graph, tensor, precision)
+        return compare(tensor.name, expected, actual, tolerance)
 
 
 @dataclass(frozen=True)
