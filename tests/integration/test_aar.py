@@ -13,7 +13,6 @@ from support.tiny import write_files
 from tflite_forge.audit.packages.app_archive import read_manifest
 from tflite_forge.audit.packages.apps import audit_apps
 from tflite_forge.base.errors import CheckFailed, InputError
-from tflite_forge.config.matrix import Cell
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.engine.base import Job, Mount
 from tflite_forge.engine.embedded import EmbeddedEngine
@@ -26,7 +25,7 @@ MANIFEST = """<manifest xmlns:android="http://schemas.android.com/apk/res/androi
 
 
 def released(forge, *folders, **options):
-    request = ReleaseRequest([Cell(str(it)) for it in folders], "v1", required=["audit"], **options)
+    request = ReleaseRequest.from_keywords(profiles=folders, tag="v1", require="audit", **options)
     return release(forge, request)[0]
 
 

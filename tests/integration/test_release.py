@@ -20,7 +20,6 @@ from support.tiny import write_files
 from tflite_forge.base.errors import ForgeError
 from tflite_forge.base.files import file_digest
 from tflite_forge.base.reporter import Reporter
-from tflite_forge.config.matrix import Cell
 from tflite_forge.models.builder import ModelBuilder, options
 from tflite_forge.records.results import Check, Record
 from tflite_forge.release.run import ReleaseRequest, release
@@ -157,7 +156,7 @@ def test_artifacts_that_change_after_the_gate_are_not_released(project):
             if text.startswith("Packing"):
                 flip_a_byte(project.artifacts("sdk").folder / "include/tiny/parts.h")
 
-    request = ReleaseRequest([Cell("sdk")], "v1")
+    request = ReleaseRequest(profiles=["sdk"], tag="v1")
     with pytest.raises(ForgeError, match=r"parts\.h"):
         release(replace(project.forge, reporter=Meddler()), request)
     assert not (project.folder / "releases/v1").exists()
@@ -231,7 +230,9 @@ def test_a_failure_that_lands_after_the_gate_stops_the_release(project):
             save_result(project, "failed", "smoke", model="late")
 
     with pytest.raises(ForgeError, match="late"):
-        release(replace(project.forge, reporter=Meddler()), ReleaseRequest([Cell("sdk")], "v1"))
+        release(
+            replace(project.forge, reporter=Meddler()), ReleaseRequest(profiles=["sdk"], tag="v1")
+        )
     assert not (project.folder / "releases/v1").exists()
 
 

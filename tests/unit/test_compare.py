@@ -373,7 +373,7 @@ def test_options_say_what_a_file_does_not(tmp_path):
         (GRID, "2 3 4 5 6 7", {"dtype": "int8"}, "holds int8"),
         (np.int8([0]), "0.5", {}, "no int8 values"),
         ("127", "129", {"dtype": "int8"}, "no int8 values"),
-        (GRID, GRID, {"limits": Limits(steps=0)}, "--steps is for integers"),
+        (GRID, GRID, {"steps": 0}, "--steps is for integers"),
         (np.array(["1"]), "1", {}, "no string values"),
         ("2,5\n3,75", "2,05\n3,075", {}, "actual.txt:1: .* decimal comma"),
         ("0,5", "-0,5", {}, "decimal comma"),

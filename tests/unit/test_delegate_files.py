@@ -69,10 +69,7 @@ def test_a_mistake_is_named_with_its_line(forge, text, complaint):
 
 
 def test_no_code_that_runs_or_judges_names_a_delegate():
-    """The two that remain are a released field, and the name for --delegate-library."""
+    """The one exception is the name for --delegate-library."""
     quoted = re.compile("|".join(f'"{it.name}"' for it in builtin_delegates()))
     paths = [path for part in ("run", "verify") for path in (PACKAGE / part).rglob("*.py")]
-    assert {it.name for it in paths if quoted.search(it.read_text())} == {
-        "foreign.py",
-        "binaries.py",
-    }
+    assert {it.name for it in paths if quoted.search(it.read_text())} == {"binaries.py"}

@@ -32,8 +32,8 @@ OPERATOR = "extends: host\ncustom_ops: {Scale: {function: Register, sources: [%s
         ('extends: rpi3-python\npython_versions: ["3.11"]', ""),
         ('extends: rpi3-python\npython_versions: ["3.12"]', "no headers for Python 3.12"),
         (OPERATOR % "ops/scale.cc" + "overlays: {ops: .}", ""),
-        (OPERATOR % "ops/scale.cc", "lies in no overlay"),
-        (OPERATOR % "ops/scale.h" + "overlays: {ops: .}", "no C or C++ source"),
+        (OPERATOR % "ops/scale.cc", "is not in any overlay"),
+        (OPERATOR % "ops/scale.h" + "overlays: {ops: .}", "not a C or C++ source"),
     ],
 )
 def test_lint_refuses_what_cannot_be_built(forge, profile, cause):

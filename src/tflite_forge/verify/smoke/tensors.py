@@ -7,8 +7,7 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from tflite_forge.audit.packages.wheel_file import wheel_tags
-from tflite_forge.audit.packages.wheel_rules import platform_mismatch, python_of
+from tflite_forge.audit.packages.wheels import platform_mismatch, python_of, wheel_tags
 from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.build.manifest import Artifacts, ShippedFile
 from tflite_forge.config.platforms import System
