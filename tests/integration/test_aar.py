@@ -75,7 +75,7 @@ def test_no_waiver_gets_small_pages_into_an_aar(forge, waiver):
     with pytest.raises(CheckFailed, match=r"liblite_c\.so of wide .* 16 KB"):
         released(forge, folder)
     assert not (forge.catalog.project / "releases").exists()
-    page = (released(forge, folder, aar=False) / "report.html").read_text()
+    page = (released(forge, folder, skip_aar=True) / "report.html").read_text()
     assert "Waived" in page and "for old phones" in page and ".aar" not in page
 
 
