@@ -154,7 +154,7 @@ def test_a_file_can_hold_one_row_for_each_step(cases, tmp_path):
     [case] = cases((case_models.running_sum(), files(tmp_path, rows)))
     totals = np.cumsum(np.abs(rows @ WEIGHTS.T), axis=0)
     np.testing.assert_allclose([it[0] for it in case.scenarios[0].expected], totals, atol=1e-4)
-    with pytest.raises(InputError, match="4 and 5 steps"):
+    with pytest.raises(InputError, match="4 and 5 inferences"):
         cases((case_models.running_sum(), files(tmp_path, rows, invokes=4)))
 
 
@@ -162,7 +162,7 @@ def test_too_many_steps_are_refused_unrun(tmp_path):
     model = read_model(save(tmp_path, single_operator("ABS", shape=(1, 2**20))))
     assert not why_not_runnable(model, model_spec(invokes=256))
     assert "the limit is" in why_not_runnable(model, model_spec(invokes=257))
-    assert "1 to 10,000 steps" in why_not_runnable(model, model_spec(invokes=10_001))
+    assert "1 to 10,000 inferences" in why_not_runnable(model, model_spec(invokes=10_001))
 
 
 def test_a_signature_becomes_the_main_graph(cases, tmp_path):

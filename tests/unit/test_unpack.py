@@ -69,5 +69,5 @@ def test_a_bomb_is_refused_before_it_is_written(tmp_path, monkeypatch):
 def test_a_truncated_archive_is_refused_by_name(tmp_path, length):
     archive = make_tar(tmp_path / "f", ("t/a", str(list(range(9000))).encode()))
     archive.write_bytes(archive.read_bytes()[:length])
-    with pytest.raises(InputError, match=r"f\.tar\.gz is not a whole"):
+    with pytest.raises(InputError, match=r"f\.tar\.gz is damaged"):
         unpack(archive, "f.tar.gz", tmp_path / "out")

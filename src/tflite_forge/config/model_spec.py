@@ -1,7 +1,7 @@
 """How to run a model and check its outputs.
 
-The flags of smoke, parity, bench and inspect, their Python keywords, and the keys of an entry in a
-profile's `models` are all fields of `ModelSpec`.
+Each field is a flag, a Python keyword and a key of a profile's `models`. Smoke and parity take all
+of `ModelSpec`. Bench and inspect take only `ModelInputs`, and compare only `ToleranceOptions`.
 """
 
 import os
@@ -72,7 +72,7 @@ class ModelInputs(Model):
     shapes: Annotated[
         dict[str, Shape],
         Option(
-            "The shape of an input, by the input's name or position",
+            "An input's shape, as NAME=DIMS or INDEX=DIMS",
             "0=1,1280",
             "the shape stored in the model",
             flag="shape",
@@ -132,7 +132,11 @@ class ModelSpec(ModelInputs, ToleranceOptions):
     invokes: Annotated[
         int | None,
         Field(ge=1),
-        Option("How often to invoke one interpreter", "8", "1, or several for a model with state"),
+        Option(
+            "How many inferences to run in a row, keeping the model's state",
+            "8",
+            "1, or several for a model with state",
+        ),
     ] = None
 
     @classmethod

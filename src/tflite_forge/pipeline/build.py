@@ -96,8 +96,8 @@ def build(
     """Builds and checks a profile, or only checks it if its artifacts are up to date.
 
     `folder` replaces the profile's folder under artifacts/. If earlier artifacts exist and the new
-    ones do not pass, the new ones go to a separate folder. With `repeat`, that build is made again
-    from the same origins, without earlier artifacts, Bazel's state or the action cache.
+    ones do not pass, the new ones go to a separate folder. `repeat` is the manifest of an earlier
+    build, to make again from the same downloads, without Bazel's state or the action cache.
     """
     variant, lock = check_request(forge, request)
     if request.bundle:
@@ -108,7 +108,7 @@ def build(
     stopwatch = _Stopwatch(forge.reporter)
     forge = replace(forge, reporter=stopwatch)
 
-    def without_drift(inputs: Inputs) -> Inputs:
+    def checked_against_lock(inputs: Inputs) -> Inputs:
         if lock:
             from tflite_forge.pipeline.locking import require_no_drift
 
@@ -124,7 +124,7 @@ def build(
         require_replaceable(replaced)
     pinned = lock.components if lock else repeat.inputs if repeat else ()
     how = ResolveOptions(request.sources, request.strict, request.refresh, pinned)
-    inputs = without_drift(prepare_inputs(forge, variant, how, request.engine))
+    inputs = checked_against_lock(prepare_inputs(forge, variant, how, request.engine))
     plan = make_plan(variant, inputs.choices)
     with forge.cache.locked(folder, forge.reporter):
         previous = open_if_sound(folder)
@@ -138,9 +138,11 @@ def build(
             with in_use(forge, inputs), ExitStack() as swap, staged_folder(folder) as staging:
                 engine = open_engine(request.engine, forge.cache, forge.reporter)
                 with forge.reporter.stage("workspace"):
-                    inputs = without_drift(repaired(forge, variant, how, inputs))
+                    inputs = checked_against_lock(repaired(forge, variant, how, inputs))
                     builder = builder_for(forge, variant, inputs, uses_caches=not repeat)
-                manifest = _compile(builder, engine, staging, log, trial=not request.skip_checks)
+                manifest = _compile(
+                    builder, engine, staging, log, test_toolchain=not request.skip_checks
+                )
                 manifest = manifest.model_copy(update={"timings": stopwatch.seconds})
                 write_atomically(staging / MANIFEST, manifest.model_dump_json(indent=2) + "\n")
                 built = Artifacts(staging, manifest)
@@ -168,7 +170,7 @@ def build(
 
 
 def _compile(
-    builder: Builder, engine: Engine, staging: Path, log: Path, *, trial: bool
+    builder: Builder, engine: Engine, staging: Path, log: Path, *, test_toolchain: bool
 ) -> Manifest:
     """Runs Bazel, and collects the products and the log into `staging`."""
     from tflite_forge.pipeline.toolchain_trial import try_toolchain
@@ -183,7 +185,7 @@ def _compile(
             builder.prepare_workspace()
         if mode_of(variant.source).needs_preflight:
             require_met(room_on_disk(forge, variant, ()), room_in_memory(engine))
-            if trial:
+            if test_toolchain:
                 with stage("trial"):
                     try_toolchain(builder, engine, log)
         with stage("bazel"):

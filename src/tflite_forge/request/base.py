@@ -172,7 +172,7 @@ Overrides = Annotated[
 Checkouts = Annotated[
     dict[str, Path],
     Option(
-        "Build a source tree from your own checkout, as NAME=DIR",
+        "Your own checkout of a source tree, as NAME=DIR",
         "tensorflow=../tensorflow",
         flag="source",
         parse=as_checkouts,
@@ -181,13 +181,16 @@ Checkouts = Annotated[
 DeviceName = Annotated[
     str,
     Option(
-        "qemu, qemu://board, local, ssh://user@host:port, adb://serial, or a name in the inventory",
+        "qemu, qemu://board, local, ssh://user@host:port, adb://serial, or a name in your inventory",
         "ssh://pi@raspberrypi.local",
         "local if this machine can run the build, else qemu",
     ),
 ]
 Offline = Annotated[
-    bool, Option("Use no network, only the cache and the site's archives", command_line_only=True)
+    bool,
+    Option(
+        "Use no network, only the cache and the folders in FORGE_ARCHIVES", command_line_only=True
+    ),
 ]
 
 

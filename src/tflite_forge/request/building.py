@@ -33,9 +33,14 @@ EngineName = Annotated[
 ]
 BundleFile = Annotated[
     Path | None,
-    Option("Take downloads from this archive of `fetch --bundle`. Implies --offline", "inputs.tar"),
+    Option(
+        "Take downloads from this archive, made by `fetch --bundle`. Implies --offline",
+        "inputs.tar",
+    ),
 ]
-Strict = Annotated[bool, Option("Fail rather than substitute an input that cannot be had")]
+Strict = Annotated[
+    bool, Option("Fail if a source or tool is unavailable, instead of using a fallback")
+]
 Refresh = Annotated[bool, Option("Retry the downloads that failed earlier")]
 Locked = Annotated[bool, Option("Fail if any input, flag or setting differs from the lock file")]
 SkipChecks = Annotated[bool, Option("Do not run audit and smoke after building")]
@@ -140,15 +145,19 @@ class BisectRequest(DownloadingRequest):
         "--profile rpi3 --source tensorflow=../tensorflow --good v2.14.0 --bad HEAD --restart",
     )
 
-    good: Annotated[str, Option("A profile that passes or, with --profile, a commit", "rpi3")]
-    bad: Annotated[str, Option("A profile that fails or, with --profile, a commit", "rpi3-ruy")]
+    good: Annotated[
+        str, Option("The profile that passes. With --profile: the commit that passes", "rpi3")
+    ]
+    bad: Annotated[
+        str, Option("The profile that fails. With --profile: the commit that fails", "rpi3-ruy")
+    ]
     profile: Annotated[
         str, Option("Search commits, and build each with this profile", "rpi3", "search flags")
     ] = ""
     sources: Annotated[
         dict[str, Path],
         Option(
-            "Build a source tree from your own checkout, as NAME=DIR. The first one is searched",
+            "Your own checkout of a source tree, as NAME=DIR. The first one's commits are bisected",
             "tensorflow=../tensorflow",
             flag="source",
             parse=as_checkouts,
@@ -225,8 +234,9 @@ class ReleaseRequest(DownloadingRequest):
     withdraw: Annotated[
         tuple[str, ...],
         Option(
-            "The ID of a failed check to withdraw. Nothing is packed without --tag or --output",
-            "1f3a9c2e",
+            "The ID of a failed check that shall no longer block a release. Needs --reason. "
+            "Add --tag or --output to also pack the release",
+            "1f3a9c2e07",
             command_line_only=True,
             # An empty ID must be refused later, not taken for a plain release.
             parse=lambda value: _as_list(value) or ("",),
@@ -263,7 +273,7 @@ class DiffRequest(JsonRequest):
     ]
     new: Annotated[str, Option("The other side, in any of the same forms", "rpi3-ruy")]
     plan: Annotated[
-        bool, Option("Compare only the settings, flags and sources of two profiles, unbuilt")
+        bool, Option("Compare only the settings, flags and sources of two profiles. Needs no build")
     ] = False
     overrides: Annotated[
         tuple[str, ...],
@@ -288,7 +298,8 @@ class EvidenceRequest(JsonRequest):
         ),
     ] = ()
     write: Annotated[
-        Path | None, Option("Write a record of each build tried here into this folder", "evidence")
+        Path | None,
+        Option("Write a record of each build attempted on this machine to this folder", "evidence"),
     ] = None
     profiles: Annotated[
         tuple[str, ...], profiles_option("With --write: only this profile", "the whole matrix")
@@ -298,6 +309,6 @@ class EvidenceRequest(JsonRequest):
     def check_combination(self) -> None:
         if bool(self.add) == bool(self.write) or (self.add and (self.profiles or self.select)):
             raise InputError(
-                "This command takes either --add, or --write with --profile or --select.",
+                "Give either --add or --write. Only --write takes --profile or --select.",
                 "Add --help to see its options.",
             )

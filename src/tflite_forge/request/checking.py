@@ -73,7 +73,10 @@ def _threads_option(default: str) -> Option:
 class DelegateOptions(Model):
     delegates: Annotated[
         tuple[str, ...],
-        _delegates_option("A delegate to try, or builtin for none", "all that the build has"),
+        _delegates_option(
+            "A delegate to try, or builtin for TFLite's own kernels",
+            "builtin, and every delegate of the build",
+        ),
     ] = ()
     delegate_library: Annotated[
         Path | None, Option("An external delegate's library on this machine", "libmine.so")
@@ -101,7 +104,7 @@ class SetupOptions(DelegateOptions):
         Option(
             "The precision in which delegates compute: fp32 or fp16",
             "fp16",
-            "those in the delegate's file",
+            "each precision that the delegate's YAML file lists",
             flag="precision",
             parse=as_words,
             takes="fp32 or fp16",
@@ -146,7 +149,11 @@ class AuditRequest(JsonRequest):
     ] = ()
     size_budget: Annotated[
         Size | None,
-        Option("The largest allowed size of each --file", "2.5MB", takes="a size such as 2.5MB"),
+        Option(
+            "The largest allowed size of each --file, with the shipped libraries that it needs",
+            "2.5MB",
+            takes="a size such as 2.5MB",
+        ),
     ] = None
 
     def check_combination(self) -> None:
@@ -180,7 +187,9 @@ class SmokeRequest(DownloadingRequest, DelegateOptions, ModelSpec):
         ),
     ] = None
     board: Annotated[str, _BOARD] = ""
-    system: Annotated[str, Option(_SYSTEM, "raspios-bookworm", "the newest, or android-21")] = ""
+    system: Annotated[
+        str, Option(_SYSTEM, "raspios-bookworm", "the board's newest; android-21 on Android")
+    ] = ""
     runner: Annotated[
         Path | None,
         Option(
@@ -252,7 +261,11 @@ class ParityRequest(DownloadingRequest, SetupOptions, ModelSpec):
     overrides: Overrides = ()
     device: DeviceName = ""
     threads: Annotated[_ThreadCounts, _threads_option("1,2,3,4")] = (1, 2, 3, 4)
-    runs: Annotated[int, Field(ge=1), Option("How often to run each input", "10")] = 3
+    runs: Annotated[
+        int,
+        Field(ge=1),
+        Option("How many times to run each input, to find results that vary", "10"),
+    ] = 3
     reduce: Annotated[
         bool,
         Option("Find the first operator that goes wrong, and write the smallest failing model"),
@@ -299,7 +312,12 @@ class BenchRequest(DownloadingRequest, SetupOptions, ModelInputs):
     overrides: Overrides = ()
     device: DeviceName = ""
     rounds: Annotated[
-        _Count, Option("How often the benchmark is started for each setup", "15", "7; on qemu 3")
+        _Count,
+        Option(
+            "How many times to start the benchmark for each delegate, precision and thread count",
+            "15",
+            "7; on qemu 3",
+        ),
     ] = None
     runs: Annotated[
         _Count, Option("The minimum number of inferences in a round", "50", "10; on qemu 2")

@@ -1,4 +1,4 @@
-"""Unpacks tar, zip and deb archives, refusing paths that escape and decompression bombs."""
+"""Unpacks tar, zip and deb archives. Refuses decompression bombs, and paths outside the target."""
 
 import lzma
 import os
@@ -32,7 +32,9 @@ def unpack(
     try:
         _write(_members(archive), name, scratch, archive.stat().st_size, keep_times)
     except (tarfile.TarError, zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError) as error:
-        raise InputError(f"{name} is not a whole tar, zip or deb archive: {error}.") from error
+        raise InputError(
+            f"{name} is damaged, or is not a tar, zip or deb archive: {error}."
+        ) from error
     except (FileExistsError, IsADirectoryError, NotADirectoryError) as error:
         raise InputError(f"{name} uses one path for a file and for a folder.") from error
     tops = list(scratch.iterdir())

@@ -8,8 +8,8 @@ from tflite_forge.models.cases.scenarios import Steps
 from tflite_forge.run.benchmark_log import BenchRun
 from tflite_forge.run.delegation import Delegation
 
-# Where a run failed. The first three are not faults of the product: the device lacks the delegate's
-# driver, or the product has no way to accept this setup or this workload.
+# Where a run failed. The first three are not faults of the product. "driver": the device lacks the
+# delegate's hardware driver. "setup" and "workload": the product has no option to accept them.
 Stage = Literal[
     "driver", "setup", "workload", "load", "delegate", "prepare", "invoke", "registers", "crash"
 ]
@@ -23,7 +23,7 @@ class Failure:
 
 @dataclass(frozen=True)
 class Instructions:
-    """The instructions of one inference after the first, not counting threads that spin-wait."""
+    """The instruction count of one warmed-up inference, without threads that spin-wait."""
 
     # The calling thread first, then the worker threads.
     threads: tuple[int, ...]
@@ -46,7 +46,7 @@ class Run:
     # From a library: the time of each invoke.
     microseconds: Sequence[int] = ()
     # From a wheel: the microseconds that it took to initialize the interpreter.
-    init: int | None = None
+    init_microseconds: int | None = None
     # From `measure` and from benchmark_model: everything that was measured.
     figures: BenchRun | None = None
     # From `counting.counted_run`.
@@ -54,11 +54,11 @@ class Run:
     # How much of the graph the delegate took. None if the setup has no delegate.
     delegation: Delegation | None = None
     # The delegates that the product applied although the setup asked for built-in kernels only.
-    unasked: tuple[str, ...] = ()
+    unrequested_delegates: tuple[str, ...] = ()
     failure: Failure | None = None
     log: str = ""
 
     @property
-    def idle(self) -> bool:
+    def delegate_unused(self) -> bool:
         """Whether the run has a delegate, but no sign that the delegate ran a node."""
         return self.delegation is not None and not self.delegation.took_nodes

@@ -77,7 +77,7 @@ class Trial:
     worst: list[WorstOutput] = field(default_factory=list)
     failure: Failure | None = None
     delegation: Delegation | None = None
-    unasked: tuple[str, ...] = ()
+    unrequested_delegates: tuple[str, ...] = ()
     microseconds: list[int] = field(default_factory=list)
     # How many times a scenario was run, and how many of those runs had a wrong output.
     runs: int = 0
@@ -91,11 +91,15 @@ class Trial:
     def add(self, scenario: Scenario, runs: Sequence[Run]) -> None:
         """Compares the runs' outputs with the scenario's. Must not be called after a failure."""
         last, length = runs[-1], len(scenario.steps)
-        self.scenario, self.log, self.unasked = scenario, last.log, last.unasked
+        self.scenario, self.log, self.unrequested_delegates = (
+            scenario,
+            last.log,
+            last.unrequested_delegates,
+        )
         if last.failure:
             self.failure, self.worst = last.failure, []
             return
-        if self.delegation is None or last.idle:
+        if self.delegation is None or last.delegate_unused:
             self.delegation = last.delegation
         self.microseconds += [time for run in runs for time in run.microseconds]
         judged: dict[tuple[bytes, ...], ScenarioResult] = {}
@@ -171,8 +175,9 @@ class Trial:
             state, detail = "unable", self.case.dispute
         elif not is_faulty and (reason := self.case.why_unable(self.setup.precision)):
             state, detail = "unable", f"the check could not have failed: {reason}"
-        if self.unasked:
-            detail = f"the library applies {' and '.join(self.unasked)} by itself; {detail}"
+        if self.unrequested_delegates:
+            applied = " and ".join(self.unrequested_delegates)
+            detail = f"the library applies {applied} by itself; {detail}"
         return with_delegation(state, detail, self.delegation, required=self.required)
 
     def output_evidence(self) -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ from tflite_forge.request.project import ProfilesRequest
 
 _BEST_TESTED_FIRST = ("run", "rendered", "no")
 _COLUMNS = ("name", "arch", "system", "evidence", "proven", "here", "description")
+_HEADINGS = {"proven": "author's claim", "here": "local build"}
 
 
 def run(request: ProfilesRequest) -> None:
@@ -18,5 +19,5 @@ def run(request: ProfilesRequest) -> None:
     if request.as_json:
         write_json(rows)
         return
-    heads = ["AUTHOR'S CLAIM" if key == "proven" else key.upper() for key in _COLUMNS]
+    heads = [_HEADINGS.get(key, key).upper() for key in _COLUMNS]
     table([heads, *([row[key] for key in _COLUMNS] for row in rows)])

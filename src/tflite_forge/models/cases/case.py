@@ -56,9 +56,9 @@ from tflite_forge.models.reference.process import (
 from tflite_forge.models.tensors.tolerances import PRECISIONS, Limits, Precision
 
 MAX_SAMPLES = 1000
-MAX_STEPS = 10_000
+MAX_INVOKES = 10_000
 # By default, a model with state runs as many steps as fit in this much work, within these bounds.
-_STEP_WORK, _FEWEST_STEPS, _MOST_STEPS = 10**8, 4, 32
+_WORK_BUDGET, _FEWEST_INVOKES, _MOST_INVOKES = 10**8, 4, 32
 
 
 class ArraySpec(ModelSpec):
@@ -82,12 +82,12 @@ class Case(Prepared):
 
     @property
     def dispute(self) -> str:
-        """Why the expected outputs are unknown, if they are. Then not even a mismatch counts."""
+        """Why the expected outputs are unknown, if they are. A mismatch is then no failure."""
         disputes = (it.dispute for it in self.sensitivities if it.dispute)
         return next((f"{it}; give the right outputs to `smoke --expected`" for it in disputes), "")
 
     def why_unable(self, precision: Precision = "fp32") -> str:
-        """Why a pass would prove nothing. Empty if the check can fail."""
+        """Why a pass would prove nothing. Empty if the check could detect a fault."""
         if reason := self.dispute or why_cannot_fail(self.sensitivities, precision):
             return reason
         if self.rounding_hides_faults:
@@ -114,11 +114,11 @@ def require_runnable(
 
     This is cheap: the model is run only if a dynamic input was given no size.
     """
-    entered = at_signature(model, spec.signature)
-    _require_no_obstacle(entered, tensorflow, added)
+    selected = at_signature(model, spec.signature)
+    _require_no_obstacle(selected, tensorflow, added)
     if not spec.outputs:
-        _require_reference(entered, added)
-        _require_sizes(entered, sampling_for(entered, spec), spec.signature)
+        _require_reference(selected, added)
+        _require_sizes(selected, sampling_for(selected, spec), spec.signature)
 
 
 def prepare_case(
@@ -131,18 +131,20 @@ def prepare_cases(
     wanted: Sequence[tuple[ModelFile, ModelSpec]], *, wrong_weights: bool = False
 ) -> list[Case]:
     """Prepares all cases in one reference process. Raises InputError if a model cannot run."""
-    entered = [(at_signature(model, spec.signature), spec) for model, spec in wanted]
-    planned = [(model, spec, _job(model, spec, wrong_weights)) for model, spec in entered]
-    unknown = [(model, job) for model, spec, job in planned if not spec.outputs]
+    selected = [(at_signature(model, spec.signature), spec) for model, spec in wanted]
+    planned = [(model, spec, _job(model, spec, wrong_weights)) for model, spec in selected]
+    need_reference = [(model, job) for model, spec, job in planned if not spec.outputs]
     try:
-        referred = iter(_prepare_all([job for _, job in unknown]))
+        from_reference = iter(_prepare_all([job for _, job in need_reference]))
     except ReferenceRefused:
-        for model, job in unknown:
+        for model, job in need_reference:
             _require_sizes(model, job.sampling, job.signature)
         raise
     cases = []
     for model, spec, job in planned:
-        prepared = _from_expected(model, job, spec.outputs) if spec.outputs else next(referred)
+        prepared = (
+            _from_expected(model, job, spec.outputs) if spec.outputs else next(from_reference)
+        )
         identity = _identity(model, job)
         if spec.outputs:
             arrays = (tensor_bytes(it) for step in prepared.scenarios[0].expected for it in step)
@@ -158,18 +160,18 @@ def _job(model: ModelFile, spec: ModelSpec, wrong_weights: bool) -> CaseJob:
         _require_no_obstacle(model, "")
     elif wrong_weights:
         raise InputError(
-            "--wrong-weights needs the reference, so it goes with no expected outputs."
+            "--wrong-weights needs the reference, so it cannot be used with --expected."
         )
     sampling = sampling_for(model, spec)
     return CaseJob(model.path, spec.signature, sampling, Limits.of(spec), wrong_weights)
 
 
 def _from_expected(model: ModelFile, job: CaseJob, files: TensorFiles) -> Prepared:
-    """Uses the user's expected outputs, for a model that the reference cannot run."""
+    """Uses the user's expected outputs in place of the reference's."""
     sampling, graph = job.sampling, model.main
     if seeded := [repr(it.name) for it in sampling.seeded(model).values()]:
         raise InputError(
-            f"Expected outputs belong to given inputs, and no file gives {', '.join(seeded)}.",
+            f"Expected outputs need a file for each input. There is none for {', '.join(seeded)}.",
             "Give each input with --input, or under `inputs`.",
         )
     [(label, steps), *_] = sampling.samples(model).items()
@@ -179,7 +181,7 @@ def _from_expected(model: ModelFile, job: CaseJob, files: TensorFiles) -> Prepar
         # A case that was cut to its first step still has files with the outputs of all steps.
         if count < len(steps) or (count > len(steps) and not sampling.ready):
             raise InputError(
-                f"The output {tensor.name!r} is given for {count} of {len(steps)} step(s).",
+                f"The output {tensor.name!r} is given for {count} of {len(steps)} inference(s).",
                 "Give each output with --expected, or under `outputs`.",
             )
     expected = [[given[at][step] for at in sorted(given)] for step in range(len(steps))]
@@ -262,32 +264,34 @@ def sampling_for(model: ModelFile, spec: ModelSpec) -> Sampling:
         lengths.add(spec.invokes)
     if len(lengths) > 1:
         counts = " and ".join(map(str, sorted(lengths)))
-        raise InputError(f"The inputs of {model.path} are given for {counts} steps.")
-    steps = lengths.pop() if lengths else _usual_steps(model)
-    if steps > MAX_STEPS:
-        raise InputError(f"A model is run for 1 to {MAX_STEPS:,} steps, not {steps:,}.")
-    sizes = (math.prod(shapes.get(at, it.shape)) for at, it in enumerate(model.inputs))
-    if steps > 1 and (total := sum(sizes) * steps * samples) > MAX_ELEMENTS:
         raise InputError(
-            f"{samples:,} sample(s) of {steps:,} steps are {total:,} values; "
+            f"The input files and --invokes of {model.path} disagree: {counts} inferences."
+        )
+    invokes = lengths.pop() if lengths else _usual_invokes(model)
+    if invokes > MAX_INVOKES:
+        raise InputError(f"A model is run for 1 to {MAX_INVOKES:,} inferences, not {invokes:,}.")
+    sizes = (math.prod(shapes.get(at, it.shape)) for at, it in enumerate(model.inputs))
+    if invokes > 1 and (total := sum(sizes) * invokes * samples) > MAX_ELEMENTS:
+        raise InputError(
+            f"{samples:,} sample(s) of {invokes:,} inferences are {total:,} values; "
             f"the limit is {MAX_ELEMENTS:,}."
         )
     arrays = spec.arrays if isinstance(spec, ArraySpec) else {}
-    return Sampling(shapes, given, spec.seed, samples, steps, arrays)
+    return Sampling(shapes, given, spec.seed, samples, invokes, arrays)
 
 
-def _usual_steps(model: ModelFile) -> int:
+def _usual_invokes(model: ModelFile) -> int:
     if not model.stateful:
         return 1
     work = sum(work_of(model.main, operator) for operator in model.main.operators)
-    return max(_FEWEST_STEPS, min(_MOST_STEPS, _STEP_WORK // max(1, work)))
+    return max(_FEWEST_INVOKES, min(_MOST_INVOKES, _WORK_BUDGET // max(1, work)))
 
 
 def _require_sizes(model: ModelFile, sampling: Sampling, signature: str) -> None:
-    """Asks for --shape if the model does not run with its dynamic dimensions as stored, at 1."""
+    """Asks for --shape if the model does not run with its dynamic dimensions set to 1."""
     if not (unsized := sampling.unsized(model)):
         return
-    [[inputs]] = replace(sampling, count=1, steps=1).samples(model).values()
+    [[inputs]] = replace(sampling, count=1, invokes=1).samples(model).values()
     try:
         [result] = run_reference([ReferenceJob(model.path, inputs, signature=signature)])
         works = any(array.size for array in result.outputs)

@@ -189,8 +189,8 @@ class Sampling:
     given: Mapping[int, Sequence[Array]]
     seed: int = 0
     count: int = 1
-    steps: int = 1
-    # Complete samples, by label. If there are any, only `steps` of the other fields is used.
+    invokes: int = 1
+    # Complete samples, by label. If there are any, only `invokes` of the other fields is used.
     ready: Mapping[str, Sequence[Array]] = field(default_factory=dict)
 
     def seeded(self, model: ModelFile) -> dict[int, Tensor]:
@@ -204,7 +204,7 @@ class Sampling:
 
     def samples(self, model: ModelFile, within: InputRange = USUAL) -> dict[str, Steps]:
         if self.ready:
-            return {label: [inputs] * self.steps for label, inputs in self.ready.items()}
+            return {label: [inputs] * self.invokes for label, inputs in self.ready.items()}
         if not self.seeded(model):
             return {"the given inputs": self._steps(model, self.seed, within)}
         seeds = range(self.seed, self.seed + self.count)
@@ -212,7 +212,7 @@ class Sampling:
 
     def unlike(self, model: ModelFile, within: InputRange, steps: Steps) -> Steps:
         """Returns random steps of the same shapes as `steps`, but with different values."""
-        seeded = Sampling(dict(enumerate(it.shape for it in steps[0])), {}, steps=self.steps)
+        seeded = Sampling(dict(enumerate(it.shape for it in steps[0])), {}, invokes=self.invokes)
         first = self.seed + max(self.count, len(self.ready))
         for seed in range(first, first + _SEEDS_TRIED):
             other = seeded._steps(model, seed, within)
@@ -222,7 +222,7 @@ class Sampling:
 
     def identity(self, model: ModelFile) -> dict[str, object]:
         """Identifies the inputs in stored results. Files are identified by their values."""
-        found: dict[str, object] = {"steps": self.steps}
+        found: dict[str, object] = {"steps": self.invokes}
         if self.ready:
             return found | {"given": [_digest(inputs) for inputs in self.ready.values()]}
         if self.given:
@@ -236,7 +236,7 @@ class Sampling:
         # Do not generate a large array for an input that a file provides.
         shapes = {**self.shapes, **dict.fromkeys(self.given, ())}
         steps = []
-        for step in range(self.steps):
+        for step in range(self.invokes):
             inputs = seeded_inputs(model, seed, shapes, step, within)
             for at, arrays in self.given.items():
                 inputs[at] = arrays[step % len(arrays)]

@@ -8,7 +8,7 @@ from tflite_forge.models.format.graph import Array
 from tflite_forge.models.tensors.compare import TensorComparison, compare
 from tflite_forge.models.tensors.tolerances import Precision, Tolerance
 
-# For each step, one array for each input or output.
+# A step is one inference in a sequence on the same interpreter. It has an array for each tensor.
 Steps = Sequence[Sequence[Array]]
 
 

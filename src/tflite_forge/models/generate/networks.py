@@ -42,16 +42,16 @@ class Network:
         self._ranges[index] = _UNIT
         return index
 
-    def _activation(self, name: str, shape: Sequence[int], span: Quantization) -> int:
-        stored = ("int8", span) if self._int8 else ("float32", None)
+    def _activation(self, name: str, shape: Sequence[int], quantization: Quantization) -> int:
+        stored = ("int8", quantization) if self._int8 else ("float32", None)
         index = self.builder.tensor(name, shape, *stored)
-        self._ranges[index] = span
+        self._ranges[index] = quantization
         return index
 
     def _parameters(self, name: str, source: int, shape: Sequence[int], axis: int) -> list[int]:
         """Weights and bias for the output channels along `axis`."""
         dense = len(shape) == 2
-        # This gain brings the tensor's spread back to about 1.
+        # This gain keeps the output's standard deviation near 1.
         gain = {_UNIT: 1.7, _RECTIFIED: 1.6}.get(self._ranges.get(source, _SIGNED), 1.0)
         channels = shape[axis]
         bound = gain * math.sqrt(3 * channels / math.prod(shape))
@@ -60,21 +60,21 @@ class Network:
         others = tuple(it for it in range(len(shape)) if it != axis)
         # Without this, the mean of rectified inputs would switch whole channels on or off.
         weights -= weights.mean(axis=others, keepdims=True)
-        weight_span = bias_span = None
+        weight_quantization = bias_quantization = None
         stored_weights: Array = weights.astype(np.float32)
         stored_bias: Array = bias.astype(np.float32)
         if self._int8 or (dense and self._kind == "hybrid"):
             peaks = np.abs(weights).max(axis=None if dense else others, keepdims=True)
             scales = (peaks / 127).astype(np.float32)
             stored_weights = np.rint(weights / scales).astype(np.int8)
-            weight_span = _symmetric(scales, axis)
+            weight_quantization = _symmetric(scales, axis)
             if self._int8:
                 bias_scales = scales.ravel() * np.float32(self._ranges[source].scales[0])
                 stored_bias = np.rint(bias / bias_scales).astype(np.int32)
-                bias_span = _symmetric(bias_scales, 0)
+                bias_quantization = _symmetric(bias_scales, 0)
         return [
-            self.builder.constant(f"{name}/weights", stored_weights, weight_span),
-            self.builder.constant(f"{name}/bias", stored_bias, bias_span),
+            self.builder.constant(f"{name}/weights", stored_weights, weight_quantization),
+            self.builder.constant(f"{name}/bias", stored_bias, bias_quantization),
         ]
 
     def conv(
@@ -146,7 +146,7 @@ def _symmetric(scales: Array, axis: int) -> Quantization:
 
 
 def smoke_model(kind: NetworkKind) -> bytes:
-    """A small model with outputs `rows` (matrix-matrix), `logits` (matrix-vector), `classes`."""
+    """Outputs `rows` of a matrix product, `logits` of a matrix-vector product, and `classes`."""
     net = Network(kind)
     if kind == "hybrid":
         # As in a speech model: 16 time steps at once, and then a single wide row.
@@ -183,4 +183,5 @@ def mobilenet(kind: NetworkKind, width: float = 1, size: int = 224) -> bytes:
     flat = net.reshape("flat", pooled, [1, int(1024 * width)])
     logits = net.dense("logits", flat, 1000, relu=False)
     # The int8 reference softmax aborts on more than 512 classes that are about equally likely.
+    # A large beta spreads them apart.
     return net.builder.finish([logits, net.softmax("classes", logits, beta=8.0)])

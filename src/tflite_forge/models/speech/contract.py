@@ -13,10 +13,13 @@ from tflite_forge.models.reference.process import reference_outputs
 
 OLDEST_VERSION = 6
 STATES = ("state_c", "state_h")
-NUMBERS = ("version", "sample_rate", "feature_win_len", "feature_win_step", "beam_width")
+INTEGER_METADATA = ("version", "sample_rate", "feature_win_len", "feature_win_step", "beam_width")
 _INPUTS = {"input_node": 4, "input_samples": 1, **{f"previous_{it}": 2 for it in STATES}}
 _OUTPUTS = {"logits": 2, "mfccs": 2, **{f"new_{it}": 2 for it in STATES}}
-_METADATA = {**{f"metadata_{it}": "int32" for it in NUMBERS}, "metadata_alphabet": "string"}
+_METADATA = {
+    **{f"metadata_{it}": "int32" for it in INTEGER_METADATA},
+    "metadata_alphabet": "string",
+}
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,9 @@ def _check_structure(graph: Graph) -> None:
 def _layout(inputs: dict[str, tuple[int, ...]], outputs: dict[str, Array]) -> Layout:
     for name in _METADATA:
         _require(outputs[name].size == 1, f"{name} must hold one value")
-    version, rate, window, step, beam = (int(outputs[f"metadata_{it}"].item()) for it in NUMBERS)
+    version, rate, window, step, beam = (
+        int(outputs[f"metadata_{it}"].item()) for it in INTEGER_METADATA
+    )
     _require(version >= OLDEST_VERSION, f"its graph version is {version}, below {OLDEST_VERSION}")
     _require(1000 <= rate <= 384_000 and beam > 0, "its sample rate or beam width is impossible")
     window, step = rate * window // 1000, rate * step // 1000
@@ -97,7 +102,10 @@ def _layout(inputs: dict[str, tuple[int, ...]], outputs: dict[str, Array]) -> La
     _require(inputs["input_samples"] == (window,), f"input_samples must hold {window} samples")
     alphabet = _unpack_alphabet(outputs["metadata_alphabet"].item())
     _, steps, frames, features = inputs["input_node"]
-    _require(frames % 2, "input_node must have as many frames before a step as after it")
+    _require(
+        frames % 2,
+        "input_node's third dimension must be odd: a frame with equal context on each side",
+    )
     states = {f"new_{it}": inputs["previous_state_c"] for it in STATES}
     wanted = {"logits": (steps, len(alphabet) + 1), "mfccs": (1, features), **states}
     for name, shape in wanted.items():

@@ -13,7 +13,7 @@ from tflite_forge.models.builder import ModelBuilder, options
 from tflite_forge.models.format.graph import Array, Quantization
 from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.speech.contract import (
-    NUMBERS,
+    INTEGER_METADATA,
     OLDEST_VERSION,
     STATES,
     Layout,
@@ -130,7 +130,9 @@ def _metadata(builder: ModelBuilder) -> list[int]:
     rate = _LAYOUT.sample_rate
     lengths = (1000 * _LAYOUT.window // rate, 1000 * _LAYOUT.step // rate)
     outputs = []
-    for name, value in zip(NUMBERS, (OLDEST_VERSION, rate, *lengths, _BEAM_WIDTH), strict=True):
+    for name, value in zip(
+        INTEGER_METADATA, (OLDEST_VERSION, rate, *lengths, _BEAM_WIDTH), strict=True
+    ):
         constant = builder.constant(name, np.array([value], np.int32))
         outputs.append(_reshape(builder, f"metadata_{name}", constant, [1], "int32"))
     letters = builder.strings("alphabet", [pack_alphabet(_LETTERS)])

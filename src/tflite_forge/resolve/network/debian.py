@@ -63,7 +63,7 @@ def suite_advice(suite: str) -> str:
     if suite not in _PAST_END_OF_LIFE:
         return "FORGE_DEBIAN_MIRROR chooses another mirror."
     return (
-        f"Debian {suite} is past its end of life, so it is on the mirrors or in Debian's archive "
+        f"Debian {suite} is past its end of life, so it may have moved to Debian's archive "
         f"of old releases. FORGE_DEBIAN_MIRRORS={suite}=URL names a mirror for that suite alone."
     )
 

@@ -88,8 +88,10 @@ class Driver(ABC):
         if not setup.is_delegated:
             # Only optional delegates count. The others are applied because the model needs them.
             optional = {it.name for it in known if it.use.benchmark_flags_when_unused}
-            unasked = (it.delegate for it in logged if it.delegate in optional and not it.idle)
-            return replace(run, unasked=tuple(unasked))
+            unrequested_delegates = (
+                it.delegate for it in logged if it.delegate in optional and not it.idle
+            )
+            return replace(run, unrequested_delegates=tuple(unrequested_delegates))
         delegate = self._delegate(setup)
         if run.delegation is None:
             # A plug-in logs under a name of its own.
@@ -97,6 +99,10 @@ class Driver(ABC):
                 logged = [it for it in logged if it.delegate == delegate.name]
             busiest = max(logged, key=lambda it: it.took_nodes, default=Delegation(setup.delegate))
             run = replace(run, delegation=busiest)
-        if delegate and (run.failure or run.idle) and (reason := missing_driver(run.log, delegate)):
+        if (
+            delegate
+            and (run.failure or run.delegate_unused)
+            and (reason := missing_driver(run.log, delegate))
+        ):
             return replace(run, failure=Failure("driver", reason))
         return run

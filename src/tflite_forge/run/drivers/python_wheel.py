@@ -105,7 +105,7 @@ class PythonWheel(Library):
         times = run.microseconds[_WARM_UP:]
         figures = BenchRun(
             threads=setup.threads,
-            init=run.init,
+            init=run.init_microseconds,
             first_inference=run.microseconds[0],
             inference=mean(times),
             statistics=Statistics(

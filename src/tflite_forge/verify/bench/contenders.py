@@ -49,7 +49,7 @@ class BenchCase:
         model = at_signature(whole, spec.signature)
         for build in builds:
             require_selected(model, build.manifest)
-        sampling = replace(sampling_for(model, spec), count=1, steps=1)
+        sampling = replace(sampling_for(model, spec), count=1, invokes=1)
         [steps] = sampling.samples(model).values()
         self.file_name, self.sha256 = whole.path.name, file_digest(model.path)
         self.workload = Workload(model.path if model is whole else serialize(model.schema), steps)
@@ -144,9 +144,12 @@ class Contender:
             if names_delegate and run.failure.stage == "prepare" and tensor:
                 return "failed" if self.required else "skipped", f"{NEEDS_FIXED_SIZE}: {tensor}"
             return failure_verdict(run.failure)
-        if run.unasked:
-            return "unable", f"this binary applies {run.unasked[0]}, whatever it is told"
-        if run.idle and names_delegate:
+        if run.unrequested_delegates:
+            return (
+                "unable",
+                f"this binary applies {run.unrequested_delegates[0]}, whatever it is told",
+            )
+        if run.delegate_unused and names_delegate:
             return with_delegation("passed", "", run.delegation, required=self.required)
         return "passed", ""
 

@@ -87,7 +87,7 @@ def _check_caller(
             return [Check(name=title, state="failed", detail=detail, evidence=evidence)]
         caller = Caller(installation, library, program)
     checks = [check_once(caller, trial, f"{title}, {name}") for name, trial in trials.items()]
-    applied = {name for trial in trials.values() for name in trial.unasked}
+    applied = {name for trial in trials.values() for name in trial.unrequested_delegates}
     missing = set(compiler.artifacts.manifest.default_delegates) - applied
     if missing and checks and all(check.state == "passed" for check in checks):
         detail = f"it links and runs, but never applies {', '.join(sorted(missing))}"

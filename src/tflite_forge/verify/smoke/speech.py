@@ -70,7 +70,7 @@ class SpeechCheck:
             evidence |= {"transcript": run.transcript, "expected": self._expected}
             if run.delegation:
                 evidence["delegated"] = run.delegation.counts()
-            if run.idle and device.platform.system.os != "android":
+            if run.delegate_unused and device.platform.system.os != "android":
                 detail += f". The library reads {DELEGATE_VARIABLES[0]} only on Android"
         name, question = f"speech, {batch.delegate}", self._question
         check = Check(name=name, state=state, detail=detail, evidence=evidence, question=question)
