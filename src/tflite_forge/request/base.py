@@ -181,7 +181,7 @@ Checkouts = Annotated[
 DeviceName = Annotated[
     str,
     Option(
-        "qemu, qemu://board, local, ssh://user@host:port, adb://serial, or a name in your inventory",
+        "qemu, qemu://board, local, ssh://user@host:port, adb://serial, or a name in devices.yaml",
         "ssh://pi@raspberrypi.local",
         "local if this machine can run the build, else qemu",
     ),
