@@ -67,7 +67,7 @@ def test_a_sound_library_passes(smoke, arch, board):
 
 def test_a_default_delegate_is_not_passed_off_as_the_built_in_kernels(smoke):
     record = smoke('puts("INFO: Created TensorFlow Lite XNNPACK delegate for CPU.")')
-    assert record.checks[0].detail.startswith("it applies xnnpack by itself")
+    assert record.checks[0].detail.startswith("the library applies xnnpack by itself")
 
 
 def test_a_device_older_than_the_system_is_blamed_for_a_failed_load(shared_forge):
