@@ -371,10 +371,10 @@ def test_options_say_what_a_file_does_not(tmp_path):
     [
         (GRID, GRID + 2, {"dtype": "int8"}, "float32 values, not int8"),
         (GRID, "2 3 4 5 6 7", {"dtype": "int8"}, "holds int8"),
-        (np.int8([0]), "0.5", {}, "no int8 values"),
-        ("127", "129", {"dtype": "int8"}, "no int8 values"),
+        (np.int8([0]), "0.5", {}, "not int8 values"),
+        ("127", "129", {"dtype": "int8"}, "not int8 values"),
         (GRID, GRID, {"steps": 0}, "--steps is for integers"),
-        (np.array(["1"]), "1", {}, "no string values"),
+        (np.array(["1"]), "1", {}, "not string values"),
         ("2,5\n3,75", "2,05\n3,075", {}, "actual.txt:1: .* decimal comma"),
         ("0,5", "-0,5", {}, "decimal comma"),
         ("1", "1,5;2,25", {}, "decimal comma"),

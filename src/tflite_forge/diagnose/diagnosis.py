@@ -12,7 +12,7 @@ from tflite_forge.config.catalog import Catalog
 from tflite_forge.diagnose.logs import MAX_CONTEXT, Hit, Search, read_blocks, without_prefix
 from tflite_forge.diagnose.signatures import FOLDER, Clue, LogKnowledge, Signature, load_knowledge
 
-_WIDTH = 400
+_MAX_LINE_WIDTH = 400
 _CONTEXT_LINES = 3
 # Source lines, carets and notes that belong to the error above them.
 _CONTINUATION = re.compile(r"\s+\S|.*: note: |>>> ")
@@ -22,7 +22,7 @@ _NOT_OUTPUT = re.compile(r"\s*$|  (?:\(cd |exec env|  \w+=|\S+ -)|# |\[[\d,]+ / 
 _LOOKAHEAD = 1 << 16
 # A compiler may print this many lines of warnings between Bazel's announcement and its error.
 PATIENCE = 5000
-# How many lines a signature's `above` and `unless_above` see.
+# How many preceding lines a signature's `above` and `unless_above` patterns are matched against.
 _LOOKBACK = 6
 
 
@@ -55,8 +55,8 @@ def diagnose(catalog: Catalog, log: Path) -> Diagnosis:
     knowledge = load_knowledge(catalog)
     chooser, search = _Chooser(knowledge), Search(knowledge.texts)
     tools: set[str] = set()
-    for first, block in read_blocks(log):
-        for hit in search.hits(first, block):
+    for first_line, block in read_blocks(log):
+        for hit in search.hits(first_line, block):
             chooser.take(hit, block)
         for name, tool in knowledge.tools.items():
             if name in tools:
@@ -101,10 +101,10 @@ class _Chooser:
 
     knowledge: LogKnowledge
     best: _Candidate | None = None
-    # The open announcement, or its best cause so far; and the kinds of announcement seen in it.
+    # The open announcement or its best cause so far, and the announcement clues matched since.
     announced: _Candidate | None = None
     announcers: set[Clue] = field(default_factory=set)
-    # The next exception was raised from the last one.
+    # Whether the next exception wraps the previous one, as with `raise ... from`.
     is_wrapped: bool = False
     # The best candidate before a later success. It is used only if nothing fails afterwards.
     before_recovery: _Candidate | None = None
@@ -165,7 +165,7 @@ class _Chooser:
         return not self.announced and _any_matches(self.knowledge.logged, hit)
 
     def _offer(self, found: _Candidate) -> None:
-        """Considers a candidate. Below an announcement, it competes only as that one's cause."""
+        """Considers a candidate. Below an announcement, it can only be the announced cause."""
         if not self.announced:
             self.best = _heavier(self.best, found)
             return
@@ -217,7 +217,7 @@ class _Chooser:
         return Weight.DECISIVE if is_error else Weight.LIKELY
 
     def _most_likely(self) -> _Candidate | None:
-        """Returns the best candidate. An unexplained announcement only beats a logged error."""
+        """Returns the best candidate. An unexplained announcement beats at most a logged error."""
         announced, best = self.announced, self.best
         if announced and best and announced.weight == Weight.ENDING and best.weight > Weight.LOGGED:
             return best
@@ -267,11 +267,11 @@ def _in_context(signature: Signature, hit: Hit, block: str) -> bool:
 
 def _shortened(line: str, texts: tuple[str, ...] = ()) -> str:
     """Shortens a line around the first of `texts`, and removes credentials from its URLs."""
-    line, half = without_secrets(line.rstrip()), _WIDTH // 2
+    line, half = without_secrets(line.rstrip()), _MAX_LINE_WIDTH // 2
     focus = min((line.index(text) for text in texts if text in line), default=0)
-    if len(line) > _WIDTH and focus > half // 2:
+    if len(line) > _MAX_LINE_WIDTH and focus > half // 2:
         line = f"... {line[focus - half // 2 :]}"
-    return line if len(line) <= _WIDTH else f"{line[:half]} ... {line[-half:]}"
+    return line if len(line) <= _MAX_LINE_WIDTH else f"{line[:half]} ... {line[-half:]}"
 
 
 def _lines_above(hit: Hit, block: str, count: int) -> list[str]:

@@ -162,7 +162,7 @@ class Search:
         self._inner_words = {text: frozenset(it[1:-1]) for text, it in self._words.items()}
 
     def hits(self, first: int, block: str) -> Iterator[Hit]:
-        """Yields the lines that contain any of the texts. `first` is the block's line number."""
+        """Yields the lines that contain any of the texts. The block starts at line `first`."""
         words = set(_words(block))
         vocabulary = b" ".join(words)
         present = [
@@ -192,12 +192,12 @@ def _lines_with(block: str, text: str) -> Iterator[tuple[int, int]]:
         low, high = max(position - MAX_CONTEXT, 0), position + MAX_CONTEXT
         start = max(low, block.rfind("\n", low, position) + 1)
         start = max(start, block.rfind("\r", start, position) + 1)
-        end = _first(block, "\r", position, _first(block, "\n", position, high))
+        end = _find_or_end(block, "\r", position, _find_or_end(block, "\n", position, high))
         yield start, end
         # Step back, in case MAX_CONTEXT cut the line in the middle of another match.
         position = block.find(text, max(end - len(text), position) + 1)
 
 
-def _first(block: str, character: str, start: int, end: int) -> int:
+def _find_or_end(block: str, character: str, start: int, end: int) -> int:
     found = block.find(character, start, end)
     return found if found >= 0 else min(end, len(block))

@@ -63,13 +63,13 @@ class Signature(Clue):
     fix_for: dict[Name, Prose] = {}
     # The machine or the network is at fault, not the sources or the flags.
     environment: bool = False
-    # Any other signature that matches the same line is preferred.
+    # A catch-all: any other signature that matches the same line is preferred.
     general: bool = False
     # Not an error in itself, so it is reported only for a log without errors.
     weak: bool = False
-    # Follows from another error, which is reported instead if the log has it.
+    # A consequence of another error. That error is reported instead if the log has it.
     symptom: bool = False
-    # Programs often catch it and try something else, so a later exception counts for more.
+    # Programs often catch this error and try something else, so a later exception is preferred.
     survivable: bool = False
     # For an ambiguous message: a pattern that the lines above it must match, or must not.
     above: Pattern | None = None
@@ -89,7 +89,7 @@ class Signature(Clue):
         return not self.above or bool(re.search(self.above, lines, re.MULTILINE))
 
     def explain(self, groups: dict[str, str], tools: Sequence[str] = ()) -> tuple[str, str]:
-        """Returns the cause and the fix, preferring the fix for the first of `tools` with one."""
+        """Returns the cause and the fix. The first of `tools` that is in `fix_for` sets the fix."""
         words = TERMS | groups
         advice = next((self.fix_for[it] for it in tools if it in self.fix_for), self.fix)
         cause, fix = (
@@ -169,7 +169,7 @@ class LogKnowledge:
 
     @cached_property
     def classifying_texts(self) -> set[str]:
-        """The texts that classify a line without a signature, as an error for example."""
+        """The texts that mark a line as an error, an ending and so on, without any signature."""
         clues = (
             *(*self.errors, *self.announcements, *self.endings, *self.recoveries),
             *(*self.headings, *self.exceptions, *self.wrappings),

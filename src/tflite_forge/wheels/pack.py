@@ -97,8 +97,8 @@ def _runtime_wheel(
 ) -> Path:
     assert variant.source.python
     version, binary, python = _version(variant), folder / module.shipped, python_tag(module.python)
-    names = f'__version__ = "{version}"\n__git_version__ = "v{variant.source.tensorflow}"\n'
-    files = package | {"__init__.py": names.encode(), module.file: binary.read_bytes()}
+    init = f'__version__ = "{version}"\n__git_version__ = "v{variant.source.tensorflow}"\n'
+    files = package | {"__init__.py": init.encode(), module.file: binary.read_bytes()}
     about = _ABOUT_RUNTIME.format(tensorflow=variant.source.tensorflow)
     if models := dict.fromkeys(Path(it.path).name for it in variant.profile.model_entries):
         about += _ABOUT_SELECTION.format(models=", ".join(models))
@@ -140,14 +140,14 @@ def write_wheel(
 ) -> Path:
     """Writes a wheel whose bytes depend only on the arguments."""
     stem = f"{distribution.name.replace('-', '_')}-{distribution.version}"
-    about = {f"licenses/{name}": text for name, text in licenses.items()}
-    about["WHEEL"] = _headers(
+    dist_info = {f"licenses/{name}": text for name, text in licenses.items()}
+    dist_info["WHEEL"] = _headers(
         ("Wheel-Version", "1.0"),
         ("Generator", f"tflite-forge {__version__}"),
         ("Root-Is-Purelib", str(tag.endswith("-any")).lower()),
         ("Tag", tag),
     )
-    about["METADATA"] = _headers(
+    dist_info["METADATA"] = _headers(
         ("Metadata-Version", "2.4"),
         ("Name", distribution.name),
         ("Version", distribution.version),
@@ -157,9 +157,9 @@ def write_wheel(
         *(("License-File", it) for it in sorted(licenses)),
         ("Description-Content-Type", "text/markdown"),
     )
-    about["METADATA"] += f"\n{distribution.description}".encode()
+    dist_info["METADATA"] += f"\n{distribution.description}".encode()
     members = [*sorted(files.items())]
-    members += [(f"{stem}.dist-info/{name}", text) for name, text in sorted(about.items())]
+    members += [(f"{stem}.dist-info/{name}", text) for name, text in sorted(dist_info.items())]
     with _ReproducibleWheelFile(path := folder / f"{stem}-{tag}.whl", "w") as wheel:
         for name, content in members:
             wheel.writestr(name, content)

@@ -58,11 +58,11 @@ from tflite_forge.models.tensors.tolerances import PRECISIONS, Limits, Precision
 MAX_SAMPLES = 1000
 MAX_INVOKES = 10_000
 # By default, a model with state runs as many steps as fit in this much work, within these bounds.
-_WORK_BUDGET, _FEWEST_INVOKES, _MOST_INVOKES = 10**8, 4, 32
+_WORK_BUDGET, _MIN_STEPS, _MAX_STEPS = 10**8, 4, 32
 
 
 class ArraySpec(ModelSpec):
-    """Takes its samples from memory, instead of from files or seeds."""
+    """A ModelSpec whose samples come from memory, instead of from files or seeds."""
 
     # By the sample's label: one array for each input.
     arrays: SkipValidation[Mapping[str, Sequence[Any]]]
@@ -82,7 +82,7 @@ class Case(Prepared):
 
     @property
     def dispute(self) -> str:
-        """Why the expected outputs are unknown, if they are. A mismatch is then no failure."""
+        """Why the expected outputs cannot be trusted, or "". If set, a mismatch does not fail."""
         disputes = (it.dispute for it in self.sensitivities if it.dispute)
         return next((f"{it}; give the right outputs to `smoke --expected`" for it in disputes), "")
 
@@ -112,7 +112,7 @@ def require_runnable(
 ) -> None:
     """Raises InputError if TensorFlow of that version, or the reference, cannot run the model.
 
-    This is cheap: the model is run only if a dynamic input was given no size.
+    This is cheap: the model is run only if a dynamic input has no --shape.
     """
     selected = at_signature(model, spec.signature)
     _require_no_obstacle(selected, tensorflow, added)
@@ -149,8 +149,8 @@ def prepare_cases(
         if spec.outputs:
             arrays = (tensor_bytes(it) for step in prepared.scenarios[0].expected for it in step)
             identity["expected"] = hashlib.sha256(b"".join(arrays)).hexdigest()
-        found = vars(replace(prepared, notes=[*_notes(model, job), *prepared.notes]))
-        case = Case(**found, model=model, spec=spec, identity=identity, wrong_weights=wrong_weights)
+        base = vars(replace(prepared, notes=[*_notes(model, job), *prepared.notes]))
+        case = Case(**base, model=model, spec=spec, identity=identity, wrong_weights=wrong_weights)
         cases.append(case)
     return cases
 
@@ -193,7 +193,7 @@ def _from_expected(model: ModelFile, job: CaseJob, files: TensorFiles) -> Prepar
         )
         for tensor in model.outputs
     )
-    # No outputs for other inputs are known, so the tolerance must at least reject zeros.
+    # The outputs for other inputs are unknown, so only require that the tolerance rejects zeros.
     zeros = [[np.zeros_like(array) for array in step] for step in expected]
     sensitivity = Sensitivity([Scenario(label, model.content, steps, expected, outputs)], zeros)
     return Prepared([sensitivity], ["it is judged by the given outputs, not by the reference"])
@@ -220,25 +220,25 @@ def _prepare_after_crash(job: CaseJob) -> Prepared:
         model = at_signature(read_model(job.path), job.signature)
         samples = list(job.sampling.samples(model).values())
         samples.append(job.sampling.unlike(model, USUAL, samples[0]))
-        if (guilty := crashing_operator(model, job.signature, samples)) is None:
+        if (culprit := crashing_operator(model, job.signature, samples)) is None:
             raise
-    alike = (it.index for it in model.main.operators if it.name == guilty.name)
-    crashes: Faults = dict.fromkeys(alike, frozenset({"BUILTIN_REF"}))
+    same_kind = (it.index for it in model.main.operators if it.name == culprit.name)
+    crashes: Faults = dict.fromkeys(same_kind, frozenset({"BUILTIN_REF"}))
     try:
         return _prepare_together([replace(job, crashes=crashes)])[0]
     except ReferenceRefused as error:
         raise ReferenceCrashed(
-            f"{job.path} crashed the reference interpreter at {describe(model.main, guilty)}.",
+            f"{job.path} crashed the reference interpreter at {describe(model.main, culprit)}.",
             "TFLite's kernels stop on scales or values that they cannot compute with. Check that "
             "operator's inputs, and if it is quantized, the ranges that it was calibrated with.",
         ) from error
 
 
 def _require_reference(model: ModelFile, added: Additions) -> None:
-    if own := [it.operator for it in obstacles(model) if it.operator in added.custom]:
+    if custom := [it.operator for it in obstacles(model) if it.operator in added.custom]:
         raise InputError(
-            f"{model.path} uses {', '.join(own)}, which the reference lacks.",
-            "Give its inputs and right outputs: --input and --expected, or `inputs` and `outputs` "
+            f"{model.path} uses {', '.join(custom)}, which the reference lacks.",
+            "Give its inputs and outputs with --input and --expected, or as `inputs` and `outputs` "
             "in its entry under the profile's `models`.",
         )
 
@@ -267,7 +267,7 @@ def sampling_for(model: ModelFile, spec: ModelSpec) -> Sampling:
         raise InputError(
             f"The input files and --invokes of {model.path} disagree: {counts} inferences."
         )
-    invokes = lengths.pop() if lengths else _usual_invokes(model)
+    invokes = lengths.pop() if lengths else _default_invokes(model)
     if invokes > MAX_INVOKES:
         raise InputError(f"A model is run for 1 to {MAX_INVOKES:,} inferences, not {invokes:,}.")
     sizes = (math.prod(shapes.get(at, it.shape)) for at, it in enumerate(model.inputs))
@@ -280,11 +280,11 @@ def sampling_for(model: ModelFile, spec: ModelSpec) -> Sampling:
     return Sampling(shapes, given, spec.seed, samples, invokes, arrays)
 
 
-def _usual_invokes(model: ModelFile) -> int:
+def _default_invokes(model: ModelFile) -> int:
     if not model.stateful:
         return 1
     work = sum(work_of(model.main, operator) for operator in model.main.operators)
-    return max(_FEWEST_INVOKES, min(_MOST_INVOKES, _WORK_BUDGET // max(1, work)))
+    return max(_MIN_STEPS, min(_MAX_STEPS, _WORK_BUDGET // max(1, work)))
 
 
 def _require_sizes(model: ModelFile, sampling: Sampling, signature: str) -> None:

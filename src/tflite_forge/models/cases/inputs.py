@@ -30,13 +30,13 @@ _RESHAPING = ("CAST", "EXPAND_DIMS", "RESHAPE", "SQUEEZE")
 _SEEDS_TRIED = 16
 
 
-def _tensors_at(model: ModelFile, side: Side) -> Sequence[Tensor]:
+def _side_tensors(model: ModelFile, side: Side) -> Sequence[Tensor]:
     return model.inputs if side == "input" else model.outputs
 
 
 def _positions(model: ModelFile, side: Side) -> dict[str, int]:
     """The position of each input or output, by its tensor's name or its name in the signature."""
-    tensors = _tensors_at(model, side)
+    tensors = _side_tensors(model, side)
     by_index = {tensor.index: at for at, tensor in enumerate(tensors)}
     aliases = {
         (port.name or b"").decode(errors="replace"): by_index[port.tensorIndex]
@@ -44,15 +44,15 @@ def _positions(model: ModelFile, side: Side) -> dict[str, int]:
         for port in (signature.inputs if side == "input" else signature.outputs) or []
         if signature.subgraphIndex == 0 and port.tensorIndex in by_index
     }
-    # Of two tensors with one name, the first is meant.
+    # If two tensors share a name, the name refers to the first.
     return aliases | {tensor.name: at for at, tensor in reversed(list(enumerate(tensors)))}
 
 
-def _position_at(model: ModelFile, side: Side, name: str) -> int:
+def _position_of(model: ModelFile, side: Side, name: str) -> int:
     """Finds an input or output by a name, or by its position."""
     if name in (positions := _positions(model, side)):
         return positions[name]
-    if name in map(str, range(len(_tensors_at(model, side)))):
+    if name in map(str, range(len(_side_tensors(model, side)))):
         return int(name)
     raise InputError(f"{model.path} has no {side} {name!r}.", did_you_mean(name, positions))
 
@@ -74,7 +74,7 @@ def chosen_shapes(
                 f"{model.path} has {len(model.inputs)} inputs, so --shape has to name one.",
                 f"Write --shape NAME={','.join(map(str, shape))}.",
             )
-        position = _position_at(model, "input", name) if name else 0
+        position = _position_of(model, "input", name) if name else 0
         tensor = model.inputs[position]
         if not fits(tensor, shape):
             raise InputError(
@@ -118,7 +118,7 @@ def require_plain(model: ModelFile, tensor: Tensor) -> None:
 def _seeded_input(
     model: ModelFile, tensor: Tensor, shape: Sequence[int], seed: Sequence[int], within: InputRange
 ) -> Array:
-    """Makes a random input. Unquantized integers are 0 or 1, or any row of a table they index."""
+    """Makes a random input. Unquantized integers are 0 or 1, or valid indices into a table."""
     if math.prod(shape) > MAX_ELEMENTS:
         raise InputError(
             f"The input {tensor.name!r} has shape {list(shape)}; "
@@ -146,7 +146,7 @@ def seeded_inputs(
     step: int = 0,
     within: InputRange = USUAL,
 ) -> list[Array]:
-    """One array for each input, in order. `shapes` sets dynamic ones, by position."""
+    """One array for each input, in order. `shapes` sizes the dynamic inputs, by position."""
     arrays = []
     for position, tensor in enumerate(model.inputs):
         require_plain(model, tensor)
@@ -157,7 +157,7 @@ def seeded_inputs(
 
 
 def _vocabulary(model: ModelFile) -> Sequence[bytes]:
-    """The model's longest list of strings. Words that a model does not know all give one result."""
+    """The model's longest list of strings. Unknown words would all give the same result."""
     tensors = (it for graph in model.graphs for it in graph.tensors if it.type == "string")
     tables = [unpack_strings(it.data.tobytes(), it.shape) for it in tensors if it.data is not None]
     lists = [table.ravel().tolist() for table in tables if table is not None and table.size > 1]
@@ -166,16 +166,16 @@ def _vocabulary(model: ModelFile) -> Sequence[bytes]:
 
 def _rows_indexed(graph: Graph, tensor: Tensor) -> int | None:
     """If the tensor is only used as an index into tables, returns the size of the smallest one."""
-    carriers, sizes = {tensor.index}, list[int]()
+    derived, sizes = {tensor.index}, list[int]()
     for operator in graph.operators:
-        if carriers.isdisjoint(operator.inputs):
+        if derived.isdisjoint(operator.inputs):
             continue
         inputs = graph.inputs_of(operator)
-        if operator.name in _RESHAPING and operator.inputs[0] in carriers:
-            carriers.update(operator.outputs)
-        elif operator.name == "GATHER" and operator.inputs[0] not in carriers:
+        if operator.name in _RESHAPING and operator.inputs[0] in derived:
+            derived.update(operator.outputs)
+        elif operator.name == "GATHER" and operator.inputs[0] not in derived:
             sizes += inputs[0].shape[getattr(operator.options, "axis", 0) :][:1]
-        elif operator.name == "EMBEDDING_LOOKUP" and operator.inputs[0] in carriers:
+        elif operator.name == "EMBEDDING_LOOKUP" and operator.inputs[0] in derived:
             sizes += inputs[-1].shape[:1]
         elif operator.name not in ("EQUAL", "NOT_EQUAL", "SHAPE"):
             return None
@@ -190,7 +190,7 @@ class Sampling:
     seed: int = 0
     count: int = 1
     invokes: int = 1
-    # Complete samples, by label. If there are any, only `invokes` of the other fields is used.
+    # Complete samples, by label. If there are any, they replace both given and random inputs.
     ready: Mapping[str, Sequence[Array]] = field(default_factory=dict)
 
     def seeded(self, model: ModelFile) -> dict[int, Tensor]:
@@ -264,20 +264,20 @@ def sampling_notes(model: ModelFile, sampling: Sampling) -> list[str]:
 def given_tensors(
     model: ModelFile, side: Side, files: TensorFiles, chosen: Mapping[int, tuple[int, ...]]
 ) -> dict[int, list[Array]]:
-    """Reads the files. Returns, by position, one array or, given an extra axis, one per step."""
+    """Reads the files into arrays, by position. A file with an extra axis has one per step."""
     given: dict[int, list[Array]] = {}
-    tensors, names = _tensors_at(model, side), _positions(model, side)
+    tensors, names = _side_tensors(model, side), _positions(model, side)
     for tensor_key, text in files.items():
         name, path = tensor_key if isinstance(tensor_key, str) else "", Path(text)
         free = (at for at in range(len(tensors)) if at not in given)
-        position = _position_at(model, side, name) if name else next(free, None)
+        position = _position_of(model, side, name) if name else next(free, None)
         if position is None:
             raise InputError(f"{model.path} has {len(given)} {side}(s), so {path} is one too many.")
         file = read_tensors(path, tensors[position].type)
         for key, array in file.arrays.items():
             at = position
             if len(file.arrays) > 1 or (not name and key in names):
-                at = _position_at(model, side, key if key in names else key.removeprefix("arr_"))
+                at = _position_of(model, side, key if key in names else key.removeprefix("arr_"))
             tensor = tensors[at]
             if at in given:
                 raise InputError(f"The {side} {tensor.name!r} is given twice.")

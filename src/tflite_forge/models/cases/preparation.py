@@ -1,6 +1,6 @@
-"""Chooses inputs, outputs and tolerances with which a check of a model is able to fail.
+"""Chooses inputs, outputs and tolerances so that a check of a model can detect a fault.
 
-It is able to fail only if its tolerance rejects both the outputs for a different input, and zeros.
+For that, the tolerance must reject both all zeros and the outputs for a different input.
 This runs in the reference process, because each choice depends on the outputs of the last run.
 """
 
@@ -53,7 +53,7 @@ _REAL_INPUTS = "give real inputs with --input"
 
 @dataclass(frozen=True)
 class Sensitivity:
-    """The scenarios of one model file, and its outputs for an input that none of them uses."""
+    """The scenarios of one model file. `contrast` is its outputs for an input that none uses."""
 
     scenarios: Sequence[Scenario]
     contrast: Steps
@@ -76,7 +76,7 @@ class Sensitivity:
         return [output.name for output, count in outputs if not count and not output.fixed]
 
     def sensitive_counts(self, precision: Precision) -> list[int]:
-        """For each output, how many of its values are able to show a fault."""
+        """For each output, how many of its values are sensitive, that is, can show a fault."""
         counts = []
         for at, output in enumerate(self.outputs):
             unlike_other, unlike_zero = 0, 0
@@ -87,14 +87,14 @@ class Sensitivity:
                 else:
                     unlike_other += int((result.wrong & _finite(expected) & _finite(other)).sum())
                 if not unlike_zero:
-                    blank = output.compare(expected, np.zeros_like(expected), precision)
-                    unlike_zero = int((blank.wrong & _finite(expected)).sum())
+                    zeros = output.compare(expected, np.zeros_like(expected), precision)
+                    unlike_zero = int((zeros.wrong & _finite(expected)).sum())
             counts.append(unlike_other if unlike_zero else 0)
         return counts
 
     def finite_share(self, at: int) -> float:
-        marks = [_finite(step[at]) for scenario in self.scenarios for step in scenario.expected]
-        return sum(int(it.sum()) for it in marks) / max(1, sum(it.size for it in marks))
+        masks = [_finite(step[at]) for scenario in self.scenarios for step in scenario.expected]
+        return sum(int(it.sum()) for it in masks) / max(1, sum(it.size for it in masks))
 
     def largest_change(self, at: int) -> float:
         """The largest change in an output when the input changes."""
@@ -159,7 +159,7 @@ class Prepared:
     notes: list[str]
     # With wrong weights: the reference's outputs for each scenario. Empty if no fault was visible.
     wrong_weight_outputs: list[Steps] = field(default_factory=list)
-    # Whether rounding changes the outputs, and the tensors just before them, as much as inputs do.
+    # Whether rounding changes the outputs and the tensors just before them as much as a new input.
     rounding_hides_faults: bool = False
 
     @property
@@ -213,7 +213,7 @@ def _choose_input_range(job: CaseJob, model: ModelFile) -> tuple[InputRange, Sen
 
 
 def _is_usable(sensitivity: Sensitivity) -> bool:
-    """A NaN in the outputs means that the model was not made for these inputs."""
+    """Whether some value can show a fault and none is NaN, which points to unsuitable inputs."""
     return any(sensitivity.counts) and not any(
         np.isnan(array).any()
         for scenario in sensitivity.scenarios
@@ -234,7 +234,7 @@ def _measure(
     contrast: Steps
     try:
         contrast = run_avoiding_faults(model, other_steps, job.crashes)
-        # This run also measures rounding, unless the user's own inputs may be quite unlike it.
+        # Measure rounding on this run too, unless the user gave inputs: those may differ a lot.
         if not job.sampling.given and not job.sampling.ready:
             inputs.append(other_steps)
             expected.append(contrast)
@@ -301,7 +301,7 @@ def _output_notes(sensitivity: Sensitivity) -> list[str]:
 
 
 def _amplifies_rounding(sensitivity: Sensitivity) -> bool:
-    """Whether an output needed a wide tolerance. Earlier layers then show faults better."""
+    """Whether an output needed a wide tolerance. If so, earlier layers show faults better."""
     tolerances = (output.tolerances["fp32"][0] for output in sensitivity.outputs)
     return any(
         it.widened and (it.step or it.outliers or it.relative > _WIDE_RELATIVE) for it in tolerances

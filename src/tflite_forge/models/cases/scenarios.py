@@ -1,4 +1,4 @@
-"""A scenario: the inputs for one new interpreter, its expected outputs, and their tolerances."""
+"""A scenario: the inputs for one fresh interpreter, the expected outputs, and their tolerances."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

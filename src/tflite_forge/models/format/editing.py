@@ -43,7 +43,7 @@ def has_layer(graph: Graph, operator: Operator) -> bool:
 
 
 def all_weights(model: ModelFile) -> list[tuple[int, Tensor]]:
-    """The subgraph index and weights of each layer, or any real constants if there is no layer."""
+    """Each layer's subgraph index and weights. Without layers, any real-valued constant counts."""
     found = [
         (number, weights, has_layer(graph, operator))
         for number, graph in reachable_graphs(model).items()

@@ -170,14 +170,14 @@ def serialize(model: Any) -> bytes:
 class ModelFile:
     path: Path
     graphs: tuple[Graph, ...]
-    # The schema's ModelT object, from which changed copies are made.
+    # The schema's ModelT object, from which edited copies are made.
     schema: Any = field(repr=False)
-    # Whether it is such a copy, and so differs from the file.
+    # Whether this is an edited copy, and so differs from the file at `path`.
     edited: bool = False
 
     @cached_property
     def content(self) -> Path | bytes:
-        """What an interpreter loads."""
+        """What an interpreter loads: the file's path, or the bytes of an edited copy."""
         return serialize(self.schema) if self.edited else self.path
 
     @property

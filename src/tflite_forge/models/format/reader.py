@@ -46,7 +46,7 @@ class _Damaged(ValueError):
     pass
 
 
-class _Mapped(mmap.mmap):
+class _CheckedMmap(mmap.mmap):
     """Refuses slices past the end. FlatBuffers would otherwise read a truncated string silently."""
 
     def __getitem__(self, where: Any) -> Any:
@@ -78,14 +78,14 @@ def operator_names(path: Path) -> tuple[str, ...]:
     return tuple(sorted({operator.name for graph in graphs for operator in graph.operators}))
 
 
-def _open(path: Path) -> _Mapped:
+def _open(path: Path) -> _CheckedMmap:
     if not path.is_file():
         problem = "is not a file" if path.exists() else "does not exist"
         raise InputError(f"The model {path} {problem}.", "Name a .tflite file.")
     with path.open("rb") as stream:
         start = stream.read(32)
         if start[4:8] == b"TFL3":
-            return _Mapped(stream.fileno(), 0, access=mmap.ACCESS_READ)
+            return _CheckedMmap(stream.fileno(), 0, access=mmap.ACCESS_READ)
     for magic, what in _OTHER_FILES.items():
         if start.startswith(magic):
             raise InputError(f"{path} is not a TFLite model: it is {what}.")
@@ -111,7 +111,7 @@ def _check_counts(packed: Any) -> None:
             raise _Damaged(f"it claims more than {MAX_PARTS:,} tensors, operators and buffers")
 
 
-def _load_appended_data(model: Any, content: _Mapped) -> None:
+def _load_appended_data(model: Any, content: _CheckedMmap) -> None:
     """Loads the data that large models store after the FlatBuffer. Offset 1 is a placeholder."""
     for buffer in model.buffers or []:
         if buffer.offset > 1:

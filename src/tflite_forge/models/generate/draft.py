@@ -2,7 +2,7 @@
 
 Each operator runs alone on LiteRT's reference kernels, in float32 even if its operands are
 quantized. This avoids LiteRT's memory planner and quantized kernels, which share bugs with ours.
-It is then run again with its inputs shifted by their errors, to measure how those propagate.
+The operator then runs again with its inputs shifted by their errors, to see how errors propagate.
 
 Also holds the registry of recipes. A recipe adds one operator, with random options and operands.
 Changing the order of random draws changes the graph that each seed gives.
@@ -25,13 +25,13 @@ Function = Callable[[list[Array]], list[Array]]
 
 # Sizes at and around the tile widths of the microkernels.
 _SIZES = (1, 1, 2, 2, 3, 3, 4, 4, 5, 6, 7, 8, 8, 9, 12, 13, 16, 17, 24, 31, 32, 33, 48, 64)
-_MOST_ELEMENTS = 20_000
+_MAX_ELEMENTS = 20_000
 # A result is rejected if its error exceeds this share of its peak, since it could hide a fault.
-_MOST_ERROR = 0.12
+_MAX_ERROR = 0.12
 # Kernels hold a quantized result in 32 bits before they clip it to its range.
-_MOST_STEPS = 1 << 30
+_MAX_STEPS = 1 << 30
 # The relative error of one operator, which leaves room for a profile's own fast-math flags.
-_SINGLE, _HALF = 2e-5, 4e-3
+_FP32_EPSILON, _FP16_EPSILON = 2e-5, 4e-3
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Draft:
         # Whether shapes may be computed at run time, and whether the graph has to work in fp16.
         self.dynamic, self.half = dynamic, half
         self.scope = scope
-        self._epsilon = _HALF if half else _SINGLE
+        self._epsilon = _FP16_EPSILON if half else _FP32_EPSILON
 
     def chance(self, probability: float) -> bool:
         return bool(self.random.random() < probability)
@@ -132,7 +132,7 @@ class Draft:
     def tensor(
         self, real: Array, kind: str, storage: Storage = "computed", like: Value | None = None
     ) -> Value:
-        """An input or constant close to these values. It copies the quantization of `like`."""
+        """Makes an input or constant close to `real`, with the quantization of `like` if given."""
         dtype, quantization = kind.removeprefix("q"), None
         if kind.startswith("q"):
             quantization = like.quantization if like else self._calibrated(real, dtype)
@@ -149,7 +149,7 @@ class Draft:
         return Value(plain, dtype, quantization, storage)
 
     def fresh(self, shape: Sequence[int], kind: str, positive: bool = False) -> Value:
-        require(math.prod(shape) <= _MOST_ELEMENTS)
+        require(math.prod(shape) <= _MAX_ELEMENTS)
         return self.tensor(self.numbers(shape, positive), kind)
 
     def partner(
@@ -165,7 +165,7 @@ class Draft:
         ]
         if earlier and self.chance(0.6):
             return self.pick(earlier)
-        require(math.prod(shape) <= _MOST_ELEMENTS)
+        require(math.prod(shape) <= _MAX_ELEMENTS)
         real = self.numbers(shape, positive)
         if same_scale or self.chance(0.7):
             real = real * (float(abs(x.real).max()) or 1) / abs(real).max()
@@ -227,7 +227,7 @@ class Draft:
         try:
             function = function or _on_litert(name, inputs, types, options, integral)
             results = function(arrays)
-            require(all(0 < it.size <= _MOST_ELEMENTS for it in results))
+            require(all(0 < it.size <= _MAX_ELEMENTS for it in results))
             errors = self._input_errors(given, like, rounding)
             propagated = _propagated_errors(
                 function, arrays, errors, results, rounding.cancels, self.random
@@ -236,13 +236,13 @@ class Draft:
             raise DoesNotFit from error
         kept = like.quantization if rounding.exact else None
         outputs = [
-            self._result(real, move, kind, quantization or kept, rounding)
-            for real, move, kind in zip(results, propagated, kinds, strict=True)
+            self._result(real, spread, kind, quantization or kept, rounding)
+            for real, spread, kind in zip(results, propagated, kinds, strict=True)
         ]
         if (result := outputs[0].quantization) and not rounding.exact:
             peaks = sorted(float(abs(it).max()) for it in arrays)
             reach = max(peaks[-1], math.prod(peaks[-2:]) if name == "MUL" else 0)
-            require(reach * (50 if rounding.cancels else 2) < result.scales[0] * _MOST_STEPS)
+            require(reach * (50 if rounding.cancels else 2) < result.scales[0] * _MAX_STEPS)
         node = GraphNode(name, tuple(inputs), tuple(outputs), options)
         require(self.scope.allows(node))
         self.nodes.append(node)
@@ -300,12 +300,12 @@ class Draft:
                 # A value that is outside the range by more than its error is always clipped.
                 beyond = np.maximum(abs(unrounded - real) - quantization.scales[0], 0)
                 error = np.hypot(np.maximum(error - beyond, 0), own)
-                peak = max(peak, own / _MOST_ERROR * 1.01)
-        require(error.max() <= _MOST_ERROR * peak and (peak or self.chance(0.2)))
+                peak = max(peak, own / _MAX_ERROR * 1.01)
+        require(error.max() <= _MAX_ERROR * peak and (peak or self.chance(0.2)))
         return Value(real, dtype, quantization, error=np.asarray(error) if error.any() else None)
 
     def _calibrated(self, real: Array, dtype: str, extreme: bool = False) -> Quantization:
-        """A range like a converter's. An `extreme` range is far too narrow or too wide."""
+        """Picks a quantization as a converter would. An `extreme` one is far too narrow or wide."""
         low, high = min(float(real.min()), 0), max(float(real.max()), 0)
         stretch = 2.0 ** self.between(-22, 9) if extreme else self.random.uniform(0.8, 1.25)
         least, most = limits(dtype)
@@ -332,14 +332,14 @@ def _on_litert(
 
     operands = [value and plain(value) for value in inputs]
     results = tuple(Value(np.zeros(()), "int32" if integral else it) for it in types)
-    sample = RandomGraph((GraphNode(name, tuple(operands), results, options),))
+    graph = RandomGraph((GraphNode(name, tuple(operands), results, options),))
     inputs_at = [
         (at, it) for at, it in enumerate(filter(None, operands)) if it.storage == "computed"
     ]
-    shared = Interpreter(sample.model)
+    shared = Interpreter(graph.model)
 
     def run(arrays: list[Array]) -> list[Array]:
-        interpreter = Interpreter(sample.model) if sample.stateful else shared
+        interpreter = Interpreter(graph.model) if graph.stateful else shared
         return interpreter.invoke([np.asarray(arrays[at], it.type) for at, it in inputs_at])
 
     return run
@@ -373,7 +373,7 @@ def _propagated_errors(
             spreads[at] = np.maximum(spreads[at], np.abs(other - results[at].astype(np.float32)))
     if not cancels:
         return spreads
-    # A few random trials can underestimate one element, so share the largest error among all.
+    # A few random trials can underestimate one element, so raise all toward the largest error.
     return [np.maximum(it, it.max() * (1 if is_small else 0.6)) for it in spreads]
 
 
@@ -388,13 +388,13 @@ def _placeholder(kind: str) -> Value:
     return Value(np.zeros((), np.float32), dtype, quantization)
 
 
-# A recipe's function: adds the named operator, reading the given tensor, to the draft.
+# A recipe's function. It adds the named operator to the draft, with the tensor as an operand.
 Draw = Callable[[Draft, str, Value], object]
 
 
 @dataclass(frozen=True)
 class OperatorRecipe:
-    # An operator's name, or in lower case the name of a pattern of several operators.
+    # An operator's name, or a lower-case name for a pattern of several operators.
     name: str
     draw: Draw
     # The ranks that its first operand may have. A rank listed twice is twice as likely.

@@ -10,7 +10,7 @@ from tflite_forge.models.generate.draft import RECIPES, DoesNotFit, Draft, Opera
 from tflite_forge.models.generate.sample import RandomGraph, Value
 from tflite_forge.models.generate.scope import Scope
 
-# Only graphs of one style share a model, since one dynamic tensor disables XNNPACK for all of it.
+# A model holds graphs of one style only, as one dynamic tensor disables XNNPACK for the model.
 Style = Literal["static", "dynamic", "half"]
 
 FEWEST_NODES, MOST_NODES = 2, 12

@@ -26,7 +26,7 @@ from tflite_forge.models.generate.elementwise import activation, fixed_range, sa
 from tflite_forge.models.generate.sample import Value
 
 _SAME, _VALID = 0, 1
-_MOST_MULTIPLY_ADDS = 400_000
+_MAX_MULTIPLY_ADDS = 400_000
 # How the weights of a float layer are stored. Those that are "unpacked" pass through DEQUANTIZE.
 _FLOAT_STORAGE = (
     *("float",) * 12,
@@ -36,7 +36,7 @@ _FLOAT_STORAGE = (
 
 
 def symmetric(real: Array, dtype: str, axis: int | None, clipped: bool = False) -> Value:
-    """Quantizes weights with zero point 0. `clipped` weights reach the lowest integer."""
+    """Quantizes weights with zero point 0. If `clipped`, some saturate at the type's minimum."""
     others = None if axis is None else tuple(it for it in range(real.ndim) if it != axis)
     peaks = np.atleast_1d(abs(real).max(axis=others)) / (4 if clipped else 1)
     scales = tuple(as_float32((it or 1) / limits(dtype)[1]) for it in peaks)
@@ -108,7 +108,7 @@ def _convolve(
     draft: Draft, name: str, x: Value, shape: Sequence[int], storage: str = "", **sliding: Any
 ) -> Value:
     """Adds a convolution whose kernel has this shape."""
-    require(math.prod(shape) * math.prod(x.shape[:3]) <= _MOST_MULTIPLY_ADDS * 4)
+    require(math.prod(shape) * math.prod(x.shape[:3]) <= _MAX_MULTIPLY_ADDS * 4)
     is_depthwise = name == "DEPTHWISE_CONV_2D"
     axis = 3 if is_depthwise else 0
     sliding = {"strideH": 1, "strideW": 1, "fusedActivationFunction": activation(draft)} | sliding
@@ -145,7 +145,7 @@ def _transposed_convolution(draft: Draft, name: str, x: Value) -> None:
         for size, stride, k in zip(x.shape[1:3], strides, window, strict=True)
     ]
     channels = draft.size(17)
-    require(x.real.size * math.prod(window) * channels <= _MOST_MULTIPLY_ADDS)
+    require(x.real.size * math.prod(window) * channels <= _MAX_MULTIPLY_ADDS)
     kernel = weights(draft, x, (channels, *window, x.shape[3]))
     inputs = [draft.index([x.shape[0], *sizes, channels]), kernel, x]
     inputs += [bias(draft, x, kernel, channels)] if draft.chance(0.6) else []
@@ -168,7 +168,7 @@ def _dense(draft: Draft, name: str, x: Value) -> None:
     keeps_rank = draft.chance(0.5)
     depth = x.shape[-1] if keeps_rank or draft.chance(0.5) else math.prod(x.shape[1:] or x.shape)
     units = draft.size()
-    require(x.real.size * units <= _MOST_MULTIPLY_ADDS)
+    require(x.real.size * units <= _MAX_MULTIPLY_ADDS)
     kernel = weights(draft, x, (units, depth))
     settings = options(
         "FullyConnected",
@@ -176,8 +176,8 @@ def _dense(draft: Draft, name: str, x: Value) -> None:
         keepNumDims=keeps_rank,
         asymmetricQuantizeInputs=draft.chance(0.5),
     )
-    offsets = bias(draft, x, kernel, units) if draft.chance(0.7) else None
-    draft.add(name, [x, kernel, offsets], settings, PRODUCT)
+    biases = bias(draft, x, kernel, units) if draft.chance(0.7) else None
+    draft.add(name, [x, kernel, biases], settings, PRODUCT)
 
 
 @recipe("BATCH_MATMUL", ranks=(2, 3, 3, 4, 5), weight=3)
@@ -222,7 +222,7 @@ def _recurrent(draft: Draft, name: str, x: Value) -> None:
             return symmetric(real, storage, None)
         return draft.tensor(real, x.kind, "constant")
 
-    def offsets() -> Value:
+    def biases() -> Value:
         return draft.tensor(draft.random.uniform(-0.3, 0.3, units), x.kind, "constant")
 
     fields = {"fusedActivationFunction": 4, "asymmetricQuantizeInputs": draft.chance(0.5)}
@@ -231,17 +231,17 @@ def _recurrent(draft: Draft, name: str, x: Value) -> None:
     batch, depth = x.shape[1 if fields.get("timeMajor") else 0], x.shape[-1]
     inputs: list[Value | None]
     if name == "SVDF":
-        inputs = [matrix(depth), matrix(4), offsets(), _state(batch, 4 * units)]
+        inputs = [matrix(depth), matrix(4), biases(), _state(batch, 4 * units)]
         settings = options(name, rank=1, **fields | {"fusedActivationFunction": 1})
     elif name.endswith("RNN"):
-        inputs = [matrix(depth), matrix(units), offsets(), _state(batch, units)]
+        inputs = [matrix(depth), matrix(units), biases(), _state(batch, units)]
         settings = options("RNN" if name == "RNN" else "SequenceRNN", **fields)
     else:
         inputs = [matrix(columns) for columns in (depth, units) for _ in range(4)]
-        inputs += [None] * 3 + [offsets() for _ in range(4)] + [None] * 2
+        inputs += [None] * 3 + [biases() for _ in range(4)] + [None] * 2
         inputs += [_state(batch, units), _state(batch, units), None, None, None, None]
         settings = options("UnidirectionalSequenceLSTM", **fields)
-    # The state is also rounded, and the oracle cannot perturb it, so allow a larger error.
+    # The state is also rounded, and the error estimate cannot perturb it, so allow a larger error.
     draft.add(
         name, [x, *inputs], settings, replace(PRODUCT, floor=1500 if storage == "int8" else 1)
     )

@@ -238,7 +238,7 @@ def _resize(draft: Draft, name: str, x: Value) -> None:
     mode = draft.pick(({}, {"alignCorners": True}, {"halfPixelCenters": True}))
     inputs, settings = [x, draft.index(sizes)], options(camel(name), **mode)
     # A quantized kernel steps by a 10-bit fraction, so its positions drift along each axis.
-    # Neighbours drift together, so the next operator's sums cancel less than the oracle expects.
+    # Neighbours drift together, so errors cancel less than estimated in the next operator's sums.
     drift = 1.5 * sum(sizes) / 2048
     blended = replace(PRODUCT, steps=2.5 + 255 * drift, table=2 * drift)
     rounding = blended if name == "RESIZE_BILINEAR" else EXACT

@@ -172,7 +172,7 @@ _BLOCKS = (
 
 
 def mobilenet(kind: NetworkKind, width: float = 1, size: int = 224) -> bytes:
-    """MobileNet v1. `width` scales the channels, and `size` is the image's, a multiple of 32."""
+    """MobileNet v1. `width` scales the channels, and the image's `size` is a multiple of 32."""
     net = Network(kind)
     image = net.input("image", [1, size, size, 3])
     features = net.conv("stem", image, int(32 * width), size=3, stride=2)

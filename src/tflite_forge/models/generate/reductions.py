@@ -29,7 +29,7 @@ def _axes(draft: Draft, x: Value) -> list[int]:
     return [draft.axis(x) for _ in range(draft.between(1, len(x.shape)))]
 
 
-def _combining(name: str, x: Value) -> Rounding:
+def _rounding(name: str, x: Value) -> Rounding:
     # Factors have both signs, so errors that all have one sign would cancel in the product.
     return PRODUCT if name.endswith("_PROD") and x.type == "float32" else ARITHMETIC
 
@@ -37,9 +37,9 @@ def _combining(name: str, x: Value) -> Rounding:
 @recipe("MEAN SUM", ranks=(*_RANKS, 4, 4, 4), weight=4)
 @recipe("REDUCE_MAX REDUCE_MIN REDUCE_PROD REDUCE_ANY REDUCE_ALL", ranks=_RANKS)
 def _reduce(draft: Draft, name: str, x: Value) -> None:
-    rounding = _combining(name, x) if name in ("MEAN", "SUM", "REDUCE_PROD") else EXACT
-    # A quantized product rounds after each factor, with no specified accuracy.
+    rounding = _rounding(name, x) if name in ("MEAN", "SUM", "REDUCE_PROD") else EXACT
     axes = _axes(draft, x)
+    # A quantized product rounds after each factor, with no specified accuracy.
     require(not (x.quantization and name == "REDUCE_PROD") or all(x.shape[it] == 1 for it in axes))
     settings = options("Reducer", keepDims=draft.chance(0.6))
     integral = "int" in x.type and not x.quantization
@@ -116,4 +116,4 @@ def _unsorted_segments(draft: Draft, name: str, x: Value) -> None:
     count = draft.between(1, x.shape[0])
     segments = draft.index(draft.random.permutation(x.shape[0]) % count)
     require(draft.dynamic)
-    draft.add(name, [x, segments, draft.index([count])], None, _combining(name, x))
+    draft.add(name, [x, segments, draft.index([count])], None, _rounding(name, x))

@@ -43,7 +43,7 @@ class Value:
 
     @cached_property
     def stored(self) -> Array:
-        """The values in the tensor's own type, quantized if it is."""
+        """The values as the tensor stores them: in its own type, after any quantization."""
         if self.type == "string":
             return string_array((f"{it:g}" if it else "" for it in self.real.flat), self.shape)
         values = self.real
@@ -66,8 +66,8 @@ class Value:
             return ""
         at = int(wrong.argmax())
         return (
-            f"has {wrong.sum()} of {wrong.size} values wrong, the first {actual.flat[at]!s} "
-            f"for {expected.flat[at]!s} within {allowed.flat[at]:.2g}"
+            f"has {wrong.sum()} of {wrong.size} values wrong, the first is {actual.flat[at]!s} "
+            f"instead of {expected.flat[at]!s} +/- {allowed.flat[at]:.2g}"
         )
 
 
@@ -94,7 +94,7 @@ class GraphNode:
 @dataclass(frozen=True, eq=False)
 class RandomGraph:
     nodes: tuple[GraphNode, ...]
-    # Results that are outputs even though a node reads them. Unread results always are.
+    # Results that are outputs even though a node reads them. Unread results are always outputs.
     exposed: frozenset[Value] = frozenset()
 
     @classmethod

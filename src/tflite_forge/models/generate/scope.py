@@ -14,7 +14,7 @@ _VARIABLES = {"ASSIGN_VARIABLE", "VAR_HANDLE"}
 @dataclass(frozen=True)
 class Scope:
     rows: Sequence[OperandRow] = ()
-    # None allows all of them.
+    # None allows every operator, or every type.
     operators: Collection[str] | None = None
     types: Collection[str] | None = None
     # Whether to leave out ranks above 4, and scales that no converter would choose.

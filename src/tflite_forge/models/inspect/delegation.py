@@ -19,8 +19,8 @@ from tflite_forge.models.format.graph import Graph, Operator
 from tflite_forge.models.inspect.dynamic import first_dynamic_result
 from tflite_forge.models.tensors.causes import channel_broadcasts
 
-_MOST_PARTS = 4
-_MOST_SHOWN = 5
+_MAX_PARTS = 4
+_MAX_SHOWN = 5
 _FLOATS, _BYTES = ("float32", "float16"), ("int8", "uint8")
 
 
@@ -28,7 +28,7 @@ class DelegateSupport(Model):
     """One delegate's entry in support.yaml."""
 
     operators: frozenset[str]
-    # Whether it computes in fp16 unless told otherwise. Any listed delegate can be told to.
+    # Whether it computes in fp16 unless told otherwise. Every delegate here supports fp16.
     fp16_by_default: bool = False
     most_partitions: int | None = None
     newest_versions: Mapping[str, int] = {}
@@ -50,7 +50,7 @@ def delegate_tables() -> dict[str, DelegateSupport]:
 
 
 def delegates_to_analyse(requested: Sequence[str], builds: Sequence[Manifest]) -> list[str]:
-    """The requested delegates, or else all known ones. With builds, only those that one has."""
+    """The requested delegates, or else all known ones. Given builds, only those in some build."""
     known = delegate_tables()
     if unknown := [name for name in requested if name not in known]:
         raise InputError(
@@ -61,7 +61,7 @@ def delegates_to_analyse(requested: Sequence[str], builds: Sequence[Manifest]) -
 
 
 def needs_fp16_analysis(analysed: Sequence[str], requested: Sequence[str]) -> bool:
-    """Whether an analysed delegate uses fp16 by default, or the user asked for one by name."""
+    """Whether an analysed delegate uses fp16 by default, or was requested by name."""
     return any(name in requested or delegate_tables()[name].fp16_by_default for name in analysed)
 
 
@@ -112,8 +112,8 @@ def predict(graph: Graph, delegate: str, work: Mapping[int, int]) -> Prediction:
     sizes = Counter(turns[index] for index in sorted(accepted))
     kept = {turn for turn, _ in sizes.most_common(table.most_partitions)}
     taken = {index for index in accepted if turns[index] in kept}
-    left = {index for it in computing if it.index not in taken for index in it.inputs}
-    absorbed = [it for it in unpacking.values() if taken and left.isdisjoint(it.outputs)]
+    cpu_inputs = {index for it in computing if it.index not in taken for index in it.inputs}
+    absorbed = [it for it in unpacking.values() if taken and cpu_inputs.isdisjoint(it.outputs)]
     return Prediction(
         delegate,
         len(graph.operators),
@@ -190,7 +190,7 @@ def _hybrid(graph: Graph, operator: Operator) -> str:
 
 def _many_parts(graph: Graph, operator: Operator) -> str:
     parts = max(len(graph.inputs_of(operator)), len(operator.outputs))
-    return f"more than {_MOST_PARTS} parts" if parts > _MOST_PARTS else ""
+    return f"more than {_MAX_PARTS} parts" if parts > _MAX_PARTS else ""
 
 
 def _last_parameter(graph: Graph, operator: Operator) -> list[int] | None:
@@ -251,7 +251,7 @@ def _batch_change(graph: Graph, operators: Sequence[Operator]) -> list[str]:
 def _narrow_first_operand(graph: Graph, operators: Sequence[Operator]) -> list[str]:
     return [
         f"{it} has a one-channel tensor as its first operand"
-        for it in channel_broadcasts(graph, list(operators))[:_MOST_SHOWN]
+        for it in channel_broadcasts(graph, list(operators))[:_MAX_SHOWN]
     ]
 
 

@@ -112,7 +112,7 @@ def _version_reason(operator: Operator, runtime: str, added: Additions) -> str:
 
 
 def _tensor_reason(graph: Graph, operator: Operator, runtime: str) -> str:
-    """The operator's version may not reflect these tensors, and the runtime may return zeros."""
+    """Finds unsupported tensors, which the version may not reveal. TFLite may return zeros."""
     for tensor in graph.tensors_of(operator):
         if tensor.scheme:
             return f"{tensor.scheme} quantization, which {runtime} cannot compute"

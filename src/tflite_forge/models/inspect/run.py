@@ -86,7 +86,7 @@ def _describe(graph: Graph, members: list[Operator], work: Mapping[int, int], to
 
 
 _SAMPLES = 3
-_UNSEEN = ReferenceResult([])
+_NOT_RUN = ReferenceResult([])
 
 
 @dataclass(frozen=True)
@@ -147,11 +147,11 @@ def inspect_model(
     checks_fp16 = is_given or needs_fp16_analysis(analysed, request.delegates)
     # Running the model takes time, so it runs only for the fp16 check or for its real shapes.
     runs = (checks_fp16 or is_dynamic) and not request.static
-    seen, samples, notes = _observe(model, spec) if runs else (_UNSEEN, [], [])
+    observed, samples, notes = _observe(model, spec) if runs else (_NOT_RUN, [], [])
     notes += [f"the profile has no {it} delegate" for it in request.delegates if it not in analysed]
-    sized = _with_shapes(graph, seen.shapes)
+    sized = _with_shapes(graph, observed.shapes)
     work = {operator.index: work_of(sized, operator) for operator in graph.operators}
-    if not seen.shapes and is_dynamic:
+    if not observed.shapes and is_dynamic:
         notes.append("work is estimated from stored shapes, with 1 for each dynamic dimension")
     gaps = [build_gaps(model, name, it.manifest) for name, it in by_name(builds).items()]
     predictions = [predict(graph, name, work) for name in analysed]
@@ -169,7 +169,7 @@ def inspect_model(
         _operator_uses(model, work),
         predictions,
         find_branches(graph, work),
-        fp16_risks(sized, seen.peaks) if checks_fp16 else [],
+        fp16_risks(sized, observed.peaks) if checks_fp16 else [],
         samples if checks_fp16 else [],
         gaps,
         [*(text for it in predictions for text in it.cautions), *_warnings(model), *notes],
@@ -189,17 +189,17 @@ def _observe(model: ModelFile, spec: ModelSpec) -> tuple[ReferenceResult, list[s
             ReferenceJob(model.path, steps[-1], "peaks", steps[:-1], spec.signature)
             for steps in samples.values()
         ]
-        answers = run_fast(jobs)
+        results = run_fast(jobs)
     except InputError as error:
         if spec.inputs or spec.shapes:
             raise
         cause = why_not_runnable(read_model(model.path), spec) or error.message
-        return _UNSEEN, [], [f"only constants were checked against fp16's range. {cause}"]
+        return _NOT_RUN, [], [f"only constants were checked against fp16's range. {cause}"]
     peaks: dict[int, float] = {}
-    for index, peak in (item for answer in answers for item in answer.peaks.items()):
+    for index, peak in (item for result in results for item in result.peaks.items()):
         peaks[index] = max(peak, peaks.get(index, 0))
-    seen = ReferenceResult([], peaks, shapes=answers[0].shapes)
-    return seen, list(samples), sampling_notes(model, sampling)
+    observed = ReferenceResult([], peaks, shapes=results[0].shapes)
+    return observed, list(samples), sampling_notes(model, sampling)
 
 
 def _with_shapes(graph: Graph, shapes: Mapping[int, tuple[int, ...]]) -> Graph:

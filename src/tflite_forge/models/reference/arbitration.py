@@ -116,7 +116,7 @@ class _Arbiter:
         return _OperatorCheck(self._model, operator, self._submodel(operator), kernels)
 
     def _confirm_substitutes(self, steps: Steps) -> None:
-        """A kernel that replaces a crashing one has to agree with the float kernel."""
+        """Requires each kernel that replaces a crashing one to agree with the float kernel."""
         run = open_interpreter(self._model, self._faults)
         run.invoke(steps[0])
         for index in self._faults:
@@ -212,7 +212,7 @@ def _worst_runs(
 
 
 class _OperatorCheck:
-    """Compares one operator's results with those of the first of `kernels`, on the same inputs."""
+    """Compares one operator's results with those that `kernels[0]` gives on the same inputs."""
 
     def __init__(
         self, model: ModelFile, operator: Operator, part: Submodel, kernels: list[Kernels]
@@ -231,7 +231,7 @@ class _OperatorCheck:
     def wrong_kernels(
         self, inputs: Sequence[Array], actual: Sequence[Array], kernels: Kernels
     ) -> frozenset[Kernels]:
-        """The kernel sets that are wrong here. `actual` is what `kernels` gave in the model."""
+        """The kernel sets that get this operator wrong. `kernels` gave `actual` in the model."""
         self._steps = [*self._steps, inputs] if self._has_state else [inputs]
         try:
             self._reference = self._reference or Interpreter(self.part.content, self._kernels[0])
@@ -309,8 +309,8 @@ class _OperatorCheck:
             return None
         interpreter = Interpreter(self.part.content, "BUILTIN")
         interpreter.invoke(self._steps[-1])
-        has_support = sum(self._agree(xnnpack, it, margin) for it in alone.values()) > 1
-        return xnnpack if interpreter.is_delegated and has_support else None
+        is_confirmed = sum(self._agree(xnnpack, it, margin) for it in alone.values()) > 1
+        return xnnpack if interpreter.is_delegated and is_confirmed else None
 
     def _tolerance(self, tensor: Tensor) -> Tolerance:
         if tensor.type.startswith(("float", "complex")):
@@ -358,8 +358,8 @@ class _OperatorCheck:
         ]
         try:
             for each in kernels:
-                plain = self._run(each)
-                trials = zip(plain, *(self._run(each, steps) for steps in noisy), strict=True)
+                clean = self._run(each)
+                trials = zip(clean, *(self._run(each, steps) for steps in noisy), strict=True)
                 spreads.append([_distance(it[0], np.array(it[1:])).max(axis=0) for it in trials])
             # A faulty kernel may be erratic, so use the smaller spread.
             return [_NOISE_MARGIN * np.min(it, axis=0) for it in zip(*spreads, strict=True)]

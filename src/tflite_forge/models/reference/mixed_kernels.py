@@ -1,4 +1,4 @@
-"""Runs a model on one of LiteRT's kernel sets. Where that is faulty, uses another, or float."""
+"""Runs a model on one LiteRT kernel set. A faulty kernel falls back to another set or float."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -27,7 +27,7 @@ _LAYERS = {
 
 
 def usable_kernels(operator: Operator, faults: Faults) -> list[Kernels]:
-    """The sets with no known fault, reference first. If there is none, float is used instead."""
+    """The sets with no known fault, reference first. If empty, the operator runs in float."""
     return [it for it in ALL_KERNELS if it not in faults.get(operator.index, ())]
 
 
@@ -98,8 +98,8 @@ def open_interpreter(
     if all(tensor.type != "resource" for tensor in model.main.tensors):
         usable = {it: usable_kernels(it, faults) for it in computing_operators(model.main)}
         chosen = {
-            it: kernels if kernels in left else next(iter(left), None)
-            for it, left in usable.items()
+            it: kernels if kernels in sets else next(iter(sets), None)
+            for it, sets in usable.items()
         }
         return MixedInterpreter(model, chosen)
     # Interpreters cannot share a resource variable, so one set has to run the whole model.
@@ -152,7 +152,7 @@ class InFloat:
 
 
 def _inputs(graph: Graph, operator: Operator) -> list[Tensor]:
-    """The operator's inputs. Kernels ignore a bias's stored scale and use input times weights."""
+    """The operator's inputs. As in the kernels, a bias's scale is input scale x weight scale."""
     inputs, places = graph.inputs_of(operator), _LAYERS.get(operator.name)
     if places and len(inputs) > places[-1]:
         data, weights, bias = (inputs[at] for at in places)

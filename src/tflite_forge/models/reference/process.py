@@ -76,7 +76,7 @@ def run_reference(jobs: Sequence[ReferenceJob]) -> list[ReferenceResult]:
 def run_fast(jobs: Sequence[ReferenceJob]) -> list[ReferenceResult]:
     """Runs jobs on XNNPACK, for when only magnitudes and shapes matter.
 
-    If it refuses the model or crashes, the reference kernels are used instead.
+    If XNNPACK refuses the model or crashes, the reference kernels are used instead.
     """
     try:
         return run_reference([replace(job, kernels="BUILTIN") for job in jobs])
@@ -150,7 +150,7 @@ def in_reference_process(calls: Sequence[tuple[Path, Callable[[], Returned]]]) -
 
 
 def serve() -> None:
-    """The child's main function: makes the calls in a folder, and writes a file for each result."""
+    """The child's main function: runs the pickled calls, and writes a file for each result."""
     folder = Path(sys.argv[1])
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     for number, (model, call) in enumerate(pickle.loads((folder / "calls").read_bytes())):

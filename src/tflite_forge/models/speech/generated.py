@@ -41,8 +41,8 @@ def generated_audio() -> Array:
     chords = np.sin(2 * np.pi * pitches * time).sum(axis=1) * np.hanning(_LAYOUT.step)
     sound = 6000 * chords.ravel() + random.normal(0, 300, chords.size)
     # The last window is always incomplete. Coqui pads it with zeros and DeepSpeech 0.9.3 does not.
-    # To make both agree, it lacks only its final sample, which the spectrogram's taper zeroes
-    # anyway.
+    # So that both agree, the window lacks only its final sample, which the spectrogram's taper
+    # zeroes anyway.
     return np.asarray(sound[: _LAYOUT.window + (_TIME_STEPS - 1) * _LAYOUT.step - 1], np.int16)
 
 
@@ -90,7 +90,7 @@ def _features(builder: ModelBuilder) -> int:
 def _dense(
     builder: ModelBuilder, name: str, source: int, values: Array, weights: Array, offset: Array
 ) -> tuple[int, Array]:
-    """Adds a hybrid layer that is centred on `values`. Returns its output and its results."""
+    """Adds a hybrid layer whose mean result on `values` is `offset`. Returns tensor and results."""
     scale = float(np.float32(np.abs(weights).max() / 127))
     stored = np.rint(weights / scale).astype(np.int8)
     products = values @ stored.T * scale

@@ -11,7 +11,7 @@ from tflite_forge.models.format.graph import Array
 MAX_BYTES = 512 << 20
 MAX_SECONDS = 3600
 
-# A program that writes to a pipe cannot go back to fill in the size. It leaves 0, or at least this.
+# A program that writes to a pipe cannot go back to fill in the size. It leaves 0, or this or more.
 _UNKNOWN_SIZE = 0x7FFF0000
 
 
@@ -65,10 +65,10 @@ def _wav_bytes(path: Path) -> bytes:
 
 
 def _check_data_size(stream: io.BytesIO) -> None:
-    """Covers two gaps in soundfile, given a stream that is at the first sample.
+    """Works around two flaws in soundfile. The stream must be at the first sample.
 
-    It reads a truncated file without an error, so that is refused here. It reads a file whose
-    sizes were never filled in as empty, so the size is changed to "until the end of the file".
+    soundfile reads a truncated file without an error, so that is refused here. It treats a file
+    whose sizes were never filled in as empty, so the size is set to "until the end of the file".
     """
     data, start = stream.getbuffer(), stream.tell()
     magic = bytes(data[:4])

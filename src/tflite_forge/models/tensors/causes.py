@@ -60,7 +60,7 @@ def _fp16_overflow(result: TensorComparison) -> Cause | None:
         f"(up to {np.abs(result.expected[beyond]).max():,.0f})."
     )
     if lost > count:
-        text += f" The other {lost - count:,} fit an overflow in a partial sum or an earlier layer."
+        text += f" The other {lost - count:,} suggest overflow in a partial sum or earlier layer."
     # Printed numbers have only six digits, so they may be slightly off an fp16 value.
     if finite.size >= 8 and np.allclose(finite.astype(np.float16), finite, 1e-5, 0):
         text += " Every finite value is an fp16 number."

@@ -85,7 +85,7 @@ class TensorComparison:
         ]
 
     def where(self) -> list[str]:
-        """Lists the wrong positions along each axis, where only some positions are wrong."""
+        """Lists the wrong positions on each axis, unless all are wrong or they are scattered."""
         found = []
         for axis, size in enumerate(self.expected.shape if self.mismatches else ()):
             others = tuple(it for it in range(self.expected.ndim) if it != axis)

@@ -94,7 +94,7 @@ def read_tensors(path: Path, raw_type: str = "") -> TensorFile:
         return TensorFile(path, {"": values}, flat=True, printed=True, layout=layout)
     raise InputError(
         f"{path} was not written by numpy.save or numpy.savez, despite its name.",
-        "Name a file of raw bytes .raw, and one of printed numbers .txt.",
+        "Use the extension .raw for raw bytes, or .txt for printed numbers.",
     )
 
 
@@ -120,12 +120,12 @@ def _raw(path: Path, size: int, kind: str) -> Array:
     if not kind:
         raise InputError(
             f"{path} is taken as raw bytes, whose type is unknown.",
-            "Add --dtype, such as --dtype float32. Name a file of printed numbers .txt.",
+            "Add --dtype, such as --dtype float32. For printed numbers, use a .txt file.",
         )
     if kind == "string":
         raise InputError(
             f"{path} is taken as raw bytes, but the tensor holds strings.",
-            "Name a text file .txt, or save the strings with numpy.save.",
+            "Use the extension .txt for a text file, or save the strings with numpy.save.",
         )
     if size % np.dtype(kind).itemsize:
         raise InputError(f"{path} has {size:,} bytes, not a whole number of {kind} values.")
@@ -136,8 +136,8 @@ def _npy(label: str, stream: IO[bytes], size: int) -> Array:
     """Checks the header against the file size first, so that a bad header allocates nothing."""
     try:
         version = np.lib.format.read_magic(stream)
-        old = version == (1, 0)
-        header = np.lib.format.read_array_header_1_0 if old else np.lib.format.read_array_header_2_0
+        v1 = version == (1, 0)
+        header = np.lib.format.read_array_header_1_0 if v1 else np.lib.format.read_array_header_2_0
         shape, _, dtype = header(stream)
         if dtype.kind not in "biufcSU":
             raise InputError(
@@ -249,7 +249,7 @@ def _is_heading(line: str) -> bool:
 def _rows(path: Path, lines: list[str]) -> Iterator[tuple[int, list[str]]]:
     """Yields the line number and the unquoted values of each line that has any."""
     commas_separate = not any(map(_SEMICOLON_OR_TAB.search, lines))
-    # Elsewhere, two tabs in a row may only align the columns.
+    # In other files, two tabs in a row may only align the columns.
     is_tsv = path.suffix.lower() == ".tsv"
     for number, line in enumerate(lines, 1):
         if _EMPTY_CELL.search(line) or (is_tsv and "\t\t" in line.strip()):

@@ -13,12 +13,12 @@ from tflite_forge.models.tensors.files import TensorFile, is_raw, layout_suits, 
 from tflite_forge.models.tensors.tolerances import Limits
 from tflite_forge.request.checking import CompareRequest
 
-# Integers that are all below this may be a mask or class ids, where off by one is wrong.
-_MOST_LABELS = 32
+# Integers that are all below this may be a mask or class ids, where an error of 1 matters.
+_LABEL_LIMIT = 32
 
 
 def compare_files(request: CompareRequest) -> list[TensorComparison]:
-    """A file that stores no type or shape takes them from the request, or from the other file."""
+    """Compares the files. A missing type or shape comes from the request or the other file."""
     expected, actual, dtype, shape = request.expected, request.actual, request.dtype, request.shape
     limits, precision = Limits.of(request), request.precision
     if dtype and dtype not in PLAIN_TYPES:
@@ -57,7 +57,7 @@ def why_inconclusive(result: TensorComparison) -> str:
     low, high = float(finite.min()), float(finite.max())
     flat = np.full(finite.shape, (low + high) / 2)
     hides_all = low < high and compare("", finite, flat, result.tolerance).passed
-    may_be_labels = result.tolerance.step and max(-low, high) < _MOST_LABELS
+    may_be_labels = result.tolerance.step and max(-low, high) < _LABEL_LIMIT
     if not hides_all and not may_be_labels:
         return ""
     return (
@@ -95,7 +95,7 @@ def _types(
         raise InputError(f"{wanted.path} holds {one} values, and {got.path} holds {other}.", fix)
     for file, array in sides:
         if file.printed and (dtype or stated) and not _can_hold(borrowed, array):
-            raise InputError(f"{file.path} holds numbers that are no {borrowed} values.", fix)
+            raise InputError(f"{file.path} holds numbers that are not {borrowed} values.", fix)
     return one, other
 
 

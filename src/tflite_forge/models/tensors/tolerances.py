@@ -16,9 +16,9 @@ PRECISIONS: tuple[Precision, ...] = ("fp32", "fp16")
 # LiteRT's kernels show on this machine. fp32 errors vary widely, while 8-bit errors are bounded.
 _FINE_MARGIN, _COARSE_MARGIN, _STEP_MARGIN = 8, 2, 3
 # Near ties are decided by chance, so another run may have many more outliers than were measured.
-_OUTLIER_MARGIN, _MORE_OUTLIERS = 3, 8
-# A tolerance with outliers covers this share of the values, and is preferred from this tensor size.
-_MOST_VALUES, _MANY_VALUES = 0.95, 256
+_OUTLIER_MARGIN, _EXTRA_OUTLIERS = 3, 8
+# The share of values that a tolerance with outliers covers, and the tensor size that favours one.
+_COVERED_SHARE, _LARGE_TENSOR = 0.95, 256
 
 
 @dataclass(frozen=True)
@@ -56,13 +56,13 @@ class Tolerance:
             steps = _STEP_MARGIN * seen
             return replace(in_steps(steps, self.step), widened=True) if steps > STEPS else self
         margin = _FINE_MARGIN if self.relative <= FP32.relative else _COARSE_MARGIN
-        widest = 0.5 if any(it.size >= _MANY_VALUES for it in runs) else 1
+        widest = 0.5 if any(it.size >= _LARGE_TENSOR for it in runs) else 1
         if largest * margin <= 1 or 0 < largest * margin * self.relative < widest:
             return self._times(largest * margin)
-        factor = margin * max(float(np.quantile(it, _MOST_VALUES, method="lower")) for it in runs)
+        factor = margin * max(float(np.quantile(it, _COVERED_SHARE, method="lower")) for it in runs)
         factor = max(factor, 1) if 0 < factor * self.relative < 1 else 1
         beyond = max(int(np.count_nonzero(it > factor)) for it in runs)
-        most, outliers = self._times(factor), _OUTLIER_MARGIN * beyond + _MORE_OUTLIERS
+        most, outliers = self._times(factor), _OUTLIER_MARGIN * beyond + _EXTRA_OUTLIERS
         name = f"{most.name}, but for {outliers:,} values"
         return replace(most, name=name, outliers=outliers, widened=True)
 
@@ -102,9 +102,9 @@ def in_steps(steps: int, step: float) -> Tolerance:
 
 @dataclass(frozen=True)
 class Limits:
-    """The tolerance settings that the user gave. Unset ones follow from the tensor's type.
+    """The tolerance settings that the user gave. The tensor's type decides the unset ones.
 
-    `absolute` and `relative` apply to every type. If `steps` is also set, integers use it instead.
+    `absolute` and `relative` apply to every type. If `steps` is also set, integers use `steps`.
     """
 
     absolute: float | None = None
