@@ -136,7 +136,7 @@ def test_a_file_that_ssh_delivers_in_part_is_a_device_fault(board, tmp_path):
 @pytest.mark.parametrize(("name", "arch", "said"), [("rpi5", "aarch64", 1), ("rpi4", "aarch64", 0)])
 def test_a_board_with_another_page_size_says_so(board, name, arch, said):
     with board("ssh", platform=(name, "raspios-trixie", arch), launcher=["env"]) as device:
-        assert device.notes.count("board has pages of 4096 bytes, and rpi5 of 16384") == said
+        assert device.notes.count("board has pages of 4096 bytes, but rpi5 has 16384") == said
         assert len(device.notes) == 1 + said
 
 

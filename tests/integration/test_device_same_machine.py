@@ -90,7 +90,7 @@ def test_this_machine_says_that_it_lacks_the_boards_page_size(shared_forge):
     platform = pc(shared_forge, "2.17")
     board = platform.board.model_copy(update={"page_size": 65536})
     with open_device(shared_forge, "local", platform.model_copy(update={"board": board})) as device:
-        assert device.notes == ["local has pages of 4096 bytes, and host of 65536"]
+        assert device.notes == ["local has pages of 4096 bytes, but host has 65536"]
 
 
 @pytest.mark.slow

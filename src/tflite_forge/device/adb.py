@@ -70,11 +70,11 @@ class AdbDevice(RemoteDevice):
     # Files use push and pull, because an old `adb shell` changes line ends.
     def _transfer(self, *words: str) -> None:
         command, timeout = [*self._adb, *words], self.settings.timeout
-        reply = capture(self.name, command, timeout, link_lost=self._lost)
+        reply = capture(self.name, command, timeout, link_lost=self._link_lost)
         if reply.returncode:
             output = as_text(reply.stdout)
-            on_disk = re.search("No space|Read-only|Permission denied", output)
-            raise self._storage_fault(output) if on_disk else self._link_fault(output)
+            is_storage_fault = re.search("No space|Read-only|Permission denied", output)
+            raise self._storage_fault(output) if is_storage_fault else self._link_fault(output)
 
     def _upload(self, source: Path, target: str) -> None:
         self._transfer("push", str(source.resolve()), target)
@@ -102,8 +102,8 @@ class AdbDevice(RemoteDevice):
         script = f"cat {quote(self._folder)}/.pid; logcat -d -v brief -s {_LOG_TAGS}"
         pid, _, logcat = as_text(self._execute(script)[1]).partition("\n")
         # Other apps use TFLite too, and process ids are reused.
-        own = rf"^[VDIWEF]/.*?\(\s*{re.escape(pid)}\): (.*)$"
-        logged = re.findall(own, logcat.rpartition(marker)[2], re.MULTILINE)
+        own_line = rf"^[VDIWEF]/.*?\(\s*{re.escape(pid)}\): (.*)$"
+        logged = re.findall(own_line, logcat.rpartition(marker)[2], re.MULTILINE)
         # TFLite writes most lines to standard error as well.
         lines = [it for it in logged if it not in outcome.log]
         return Outcome(outcome.status, "\n".join([outcome.log, *lines]))

@@ -13,7 +13,7 @@ from tflite_forge.config.forge import Forge
 from tflite_forge.config.platforms import Platform
 from tflite_forge.device.inventory import Settings
 
-_USUAL_PAGE = 4096
+_USUAL_PAGE_SIZE = 4096
 
 
 class NoDevice(EnvironmentFault):
@@ -90,9 +90,9 @@ class Device(ABC):
         board, wanted = self.platform.board, self.platform.page_size
         if found and found != str(wanted):
             self.notes.append(
-                f"{self.name} has pages of {found} bytes, and {board.name} of {wanted}"
+                f"{self.name} has pages of {found} bytes, but {board.name} has {wanted}"
             )
-        elif not found and wanted != _USUAL_PAGE:
+        elif not found and wanted != _USUAL_PAGE_SIZE:
             self.notes.append(
                 f"{self.name} does not say if it has {board.name}'s pages of {wanted} bytes"
             )

@@ -41,8 +41,8 @@ class Inventory(Model):
 def load_inventory(project: Path) -> dict[str, Settings]:
     """Reads the file that FORGE_DEVICES names, or else the project's devices.yaml."""
     chosen = os.environ.get("FORGE_DEVICES")
-    usual = (it for name in ("devices.yaml", "devices.yml") if (it := project / name).exists())
-    path = Path(chosen) if chosen else next(usual, None)
+    found = (it for name in ("devices.yaml", "devices.yml") if (it := project / name).exists())
+    path = Path(chosen) if chosen else next(found, None)
     if path is None:
         return {}
     problems: list[Problem] = []

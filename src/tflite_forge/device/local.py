@@ -45,15 +45,15 @@ class LocalDevice(SameMachineDevice):
             "system": f"glibc {glibc}",
         }
         if self.too_old or self.settings.packages:
-            self._contained = self._can_contain()
+            self._use_bubblewrap = self._bubblewrap_works()
             self._root = self._system_root(cleanup)
             reason = self.too_old or f"{self.name} needs more packages"
             self.notes.append(f"{reason}, so programs run inside that system's root file system")
             self.too_old = ""
         self._make_folder(cleanup)
 
-    def _can_contain(self) -> bool:
-        """Whether bubblewrap works. Without it, only the system's loader and libraries are used."""
+    def _bubblewrap_works(self) -> bool:
+        """Without bubblewrap, only the target system's loader and libraries are used."""
         try:
             EmbeddedEngine()
         except EnvironmentFault:
@@ -66,7 +66,7 @@ class LocalDevice(SameMachineDevice):
     def _run(self, command: Sequence[str], env: Mapping[str, str], timeout: float) -> Outcome:
         if self._root is None:
             return self._start(command, os.environ | dict(env), timeout)
-        if not self._contained:
+        if not self._use_bubblewrap:
             libraries = self._root.path / "usr/lib" / TRIPLE[self.platform.arch]
             search = ":".join(filter(None, [env.get("LD_LIBRARY_PATH"), str(libraries)]))
             loader = [str(next(libraries.glob("ld-linux*"))), "--library-path", search]

@@ -1,4 +1,4 @@
-"""Keeps the notes that never change from being printed after every run."""
+"""Shows each note that never changes only once, instead of after every run."""
 
 from collections.abc import Iterable
 from contextlib import suppress
@@ -6,13 +6,13 @@ from contextlib import suppress
 from tflite_forge.base.cache import Cache
 from tflite_forge.base.files import value_digest
 
-# Starts a note that holds for every run of a board or a system, such as that Debian's libraries
+# The prefix of a note that is true of every run on a board or system, e.g. that Debian's libraries
 # replace those of Raspberry Pi OS. Records and reports always include these notes.
 STAND_IN = "stand-in: "
 
 
 def notes_to_show(cache: Cache, notes: Iterable[str]) -> list[str]:
-    """Returns the notes without the stand-in notes that an earlier call returned for this cache."""
+    """Drops the stand-in notes that were already shown. The cache remembers which those are."""
     return [note for note in notes if not note.startswith(STAND_IN) or _is_new(cache, note)]
 
 

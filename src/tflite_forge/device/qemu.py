@@ -23,8 +23,8 @@ from tflite_forge.resolve.store import ensure_entry
 from tflite_forge.resolve.tools.rootfs import RootFs
 
 _CPUS = "sys/devices/system/cpu"
-# Both are static, so they run on any host. Only the older qemu can imitate a board: the newer one
-# cannot set the page size, and generates /proc/cpuinfo itself.
+# Both qemus are static, so they run on any host. Only the older one can imitate a board: the newer
+# one cannot set the page size, and generates /proc/cpuinfo itself.
 QEMU = Recipe(name="qemu", suite="trixie", alone=("qemu-user",))
 OLDER_QEMU = Recipe(name="qemu-pages", suite="bookworm", alone=("qemu-user-static",))
 # Later releases of Debian link qemu statically, and a static qemu cannot load plugins. The small
@@ -36,15 +36,15 @@ _QEMU_PAGE = 4096
 
 class QemuDevice(SameMachineDevice):
     def connect(self, cleanup: ExitStack) -> None:
-        self._pose_as_board(cleanup)
+        self._imitate_board(cleanup)
         cpu, triple = self.platform.cpu, TRIPLE[self.platform.arch]
         page_size = self.platform.board.page_size
-        usual_pages = page_size == os.sysconf("SC_PAGE_SIZE")
-        recipe = QEMU if usual_pages and not self.cpuinfo else OLDER_QEMU
+        has_host_pages = page_size == os.sysconf("SC_PAGE_SIZE")
+        recipe = QEMU if has_host_pages and not self.cpuinfo else OLDER_QEMU
         image = self._intact_root(recipe, cleanup)
         program = f"qemu-{triple.split('-')[0]}{'' if recipe is QEMU else '-static'}"
         self._qemu = [str(image.path / "usr/bin" / program), "-cpu", cpu.qemu_cpu]
-        self._qemu += ["-L", str(self._prefix), *(() if usual_pages else ("-p", str(page_size)))]
+        self._qemu += ["-L", str(self._prefix), *(() if has_host_pages else ("-p", str(page_size)))]
         # glibc is a program too, and prints its version.
         probe = self.run([self.system_path(f"/usr/lib/{triple}/libc.so.6")])
         if probe.status:
@@ -66,8 +66,8 @@ class QemuDevice(SameMachineDevice):
                 "picked other kernels than they will on the real board"
             )
 
-    def _pose_as_board(self, cleanup: ExitStack) -> None:
-        """Makes the root for -L, where qemu looks first, with the board's /proc and /sys."""
+    def _imitate_board(self, cleanup: ExitStack) -> None:
+        """Makes the -L folder, where qemu looks for files first, with a fake /proc and /sys."""
         self._require_emulation()
         self._root, self.emulated = self._system_root(cleanup), True
         self._make_folder(cleanup)
@@ -95,8 +95,7 @@ class QemuDevice(SameMachineDevice):
         raise NoDevice(f"qemu cannot run these programs: {reason}.", NAME_A_DEVICE)
 
     def system_path(self, path: str) -> str:
-        # qemu redirects only some system calls, and not the one that the loader probes folders
-        # with.
+        # qemu's -L does not redirect the system call that the loader uses to probe folders.
         return f"{self._root.path}{path}"
 
     def program(self, name: str) -> str:
@@ -104,8 +103,8 @@ class QemuDevice(SameMachineDevice):
 
     def _note_reduced_page_size(self, program: str) -> None:
         """Records that qemu silently uses 4 KB pages for a program not aligned for larger ones."""
-        asked = self.fingerprint.get("page_size")
-        if not asked or self.platform.page_size <= _QEMU_PAGE:
+        requested = self.fingerprint.get("page_size")
+        if not requested or self.platform.page_size <= _QEMU_PAGE:
             return
         if _alignment(self.folder / program) in range(1, self.platform.page_size):
             board = self.platform.board
@@ -143,7 +142,7 @@ def other_boards(catalog: Catalog, platform: Platform, flags: Sequence[str]) -> 
 def _cpuinfo_of(platform: Platform) -> CpuInfo | None:
     """Returns the board's cpuinfo, or that of a built-in board with the same core.
 
-    Older manifests have none.
+    Older manifests have no cpuinfo.
     """
     cpu = platform.cpu
     if cpu.cpuinfo:
@@ -180,20 +179,20 @@ def _proc_cpuinfo(cpuinfo: CpuInfo) -> str:
 
 
 def _sys_files(cores: int) -> Iterator[tuple[str, object]]:
-    """Yields every file that cpuinfo reads. For a missing one, qemu would show the host's."""
-    every = f"0-{cores - 1}"
+    """Yields every file that the cpuinfo library reads. qemu would otherwise show the host's."""
+    all_cores = f"0-{cores - 1}"
     yield f"{_CPUS}/kernel_max", cores - 1
     for name in ("possible", "present", "online"):
-        yield f"{_CPUS}/{name}", every
+        yield f"{_CPUS}/{name}", all_cores
     for number in range(cores):
         files = {
             "topology/physical_package_id": 0,
             "topology/core_id": number,
             "topology/core_cpus_list": number,
             "topology/thread_siblings_list": number,
-            "topology/core_siblings_list": every,
-            "topology/cluster_cpus_list": every,
-            "topology/package_cpus_list": every,
+            "topology/core_siblings_list": all_cores,
+            "topology/cluster_cpus_list": all_cores,
+            "topology/package_cpus_list": all_cores,
             # Only whether the cores have the same speed matters.
             "cpufreq/cpuinfo_min_freq": 1_000_000,
             "cpufreq/cpuinfo_max_freq": 1_000_000,
@@ -221,24 +220,24 @@ class CountingQemu(QemuDevice):
     counts: tuple[int, ...] = ()
 
     def connect(self, cleanup: ExitStack) -> None:
-        self._pose_as_board(cleanup)
+        self._imitate_board(cleanup)
         tools = self._intact_root(QEMU_WITH_PLUGINS, cleanup)
         # A comma in the cache's path would end qemu's option, so the plugin is copied here.
         self.put({"counter.so": self._plugin(tools)})
-        self._emulator = _program(tools, f"qemu-{TRIPLE[self.platform.arch].split('-')[0]}")
+        self._emulator = _tool_command(tools, f"qemu-{TRIPLE[self.platform.arch].split('-')[0]}")
         cpu = self.platform.cpu
-        # On `max` without a cpuinfo, a library could choose kernels that the board cannot run.
-        is_older = self.platform.arch == "armv7" and "dotprod" not in cpu.features
-        needs_stand_in = is_older and cpu.qemu_cpu == "max" and not self.cpuinfo
-        self._choose("cortex-a15" if needs_stand_in else cpu.qemu_cpu)
+        # On qemu's `max` CPU with no cpuinfo, a library could pick kernels the board cannot run.
+        is_older_core = self.platform.arch == "armv7" and "dotprod" not in cpu.features
+        needs_stand_in = is_older_core and cpu.qemu_cpu == "max" and not self.cpuinfo
+        self._set_cpu("cortex-a15" if needs_stand_in else cpu.qemu_cpu)
 
     @property
     def core(self) -> str:
-        """The emulated CPU, which selects the kernels. Counts are comparable only on one core."""
+        """The emulated CPU, which selects the kernels. Counts differ between CPU models."""
         cpu, cpuinfo = self.fingerprint["cpu"], self.fingerprint.get("cpuinfo")
         return f"{cpu} ({cpuinfo})" if cpuinfo else cpu
 
-    def _choose(self, cpu: str) -> None:
+    def _set_cpu(self, cpu: str) -> None:
         self._cpu = cpu
         if not self.cpuinfo:
             self.fingerprint["cpu"] = cpu
@@ -250,7 +249,7 @@ class CountingQemu(QemuDevice):
 
         def make(folder: Path) -> None:
             flags = ["-shared", "-nostdinc", "-nostdlib", "-o", str(folder / "counter.so")]
-            result = processes.run([*_program(tools, "tcc"), *flags, source], timeout=60)
+            result = processes.run([*_tool_command(tools, "tcc"), *flags, source], timeout=60)
             if result.returncode:
                 raise EnvironmentFault(
                     f"The qemu plugin does not compile: {last_lines(result.stdout)}",
@@ -266,15 +265,15 @@ class CountingQemu(QemuDevice):
     def _run(self, command: Sequence[str], env: Mapping[str, str], timeout: float) -> Outcome:
         outcome = super()._run(command, env, timeout)
         self.counts = tuple(map(int, (self.take(_COUNTS) or b"").split()))
-        own_cpu = self.platform.cpu.qemu_cpu
-        if outcome.status == 128 + signal.SIGILL and self._cpu != own_cpu:
+        board_cpu = self.platform.cpu.qemu_cpu
+        if outcome.status == 128 + signal.SIGILL and self._cpu != board_cpu:
             # The program was compiled for the board's core, which is newer than the stand-in.
-            self._choose(own_cpu)
+            self._set_cpu(board_cpu)
             return self._run(command, env, timeout)
         return outcome
 
 
-def _program(tools: RootFs, name: str) -> list[str]:
+def _tool_command(tools: RootFs, name: str) -> list[str]:
     """The command that runs a program of `tools` with the libraries of that root file system."""
     libraries = tools.path / "usr/lib" / TRIPLE["x86_64"]
     loader = [str(libraries / "ld-linux-x86-64.so.2"), "--library-path", str(libraries)]

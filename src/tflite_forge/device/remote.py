@@ -114,7 +114,7 @@ class RemoteDevice(Device):
 
     @abstractmethod
     def _shell(self, line: str, *, first: bool = False) -> list[str]:
-        """Returns the command that runs `line` on the device. The `first` one lasts all session."""
+        """Returns the command that runs `line` on the device. `first` marks the session's shell."""
 
     @abstractmethod
     def _upload(self, source: Path, target: str) -> None: ...
@@ -127,7 +127,7 @@ class RemoteDevice(Device):
         self._scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="forge-")))
         self._placed: dict[str, str] = {}
         # Set once the device stops answering.
-        self._lost = threading.Event()
+        self._link_lost = threading.Event()
         self._prepare_client()
         lines = Path(__file__).with_suffix(".sh").read_text().splitlines()
         script = " ".join(line.strip() for line in lines if line and not line.startswith("#"))
@@ -136,7 +136,7 @@ class RemoteDevice(Device):
         line = shlex.join([*words, run, str(self.settings.link_timeout)])
         command = self._shell(line, first=True)
         session = cleanup.enter_context(spawned(command, stdin=subprocess.PIPE))
-        # forge's folder on the device, which holds the store and the session's own folder.
+        # forge's folder on the device. It holds the cache of uploads and the session's folder.
         self._home = self._await_lock(session, token)
         self._folder = f"{self._home}/{run}"
         cleanup.enter_context(self._kept_alive(session))
@@ -178,7 +178,7 @@ class RemoteDevice(Device):
                     if not next(chunks(session, link_timeout, stop), None):
                         break
             if not stop.is_set():
-                self._lost.set()
+                self._link_lost.set()
 
         heartbeat = threading.Thread(target=send_heartbeats, daemon=True)
         heartbeat.start()
@@ -189,7 +189,7 @@ class RemoteDevice(Device):
             heartbeat.join()
             # Old versions of adb do not forward the end of input, so send `end`.
             with suppress(subprocess.TimeoutExpired):
-                session.communicate(b"end\n", timeout=0.1 if self._lost.is_set() else 5)
+                session.communicate(b"end\n", timeout=0.1 if self._link_lost.is_set() else 5)
 
     def _probe(self) -> None:
         platform = self.platform
@@ -231,7 +231,7 @@ class RemoteDevice(Device):
         """Runs a script on the device, and returns its status and output.
 
         The client's own exit status is unreliable, so the script prints its status. A random token
-        frames the reply, which keeps login banners and program output from being mistaken for it.
+        frames the reply, so that no login banner or program output is mistaken for the status.
         """
         token = secrets.token_hex(8)
         framed = f"echo {token}; ({script}) 2>&1; status=$?; echo; echo {token} $status"
@@ -242,11 +242,11 @@ class RemoteDevice(Device):
             stdin=stdin,
             stderr=subprocess.PIPE,
             limit=limit,
-            link_lost=self._lost,
+            link_lost=self._link_lost,
         )
         frame = rf"{token}(?P<eol>\r*\n)(.*)(?P=eol){token} (\d{{1,3}})(?P=eol)"
         found = re.search(frame.encode(), reply.stdout, re.DOTALL)
-        if not found or self._lost.is_set():
+        if not found or self._link_lost.is_set():
             raise connection_lost(self.name, as_text(reply.stderr))
         return int(found[3]), found[2]
 
@@ -271,7 +271,7 @@ class RemoteDevice(Device):
             return
         stored, target = f"{self._home}/store/{digest}", f"{self._folder}/{name}"
         # Android forbids hard links, and before version 8 it has no sha256sum.
-        place = (
+        install = (
             f'file={quote(stored)}; target={quote(target)}; [ -f "$file" ] && '
             f'[ $(wc -c <"$file") = {size} ] && {{ ! command -v sha256sum >/dev/null || '
             f'[ "$(sha256sum <"$file")" = "{digest}  -" ]; }} || '
@@ -279,13 +279,13 @@ class RemoteDevice(Device):
             f'mkdir -p {quote(str(PurePosixPath(target).parent))} && rm -f "$target" && '
             '{ ln "$file" "$target" 2>/dev/null || cp "$file" "$target"; } && chmod 755 "$target"'
         )
-        if self._execute(place)[0]:
+        if self._execute(install)[0]:
             if isinstance(source, bytes):
                 (self._scratch / "upload").write_bytes(source)
                 source = self._scratch / "upload"
             partial = f"{self._folder}/.partial"
             self._upload(source, partial)
-            self._execute_checked(f"mv {quote(partial)} {quote(stored)} || exit; {place}")
+            self._execute_checked(f"mv {quote(partial)} {quote(stored)} || exit; {install}")
         self._placed[name] = digest
 
     def take(self, name: str) -> bytes | None:

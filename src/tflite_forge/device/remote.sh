@@ -10,7 +10,7 @@ if [ -z "$parent" ]; then
 fi;
 mkdir -p "$parent/tflite-forge/store" && cd "$parent/tflite-forge" || exit;
 
-# The lock is a link to its holder's process id. After a reboot the id may be another process's.
+# The lock is a link to its holder's process id. After a reboot, another process may have the id.
 while :; do
   if ! holder=$(readlink lock); then
     ln -s $$ lock && break;

@@ -1,4 +1,4 @@
-"""The base of the qemu and local devices: a folder here, and the system's root file system."""
+"""The base of the qemu and local devices: a local folder and the target's root file system."""
 
 import shutil
 import tempfile
@@ -22,7 +22,7 @@ class SameMachineDevice(Device):
     folder: Path
 
     def _make_folder(self, cleanup: ExitStack) -> None:
-        # /tmp may be mounted noexec.
+        # Use the cache, because /tmp may be mounted noexec.
         runs = self.forge.cache.area("runs")
         cleanup.enter_context(self.forge.cache.reading(runs))
         self.folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory(dir=runs)))

@@ -35,8 +35,8 @@ class SshDevice(RemoteDevice):
         found = _ADDRESS.fullmatch(self.settings.address)
         if not found or not 0 < int(found["port"] or 22) < 65536:
             raise InputError(
-                f"{self.name.rpartition('@')[2]}: this is not the form ssh://user@host:port.",
-                "The user and the port may be left out. It takes no password and no path.",
+                f"{self.name.rpartition('@')[2]}: the address must look like ssh://user@host:port.",
+                "The user and the port are optional. A password or a path is not allowed.",
             )
         options = {
             "BatchMode": "yes",
@@ -46,7 +46,7 @@ class SshDevice(RemoteDevice):
             "RemoteCommand": "none",
             "ClearAllForwardings": "yes",
         }
-        # All commands share the first one's connection. ssh expands % in this path.
+        # All commands share the first command's connection. ssh expands % in this path.
         socket = str(self._scratch / "ssh").replace("%", "%%")
         self._ssh = [require("ssh"), "-T", "-S", socket]
         self._ssh += [f"-o{key}={value}" for key, value in options.items()]

@@ -72,9 +72,9 @@ def _explain_missing_pass(wanted: str, records: Sequence[Record]) -> str:
 
 
 def withdraw(builds: Sequence[Artifacts], ids: Sequence[str], reason: str) -> list[CheckResult]:
-    """Marks results that failed or could not run as withdrawn. One unknown ID withdraws nothing.
+    """Withdraws results that failed or could not run. If any ID is unknown, none is withdrawn.
 
-    Reports still show each result, with the reason. Running the check again replaces it.
+    Reports still show each result, with the reason. A new run of its check replaces the result.
     """
     reason = " ".join(reason.split())
     if not reason or len(reason) > _MAX_REASON or not reason.isprintable():

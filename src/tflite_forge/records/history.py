@@ -5,7 +5,7 @@ parameters (`Check.question`). A later result replaces an earlier one with the s
 that `skipped` and `unable` never replace `failed`. So a failure stays unresolved until the same
 check passes on the same binaries, or until the user withdraws it.
 
-Early releases stored no parameters. Their failures are cleared by any pass of the same name.
+Early releases stored no parameters, so any pass of the same name clears a failure they recorded.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -64,7 +64,7 @@ def records_of(artifacts: Artifacts) -> list[Record]:
 
 
 def readable_records(artifacts: Artifacts) -> list[Record]:
-    """Like `records_of`, but empty if a record is damaged. Only `release` must refuse that."""
+    """Like `records_of`, but empty if a record is damaged. Only `release` must fail on damage."""
     try:
         return records_of(artifacts)
     except InputError:
@@ -161,7 +161,7 @@ def _not_withdrawn(records: Sequence[Record], state: State) -> list[CheckResult]
 
 
 def state_of(records: Sequence[Record]) -> State:
-    """Sums up several runs as one state."""
+    """Combines several runs into one state."""
     if failures(records):
         return "failed"
     if unable_to_run(records):
@@ -171,7 +171,7 @@ def state_of(records: Sequence[Record]) -> State:
 
 
 def reusable_pass(records: Sequence[Record], kind: str) -> Record | None:
-    """Returns the fullest complete run of this kind that passed, unless a problem is unresolved."""
+    """Returns the complete, passing run with the most checks. None if a problem is unresolved."""
     of_kind = [record for record in records if record.kind == kind]
     if state_of(of_kind) != "passed":
         return None
@@ -190,7 +190,7 @@ def carry_over_results(replaced: Path, built: Artifacts) -> None:
     still_valid: set[int] = set()
     for folder in (replaced, rejected_folder(replaced)):
         earlier = open_if_sound(folder)
-        readable, damaged = _read(folder)
+        readable, damaged = _read_with_damaged(folder)
         history += [it for it in readable if it.record.kind != AUDIT]
         if earlier and _what_was_checked(earlier) == _what_was_checked(built):
             still_valid |= {it.stamp for it in readable}
@@ -210,14 +210,13 @@ def carry_over_results(replaced: Path, built: Artifacts) -> None:
 
 
 def share_failures(built: Artifacts, previous: Artifacts) -> None:
-    """Records a new build's failures against the previous build too, if the binaries are equal."""
+    """Records a new build's failures against the previous build too, if their binaries match."""
     if built.digests == previous.digests:
         for it in _lasting_failures(read_history(built.folder)):
             it.record.save(previous.folder)
 
 
-def _read(folder: Path) -> tuple[list[DatedRecord], list[store.RecordFile]]:
-    """Returns the folder's readable records and its damaged files."""
+def _read_with_damaged(folder: Path) -> tuple[list[DatedRecord], list[store.RecordFile]]:
     readable, damaged = [], []
     for place in (store.FOLDER, _SET_ASIDE):
         for file in store.read_all(folder / place):

@@ -90,5 +90,5 @@ def demand_pass(records: Iterable[Record]) -> None:
     ):
         if found := [(kind, check) for kind, check in checks if check.state == state]:
             kind, first = found[0]
-            more = f" ({len(found) - 1} more did too)" if len(found) > 1 else ""
+            more = f" (and {len(found) - 1} more)" if len(found) > 1 else ""
             raise error(f"The {kind} check {first.name!r} {verb}{more}: {first.detail}")

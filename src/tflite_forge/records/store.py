@@ -22,7 +22,7 @@ _STAMPED = re.compile(r".+\.(\d{20})\.json")
 @dataclass(frozen=True)
 class RecordFile:
     path: Path
-    # Nanoseconds since 1970, raised if necessary to follow the folder's newest file.
+    # Nanoseconds since 1970, increased if necessary to come after the folder's newest file.
     stamp: int
     content: bytes
 
@@ -46,7 +46,7 @@ def read_all(folder: Path) -> list[RecordFile]:
 
 
 def add(folder: Path, title: str, content: str) -> Path:
-    """Writes a file as the newest, and removes older files of the same title, which it repeats."""
+    """Writes a file as the newest, and removes older files of the same title as duplicates."""
     paths = sorted(folder.glob("*.json"))
     stamp = max(time.time_ns(), _next_stamp(paths) + 1)
     for path in paths:

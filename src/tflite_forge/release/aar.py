@@ -91,7 +91,7 @@ def _group_slices(parts: list[Slice]) -> list[list[Slice]]:
 
 
 def _slice(build: Artifacts) -> Slice:
-    """Refuses a misaligned library, unless it is optional and waived: then it is left out."""
+    """Refuses a misaligned library, or leaves it out if it is optional and waived."""
     files = published_binaries(build)
     libraries = {PurePosixPath(it.path).name: it for it in files if it.path.endswith(".so")}
     elves = {name: read_elf(build.folder / it.path) for name, it in libraries.items()}
@@ -101,8 +101,8 @@ def _slice(build: Artifacts) -> Slice:
     needed = {name for it in elves.values() for name in it.linkage.needed}
     waived = {key.partition(".")[2] for key in build.manifest.waivers if "page-alignment." in key}
     for name in misaligned:
-        is_extra = libraries[name].role == "other" and name not in needed
-        if not (is_extra and name.lower() in waived) or len(misaligned) == len(libraries):
+        is_optional = libraries[name].role == "other" and name not in needed
+        if not (is_optional and name.lower() in waived) or len(misaligned) == len(libraries):
             raise CheckFailed(
                 f"Nothing was released: {name} of {name_of(build)} is 64-bit code that is not "
                 "aligned for 16 KB pages, which Google Play refuses.",
@@ -138,8 +138,8 @@ def write_aar(path: Path, parts: Sequence[Slice]) -> AarFacts:
 
 def _min_api(parts: Sequence[Slice]) -> int:
     """Ignores 64-bit slices up to level 21, because no 64-bit device is older than that."""
-    binding = [it for it in parts if not it.artifacts.manifest.platform.is_64_bit or it.api > 21]
-    return max(it.api for it in binding or parts)
+    relevant = [it for it in parts if not it.artifacts.manifest.platform.is_64_bit or it.api > 21]
+    return max(it.api for it in relevant or parts)
 
 
 def _as_json(**values: object) -> bytes:
@@ -160,18 +160,18 @@ def _prefab(parts: Sequence[Slice]) -> Iterator[tuple[str, bytes]]:
         # Prefab refuses a whole package if one module lacks the app's ABI.
         if library.kind != "product" or any(file not in it.libraries for it in parts):
             continue
-        # It also refuses a shared C++ library that links libc++ statically.
+        # Prefab also refuses a shared C++ library that links libc++ statically.
         if library.role == "tflite-cxx" and any(_stl(it, file) == "none" for it in parts):
             continue
         stem = file.removesuffix(".so")
         module = f"modules/{stem.removeprefix('lib')}"
         yield f"{module}/module.json", _as_json(export_libraries=[], library_name=stem)
-        for part, own in zip(parts, headers, strict=True):
+        for part, its_headers in zip(parts, headers, strict=True):
             folder = f"{module}/libs/android.{part.abi}"
             yield f"{folder}/{file}", part.content(part.libraries[file])
             yield f"{folder}/abi.json", _abi_json(part, file)
-            place = module if all(it == own for it in headers) else folder
-            yield from ((f"{place}/{name}", content) for name, content in own.items())
+            place = module if all(it == its_headers for it in headers) else folder
+            yield from ((f"{place}/{name}", content) for name, content in its_headers.items())
 
 
 def _stl(part: Slice, file: str) -> str:

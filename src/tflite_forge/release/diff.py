@@ -22,7 +22,7 @@ from tflite_forge.resolve.components import Component
 from tflite_forge.resolve.declared import wanted_trees
 from tflite_forge.resolve.lock import component_changes, flag_changes, value_changes
 
-# A rise in these fails the diff. libgcc's versions mostly reflect the architecture, so they do not.
+# Needing a newer version fails the diff. libgcc is exempt: its versions mostly reflect the arch.
 _GATED = ("GLIBC", "GLIBCXX", "CXXABI", "Android API")
 
 
@@ -95,7 +95,7 @@ def diff(forge: Forge, request: DiffRequest) -> BuildComparison:
 
 
 def _release_index(forge: Forge, side: str) -> Path | None:
-    """Returns the release.json that `side` names by folder, path or tag, if it names one."""
+    """Returns the release.json that `side` names by folder, path or tag, or else None."""
     for folder in (Path(side), forge.catalog.project / "releases" / side):
         if (folder / INDEX).is_file():
             return folder / INDEX

@@ -72,7 +72,7 @@ def _inside(top: str, members: Members) -> Members:
 
 
 def checked_member(artifacts: Artifacts, file: ShippedFile) -> Member:
-    """Reads a file and verifies its digest. Its kind sets the mode, as CI uploads lose modes."""
+    """Reads and verifies a file. The mode comes from the file's kind, as CI uploads lose modes."""
     content = (artifacts.folder / file.path).read_bytes()
     if hashlib.sha256(content).hexdigest() != file.sha256:
         raise CheckFailed(f"{artifacts.folder / file.path} changed while it was being released.")
@@ -150,9 +150,9 @@ def _native_client(artifacts: Artifacts, files: dict[ShippedFile, Member]) -> Me
     }
     licenses = [file for file in files if file.kind == "license"]
     family = artifacts.manifest.source_family
-    if own := next((file for file in licenses if file.owner == family), None):
-        members["LICENSE"] = files[own]
-    if others := [file for file in licenses if file != own]:
+    if main := next((file for file in licenses if file.owner == family), None):
+        members["LICENSE"] = files[main]
+    if others := [file for file in licenses if file != main]:
         texts = (f"==== {it.path} ====\n\n".encode() + files[it].content for it in others)
         members["THIRD_PARTY_LICENSES"] = Member(b"\n".join(texts))
     return members

@@ -49,7 +49,7 @@ def provenance(artifacts: Artifacts, subjects: Mapping[str, str]) -> str:
 
 
 def _byproduct(record: Record) -> dict[str, object]:
-    """Describes a record by its results only. Its times and paths would differ between runs."""
+    """Describes a record by its results only. Times and paths would differ between runs."""
     results = [it.model_dump(include={"name", "state", "withdrawn"}) for it in record.checks]
     content = json.dumps({"files": record.digests, "checks": results}, sort_keys=True).encode()
     return {

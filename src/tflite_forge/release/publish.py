@@ -92,7 +92,7 @@ def _files_in(folder: Path) -> list[str]:
 
 
 def _copy_wheels(folder: Path, artifacts: Artifacts) -> dict[str, str]:
-    """Returns each wheel's digest by name. Builds may share an identical wheel, like the alias."""
+    """Returns each wheel's digest by name. Builds may share a wheel, such as the alias wheel."""
     digests = {}
     for file in artifacts.binaries:
         if not is_wheel(place := folder / Path(file.path).name):

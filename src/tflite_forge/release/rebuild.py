@@ -21,8 +21,8 @@ from tflite_forge.release.facts import name_of
 from tflite_forge.request.building import BuildRequest
 from tflite_forge.resolve.lock import component_changes, flag_changes
 
-_SHOWN = 10
-# These sections follow from the others, so they are reported only when nothing else differs.
+_MAX_SHOWN = 10
+# These sections are computed from the others, so they are reported only if nothing else differs.
 _CHECKSUM_SECTIONS = (".note.gnu.build-id", ".gnu_debuglink")
 # Patterns in a changed string, and what each one suggests.
 _CAUSES = {
@@ -35,7 +35,7 @@ _CAUSES = {
 
 
 def rebuild(forge: Forge, first: Artifacts, profile: str, engine: str) -> None:
-    """Records the result in `first`. If the second build differs, keeps it and raises."""
+    """Records the result in `first`. If the second build differs, keeps that build and raises."""
     name, manifest = name_of(first), first.manifest
     forge.reporter.note(f"Building {name} again, without Bazel's state or any action cache")
     request = BuildRequest(
@@ -48,7 +48,7 @@ def rebuild(forge: Forge, first: Artifacts, profile: str, engine: str) -> None:
     if not checks:
         detail = f"all {len(manifest.files)} files are identical"
         checks.append(Check(name="second build", state="passed", detail=detail))
-    # An earlier difference was recorded under its file name, so only a pass of that name clears it.
+    # An earlier failure is named after the file that differed. Only a pass of that name clears it.
     checks += [
         Check(name=it.check.name, state="passed", detail="identical")
         for it in failures(records_of(first))
@@ -62,9 +62,9 @@ def rebuild(forge: Forge, first: Artifacts, profile: str, engine: str) -> None:
         remove(second.folder)
         return
     lines = [f"{path}: {text}" for path, text in differences.items()]
-    if len(lines) > _SHOWN:
-        lines[_SHOWN:] = [f"and {len(lines) - _SHOWN} more files"]
-    because = [f"Between the builds, {cause}" for cause in causes[:_SHOWN]]
+    if len(lines) > _MAX_SHOWN:
+        lines[_MAX_SHOWN:] = [f"and {len(lines) - _MAX_SHOWN} more files"]
+    because = [f"Between the builds, {cause}" for cause in causes[:_MAX_SHOWN]]
     raise CheckFailed(
         "\n  ".join([f"A second build of {name} differs, so nothing was released:", *lines]),
         "\n".join(because or ["The inputs were the same, so the build itself is not reproducible."])

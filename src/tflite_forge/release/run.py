@@ -43,9 +43,9 @@ def release(forge: Forge, request: ReleaseRequest) -> tuple[Path, list[Packed]]:
     folder = (request.output or forge.catalog.project / "releases" / tag).resolve()
     require_replaceable(folder)
     candidates = _candidates(forge, request)
-    # With --verify, this check has not run yet. It is required again after packing.
+    # With --verify, the reproducibility check runs below, so it is required only after packing.
     pending = [gate.REPRODUCIBLE] if request.verify else []
-    _refuse(
+    _refuse_if_blocked(
         (it, blocker)
         for it in candidates
         for blocker in gate.blockers(it.artifacts, [k for k in it.required if k not in pending])
@@ -71,7 +71,7 @@ def release(forge: Forge, request: ReleaseRequest) -> tuple[Path, list[Packed]]:
             # Another process may have finished a build or a check since the gate ran.
             it.artifacts.require_intact()
             late = gate.check_blockers(it.artifacts, builds[-1].records, it.required)
-            _refuse((it, blocker) for blocker in late)
+            _refuse_if_blocked((it, blocker) for blocker in late)
         written = [write_aar(staging / name, parts) for name, parts in aars.items()]
         finish(staging, tag, builds, written)
         require_replaceable(folder)
@@ -113,8 +113,8 @@ def _candidates(forge: Forge, request: ReleaseRequest) -> list[_Candidate]:
     return [candidates[name] for name in sorted(candidates)]
 
 
-def _refuse(found: Iterable[tuple[_Candidate, gate.Blocker]]) -> None:
-    """Raises one error that lists all blockers and how to fix them, if there are any."""
+def _refuse_if_blocked(found: Iterable[tuple[_Candidate, gate.Blocker]]) -> None:
+    """If there are blockers, raises one error that lists them all with their fixes."""
     lines: list[str] = []
     withdrawable: dict[Cell, list[str]] = {}
     fixes = []

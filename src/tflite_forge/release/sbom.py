@@ -131,8 +131,8 @@ def _hashes(digest: str) -> list[HashType]:
 
 def _input_components(used: inputs.Component, reference: str) -> Iterator[Component]:
     """Describes one build input. Tools and models are not shipped, so they are `excluded`."""
-    is_tool = used.kind in (*_TOOLS, "model")
-    scope = ComponentScope.EXCLUDED if is_tool else ComponentScope.REQUIRED
+    is_excluded = used.kind in (*_TOOLS, "model")
+    scope = ComponentScope.EXCLUDED if is_excluded else ComponentScope.REQUIRED
     kind = [Property(name="tflite-forge:input", value=used.title)]
     for package in used.packages:
         yield Component(

@@ -96,7 +96,7 @@ def parse_log(
 ) -> list[BenchRun]:
     """Returns the runs that gave a timing, failed, or started and were cut off.
 
-    Each block is one or more lines with the number of the first, as `read_blocks` yields them.
+    Each block is (the number of its first line, its text), as `read_blocks` yields it.
     """
     reader = _Reader(delegates or builtin_delegates())
     for first, block in blocks:
@@ -177,7 +177,7 @@ class _Reader:
         self._started = self._profiling_init = self._in_run_order = False
 
     def _attach_statistics(self, inference: float) -> None:
-        """Uses the last statistics line unless it is the warm-up's, as it may be in an excerpt."""
+        """Uses the last statistics line, unless a log excerpt has only the warm-up's line."""
         last = self._statistics_lines[-1]
         if last.mean is None:
             return
@@ -234,7 +234,7 @@ class _Reader:
 
     @_on(r"(?i)\bFully accelerated: *(true|yes|1|false|no|0)\b", "accelerat")
     def _fully_accelerated(self, match: re.Match[str]) -> None:
-        """LiteRT reports this for all its accelerators together, including XNNPACK."""
+        """LiteRT logs one such line for all its accelerators together, including XNNPACK."""
         working = [it for it in self._run.delegations if not it.idle]
         if match[1].lower() in ("false", "no", "0"):
             self._run.warnings.append("LiteRT says that the model is not fully accelerated")
@@ -275,8 +275,8 @@ class _Reader:
         run, found = self._run_in_progress(), _pairs(match.string[match.start() :], "=")
         if not self._statistics_lines:
             run.first_inference = found.get("first", found.get("curr"))
-        only = found.get("curr") if "first" not in found else None
-        mean, fastest, slowest = (found.get(key, only) for key in ("avg", "min", "max"))
+        single = found.get("curr") if "first" not in found else None
+        mean, fastest, slowest = (found.get(key, single) for key in ("avg", "min", "max"))
         self._statistics_lines.append(
             Statistics(int(match[1]), mean, fastest, slowest, found.get("std"), found.get("median"))
         )
@@ -324,7 +324,7 @@ class _Reader:
 
     @_on(r"^ ?={10,} ([A-Za-z ]+) ={10}", "==========")
     def _heading(self, match: re.Match[str]) -> None:
-        # The other tables repeat this one's rows.
+        # Read only the "Run Order" table, since the other tables repeat its rows.
         self._in_run_order = match[1] == "Run Order" and not self._profiling_init
 
     @_on(r"\[node type\](.*)\[Name\]", "[node type]")
@@ -334,7 +334,7 @@ class _Reader:
             self._columns = columns
 
     def _profile_row(self, text: str) -> bool:
-        """Parses a table row by its run of numbers, since the type and the name may hold spaces."""
+        """Finds a row's numeric columns first, since the type and the name may hold spaces."""
         words, streak = text.split(), 0
         for at, word in enumerate(words):
             streak = streak + 1 if at and re.fullmatch(rf"{_NUMBER}%?", word) else 0

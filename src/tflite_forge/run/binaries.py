@@ -26,7 +26,7 @@ class Binaries:
     # The local file for each path on the device.
     files: Mapping[str, Path]
     by_role: Mapping[Role, ShippedFile]
-    # Every known delegate by name, and which of them these files contain.
+    # Every known delegate by name. `built_with` names the ones that these files contain.
     delegates: Mapping[str, Delegate]
     built_with: tuple[str, ...]
     # The path of a forge_runner among `files`. If empty, one is compiled on demand.
@@ -47,7 +47,7 @@ class Binaries:
             # An older manifest may name a delegate whose YAML file is in another project.
             tuple(name for name in manifest.delegates if name in delegates),
             runner.path if runner else "",
-            # On Linux the files must find each other through $ORIGIN, which Android 6 lacks.
+            # On Linux the files must find each other through $ORIGIN. Android 6 lacks $ORIGIN.
             need_search_path=manifest.platform.system.os == "android",
         )
 
@@ -56,8 +56,8 @@ class Binaries:
         binaries = self
         for name, delegate in self.delegates.items():
             if delegate.use.plugin:
-                usual = delegate.use.options
-                merged = usual.model_copy(update={"any": {**usual.any, **options}})
+                defaults = delegate.use.options
+                merged = defaults.model_copy(update={"any": {**defaults.any, **options}})
                 binaries = binaries.with_use(name, options=merged)
         if library is None:
             return binaries

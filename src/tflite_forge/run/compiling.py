@@ -28,7 +28,7 @@ from tflite_forge.resolve.sources.layers import native_tool, runner_sources
 from tflite_forge.resolve.store import ensure_entry
 from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
-# A program linked in the image needs this glibc. For older systems we link against bullseye's.
+# A program linked in the compiler image needs this glibc. For older systems, link to bullseye's.
 _IMAGE_NEEDS_GLIBC = (2, 34)
 _SYSROOT = "/forge/sysroot"
 
@@ -98,7 +98,7 @@ def _sysroot(title: str, suite: str, platform: Platform, *extra: str) -> Recipe:
 
 
 Language = Literal["c", "c++"]
-# A build with one of these is an SDK.
+# A build with a product in one of these roles is an SDK.
 SDK_ROLES: tuple[Role, ...] = ("tflite-cxx", "tflite-static")
 _SHIPPED = "/forge/workspace"
 _CALLERS: dict[Language, str] = {"c": "caller.c", "c++": "caller.cc"}
@@ -106,7 +106,7 @@ _BROKEN = "does not compile: "
 
 
 def bare_sysroot(platform: Platform, library: str) -> Recipe:
-    """A sysroot with only the C library and release `library` of libstdc++."""
+    """A sysroot with only the C library and libstdc++, whose version is `library`."""
     suite = platform.system.debian_suite or ""
     return _sysroot(f"bare-{suite}", suite, platform, f"libstdc++-{library}-dev")
 
@@ -168,9 +168,9 @@ class UserCompiler:
     def _command(self, language: Language) -> list[str]:
         arch = self.platform.arch
         flags = search_flags(self.toolchain, arch, self.library)
-        own = ["-std=c++17", *flags.cxx_flags] if language == "c++" else ["-std=c99"]
+        dialect = ["-std=c++17", *flags.cxx_flags] if language == "c++" else ["-std=c99"]
         driver = self.toolchain.arches[arch].driver
-        return [driver, *flags.compile_flags, *own, f"-I{_SHIPPED}/include", "-x", language]
+        return [driver, *flags.compile_flags, *dialect, f"-I{_SHIPPED}/include", "-x", language]
 
     def _run(self, command: Sequence[str], mounts: Sequence[Mount] = ()) -> tuple[int, str]:
         sysroot = ensure_rootfs(self.forge, bare_sysroot(self.platform, self.library))

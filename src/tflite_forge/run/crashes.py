@@ -37,7 +37,7 @@ def _signal_name(number: int) -> str:
 
 
 def describe_crash(device: Device, facts: Mapping[str, str], outcome: Outcome) -> str:
-    """Describes a crash from the runner's signal report, naming an illegal instruction."""
+    """Describes a crash from the runner's signal report, and names any illegal instruction."""
     if "signal" not in facts:
         return f"the runner stopped early: {describe_exit(outcome)}"
     text = _signal_name(int(facts["signal"]))

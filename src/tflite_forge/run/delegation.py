@@ -56,7 +56,7 @@ class Delegation:
         return not self.idle and bool(self.nodes or self.kernels or self.extent != "unknown")
 
     def update(self, match: re.Match[str]) -> None:
-        """Stores a pattern's named groups. A group that matched no digits counts as 0."""
+        """Stores a match's named groups. A count that is not a number is read as 0."""
         groups = {key: text for key, text in match.groupdict().items() if text is not None}
         counts = {key: int(text) if text.isdecimal() else 0 for key, text in groups.items()}
         self.extent = _EXTENTS.get(groups.get("extent", ""), self.extent)
@@ -96,7 +96,7 @@ def logged_delegations(log: str, delegates: Sequence[Delegate]) -> list[Delegati
 
 
 def missing_driver(log: str, delegate: Delegate) -> str:
-    """Returns which driver the log says the device lacks, or "". That is no fault of the build."""
+    """Names the driver that the log says is missing, or "". The build is not to blame for it."""
     signs = delegate.signs.log_no_driver
     return next((text for pattern, text in signs.items() if re.search(pattern, log)), "")
 

@@ -27,7 +27,7 @@ HOSTS = {
 
 
 def install_hosts(device: Device, names: Sequence[str]) -> dict[str, Sequence[str]]:
-    """Copies the runner to the device, and returns a command by host name and version."""
+    """Copies the runner to the device. Returns each host's command, keyed by name and version."""
     commands: dict[str, Sequence[str]] = {}
     for host in (HOSTS[name] for name in dict.fromkeys(names)):
         folder = native_tool(device.forge.catalog, "hosts")

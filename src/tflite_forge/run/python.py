@@ -54,7 +54,7 @@ class DevicePython:
 
     @cached_property
     def facts(self) -> PythonFacts:
-        """Raises EnvironmentFault if Python, pip or NumPy is missing, which is no wheel's fault."""
+        """Raises EnvironmentFault if Python, pip or NumPy is missing. The wheel is not at fault."""
         log = self.run("-c", _DESCRIBE).log
         if not (found := re.search(r"python is (\S+) (\S+) (\S+) (\d) glibc (\S+)", log)):
             raise EnvironmentFault(
@@ -69,7 +69,7 @@ class DevicePython:
     def install(self, wheels: Sequence[str], folder: str) -> Outcome:
         """Installs into a folder of the session, so that nothing else on the device changes."""
         if isinstance(self.device, CountingQemu):
-            # pip is slow under the counter, so just unzip. Importing NumPy compiles its bytecode.
+            # pip is slow under the counting qemu, so unzip. Importing NumPy caches its bytecode.
             unpack = "for it in sys.argv[2:]: zipfile.ZipFile(it).extractall(sys.argv[1])"
             return self.run("-c", f"import numpy, sys, zipfile\n{unpack}", folder, *wheels)
         options = ("--no-index", "--no-deps", "--no-compile", f"--target={folder}")

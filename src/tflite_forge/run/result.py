@@ -23,7 +23,7 @@ class Failure:
 
 @dataclass(frozen=True)
 class Instructions:
-    """The instruction count of one warmed-up inference, without threads that spin-wait."""
+    """The instruction count of one warmed-up inference, not counting spin-waits."""
 
     # The calling thread first, then the worker threads.
     threads: tuple[int, ...]

@@ -24,7 +24,7 @@ def left_out(model: ModelFile, manifest: Manifest) -> list[str]:
 
 
 def require_selected(model: ModelFile, manifest: Manifest) -> None:
-    """Refuses such a model as bad input, so that no failure is recorded against the build."""
+    """A model that needs what was left out is bad input, not a failure of the build."""
     if missing := left_out(model, manifest):
         raise InputError(
             f"{model.path} needs {', '.join(missing)}, which {manifest.profile} was built without.",
@@ -45,7 +45,7 @@ def shipped_models(artifacts: Artifacts) -> dict[str, ModelEntry]:
 
 
 def spec_for(model: Path, builds: Sequence[Artifacts], request: ModelInputs) -> ModelSpec:
-    """The request's model options, laid over those of the profile if a build ships this model."""
+    """The request's model options. If a build ships this model, its profile gives the defaults."""
     flags = ModelSpec.taken_from(request)
     for entry in (entry for build in builds for entry in shipped_models(build).values()):
         same_signature = flags.signature in ("", entry.signature)

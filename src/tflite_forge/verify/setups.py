@@ -9,14 +9,14 @@ from tflite_forge.run.setups import BUILTIN, Setup
 
 
 def named_delegates(options: DelegateOptions) -> tuple[str, ...]:
-    """The delegates that the user asked for. An external one is compared with the CPU kernels."""
+    """The delegates that the user asked for. A plug-in is compared with the CPU kernels."""
     if not options.delegate_library:
         return options.delegates
     return tuple(dict.fromkeys([*(options.delegates or [BUILTIN]), ANY_PLUGIN]))
 
 
 def setups_for(name: str, binaries: Binaries, role: Role, options: SetupOptions) -> list[Setup]:
-    """Every combination to run on the product with this role. By default, all its delegates."""
+    """Every combination to run on the product with this role. The default is every delegate."""
     for delegate in (named := named_delegates(options)):
         if reason := why_not_applicable(delegate, binaries, role):
             raise InputError(f"{name}: {reason}")
@@ -39,11 +39,11 @@ def why_not_applicable(name: str, binaries: Binaries, role: Role) -> str:
         return ""
     delegate, driver = binaries.delegate(name), DRIVERS[role]
     if not driver.can_apply(delegate):
-        return f"the file of the {name} delegate gives no way to apply it through {driver.title}."
+        return f"the {name} delegate's YAML file gives no way to apply it through {driver.title}."
     if delegate.use.plugin and not binaries.library_of(delegate):
         return (
-            f"no file is the {name} delegate's library. "
-            "Make that a product of the profile, or give --delegate-library."
+            f"the {name} delegate's library is missing. "
+            "Add it to the profile's products, or give --delegate-library."
         )
     if name not in binaries.built_with and not delegate.use.plugin:
         return (

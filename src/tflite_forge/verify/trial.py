@@ -14,7 +14,7 @@ from tflite_forge.run.delegation import Delegation
 from tflite_forge.run.result import Failure, Run, Stage
 from tflite_forge.run.setups import Setup
 
-# The state for a failure at these stages. A failure at any other is the product's fault.
+# The state for a failure at these stages. A failure at any other stage is the product's fault.
 _NOT_THE_PRODUCTS_FAULT: dict[Stage, State] = {
     "driver": "unable",
     "setup": "unable",
@@ -41,10 +41,10 @@ def with_delegation(
         return state, detail
     if not delegation.took_nodes:
         state = "failed" if required or state == "failed" else "skipped"
-    return state, "; ".join(filter(None, (_share(delegation), detail)))
+    return state, "; ".join(filter(None, (_describe_delegation(delegation), detail)))
 
 
-def _share(delegation: Delegation) -> str:
+def _describe_delegation(delegation: Delegation) -> str:
     if delegation.idle:
         return f"the {delegation.delegate} delegate took no node"
     if not delegation.took_nodes:
@@ -168,8 +168,8 @@ class Trial:
         state: State = "failed" if self.wrong else "passed"
         steps = [it.step for it in self.worst]
         detail = ScenarioResult(self.outputs, steps, len(self.case.scenarios[0].steps)).summary()
-        # A real mismatch fails even a weak check. One caused by --wrong-weights does not show that
-        # the check is strong enough.
+        # A real mismatch fails even a weak check. A mismatch caused by --wrong-weights does not
+        # show that the check is strong enough.
         is_faulty = self.wrong and not self.case.wrong_weights
         if self.case.dispute:
             state, detail = "unable", self.case.dispute

@@ -23,7 +23,7 @@ OUTPUTS = "outputs"
 class Driver(ABC):
     """One product, installed on a device."""
 
-    # The product's name in checks, and the catalog's usual product of this kind.
+    # `title` appears in the names of checks. `product` is the catalog's usual product of this kind.
     title: ClassVar[str]
     product: ClassVar[str]
     # Whether the driver can feed one interpreter different inputs at each step.
@@ -53,7 +53,7 @@ class Driver(ABC):
         The runs may share a process, so the setups must have the same delegate and precision.
         """
         runs = self._run_each(setups, workload)
-        return [self._completed(run, setup) for run, setup in zip(runs, setups, strict=False)]
+        return [self._annotated(run, setup) for run, setup in zip(runs, setups, strict=False)]
 
     def on(self, device: Device) -> Self:
         """Installs the same product on another device, and returns its driver."""
@@ -63,7 +63,7 @@ class Driver(ABC):
         return {"binary": self.file.path, "sha256": self.file.sha256}
 
     def _with_outputs(self, run: Run, data: bytes, like: Sequence[Array]) -> Run:
-        """Splits the raw bytes of the `OUTPUTS` file into arrays shaped as `like`."""
+        """Splits the raw bytes of the `OUTPUTS` file into arrays with the shapes of `like`."""
         sizes = [len(tensor_bytes(array)) for array in like]
         if len(data) != sum(sizes):
             # The program does not report a full disk. If that is the cause, this write raises.
@@ -82,7 +82,7 @@ class Driver(ABC):
         """Returns the delegate that the setup asks for by name, if any."""
         return self.binaries.delegate(setup.delegate) if setup.names_delegate else None
 
-    def _completed(self, run: Run, setup: Setup) -> Run:
+    def _annotated(self, run: Run, setup: Setup) -> Run:
         known = list(self.binaries.delegates.values())
         logged = logged_delegations(run.log, known)
         if not setup.is_delegated:

@@ -29,7 +29,7 @@ class MissingFlag(Exception):
 
 @dataclass(frozen=True)
 class Effort:
-    """Each round starts the binary once, for at least `runs` inferences and `seconds`."""
+    """Each round starts the binary once, and lasts at least `runs` inferences and `seconds`."""
 
     rounds: int = 7
     runs: int = 10
@@ -62,7 +62,7 @@ class BenchmarkTool(Driver):
     ) -> Run:
         """One round of timed inferences. Profiling the operators slows them."""
         profiling = {"enable_op_profiling": "true"} if profiled else {}
-        return self._completed(self._start(setup, workload, effort.flags() | profiling), setup)
+        return self._annotated(self._start(setup, workload, effort.flags() | profiling), setup)
 
     def flags(self, setup: Setup, workload: Workload, optional: ToolFlags) -> ToolFlags:
         """Returns the flags for a run. `optional` flags that this version lacks are dropped."""
@@ -136,7 +136,8 @@ def why_inputs_unsupported(inputs: Sequence[Array], known: frozenset[str]) -> st
     """Returns why this benchmark_model cannot be given these inputs, or "" if it can."""
     if "input_layer_value_files" not in known:
         return "this version cannot read inputs from files"
-    # Versions too old to write outputs drop an empty last shape. All versions drop an only one.
+    # The tool drops an empty last shape if it is the only shape, or if the tool is too old to
+    # write outputs.
     if inputs and not inputs[-1].ndim and (len(inputs) == 1 or _OUTPUT_FLAG not in known):
         return "its flags cannot describe a last input that is a scalar"
     if any(b"\0" in text for it in inputs if is_strings(it) for text in string_array(it.flat)):
@@ -153,8 +154,7 @@ def _input_file(array: Array) -> bytes:
 def input_flags(names: Sequence[str], inputs: Sequence[Array]) -> ToolFlags:
     """Returns the flags that read each input from the file `input<position>`."""
     files = [f"input{position}" for position in range(len(inputs))]
-    # The lists cannot quote a comma. The tool matches inputs by position, and only warns about
-    # names.
+    # The lists cannot quote a comma. Inputs are matched by position, so a wrong name only warns.
     if len(set(names)) < len(names) or not all(re.fullmatch(r"[\w./-]+", it, re.A) for it in names):
         names = files
     return {

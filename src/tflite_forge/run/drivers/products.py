@@ -22,7 +22,7 @@ DRIVERS: dict[Role, type[Driver]] = {**TENSOR_DRIVERS, "speech": SpeechLibrary}
 
 
 def require_product(name: str, binaries: Binaries, role: Role) -> ShippedFile:
-    """Returns the file with this role, or raises an error that names the build `name`."""
+    """Returns the file with this role, or raises. `name` is the build's name, for the error."""
     if role not in binaries.by_role:
         product = DRIVERS[role].product
         raise InputError(f"{name} has no {product}.", "Add it to the profile's products.")

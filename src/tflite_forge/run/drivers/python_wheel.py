@@ -27,7 +27,7 @@ from tflite_forge.run.setups import MODEL, Setup, Workload
 # The names under which programs import the interpreter.
 MODULES = ("tflite_runtime.interpreter", "ai_edge_litert.interpreter")
 _SCRIPT = "run_wheel.py"
-_WARM_UP = 2
+_WARM_UP_RUNS = 2
 
 
 def interpreter_module(wheel: Wheel) -> str:
@@ -56,14 +56,14 @@ class PythonWheel(Library):
         return delegate.use.plugin or delegate.use.python_default
 
     def under(self, module: str) -> Self:
-        """The same installation, imported by another name."""
+        """Returns a driver that imports the same installation under another module name."""
         renamed = copy.copy(self)
         renamed.module = module
         return renamed
 
     def on(self, device: Device) -> Self:
         other = super().on(device)
-        # pip takes longer under qemu than the checks, so copy the installation that it made here.
+        # Under qemu, pip takes longer than the checks do, so copy this device's installation.
         here = self.device
         if isinstance(here, QemuDevice) and isinstance(device, QemuDevice) and not self.refusal:
             shutil.copytree(here.folder / self._site, device.folder / other._site)
@@ -97,12 +97,12 @@ class PythonWheel(Library):
         """One round of timed inferences."""
         self._timing = ("--timing", "--seconds", str(effort.seconds))
         try:
-            run = self.run(setup, replace(workload, repeats=_WARM_UP + effort.runs))
+            run = self.run(setup, replace(workload, repeats=_WARM_UP_RUNS + effort.runs))
         finally:
             self._timing = ()
         if run.failure:
             return run
-        times = run.microseconds[_WARM_UP:]
+        times = run.microseconds[_WARM_UP_RUNS:]
         figures = BenchRun(
             threads=setup.threads,
             init=run.init_microseconds,
@@ -121,9 +121,9 @@ class PythonWheel(Library):
             return [Run(failure=Failure("setup", f"Python cannot set {delegate.name}'s precision"))]
         if self.refusal:
             return [Run(failure=Failure("load", self.refusal))]
-        return [self._explained(run) for run in super()._run_each(setups, workload)]
+        return [self._with_numpy_diagnosis(run) for run in super()._run_each(setups, workload)]
 
-    def _explained(self, run: Run) -> Run:
+    def _with_numpy_diagnosis(self, run: Run) -> Run:
         if run.failure and "_ARRAY_API not found" in run.log:
             has = f"{self.device.name} has NumPy {self.python.facts.numpy}"
             return replace(run, failure=Failure("load", f"it was compiled for NumPy 1, but {has}"))

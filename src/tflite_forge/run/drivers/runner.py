@@ -36,10 +36,10 @@ _TEXT_KEYS = ("binary", "error", "transcript")
 RUNNER = "bin/forge_runner"
 _COMPILED = "compiled/forge_runner"
 _RESULTS = "results"
-# A runner ignores options that it does not know, so an older one would silently run another job.
+# A runner silently ignores unknown options, so an older runner would run the wrong job.
 _NEWEST_OPTION = b"--default-delegates"
 _STAGES: tuple[Stage, ...] = ("load", "delegate", "prepare", "invoke", "registers")
-# Speech libraries take a delegate's name from these, but only on Android.
+# Speech libraries read a delegate's name from these environment variables, but only on Android.
 DELEGATE_VARIABLES = ("DS_TFLITE_DELEGATE", "STT_TFLITE_DELEGATE")
 # The runner's subcommand and options for one job, and its environment.
 Call = tuple[list[str], dict[str, str]]
@@ -57,7 +57,7 @@ class Section:
     invokes: list[list[NDArray[Any]]] = field(default_factory=list)
     microseconds: list[int] = field(default_factory=list)
     init: int | None = None
-    # Nodes that the delegate took, nodes in all, and partitions.
+    # The number of delegated nodes, of all nodes, and of delegated partitions.
     delegated: tuple[int, int, int] | None = None
     facts: dict[str, str] = field(default_factory=dict)
     complete: bool = False
@@ -117,7 +117,7 @@ class Library(Driver):
 
     @cached_property
     def _runner(self) -> str:
-        """The path of the runner on the device. It is compiled if none came with the library."""
+        """The path of the runner on the device. One is compiled if the library has none."""
         if not (shipped := self.binaries.runner):
             self.device.put({_COMPILED: compiled_runner(self.device.forge, self.binaries.platform)})
             return f"./{_COMPILED}"

@@ -61,13 +61,13 @@ class BenchCase:
 
 
 def _default_model(cache: Cache, builds: Sequence[Artifacts]) -> Path:
-    """A MobileNet quick enough for qemu, or the first model of a build that cannot run that."""
+    """A MobileNet quick enough for qemu. If a build cannot run it, that build's first model."""
     path = cache.area("models") / "mobilenet-v1-0.5-128.tflite"
     content = mobilenet("float", width=0.5, size=128)
     if not path.is_file() or path.read_bytes() != content:
         write_atomically(path, content)
-    narrow = (build for build in builds if left_out(read_model(path), build.manifest))
-    return next((Path(it.path) for build in narrow for it in shipped_models(build).values()), path)
+    unfit = (build for build in builds if left_out(read_model(path), build.manifest))
+    return next((Path(it.path) for build in unfit for it in shipped_models(build).values()), path)
 
 
 @dataclass
@@ -78,7 +78,7 @@ class Contender:
     tool: BenchmarkTool | PythonWheel
     case: BenchCase
     effort: Effort
-    # Whether the user asked for its delegate by name.
+    # Whether the user asked for the setup's delegate by name.
     required: bool
     state: State = "passed"
     problem: str = ""
@@ -123,9 +123,9 @@ class Contender:
         tool, workload = self.tool, self.case.workload
         if isinstance(tool, PythonWheel):
             return
-        lack = self.case.has_input_files and why_inputs_unsupported(workload.inputs, tool.known)
-        if lack:
-            self.state, self.problem = "unable", f"the input files cannot be used: {lack}"
+        reason = self.case.has_input_files and why_inputs_unsupported(workload.inputs, tool.known)
+        if reason:
+            self.state, self.problem = "unable", f"the input files cannot be used: {reason}"
         elif "enable_op_profiling" in tool.known:
             figures = tool.measure(self.setup, workload, self.effort, profiled=True).figures
             self.series.operators = figures.operators if figures else []
@@ -147,7 +147,7 @@ class Contender:
         if run.unrequested_delegates:
             return (
                 "unable",
-                f"this binary applies {run.unrequested_delegates[0]}, whatever it is told",
+                f"this binary applies {run.unrequested_delegates[0]} even when asked not to",
             )
         if run.delegate_unused and names_delegate:
             return with_delegation("passed", "", run.delegation, required=self.required)
@@ -185,7 +185,7 @@ def running(contenders: Sequence[Contender]) -> list[Contender]:
 
 
 def default_delegate_contenders(contenders: Sequence[Contender]) -> list[Contender]:
-    """Where a dynamic tensor prevented a delegate, adds the setup that names no delegate."""
+    """Returns a default-delegate contender wherever a dynamic tensor ruled out a named one."""
     plain = {
         replace(it.setup, delegate=DEFAULT, precision="fp32"): it
         for it in contenders
@@ -215,9 +215,9 @@ def count_instructions(device: Device, contenders: Sequence[Contender]) -> None:
         for contender in contenders:
             if contender.state == "passed":
                 counter.forge.reporter.progress(f"counting {contender.setup}", 0, None)
-                own = contender.tool
-                installation = own.binaries.install(counter, own.installation.prefix)
-                tool = open_driver(installation, own.file.role)
+                timed = contender.tool
+                installation = timed.binaries.install(counter, timed.installation.prefix)
+                tool = open_driver(installation, timed.file.role)
                 run = counted_run(tool, contender.setup, contender.case.workload)
                 contender.series.instructions = run.instructions
                 if run.failure:

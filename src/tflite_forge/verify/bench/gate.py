@@ -1,7 +1,7 @@
 """Compares each contender with its baseline: instruction counts under qemu, times elsewhere.
 
 Other work on a device only ever adds time. So each side is represented by its three fastest
-rounds: if they agree, they are the undisturbed time, and how far they differ is the noise.
+rounds. If those agree, they give the undisturbed time. Their spread is the noise.
 """
 
 from collections.abc import Sequence
@@ -23,12 +23,12 @@ from tflite_forge.verify.bench.report import Series
 # many times in total.
 MOST_BATCHES = 3
 _SAVE = "Run the same command on a good build with --save-baseline in place of --baseline"
-_FASTEST = 3
+_FASTEST_ROUNDS = 3
 # If the fastest rounds are within this ratio of each other, they count as undisturbed.
-_STEADY = 1.04
+_STEADY_RATIO = 1.04
 # On a busy device, an inference that takes longer than a time slice is always interrupted.
 _TIME_SLICE_US = 1500
-_BUSY = 1.5
+_BUSY_RATIO = 1.5
 # benchmark_model reports whole microseconds.
 _INFERENCE_SLACK_US = 2
 # Smaller differences in start-up time are scheduling noise, whatever their ratio.
@@ -56,7 +56,7 @@ class Shift:
     after: float
 
     def verdict(self, threshold: float, slack: float = 0) -> State:
-        """The state is `unable` if noise could explain half the threshold, or hide twice of it."""
+        """`unable` if noise could bring a failure to half the threshold, or a pass to twice it."""
         if slack and self.after - self.before <= slack:
             return "passed"
         if self.ratio <= 1 + threshold:
@@ -65,18 +65,18 @@ class Shift:
 
 
 def _fastest(rounds: Sequence[float]) -> list[float]:
-    return [max(time, 1) for time in sorted(rounds)[:_FASTEST]]
+    return [max(time, 1) for time in sorted(rounds)[:_FASTEST_ROUNDS]]
 
 
 def is_steady(rounds: Sequence[float]) -> bool:
     best = _fastest(rounds)
-    return best[-1] <= _STEADY * best[0]
+    return best[-1] <= _STEADY_RATIO * best[0]
 
 
 def shift(before: Sequence[float], after: Sequence[float]) -> Shift:
     old, new = _fastest(before), _fastest(after)
-    usual_old, usual_new = median(old), median(new)
-    return Shift(usual_new / usual_old, new[0] / old[-1], new[-1] / old[0], usual_old, usual_new)
+    old_time, new_time = median(old), median(new)
+    return Shift(new_time / old_time, new[0] / old[-1], new[-1] / old[0], old_time, new_time)
 
 
 def gate_checks(
@@ -88,7 +88,7 @@ def gate_checks(
         ("initialisation", init, series.inits, thresholds.init, _INIT_SLACK_US),
     )
     pairs = zip(series.means, series.fastest, strict=True)
-    busy = median(mean / max(1, best) for mean, best in pairs) > _BUSY
+    busy = median(mean / max(1, best) for mean, best in pairs) > _BUSY_RATIO
     checks = []
     for name, before, after, threshold, slack in gates:
         found = shift(before, after)
@@ -143,14 +143,14 @@ def gate_counts(
         found = _find_count(counted, contender)
         if not counted:
             reason = f"the file holds no counts, and emulated times cannot be compared. {_SAVE}"
-            _ungated(contender, "instructions", "unable", reason)
+            _not_compared(contender, "instructions", "unable", reason)
         elif contender.setup.threads > 1:
             reason = (
                 "only one thread is compared, since several split the work differently in each run"
             )
-            _ungated(contender, "instructions", "skipped", reason)
+            _not_compared(contender, "instructions", "skipped", reason)
         elif isinstance(found, str):
-            _ungated(contender, "instructions", "unable", found)
+            _not_compared(contender, "instructions", "unable", found)
         else:
             name, limit = f"{contender.series.label}: instructions", thresholds.instructions
             contender.gates = [count_check(name, found.instructions, now.total, limit)]
@@ -171,21 +171,21 @@ def gate_times(
     contenders: Sequence[Contender], baselines: Sequence[AnyBaseline], thresholds: Thresholds
 ) -> None:
     timed = [it for it in baselines if isinstance(it, Baseline)]
-    doubtful = list(contenders)
+    to_repeat = list(contenders)
     for batch in range(MOST_BATCHES):
         if batch:
-            take_turns(doubtful)
-        tried, doubtful = running(doubtful), []
+            take_turns(to_repeat)
+        tried, to_repeat = running(to_repeat), []
         for contender in tried:
             if isinstance(old := find_baseline(timed, contender.key, contender.profile), str):
-                _ungated(contender, "baseline", "unable", old)
+                _not_compared(contender, "baseline", "unable", old)
                 continue
             contender.gates = gate_checks(
                 contender.series, old.inference_us, old.init_us, thresholds
             )
             if any(gate.state != "passed" for gate in contender.gates):
-                doubtful.append(contender)
+                to_repeat.append(contender)
 
 
-def _ungated(contender: Contender, gate: str, state: State, reason: str) -> None:
+def _not_compared(contender: Contender, gate: str, state: State, reason: str) -> None:
     contender.gates = [Check(name=f"{contender.series.label}: {gate}", state=state, detail=reason)]

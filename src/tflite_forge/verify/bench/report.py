@@ -80,8 +80,8 @@ class Series:
         if len(self.means) > 1:
             low, _, high = quantiles(self.means, n=4, method="inclusive")
             return low, high
-        only = self.runs[0].statistics if self.runs else None
-        return (only.fastest, only.slowest) if only and only.fastest and only.slowest else None
+        stats = self.runs[0].statistics if self.runs else None
+        return (stats.fastest, stats.slowest) if stats and stats.fastest and stats.slowest else None
 
     @property
     def memory(self) -> float | None:
@@ -199,7 +199,7 @@ def read_logs(paths: Sequence[Path], delegates: Sequence[Delegate] = ()) -> Benc
 
 
 def _active_delegates(run: BenchRun) -> list[str]:
-    """The delegates that may have run. Of a default one, logs only say that it was created."""
+    """The delegates that may have run. Logs only say that a default delegate was created."""
     return [it.delegate for it in run.delegations if not it.idle]
 
 

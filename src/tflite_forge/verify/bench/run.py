@@ -40,9 +40,9 @@ from tflite_forge.verify.bench.contenders import (
 from tflite_forge.verify.bench.report import BenchReport, payback
 from tflite_forge.verify.setups import named_delegates, setups_for
 
-# Emulated times are only a rough guide, and cost a hundred times as much.
+# Emulated times are only a rough guide, and take a hundred times as long to measure.
 _EMULATED_EFFORT = Effort(rounds=3, runs=2, seconds=0)
-_MOST_ROUNDS = MAX_ROUNDS // (2 * gate.MOST_BATCHES)
+_MAX_REQUESTED_ROUNDS = MAX_ROUNDS // (2 * gate.MOST_BATCHES)
 
 
 def run_bench(
@@ -63,9 +63,9 @@ def run_bench(
         open_device(forge, request.device, platform, packages=packages_for([role])) as device,
     ):
         _require_suitable(device, request, builds, baselines or ())
-        usual = _EMULATED_EFFORT if device.emulated else Effort()
+        defaults = _EMULATED_EFFORT if device.emulated else Effort()
         given = request.model_dump(include={"rounds", "runs", "seconds"}, exclude_none=True)
-        effort = replace(usual, **given)
+        effort = replace(defaults, **given)
         contenders: list[Contender] = []
         for number, (name, artifacts) in enumerate(named.items()):
             kind = PythonWheel if request.wheel else BenchmarkTool
@@ -118,8 +118,8 @@ def _open_baselines(
     request: BenchRequest, named: Mapping[str, Artifacts]
 ) -> list[AnyBaseline] | None:
     """Loads the baselines, and reports bad options before the device is locked."""
-    if (request.rounds or MIN_ROUNDS) > _MOST_ROUNDS:
-        raise InputError(f"--rounds takes at most {_MOST_ROUNDS}.")
+    if (request.rounds or MIN_ROUNDS) > _MAX_REQUESTED_ROUNDS:
+        raise InputError(f"--rounds takes at most {_MAX_REQUESTED_ROUNDS}.")
     if request.save_baseline:
         if len({artifacts.manifest.profile for artifacts in named.values()}) < len(named):
             raise InputError("These are builds of one profile, which can have only one baseline.")
@@ -141,7 +141,7 @@ def _require_suitable(
         )
     if is_gated and device.emulated and not isinstance(device, QemuDevice):
         raise InputError(
-            f"{device.name} is emulated, so it has no real times, and it cannot count.",
+            f"{device.name} is emulated, so it gives neither real times nor instruction counts.",
             "Give --device qemu, or a real device.",
         )
     wants_counts = request.save_baseline or any(isinstance(it, CountedBaseline) for it in baselines)
@@ -150,20 +150,20 @@ def _require_suitable(
     kinds = {f"{it.manifest.platform.arch} {it.manifest.platform.system.name}" for it in builds}
     if len(kinds) > 1 and isinstance(device, SameMachineDevice):
         raise InputError(
-            f"{device.name} cannot be {' and '.join(sorted(kinds))} at once.",
+            f"{device.name} cannot run {' and '.join(sorted(kinds))} in one session.",
             "Measure each profile on its own, or name a real device that runs them all.",
         )
 
 
-def _time(contenders: Sequence[Contender]) -> None:
+def _warm_up_and_time(contenders: Sequence[Contender]) -> None:
     for contender in contenders:
         contender.warm_up()
     take_turns(contenders)
 
 
 def _measure(device: Device, request: BenchRequest, contenders: list[Contender]) -> None:
-    _time(contenders)
-    _time(plain := default_delegate_contenders(contenders))
+    _warm_up_and_time(contenders)
+    _warm_up_and_time(plain := default_delegate_contenders(contenders))
     contenders += plain
     if device.emulated:
         count_instructions(device, contenders)

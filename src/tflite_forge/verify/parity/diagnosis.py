@@ -64,7 +64,7 @@ def reference_internals(
 
 
 def controls(setup: Setup) -> list[Setup]:
-    """The setups that show whether precision, threads or the delegate caused this one's failure."""
+    """The setups that show whether precision, threads or the delegate made `setup` fail."""
     changed = (replace(setup, precision="fp32"), replace(setup, threads=1), setup.undelegated)
     return [other for other in dict.fromkeys(changed) if other != setup]
 
@@ -89,9 +89,9 @@ def diagnose(trial: Trial, others: Mapping[Setup, Trial]) -> list[Cause]:
     if trial.failure and passes(precision="fp32"):
         text = "It runs in fp32 and not in fp16: the device lacks fp16, or its driver fails at it."
         return [Cause("fp16_refused", text, "Use --precision fp32 here.", confirmed=True)]
-    found = _in_values(trial)
-    if trial.wrong_outputs and (precision := _precision(trial, found, others)):
-        found["fp16_overflow"] = precision
+    found = _causes_in_outputs(trial)
+    if trial.wrong_outputs and (fp16_cause := _fp16_cause(trial, found, others)):
+        found["fp16_overflow"] = fp16_cause
     else:
         found.pop("fp16_overflow", None)
     causes = list(found.values())
@@ -117,7 +117,7 @@ def diagnose(trial: Trial, others: Mapping[Setup, Trial]) -> list[Cause]:
     return causes
 
 
-def _in_values(trial: Trial) -> dict[str, Cause]:
+def _causes_in_outputs(trial: Trial) -> dict[str, Cause]:
     graph, found = trial.case.model.main, dict[str, Cause]()
     for wrong in trial.wrong:
         for cause in causes_in_values(wrong.comparison):
@@ -130,7 +130,7 @@ def _in_values(trial: Trial) -> dict[str, Cause]:
     return found
 
 
-def _precision(
+def _fp16_cause(
     trial: Trial, found: Mapping[str, Cause], others: Mapping[Setup, Trial]
 ) -> Cause | None:
     """Looks for fp16 overflow or rounding, which the same run in fp32 confirms or rules out."""
@@ -141,10 +141,10 @@ def _precision(
             text=f"{seen.text} This run asked for fp32, so something computes in fp16 regardless.",
             fix="Check the driver's and the delegate's precision settings.",
         )
-    wide = others.get(replace(trial.setup, precision="fp32"))
-    confirmed = wide is not None and wide.state == "passed"
+    in_fp32 = others.get(replace(trial.setup, precision="fp32"))
+    confirmed = in_fp32 is not None and in_fp32.state == "passed"
     lost = sum(map(overflowed, trial.outputs))
-    if wide and wide.wrong_outputs and (not lost or any(map(overflowed, wide.outputs))):
+    if in_fp32 and in_fp32.wrong_outputs and (not lost or any(map(overflowed, in_fp32.outputs))):
         return None
     graph = trial.case.model.main
     peaks = reference_internals(trial.case, failing_steps(trial), "peaks").peaks
@@ -157,7 +157,7 @@ def _precision(
     elif lost and confirmed:
         start = (
             f"fp16 overflow or underflow inside an operator: {lost:,} values are NaN, infinite "
-            "or clamped, though no tensor passes 65,504. A partial sum may."
+            "or clamped, though no tensor exceeds 65,504. A partial sum still can."
         )
     elif confirmed:
         text = f"fp16 rounding: nothing overflows, and the errors are too large. {proof}"

@@ -61,7 +61,7 @@ class Reducer:
         self._attempt = cache(self._run_part)
 
     def _reduce(self) -> tuple[Operator, ReducedModel] | None:
-        """Returns the guilty operator and a smallest failing part, or None if no part fails."""
+        """Returns the faulty operator and a smallest failing part, or None if no part fails."""
         graph = self._graph
         wrong = [it.tensor for it in self._trial.wrong]
         ends = [it.index for it in graph.outputs] if self._trial.failure else wrong
@@ -77,7 +77,7 @@ class Reducer:
         length = bisect_left(range(len(chain)), True, lo=1, key=lambda it: bool(prefix(it)))
         failing = prefix(length)
         assert failing is not None
-        # Cutting can make an earlier operator's tensor the wrong one, by changing what is fused.
+        # Cutting changes what is fused, so the wrong tensor may now be an earlier operator's.
         guilty = max(
             (graph.producers[index] for index in failing.wrong),
             key=lambda operator: operator.index,
@@ -101,9 +101,9 @@ class Reducer:
         """Runs some operators as a model. Returns None unless they fail as the whole model did."""
         graph, case = self._graph, self._trial.case
         read = dict.fromkeys(index for it in operators for index in it.inputs if index >= 0)
-        preparing = graph.ancestors(*(index for index in read if index in graph.fixed))
+        setup_operators = graph.ancestors(*(index for index in read if index in graph.fixed))
         if any(graph.tensors[index].type == "resource" for index in read):
-            preparing += [it for it in graph.operators if it.name == "CALL_ONCE"]
+            setup_operators += [it for it in graph.operators if it.name == "CALL_ONCE"]
         written = {index for operator in operators for index in operator.outputs}
         outside = (index for index in read if index not in written and index not in graph.fixed)
         inputs = [index for index in outside if not graph.tensors[index].variable]
@@ -111,7 +111,7 @@ class Reducer:
         if not all(index in values for index in (*inputs, *outputs)):
             return None
         shapes = {index: array.shape for index, array in values.items()}
-        model = excerpt(case.model, [*preparing, *operators], inputs, outputs, shapes)
+        model = excerpt(case.model, [*setup_operators, *operators], inputs, outputs, shapes)
         arrays = [values[index] for index in inputs]
         reporter, tried = self._driver.device.forge.reporter, self._attempt.cache_info().misses
         reporter.progress(f"trying {len(operators)} operators", tried, None)
@@ -128,7 +128,7 @@ class Reducer:
         return ReducedModel(operators, model, arrays, wrong) if wrong else None
 
     def _compare(self, index: int, actual: Array) -> TensorComparison:
-        """A tensor that the trial compared keeps that tolerance, which may have been widened."""
+        """A tensor that the trial compared keeps its tolerance, which may have been widened."""
         graph, case, precision = self._graph, self._trial.case, self._trial.setup.precision
         expected = self._values[index]
         if judged := next((it for it in case.scenarios[-1].outputs if it.tensor == index), None):
@@ -148,10 +148,10 @@ class Reducer:
         folder = parent / re.sub(r"[^\w+-]+", "_", name)
         wrong = list(part.wrong.values())
         files = [f"--model={folder / 'model.tflite'}"]
-        beside = '--model="$here/model.tflite"'
+        script_files = '--model="$here/model.tflite"'
         if part.inputs:
             files.append(f"--input={folder / 'inputs.npz'}")
-            beside += ' --input="$here/inputs.npz"'
+            script_files += ' --input="$here/inputs.npz"'
         report = BugReport(
             folder,
             guilty.index,
@@ -177,7 +177,7 @@ class Reducer:
         ]
         script = (
             '#!/bin/sh\nhere=$(dirname -- "$0")\n'
-            f'exec "${{FORGE:-tflite-forge}}" parity {shlex.join(options)} {beside} "$@"\n'
+            f'exec "${{FORGE:-tflite-forge}}" parity {shlex.join(options)} {script_files} "$@"\n'
         )
         contents = {
             "model.tflite": part.model,

@@ -81,14 +81,14 @@ class Report:
         model = self.request.model
         about = {"model": model.name, "model_sha256": file_digest(model)}
         product = {"product": DRIVERS["wheel"].product} if self.request.wheel else {}
-        asked = self.case.identity | product | {"runs": self.request.runs}
+        question = self.case.identity | product | {"runs": self.request.runs}
         checks = [
             Check(
                 name=trial.setup.settings,
                 state=trial.state,
                 detail=trial.detail,
                 evidence=about | self._evidence(trial),
-                question=asked | {"setup": build.binaries.identity(trial.setup)},
+                question=question | {"setup": build.binaries.identity(trial.setup)},
             )
             for trial in build.trials
         ]

@@ -64,9 +64,9 @@ def run_parity(
             _run_setups(report, build, driver, setups[name])
             if request.reduce:
                 _reduce_failures(report, build, driver, request.reduce_into or _DEFAULT_FOLDER)
-    everything = {it.setup: it for each in report.builds for it in (*each.trials, *each.controls)}
+    by_setup = {it.setup: it for each in report.builds for it in (*each.trials, *each.controls)}
     for trial in report.trials:
-        report.causes[trial.setup] = diagnose(trial, everything)
+        report.causes[trial.setup] = diagnose(trial, by_setup)
         if request.reduce:
             report.causes[trial.setup] = _after_reducing(report, trial.setup)
     return report
@@ -77,7 +77,7 @@ def _run_setups(
 ) -> None:
     request, done = report.request, dict[Setup, Trial]()
 
-    def tried(setup: Setup) -> Trial:
+    def run_trial(setup: Setup) -> Trial:
         driver.device.forge.reporter.progress(str(setup), len(done), len(setups))
         trial = Trial(report.case, setup, required=bool(named_delegates(request)))
         done[setup] = trial
@@ -86,11 +86,11 @@ def _run_setups(
                 trial.add(it, run_repeatedly(driver, trial, it.model, it.steps, request.runs))
         return trial
 
-    build.trials = [tried(setup) for setup in setups]
+    build.trials = [run_trial(setup) for setup in setups]
     for trial in build.trials:
         setup = trial.setup
         if failed_on_the_model(trial):
-            build.controls += [tried(it) for it in controls(setup) if it not in done]
+            build.controls += [run_trial(it) for it in controls(setup) if it not in done]
         if trial.state == "passed" and trial.varies_between_runs:
             build.notes.append(f"{setup.settings}: runs differ, within the tolerance")
         if trial.state == "passed" and setup.precision == "fp16" and _as_good_as_fp32(trial):
@@ -106,15 +106,15 @@ def _as_good_as_fp32(trial: Trial) -> bool:
 
 
 def _reduce_failures(report: Report, build: BuildTrials, driver: Driver, parent: Path) -> None:
-    """Reduces one failure for each delegate, preferring fp32, whose bugs also show in fp16."""
+    """Reduces one failure for each delegate, preferring fp32, as its bugs also show in fp16."""
     manifest, device = build.artifacts.manifest, build.device
     facts = {"TensorFlow": manifest.tensorflow, "arch": manifest.platform.arch}
     facts |= {"device": device.name, **device.fingerprint}
     failed = filter(failed_on_the_model, build.trials)
-    firsts: dict[str, Trial] = {}
+    first_by_delegate: dict[str, Trial] = {}
     for trial in sorted(failed, key=lambda it: it.setup.precision != "fp32"):
-        firsts.setdefault(trial.setup.delegate, trial)
-    for trial in firsts.values():
+        first_by_delegate.setdefault(trial.setup.delegate, trial)
+    for trial in first_by_delegate.values():
         reducer = Reducer(driver, trial, report.request.runs)
         options = _replay_options(report, build, trial.setup)
         if bug := reducer.write_bug_report(parent, options, facts):

@@ -43,8 +43,8 @@ def first_steps(cases: Mapping[str, Case], wrong_weights: bool) -> dict[str, Cas
 
 
 _FIX = (
-    "Give the model's entry `shapes`, `inputs` or a tolerance, in place of the flags of those "
-    "names, or take it out. With `unchecked: your reason` there, smoke leaves it out."
+    "Set `shapes`, `inputs` or a tolerance in the model's entry instead of using flags, or remove "
+    "the entry. To make smoke skip the model, add `unchecked: your reason` to the entry."
 )
 _FIX_THE_PATH = (
     "A path in a profile starts from that profile's folder. From configs/profiles/, "
@@ -56,13 +56,13 @@ def uncheckable_models(variant: Variant) -> Iterator[Finding]:
     if not any(product.role in TENSOR_DRIVERS for product in variant.products):
         return
     for index, entry in enumerate(variant.profile.model_entries):
-        if not entry.unchecked and (reason := _why_not(entry, variant)):
+        if not entry.unchecked and (reason := _why_uncheckable(entry, variant)):
             place = str(variant.place("profile", "models", index))
             fix = _FIX if Path(entry.path).exists() else _FIX_THE_PATH
             yield Finding("model-uncheckable", place, reason, fix)
 
 
-def _why_not(entry: ModelEntry, variant: Variant) -> str:
+def _why_uncheckable(entry: ModelEntry, variant: Variant) -> str:
     spec, source = ModelSpec.taken_from(entry), variant.source
     added = Additions(source.operator_versions, variant.profile.custom_ops, source.operands)
     try:

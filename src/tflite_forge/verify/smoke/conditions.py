@@ -43,14 +43,14 @@ class Experiment:
         self._library, self._workload, self._baselines = library, workload, baselines
         self._variations = list(variations)
         if library.fills_registers and (names := REGISTERS.get(library.binaries.platform.arch)):
-            for usual, bits in product(baselines, PATTERNS):
-                setup, wording = replace(usual, registers=bits), f"with {bits:#x} in {names}"
-                self._variations.append(Variation(setup, usual, "register state", wording))
+            for baseline, bits in product(baselines, PATTERNS):
+                setup, wording = replace(baseline, registers=bits), f"with {bits:#x} in {names}"
+                self._variations.append(Variation(setup, baseline, "register state", wording))
         self._runs = self._run(library, [baselines[0], *(it.setup for it in self._variations)])
         self.first = self._runs[baselines[0]]
 
     def checks(
-        self, of_first: Check, hosts: Hosts, difference: Callable[[Run, Run, Variation], str]
+        self, first_check: Check, hosts: Hosts, difference: Callable[[Run, Run, Variation], str]
     ) -> list[Check]:
         """Compares each variation with its baseline. `difference` returns "" if they agree."""
 
@@ -60,14 +60,14 @@ class Experiment:
             state: State = "passed"
             detail = f"unchanged {', '.join(dict.fromkeys(it.wording for it in variations))}"
             for it in variations:
-                usual, run = self._runs[it.baseline], self._runs[it.setup]
-                if found := run.failure.text if run.failure else difference(usual, run, it):
+                expected, run = self._runs[it.baseline], self._runs[it.setup]
+                if found := run.failure.text if run.failure else difference(expected, run, it):
                     state = "failed"
                     detail = f"the answer depends on {it.cause}: {it.wording}, {found}"
                     evidence |= {"cause": it.cause, "condition": condition_argument(it.setup)}
                     break
-            name, asked = f"{of_first.name}, {title}", of_first.question
-            return Check(name=name, state=state, detail=detail, evidence=evidence, question=asked)
+            name, params = f"{first_check.name}, {title}", first_check.question
+            return Check(name=name, state=state, detail=detail, evidence=evidence, question=params)
 
         checks = [same_answer("same answer", self._variations)]
         if any(run.failure for run in self._runs.values()):

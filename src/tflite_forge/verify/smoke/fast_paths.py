@@ -18,13 +18,12 @@ from tflite_forge.run.setups import BUILTIN, DEFAULT, Setup, Workload
 from tflite_forge.verify.smoke.tensors import check_once
 from tflite_forge.verify.trial import Trial, failure_verdict
 
-# The limit for one multiply-add. Vector kernels need under one instruction, and scalar code over
-# three.
-_MOST_INSTRUCTIONS = 1.5
+# In instructions. Vector kernels need under one for each multiply-add, and scalar code over three.
+_MAX_PER_MULTIPLY_ADD = 1.5
 # Worker threads that only start and wait execute a few thousand instructions in all. Workers that
 # get work execute several times this number, since the counting qemu makes the main thread wait for
 # them.
-_LEAST_HELP = 20_000
+_MIN_WORKER_INSTRUCTIONS = 20_000
 _DEPTH = 256
 _TYPES = {"int8": ("int8", "int32"), "float": ("float32",), "hybrid": ("float32", "int8")}
 
@@ -68,9 +67,9 @@ class _Probe:
         assert counted
         each = counted.total / work
         detail = f"{each:.2f} instructions for each multiply-add"
-        if is_slow := each > _MOST_INSTRUCTIONS:
-            detail += f", where vector kernels need under {_MOST_INSTRUCTIONS}"
-        if is_alone := self.threads > 1 and sum(helpers) < _LEAST_HELP:
+        if is_slow := each > _MAX_PER_MULTIPLY_ADD:
+            detail += f", where vector kernels need under {_MAX_PER_MULTIPLY_ADD}"
+        if is_alone := self.threads > 1 and sum(helpers) < _MIN_WORKER_INSTRUCTIONS:
             detail += f"; of {self.threads} threads, one did all the work"
         elif self.threads > 1:
             detail += f"; {1 + len(helpers)} threads shared the work"
@@ -85,7 +84,7 @@ def _probes(manifest: Manifest) -> Iterator[_Probe]:
         yield _Probe("NEON ruy, int8", "int8", rows=32, units=128)
         yield _Probe("NEON ruy, float, threads", "float", rows=32, units=128, threads=4)
     if has_neon and manifest.features.get("ruy_gemv"):
-        # TFLite's own kernel for this product never uses a second thread.
+        # TFLite's own matrix-vector kernel never uses a second thread.
         yield _Probe("ruy GEMV, threads", "hybrid", rows=1, units=2048, threads=4)
     for delegate in manifest.default_delegates:
         probe = _Probe(f"{delegate}, threads", "float", 32, 128, threads=4, delegate=DEFAULT)
@@ -101,7 +100,7 @@ def checking_fast_paths(
     Yields a function that takes the driver's finished trials, and returns the checks.
     """
     probes = [probe for probe in _probes(manifest) if probe.fits(manifest)]
-    reason = "this build's models have no such dense layer, and so do not reach it"
+    reason = "this build's models have no dense layer that would use this fast path"
     skipped = [it.check("skipped", reason) for it in _probes(manifest) if it not in probes]
     counted: list[Future[Check]] = []
 

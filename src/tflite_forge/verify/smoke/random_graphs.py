@@ -25,11 +25,11 @@ from tflite_forge.run.setups import BUILTIN, DEFAULT, Setup, Workload
 from tflite_forge.verify.minimize import minimize
 
 SEEDS: dict[Style, range] = {"static": range(100), "dynamic": range(100, 125)}
-# Reporting stops here, because finding and shrinking one failure takes a dozen runs.
-_MOST_FAULTS = 8
+# Report no more faults than this, because finding and shrinking one failure takes a dozen runs.
+_MAX_FAULTS = 8
 # A failure at one of these stages happens before any graph runs.
 EARLY_STAGES = ("driver", "setup", "workload", "load")
-_COMPLAINT = re.compile(r"ERROR: .*(XNNPACK|to delegate|Sanitizer).*|.*runtime error: .*")
+_LOGGED_ERROR = re.compile(r"ERROR: .*(XNNPACK|to delegate|Sanitizer).*|.*runtime error: .*")
 
 Graphs = Mapping[int, RandomGraph]
 
@@ -62,7 +62,7 @@ def checking_graphs(
 ) -> Iterator[Callable[[Driver], list[Check]]]:
     """Generates the graphs in the background. Yields a function that runs and checks them.
 
-    They also run as the other boards that could run the build.
+    Under qemu, the graphs also run on each other board that could run the build.
     """
     scope = scope_of(manifest)
     styles: list[Style] = ["static"] if scope.tame else ["static", "dynamic"]
@@ -98,7 +98,7 @@ def checking_graphs(
 
 def _check(
     driver: Driver,
-    which: str,
+    name_suffix: str,
     graphs: Graphs,
     delegate: str,
     threads: Sequence[int],
@@ -112,7 +112,7 @@ def _check(
     detail = f"{len(to_run)} graphs of {len(operators)} operators match the reference"
     if not to_run:
         state, detail = "skipped", "there is no graph to run with this build's operators"
-    elif faults := list(islice(faults_in(driver, setups, to_run), _MOST_FAULTS)):
+    elif faults := list(islice(faults_in(driver, setups, to_run), _MAX_FAULTS)):
         first = faults[0][1]
         state = "skipped" if first.stage in EARLY_STAGES and first.stage != "load" else "failed"
         detail = first.text if first.stage in EARLY_STAGES else _summary([it for _, it in faults])
@@ -121,13 +121,13 @@ def _check(
         "graphs": value_digest([str(sample) for sample in graphs.values()]),
         "setup": driver.binaries.identity(setups[-1]),
     }
-    name = f"{driver.title}, random graphs{which}, {delegate}"
+    name = f"{driver.title}, random graphs{name_suffix}, {delegate}"
     return Check(name=name, state=state, detail=detail, evidence=evidence, question=question)
 
 
 def _summary(faults: Sequence[Fault]) -> str:
     patterns = dict.fromkeys("+".join(node.name for node in it.sample.nodes) for it in faults)
-    count = f"{'at least ' if len(faults) == _MOST_FAULTS else ''}{len(faults)}"
+    count = f"{'at least ' if len(faults) == _MAX_FAULTS else ''}{len(faults)}"
     return f"{count} graph(s) fail, at {', '.join(patterns)}. The first is {faults[0]}"
 
 
@@ -170,7 +170,7 @@ def faults_in(
 
 
 def find_fault(driver: Driver, setups: Sequence[Setup], sample: RandomGraph) -> Fault | None:
-    """Returns the first failure. The setups share a process, so may differ only in threads."""
+    """Returns the first failure. The setups share a process, so only threads may differ."""
     inputs = [value.stored for value in sample.inputs]
     like = [value.stored for value in sample.outputs]
     # A second inference reveals stale caches and overwritten constants.
@@ -186,12 +186,12 @@ def find_fault(driver: Driver, setups: Sequence[Setup], sample: RandomGraph) -> 
 
 def _fault(sample: RandomGraph, setup: Setup, run: Run) -> Fault | None:
     # A sanitizer's report, or a delegate that gave up and left the whole model to the CPU kernels.
-    complaint = _COMPLAINT.search(run.log)
+    error = _LOGGED_ERROR.search(run.log)
     if run.failure:
-        said = f" ({complaint[0]})" if complaint and run.failure.stage == "crash" else ""
+        said = f" ({error[0]})" if error and run.failure.stage == "crash" else ""
         return Fault(sample, setup, run.failure.text + said, stage=run.failure.stage)
-    if complaint:
-        return Fault(sample, setup, complaint[0])
+    if error:
+        return Fault(sample, setup, error[0])
     if not run.outputs or any(len(it) != len(sample.outputs) for it in run.outputs):
         return Fault(sample, setup, "outputs are missing")
     for outputs in run.outputs:

@@ -68,7 +68,7 @@ def _skipped(artifacts: Artifacts, reason: str) -> Record:
     return Record(kind="smoke", digests=artifacts.digests, checks=(check,))
 
 
-def _require_possible(request: SmokeRequest, names: Sequence[str], binaries: Binaries) -> None:
+def _check_options(request: SmokeRequest, names: Sequence[str], binaries: Binaries) -> None:
     """Refuses options that none of these binaries can use, rather than ignoring them."""
     roles = binaries.by_role.keys() & DRIVERS.keys()
     if unknown := [it for it in request.hosts if it not in HOSTS]:
@@ -79,7 +79,7 @@ def _require_possible(request: SmokeRequest, names: Sequence[str], binaries: Bin
             "Leave them out, or name a speech library.",
         )
     if "speech" in roles and ModelSpec.taken_from(request).model_dump(exclude_defaults=True):
-        raise InputError("A speech library takes no inputs, shapes or tolerances but --audio.")
+        raise InputError("A speech library takes --audio, not inputs, shapes or tolerances.")
     if (request.shapes or request.inputs or request.signature) and not request.model:
         raise InputError("--shape, --input and --signature need --model.")
     if request.hosts and not roles & {"tflite-c", "speech"}:
@@ -102,7 +102,7 @@ class _Smoke:
         self.forge, self.request, self.artifacts = forge, request, artifacts
         self.binaries = binaries.with_plugin(request.delegate_library, request.delegate_options)
         self.delegates = tuple(it for it in named_delegates(request) if it != BUILTIN)
-        _require_possible(request, self.delegates, self.binaries)
+        _check_options(request, self.delegates, self.binaries)
         self.roles = [role for role in TENSOR_DRIVERS if role in self.binaries.by_role]
         self.is_sdk = artifacts is not None and bool(self.binaries.by_role.keys() & SDK_ROLES)
         # If the build has a speech library, --model and --delegate apply to that library.
@@ -117,7 +117,7 @@ class _Smoke:
         request, binaries = self.request, self.binaries
         with tempfile.TemporaryDirectory(prefix="forge-smoke-") as folder:
             # Bad input is refused before a device is locked.
-            whole = cases.prepared(self._wanted(Path(folder)), request.wrong_weights)
+            uncut = cases.prepared(self._models_to_check(Path(folder)), request.wrong_weights)
             speech = None
             if self.has_speech:
                 speech = SpeechCheck(request, self.delegates, binaries, Path(folder))
@@ -130,16 +130,16 @@ class _Smoke:
                 installation = binaries.install(device)
                 hosts = install_hosts(device, request.hosts)
                 drivers = [open_driver(installation, role) for role in self.roles]
-                checks = self._check_drivers(drivers, whole, hosts)
+                checks = self._check_drivers(drivers, uncut, hosts)
                 if self.artifacts:
-                    checks += check_wheels(self.artifacts, drivers, whole)
+                    checks += check_wheels(self.artifacts, drivers, uncut)
                 if self.artifacts and self.is_sdk:
-                    checks += check_sdk(self.artifacts, installation, whole, request)
+                    checks += check_sdk(self.artifacts, installation, uncut, request)
                 if speech:
                     checks += speech.run(installation, hosts)
         notes = [*device.notes, *filter(None, [device.too_old])]
         if self.model or self.shipped:
-            notes += [f"{name}: {note}" for name, case in whole.items() for note in case.notes]
+            notes += [f"{name}: {note}" for name, case in uncut.items() for note in case.notes]
         if request.wrong_weights:
             notes.append("one layer's weights were changed on the device, so checks should fail")
         return Record(
@@ -152,7 +152,7 @@ class _Smoke:
             is_partial=request.model is not None,
         )
 
-    def _wanted(self, folder: Path) -> cases.ModelsToCheck:
+    def _models_to_check(self, folder: Path) -> cases.ModelsToCheck:
         spec = ModelSpec.taken_from(self.request)
         if not (self.roles or self.is_sdk):
             return {}
@@ -173,22 +173,22 @@ class _Smoke:
         return {kind: (read_model(folder / f"{kind}.tflite"), spec) for kind in KINDS}
 
     def _check_drivers(
-        self, drivers: list[Driver], whole: Mapping[str, Case], hosts: Hosts
+        self, drivers: list[Driver], uncut: Mapping[str, Case], hosts: Hosts
     ) -> list[Check]:
         if not drivers or self.request.model or self.request.wrong_weights:
-            return self._check_models(drivers, whole, hosts)[0]
+            return self._check_models(drivers, uncut, hosts)[0]
         manifest = self.artifacts.manifest if self.artifacts else None
         # Prefer any driver to benchmark_model, which does not accept every input type.
         driver = max(reversed(drivers), key=lambda it: it.takes_steps)
         with ExitStack() as running:
             graph_checks = running.enter_context(checking_graphs(manifest, self._portable(driver)))
             fast = manifest and running.enter_context(checking_fast_paths(manifest, drivers[-1]))
-            checks, trials = self._check_models(drivers, whole, hosts)
+            checks, trials = self._check_models(drivers, uncut, hosts)
             self.forge.reporter.progress("random graphs", len(checks), None)
             return checks + graph_checks(driver) + (fast(trials) if fast else [])
 
     def _check_models(
-        self, drivers: list[Driver], whole: Mapping[str, Case], hosts: Hosts
+        self, drivers: list[Driver], uncut: Mapping[str, Case], hosts: Hosts
     ) -> tuple[list[Check], list[Trial]]:
         """Checks every model with every driver. Also returns the last driver's trials."""
         checks = [
@@ -198,15 +198,15 @@ class _Smoke:
         ]
         trials: list[Trial] = []
         for driver in drivers:
-            trials, own = [], whole
+            trials, to_run = [], uncut
             if not driver.takes_steps:
-                own = cases.first_steps(whole, self.request.wrong_weights)
+                to_run = cases.first_steps(uncut, self.request.wrong_weights)
             own_hosts = {} if driver.file.role == "wheel" else hosts
-            for (name, case), delegate in product(own.items(), self._delegates(driver)):
+            for (name, case), delegate in product(to_run.items(), self._delegates(driver)):
                 title = f"{driver.title}, {name}, {delegate}"
                 self.forge.reporter.progress(title, len(checks), None)
                 required = delegate in self.named_delegates or not (self.model or self.shipped)
-                trial = Trial(case, Setup(delegate=delegate), required, case is not whole[name])
+                trial = Trial(case, Setup(delegate=delegate), required, case is not uncut[name])
                 trials.append(trial)
                 checks += check_tensors(driver, trial, title, own_hosts)
         return checks, trials

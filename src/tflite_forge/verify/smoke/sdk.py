@@ -28,18 +28,18 @@ _CALLERS: dict[Role, tuple[Language, ...]] = {
 
 
 def check_sdk(
-    artifacts: Artifacts, installation: Installation, whole: dict[str, Case], request: SmokeRequest
+    artifacts: Artifacts, installation: Installation, uncut: dict[str, Case], request: SmokeRequest
 ) -> list[Check]:
     if not (compiler := UserCompiler.of_build(installation.device.forge, artifacts)):
         reason = f"{artifacts.manifest.toolchain} exists only inside Bazel, so nothing was compiled"
         return [Check(name="headers and callers", state="skipped", detail=reason)]
     # Checking the headers takes a minute and does not depend on the model.
     checks = [] if request.model or request.wrong_weights else _check_headers(compiler, artifacts)
-    cut = cases.first_steps(whole, request.wrong_weights)
+    cut = cases.first_steps(uncut, request.wrong_weights)
     for library in artifacts.binaries:
         for language in _CALLERS.get(library.role, ()):
             trials = {
-                name: Trial(case, Setup(), is_cut=case is not whole[name])
+                name: Trial(case, Setup(), is_cut=case is not uncut[name])
                 for name, case in cut.items()
             }
             checks += _check_caller(compiler, language, library, installation, trials)

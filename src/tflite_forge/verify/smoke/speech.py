@@ -34,7 +34,7 @@ class SpeechCheck:
     def __init__(
         self, request: SmokeRequest, delegates: Sequence[str], binaries: Binaries, folder: Path
     ) -> None:
-        _require_sense(request, delegates, binaries)
+        _check_options(request, delegates, binaries)
         model = read_model(request.model or generate_speech_model(folder))
         layout = validate_speech_model(model)
         audio = read_wav(request.audio, layout.sample_rate) if request.audio else generated_audio()
@@ -42,7 +42,7 @@ class SpeechCheck:
         self._workload = Workload(sent, [[audio.astype("<i2")]], scorer=request.scorer)
         self._delegate = next(filter(None, [*delegates, *map(os.getenv, DELEGATE_VARIABLES)]), "")
         if request.model:
-            self._expected, self._authority = request.expect, "--expect"
+            self._expected, self._expected_from = request.expect, "--expect"
             self._question: dict[str, object] = {
                 "model": {"sha256": file_digest(model.path)},
                 "audio": hashlib.sha256(audio.tobytes()).hexdigest(),
@@ -51,7 +51,7 @@ class SpeechCheck:
             }
         else:
             self._expected = reference_transcript(model, layout, audio)
-            self._authority, self._question = "the host reference", {"model": "generated"}
+            self._expected_from, self._question = "the host reference", {"model": "generated"}
 
     def run(self, installation: Installation, hosts: Hosts) -> list[Check]:
         library = SpeechLibrary(installation, installation.binaries.by_role["speech"])
@@ -80,11 +80,11 @@ class SpeechCheck:
         if self._expected is None:
             return "skipped", f"it heard {text!r}; give --audio and --expect to check the words"
         if difference := word_difference(self._expected, text):
-            return "failed", f"against {self._authority}, {difference}"
-        return "passed", f"it heard {text!r}, which matches {self._authority}"
+            return "failed", f"against {self._expected_from}, {difference}"
+        return "passed", f"it heard {text!r}, which matches {self._expected_from}"
 
 
-def _require_sense(request: SmokeRequest, delegates: Sequence[str], binaries: Binaries) -> None:
+def _check_options(request: SmokeRequest, delegates: Sequence[str], binaries: Binaries) -> None:
     if request.is_about_speech and not request.model:
         raise InputError(
             "The generated model only works with its own audio.",

@@ -28,23 +28,23 @@ from tflite_forge.verify.smoke.conditions import Experiment, Hosts, Variation
 from tflite_forge.verify.trial import Trial
 
 # Operators whose float results do not depend on how the work is split among threads.
-_ORDERLESS = ("DEQUANTIZE", "RESHAPE", "SOFTMAX")
+_THREAD_INVARIANT = ("DEQUANTIZE", "RESHAPE", "SOFTMAX")
 
 
 def check_tensors(driver: Driver, trial: Trial, name: str, hosts: Hosts) -> list[Check]:
-    """Runs the trial. A library must also repeat its last outputs under other conditions."""
+    """Runs the trial. A library must also give the same last outputs under other conditions."""
     if not isinstance(driver, Library):
         return [check_once(driver, trial, name)]
     *earlier, last = trial.case.scenarios
     _run_scenarios(driver, trial, earlier)
     if trial.failure:
         return [_as_check(driver, trial, name)]
-    one = trial.setup
-    more = [
-        Variation(replace(one, threads=count), one, "the thread count", f"with {count} threads")
+    base = trial.setup
+    threaded = [
+        Variation(replace(base, threads=count), base, "the thread count", f"with {count} threads")
         for count in (2, 4)
     ]
-    experiment = Experiment(driver, Workload.of(last), [one, more[-1].setup], more)
+    experiment = Experiment(driver, Workload.of(last), [base, threaded[-1].setup], threaded)
     trial.add(last, [experiment.first])
     check = _as_check(driver, trial, name)
     if trial.failure or check.state not in ("passed", "failed"):
@@ -78,7 +78,7 @@ def _as_check(driver: Driver, trial: Trial, name: str) -> Check:
     state, detail = trial.state, trial.detail
     if trial.is_cut:
         detail = f"first step only; {detail}"
-        # One step may prove too little.
+        # A single step may be too weak a check to detect a fault. That is only a skip.
         state = "skipped" if state == "unable" and not trial.failure else state
     return Check(name=name, state=state, detail=detail, evidence=evidence, question=question)
 
@@ -87,7 +87,7 @@ def _difference(
     graph: Graph, scenario: Scenario, usual: Run, other: Run, variation: Variation
 ) -> str:
     if list(map(len, other.outputs)) != list(map(len, usual.outputs)):
-        return "another number of outputs came back"
+        return "the number of outputs changed"
     other_threads = variation.setup.threads != variation.baseline.threads
     for at, output in enumerate(scenario.outputs):
         lenient = other_threads and _sums_floats(graph, output.tensor)
@@ -101,7 +101,7 @@ def _difference(
 def _sums_floats(graph: Graph, tensor: int) -> bool:
     """Whether the tensor depends on a float sum, which threads may add up in another order."""
     return any(
-        operator.name not in _ORDERLESS
+        operator.name not in _THREAD_INVARIANT
         and not graph.is_hybrid(operator)
         and any(it.type.startswith("float") for it in graph.outputs_of(operator))
         for operator in graph.ancestors(tensor)
@@ -120,14 +120,14 @@ def check_wheels(
         yield _check_wheel(own.under(MODULES[1]), case, f"Python, as {MODULES[1]}, {name}")
     for file in artifacts.binaries:
         if file.role == "wheel" and file != own.file:
-            yield _under_its_python(own, file, name, case)
+            yield _check_with_its_python(own, file, name, case)
 
 
 def _check_wheel(driver: Driver, case: Case, title: str) -> Check:
     return check_once(driver, Trial(case, Setup(delegate=DEFAULT), required=False), title)
 
 
-def _under_its_python(own: PythonWheel, file: ShippedFile, name: str, case: Case) -> Check:
+def _check_with_its_python(own: PythonWheel, file: ShippedFile, name: str, case: Case) -> Check:
     tags = wheel_tags(PurePosixPath(file.path).name)
     device, version, platform = own.device, python_of(tags), own.binaries.platform
     title = f"Python {version}, {name}"
