@@ -106,7 +106,7 @@ def test_debians_stripped_xnnpack_is_fit_for_any_armv7_core(shared_forge):
     [
         ([], "needs --profile"),
         (["--file=a", "--board=rpi3"], "needs --system"),
-        (["--file=a", "--profile=host"], "does not go with"),
+        (["--file=a", "--profile=host"], "cannot be used with"),
         (["--profile=host", "--board=rpi3"], "has its own board"),
         (["--file=a", "--board=android", "--system=raspios-trixie"], "belong together"),
     ],

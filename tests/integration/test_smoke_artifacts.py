@@ -116,7 +116,7 @@ def test_without_a_device_nothing_passes(shared_forge, selective):
     ("flags", "complaint"),
     [
         (["--library", "x"], "either --profile or --library"),
-        (["--board", "rpi3"], "go with --library"),
+        (["--board", "rpi3"], "need --library"),
         (["--host", "nodejs"], "Did you mean 'node'?"),
         (["--expect", "words"], "need libdeepspeech or libstt"),
         (["--model", "manifest.json"], "not a TFLite model"),

@@ -51,7 +51,7 @@ def test_axes_multiply_exclude_removes_and_include_adds(forge):
     ("text", "complaint"),
     [
         ("axes:\n  profile: [rpi33]", "matrix.yaml:2: there is no profile 'rpi33'. Did you mean"),
-        ("axes:\n  profile: rpi3\n  tolchain: [a]", "matrix.yaml:3: 'tolchain' is no key"),
+        ("axes:\n  profile: rpi3\n  tolchain: [a]", "matrix.yaml:3: 'tolchain' is not a key"),
         ("axes:\n  profile: rpi3\n  system: []", "system has no values"),
         ("axes: {system: a}", "'profile' is missing"),
         ("axes: {profile: rpi3}\nexclude: [{board: rpi3}]", "not one of the axes"),

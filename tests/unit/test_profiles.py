@@ -70,7 +70,7 @@ def test_all_errors_come_together_with_line_and_suggestion(forge):
         "mine.yaml:4: features.ruy should be true or false, not 'maybe'.",
         "mine.yaml:4: unknown key 'features.ruy_gmev'. Did you mean 'ruy_gemv'?",
         "mine.yaml:5: arch cannot be 'armv8'. Did you mean 'armv7'?",
-        "mine.yaml:6: cannot remove 'xnpack': delegates does not hold it. Did you mean 'xnnpack'?",
+        "mine.yaml:6: cannot remove 'xnpack': it is not in delegates. Did you mean 'xnnpack'?",
         "mine.yaml:7: duplicate key 'board'; the first is at configs/profiles/mine.yaml:3.",
     ]
 

@@ -32,7 +32,7 @@ def run(forge):
         ("build --skip-check", "Did you mean '--skip-checks'?"),
         ("build --profile rpi3 --device qmeu", "Did you mean 'qemu'?"),
         ("build --profile rpi3 --device ftp://x --dry-run", "not the address of a device"),
-        ("build --profile rpi3 --device qemu --skip-checks", "does not go with"),
+        ("build --profile rpi3 --device qemu --skip-checks", "cannot be used with"),
         ("build --profile rpi3 --source tensorflow=~no-such-user --dry-run", "not a folder"),
         ("render --profile ~no-such-user/x.yaml", "there is no file"),
         ("render --check --stdout", "Leave out"),

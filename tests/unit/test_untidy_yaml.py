@@ -63,7 +63,7 @@ REFUSED = {
     "a no-break space": (edited("extends: ", "extends:\N{NO-BREAK SPACE}"), "no-break space"),
     "a Markdown fence": (f"```yaml\n{CLEAN}```\n", "Markdown fence"),
     "a tag": (CLEAN + "board: !env BOARD\n", "the tag !env"),
-    "a recursive alias": ("x-a: &a [*a]\n", "names no anchor"),
+    "a recursive alias": ("x-a: &a [*a]\n", "no complete anchor"),
     "binary": (b"\x7fELF\x02\x01\x01\x00", "invalid YAML"),
 }
 

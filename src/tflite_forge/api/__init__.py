@@ -100,7 +100,7 @@ def release(profiles: Profiles = (), *, forge: Forge | None = None, **options: o
 
 def _run(
     action: Callable[[Forge, R], Result],
-    kind: type[R],
+    request_class: type[R],
     forge: Forge | None,
     check: bool,
     /,
@@ -109,7 +109,7 @@ def _run(
     with as_forge_errors():
         forge = forge or Forge.open()
     with as_forge_errors(forge.cache.root, forge.catalog.project):
-        result = action(forge, kind.from_keywords(**keywords))
+        result = action(forge, request_class.from_keywords(**keywords))
     if check and isinstance(result, Verdict):
         result.demand_pass()
     return result

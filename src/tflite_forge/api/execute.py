@@ -57,7 +57,7 @@ class SmokeVerdict(Verdict):
 
 @dataclass(frozen=True)
 class Build(Verdict):
-    """A finished build. It is path-like, so any function accepts it as its profile."""
+    """A finished build. It is path-like, so the API's functions accept it as a profile."""
 
     folder: Path
     # The products and their run-time libraries, by file name.
@@ -128,7 +128,7 @@ def _audit_files(forge: Forge, request: AuditRequest) -> Record:
     if any(map(is_app_archive, files)):
         if exports or budget is not None or not all(map(is_app_archive, files)):
             raise InputError(
-                "An AAR or APK does not go with other files, --export or --size-budget.",
+                "An AAR or APK cannot be used with other files, --export or --size-budget.",
                 "Unpack it, and name its libraries with --file.",
             )
         return audit_apps(forge, files, request.board, request.system)
@@ -215,7 +215,7 @@ def _find_builds(
 
 
 def _save_records(forge: Forge, records: Iterable[tuple["Artifacts", Record]]) -> None:
-    """A read-only artifact folder is no reason to fail."""
+    """Only reports a note if a record cannot be saved, as the folder may be read-only."""
     for artifacts, record in records:
         try:
             record.save(artifacts.folder)

@@ -70,7 +70,7 @@ class Cache:
 
     @contextmanager
     def if_idle(self, subject: Path | str) -> Iterator[bool]:
-        """Yields whether no process is using `subject`. If so, it stays locked for the block."""
+        """Yields True, and locks `subject` for the block, if no process is using it."""
         from filelock import FileLock, Timeout
 
         with ExitStack() as held:

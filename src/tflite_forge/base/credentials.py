@@ -57,7 +57,7 @@ def secrets_in(address: str) -> list[str]:
     found += [it[2] for it in _QUERY.finditer(address) if "=" in it[2]]
     if (written := _LOGIN.match(address)) and (login := split_login(address)[1]):
         user, _, password = written[2].partition(":")
-        # Some services take the token as the user, with no password or a fixed word.
+        # Some services take the token as the user name, with an empty or dummy password.
         found += [password or user, login[1] or login[0], basic_token(login)]
         found += [user, login[0]] if len(user) >= 16 else []
     return [it for it in found if it]

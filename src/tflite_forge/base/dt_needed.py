@@ -11,7 +11,7 @@ def with_needed(
     needed_by: Callable[[File], Iterable[str]],
     find: Callable[[File, str], File | None],
 ) -> list[File]:
-    """The roots and every library that they load, breadth first and each once.
+    """The roots and every library that they load, breadth first and without duplicates.
 
     `find(file, name)` returns the library that `file` gets when it asks for `name`, or None. Like
     the loader, this does not look up a name again once it has been found.

@@ -133,14 +133,14 @@ def copy_tree_over(
     `only` limits the copy to those relative paths. An existing file is removed first and never
     overwritten, because it may be a hard link into the cache or a symbolic link to anywhere.
     """
-    fresh = not target.exists()
+    target_is_new = not target.exists()
     target.mkdir(parents=True, exist_ok=True)
     for name, entry in walk(source):
         nested = (f"{name}/".startswith(f"{it}/") or it.startswith(f"{name}/") for it in only)
         if only and not any(nested):
             continue
         new, is_folder = target / name, entry.is_dir(follow_symlinks=False)
-        if not fresh and (new.is_symlink() or not (is_folder and new.is_dir())):
+        if not target_is_new and (new.is_symlink() or not (is_folder and new.is_dir())):
             remove(new)
         if is_folder:
             new.mkdir(exist_ok=True)

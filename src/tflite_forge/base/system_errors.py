@@ -19,7 +19,7 @@ _MODEL_PACKAGES = ("ai-edge-litert", "capstone", "soundfile", "soxr")
 
 @contextmanager
 def as_forge_errors(cache: Path | None = None, project: Path | None = None) -> Iterator[None]:
-    """`cache` and `project` help to find which disk is full. Both default to the environment's."""
+    """`cache` and `project` help to find the full disk. By default the environment sets them."""
     try:
         yield
     except BrokenPipeError:
@@ -67,7 +67,7 @@ def _full_disk(error: OSError, cache: Path | None, project: Path | None) -> Envi
     if isinstance(named := error.filename2 or error.filename, str | Path):
         place = nearest_existing(Path(named).parent)
     else:
-        # Of folders on the same disk, the first is named.
+        # If several of these folders share the fullest disk, the error names the first.
         places = (cache, project, project / "artifacts", Path(tempfile.gettempdir()))
         place = min(map(nearest_existing, places), key=lambda it: shutil.disk_usage(it).free)
     shares_cache = place.stat().st_dev == nearest_existing(cache).stat().st_dev

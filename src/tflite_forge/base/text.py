@@ -12,7 +12,7 @@ def encoding_of(head: bytes) -> str:
     """The encoding of a file that starts with `head`, for callers that read it in pieces.
 
     The standard library decides by the byte order mark, or by the zero bytes of the first
-    character. Statistical detectors take short or coloured UTF-8 text for UTF-16.
+    character. Statistical detectors mistake short or coloured UTF-8 text for UTF-16.
     """
     encoding = json.detect_encoding(head)
     # A log that was truncated while it was being written starts with a run of zero bytes.

@@ -12,7 +12,7 @@ MAX_BYTES = 128 << 20
 
 
 def read_versioned(model: type[M], stream: IO[bytes], name: object, damaged: InputError) -> M:
-    """Parses `stream` as `model`, and raises `damaged` if it is not valid.
+    """Parses `stream` as `model`, and raises the error `damaged` if it is not valid.
 
     The default of the model's `format` field is the version that this release reads.
     """

@@ -32,7 +32,7 @@ class ConsoleReporter(Reporter):
         self._live = live
         self._bar: Progress | None = None
         self._stage = ""
-        self._last_line = time.monotonic()
+        self._last_line_at = time.monotonic()
 
     @contextmanager
     def stage(self, name: str) -> Iterator[None]:
@@ -46,7 +46,7 @@ class ConsoleReporter(Reporter):
                 self._bar = None
 
     def note(self, text: str) -> None:
-        self._last_line = time.monotonic()
+        self._last_line_at = time.monotonic()
         line = f"[{self._stage}] {text}" if self._stage else text
         print(printable(line), file=sys.stderr, flush=True)
 
@@ -55,7 +55,7 @@ class ConsoleReporter(Reporter):
             self._bar = self._bar or _start_bar(self._stage)
             text = printable(f"{_amount(done, total, unit)}  {label}")
             self._bar.update(self._bar.task_ids[0], completed=done, total=total, text=text)
-        elif time.monotonic() - self._last_line > _SECONDS_BETWEEN_LINES:
+        elif time.monotonic() - self._last_line_at > _SECONDS_BETWEEN_LINES:
             self.note(f"{_amount(done, total, unit)}: {label}")
 
 

@@ -21,9 +21,9 @@ _INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 def orderly_ending(*, as_json: bool) -> Iterator[None]:
     _open_closed_streams()
     output.json_documents.clear()
-    for name in _INTERRUPTS:
-        if signal.getsignal(name) == signal.SIG_DFL:
-            signal.signal(name, signal.default_int_handler)
+    for signum in _INTERRUPTS:
+        if signal.getsignal(signum) == signal.SIG_DFL:
+            signal.signal(signum, signal.default_int_handler)
     signal.signal(WAKE_UP, lambda *_: None)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")

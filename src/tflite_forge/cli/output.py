@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from tflite_forge.base.errors import EnvironmentFault
 
 _COLOURS = {"passed": 32, "failed": 31, "unable": 33, "skipped": 2}
-# What this command has written, so that an error does not add a second document.
+# The JSON that this command has written, so that an error does not add a second document.
 json_documents: list[object] = []
 
 

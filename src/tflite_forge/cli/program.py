@@ -33,7 +33,7 @@ _FLAGS_BY_SUFFIX = {
 
 
 def _require_values(words: list[str]) -> None:
-    """Refuses a missing value or a repeated single option, both of which invoke would accept."""
+    """Refuses a missing value or a repeat of a non-repeatable option. invoke accepts both."""
     arguments: dict[str, RequestOption] = {}
     seen: set[str] = set()
     pending = iter(words)
@@ -55,7 +55,7 @@ class ForgeProgram(Program):
         """Replaces invoke's `run`, which exits with 1 on a usage error or an interrupt."""
         argv = argv or sys.argv
         with orderly_ending(as_json=_JSON in argv):
-            if self._answered(argv[1:]):
+            if self._handled_without_task(argv[1:]):
                 return
             self.parse(argv)
             self.update_config()
@@ -74,7 +74,7 @@ class ForgeProgram(Program):
             if not self.tasks:
                 raise ParseError("no command was given.")
         except ParseError as error:
-            raise _refusal(str(error), argv[1:]) from error
+            raise _usage_error(str(error), argv[1:]) from error
 
     def parse_core_args(self) -> None:
         super().parse_core_args()
@@ -82,7 +82,7 @@ class ForgeProgram(Program):
             say(completion.script(shell))
             sys.exit()
 
-    def _answered(self, words: list[str]) -> bool:
+    def _handled_without_task(self, words: list[str]) -> bool:
         """Handles --help, --version, --list and completion. Returns False for a real command."""
         if words[:2] == ["--complete", "--"]:
             sys.stdout.writelines(f"{it}\n" for it in completion.candidates(namespace, words[2:]))
@@ -96,7 +96,7 @@ class ForgeProgram(Program):
         elif wants_help and name:
             _show_command(commands[name], as_json=as_json)
         elif wants_help and (unknown := [it for it in rest if it not in ("help", "--help", "-h")]):
-            raise _refusal(f"No idea what '{unknown[0]}' is!", words)
+            raise _usage_error(f"No idea what '{unknown[0]}' is!", words)
         elif wants_help or not rest or rest[0] in ("--list", "-l"):
             _show_commands(commands.values(), as_json=as_json)
         else:
@@ -110,7 +110,7 @@ def _show_commands(commands: Iterable[Command], *, as_json: bool) -> None:
         return
     say(f"Usage: {command_line()} COMMAND [OPTIONS]\n\nCommands:")
     for command in commands:
-        _entry(command.name, command.summary, indent=12)
+        _show_entry(command.name, command.summary, indent=12)
     say(f"\n`{command_line('COMMAND', '--help')}` describes a command's options.")
 
 
@@ -124,16 +124,16 @@ def _show_command(command: Command, *, as_json: bool) -> None:
     say(f"Usage: {command_line(command.name)} [OPTIONS]\n\n{command.summary}\n\nOptions:")
     for option in command.options:
         if option.takes_value:
-            _entry(f"{option.flag} VALUE", option_help(option))
+            _show_entry(f"{option.flag} VALUE", option_help(option))
             say(f"{'':{_INDENT}}Example: {option.usage}")
         else:
-            _entry(option.flag, option.text)
+            _show_entry(option.flag, option.text)
     say("\nExamples:")
     for example in examples:
         say(f"  {example}")
 
 
-def _entry(name: str, text: str, indent: int = _INDENT) -> None:
+def _show_entry(name: str, text: str, indent: int = _INDENT) -> None:
     width = min(max(shutil.get_terminal_size().columns, 60), 100)
     lines = textwrap.wrap(text, width - indent, break_on_hyphens=False, break_long_words=False)
     first = lines.pop(0) if len(name) + 4 <= indent else ""
@@ -152,7 +152,7 @@ def _flag_for(word: str, flags: list[str]) -> str | None:
     return next((flag for flag in (*likely, "--profile") if flag in flags), None)
 
 
-def _refusal(message: str, words: list[str]) -> InputError:
+def _usage_error(message: str, words: list[str]) -> InputError:
     task = _command_in(words)
     if message.startswith("No idea what"):
         word = message.removeprefix("No idea what ").removesuffix(" is!")[1:-1]

@@ -35,7 +35,7 @@ def show_record(record: Record, *, brief: bool = False) -> None:
 
 
 def unseen_notes(notes: Sequence[str], state: State) -> Sequence[str]:
-    """After a pass, leaves out the notes about the device that were already shown once."""
+    """If the checks passed, leaves out the device notes that an earlier run has shown."""
     return notes_to_show(Cache.from_environment(), notes) if state == "passed" else notes
 
 

@@ -82,7 +82,7 @@ class Catalog:
         return self._listings[folder]
 
     def names(self, kind: type[Entry]) -> list[str]:
-        """The names of one kind, except those starting with `_`, which only serve as bases."""
+        """The names of one kind, except those starting with `_`, which only serve as templates."""
         return [name for name in self.listing(FOLDERS[kind]) if not name.startswith("_")]
 
     def files(self, kind: type[Entry], name: str, asked_at: Place) -> list[Path]:
@@ -94,7 +94,7 @@ class Catalog:
             advice = did_you_mean(name, [*self.names(kind), *aliases])
             raise config_error(asked_at, f"there is no {kind.__name__.lower()} {name!r}. {advice}")
         if len(paths) > 1 and paths[0].parent == paths[1].parent:
-            text = f"{paths[1].name} beside it has the same name. Remove one of them."
+            text = f"{paths[1].name} in the same folder has the same name. Remove one of them."
             raise config_error(Place(self.shown(paths[0])), text)
         return paths
 

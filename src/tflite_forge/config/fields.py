@@ -25,7 +25,7 @@ class Model(BaseModel):
 
 
 def matching(pattern: str, expectation: str) -> Callable[[str], str]:
-    """A validator that refuses text which does not match, saying that it is not `expectation`."""
+    """A validator for `pattern`. Its error says that the text is not `expectation`."""
 
     def check(text: str) -> str:
         if not re.fullmatch(pattern, text):
@@ -39,7 +39,7 @@ def _lower(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-def _inside(path: str) -> str:
+def _relative_path(path: str) -> str:
     if path.startswith("/") or ".." in path.split("/"):
         raise ValueError(f"{path!r} must be a relative path without '..'")
     return path
@@ -71,7 +71,7 @@ Line = Annotated[
     str, AfterValidator(matching(r"[^\x00-\x1f\x7f\x85\u2028\u2029]+", "one line of text"))
 ]
 Prose = Annotated[str, AfterValidator(lambda text: " ".join(text.split()))]
-InnerPath = Annotated[Line, AfterValidator(_inside)]
+InnerPath = Annotated[Line, AfterValidator(_relative_path)]
 FileName = Annotated[str, AfterValidator(matching(r"\w[\w.+-]*", "a plain file name"))]
 Label = Annotated[
     str, AfterValidator(matching(r"(@[\w.-]+)?//[\w./+-]*(:[\w./+-]+)?", "a label like //pkg:name"))

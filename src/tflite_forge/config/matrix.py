@@ -91,7 +91,7 @@ class Matrix:
             chosen = chosen | matches if bare == pattern else chosen - matches
         if not chosen:
             listing = command_line("matrix", "--list")
-            raise InputError("The patterns leave nothing of the matrix.", f"See `{listing}`.")
+            raise InputError("The patterns exclude every build of the matrix.", f"See `{listing}`.")
         return [cell for cell in self.cells if cell.name in chosen]
 
 
@@ -101,7 +101,7 @@ def last_match(name: str, patterns: Mapping[str, object]) -> str | None:
 
 
 def shard(cells: Sequence[Cell], spec: str) -> list[Cell]:
-    """Every Nth cell from the Ith, for a `spec` of I/N. Shards differ in size by at most one."""
+    """For a `spec` of I/N: cells I, I+N, I+2N and so on. Shard sizes differ by at most one."""
     parts = re.fullmatch(r"(\d{1,6})/(\d{1,6})", spec.strip())
     if not parts or not 1 <= int(parts[1]) <= int(parts[2]):
         raise InputError(f"--shard takes I/N with I from 1 to N, such as 2/3, not {spec!r}.")
@@ -140,7 +140,7 @@ def _check_keys(root: Node, document: MatrixFile) -> None:
             problems.append(Problem(axes.place, "the key 'profile' is missing."))
         for key, node in axes.entries.items():
             if (head := key.partition(".")[0]) not in known:
-                text = f"{head!r} is no key of a profile. {did_you_mean(head, known)}"
+                text = f"{head!r} is not a key of a profile. {did_you_mean(head, known)}"
                 problems.append(Problem(node.place, text))
             elif node.value in (None, []):
                 problems.append(Problem(node.place, f"{key} has no values."))
@@ -188,9 +188,9 @@ def _cell(catalog: Catalog, row: Mapping[str, str], document: MatrixFile) -> Cel
         except ConfigError:  # That cell's build reports the error, and the other cells still run.
             return None
 
-    if overrides and (whole := loaded(overrides)):
+    if overrides and (with_all := loaded(overrides)):
         for override in list(overrides):
-            if loaded(rest := [it for it in overrides if it != override]) == whole:
+            if loaded(rest := [it for it in overrides if it != override]) == with_all:
                 overrides = rest
     pattern = last_match(build_name(profile, overrides), document.not_built)
     return Cell(profile, tuple(overrides), document.not_built[pattern] if pattern else "")

@@ -83,11 +83,11 @@ def _items(key: str, node: Node, problems: list[Problem]) -> list[Node]:
             names = item.value.lower().replace(",", " ").split()
             items += [Node(name, item.place) for name in names]
         else:
-            items += [Node(word, item.place) for word in _words(item, item is node, problems)]
+            items += [Node(word, item.place) for word in _split_flags(item, item is node, problems)]
     return _joined(key, items, problems) if key in FLAG_LISTS else items
 
 
-def _words(item: Node, is_whole_list: bool, problems: list[Problem]) -> list[str]:
+def _split_flags(item: Node, is_whole_list: bool, problems: list[Problem]) -> list[str]:
     """Splits text into flags as a shell would, unless it is a list item with just one flag."""
     text = str(item.value).strip()
     if not is_whole_list and not re.search(r"^-[^\s=]+\s|\s-", text):
@@ -135,15 +135,15 @@ def merge(base: Node, over: Node, problems: list[Problem]) -> Node:
         if key in LISTS:
             entries[key] = Node(_edited(key, base.at(key).items, node, problems), node.place)
         else:
-            entries[key] = _deep(entries.get(key), node)
+            entries[key] = _deep_merge(entries.get(key), node)
     return Node(entries, over.place)
 
 
-def _deep(below: Node | None, over: Node) -> Node:
+def _deep_merge(below: Node | None, over: Node) -> Node:
     """Merges mappings key by key. Any other value replaces the inherited one."""
     if below is None or not isinstance(below.value, dict) or not isinstance(over.value, dict):
         return below if below and over.value is None else over
-    changed = {key: _deep(below.value.get(key), node) for key, node in over.value.items()}
+    changed = {key: _deep_merge(below.value.get(key), node) for key, node in over.value.items()}
     return Node(below.value | changed, over.place)
 
 
@@ -153,14 +153,14 @@ def _edited(key: str, items: list[Node], edits: Node, problems: list[Problem]) -
     present = {_name(item) for item in items}
     removed = {_name(item): item.place for item in edits.at("remove").items}
     for value in removed.keys() - present:
-        text = f"cannot remove {value!r}: {key} does not hold it. {did_you_mean(value, present)}"
+        text = f"cannot remove {value!r}: it is not in {key}. {did_you_mean(value, present)}"
         problems.append(Problem(removed[value], text))
     items = [item for item in items if _name(item) not in removed]
     items = edits.at("prepend").items + items + edits.at("append").items
     # Order and repetition matter in flags, as in `-include a.h -include b.h`.
     if key in FLAG_LISTS:
         return items
-    # A model's later entry replaces its earlier one, unless they are for two signatures.
+    # A model's later entry replaces its earlier one, unless their signatures differ.
     latest = {
         (_name(it), _name(it.entries.get("signature", Node("", it.place)))): it for it in items
     }

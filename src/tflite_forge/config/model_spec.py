@@ -1,7 +1,7 @@
 """How to run a model and check its outputs.
 
 Each field is a flag, a Python keyword and a key of a profile's `models`. Smoke and parity take all
-of `ModelSpec`. Bench and inspect take only `ModelInputs`, and compare only `ToleranceOptions`.
+of `ModelSpec`. Bench and inspect take `ModelInputs`, and `compare` takes `ToleranceOptions`.
 """
 
 import os
@@ -93,17 +93,17 @@ class ModelInputs(Model):
     seed: Annotated[int, Field(ge=0), Option("The seed of the first random input", "7")] = 0
 
 
-_Error = Annotated[float | None, Field(ge=0, allow_inf_nan=False)]
+_Tolerance = Annotated[float | None, Field(ge=0, allow_inf_nan=False)]
 
 
 class ToleranceOptions(Model):
     """How far an output may be from the expected value."""
 
     atol: Annotated[
-        _Error, Option("The allowed absolute error", "1e-4", "depends on the output's range")
+        _Tolerance, Option("The allowed absolute error", "1e-4", "depends on the output's range")
     ] = None
     rtol: Annotated[
-        _Error, Option("The allowed relative error", "1e-3", "depends on the precision")
+        _Tolerance, Option("The allowed relative error", "1e-3", "depends on the precision")
     ] = None
     steps: Annotated[
         int | None,
@@ -146,7 +146,7 @@ class ModelSpec(ModelInputs, ToleranceOptions):
         return cls(**{name: getattr(source, name) for name in names})
 
     def overridden_by(self, flags: "ModelSpec") -> "ModelSpec":
-        """New shapes or inputs replace all the old ones, and the outputs that belonged to them."""
+        """Shapes or inputs in `flags` reset the old shapes, inputs, outputs and invokes."""
         values = {name: getattr(flags, name) for name in flags.model_fields_set}
         given = {name: value for name, value in values.items() if value not in ("", {}, None)}
         if flags.shapes or flags.inputs:

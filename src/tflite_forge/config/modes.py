@@ -21,7 +21,7 @@ class Mode:
     jvm_options: tuple[str, ...] = ()
     # Libraries come from a Debian sysroot, which also offers a prebuilt ruy.
     uses_sysroot: bool = False
-    # Our own Bazel rules do the compiling, so they can merge files and build Python's module.
+    # forge's own Bazel rules compile the code, so they can merge files and build the Python module.
     uses_own_rules: bool = False
     # The tree's ./configure runs, and its WORKSPACE downloads dependencies.
     uses_tree_setup: bool = False

@@ -22,7 +22,7 @@ class Option:
     flag: str = ""
     keyword: str = ""
     command_line_only: bool = False
-    # Converts a typed text or a Python argument, before pydantic validates the result.
+    # Converts a command-line string or a Python argument, before pydantic validates the result.
     parse: Callable[[Any], object] | None = None
     # Completes "--flag takes ..." in an error message.
     takes: str = ""

@@ -99,7 +99,7 @@ class System(Entry):
         description="Without `debian_suite`: a newer suite whose libraries `--device qemu` uses",
     )
     stand_in: bool = Field(
-        default=False, description="The system is not Debian, so reports say that Debian stood in"
+        default=False, description="It is not Debian, so reports note that Debian was used instead"
     )
     python: Version | None = Field(default=None, description="The version of its own python3")
     numpy: Version | None = Field(default=None, description="The version of its own NumPy")
@@ -111,7 +111,7 @@ class System(Entry):
     )
     symbol_prefixes: dict[Line, tuple[Line, ...]] = Field(
         default={},
-        description="How a library's symbols begin, where the audit has no list of its symbols",
+        description="The prefixes of a library's symbols, if the audit has no list of them",
     )
 
 

@@ -41,7 +41,7 @@ Position = Annotated[int, Field(ge=0, lt=128)]
 Number = Annotated[int, Field(ge=-(2**31), lt=2**31)]
 
 
-def _compiles(text: str) -> str:
+def _valid_regex(text: str) -> str:
     try:
         re.compile(text)
     except re.error as error:
@@ -49,7 +49,7 @@ def _compiles(text: str) -> str:
     return text
 
 
-Regex = Annotated[Line, AfterValidator(_compiles)]
+Regex = Annotated[Line, AfterValidator(_valid_regex)]
 
 
 class Product(Entry):
@@ -89,7 +89,7 @@ class OptionField(Model):
         description="Its position in newer versions. It is used if the default there is not zero",
     )
     value: Number | Literal["threads"] | None = Field(
-        default=None, description="The value that replaces its default; `threads` is their number"
+        default=None, description="The value to set in it; `threads` means the number of threads"
     )
     bits: Number | None = Field(default=None, description="Bits to set in it, after `value`")
     precision: PrecisionName | None = Field(
@@ -159,7 +159,7 @@ class Use(Model):
         default=("fp32",), min_length=1, description="The precisions to try if the user names none"
     )
     own_precision: PrecisionName = Field(
-        default="fp32", description="The precision that it uses when it is not told one"
+        default="fp32", description="The precision that it uses by default"
     )
     portable: bool = Field(
         default=False, description="It needs no special hardware, so smoke always tries it"

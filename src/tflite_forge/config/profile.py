@@ -25,7 +25,7 @@ from tflite_forge.config.fields import (
 from tflite_forge.config.model_spec import ModelEntry
 from tflite_forge.config.products import Product
 
-# Bazel reads an rc file as Latin-1, and would pass other characters on garbled.
+# Bazel reads an rc file as Latin-1, so it would garble non-ASCII characters.
 Word = Annotated[Line, AfterValidator(matching(r"[ -~]+", "ASCII, as Bazel needs; use escapes"))]
 RuyFrom = Annotated[Literal["source", "prebuilt"], AnyCase]
 Define = Annotated[
@@ -39,7 +39,7 @@ BazelFlag = Annotated[Word, AfterValidator(matching(r"--[\w@/].*|-[ks]", "a Baze
 
 class Features(Model):
     ruy: bool | None = Field(
-        default=None, description="Use ruy for all matrix products. Left out, TensorFlow decides"
+        default=None, description="Use ruy for all matrix products. If unset, TensorFlow decides"
     )
     ruy_gemv: bool = Field(
         default=False, description="Send matrix-vector products to ruy too: TFLITE_WITH_RUY_GEMV"
@@ -74,7 +74,7 @@ class CustomOp(Model):
 
 
 def _as_entry(item: object) -> object:
-    """Validates a mapping at once, since the union would also report its errors as a bad path."""
+    """Validates a mapping before the union does, which would add an error about a bad path."""
     return ModelEntry.model_validate(item) if isinstance(item, dict) else item
 
 
@@ -97,17 +97,17 @@ class Profile(Entry):
     copts: tuple[Word, ...] = Field(
         default=(), description="Flags for the compiler, after the board's"
     )
-    cxxopts: tuple[Word, ...] = Field(default=(), description="Flags for the C++ compiler alone")
+    cxxopts: tuple[Word, ...] = Field(default=(), description="Flags for the C++ compiler only")
     linkopts: tuple[Word, ...] = Field(default=(), description="Flags for the linker")
     defines: tuple[Define, ...] = Field(
         default=(), description="NAME=value for Bazel's --define. C macros go in copts"
     )
     bazel_flags: tuple[BazelFlag, ...] = Field(default=(), description="Any other Bazel options")
     configure_env: dict[Variable, Line] = Field(
-        default={}, description="Answers for ./configure in upstream mode"
+        default={}, description="Environment variables for ./configure in upstream mode"
     )
     overlays: dict[InnerPath, Line] = Field(
-        default={}, description="For a path in the workspace, your folder to lay over it"
+        default={}, description="Workspace paths, each with your folder to copy over it"
     )
     models: tuple[Annotated[Line | ModelEntry, BeforeValidator(_as_entry)], ...] = Field(
         default=(), description="Keep only the operators of these models, and test with them"

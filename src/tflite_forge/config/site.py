@@ -57,7 +57,7 @@ def _has_host_and_port(address: str) -> bool:
 
 
 def _address(text: str) -> str:
-    """Accepts only a well-formed URL or path, because secrets cannot be found in anything else."""
+    """Accepts only a well-formed URL or path, as secrets cannot be redacted from other text."""
     text = text.strip()
     if not (_has_host_and_port(text) or _LOCAL.fullmatch(text)):
         raise InvalidSetting(
@@ -111,7 +111,7 @@ Header = Annotated[str, BeforeValidator(_header)]
 
 # What each key takes, for error messages.
 _TAKES = {
-    "url_mirrors": "a mapping from the start of an address to its mirror's",
+    "url_mirrors": "a mapping from an address prefix to its mirror's prefix",
     "debian_mirrors": "a mapping from a suite to its mirror's URL",
     "archives": "a list of folders",
     "stall_seconds": "a number above 0",
@@ -121,7 +121,7 @@ _TAKES = {
     "remote_cache_read_only": "true or false",
 }
 # The parts of a file that the YAML reader quotes in its errors: strings, aliases and tags.
-_REPEATED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|(?<=\*)\S+|(?<=the tag )\S+""")
+_QUOTED = re.compile(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|(?<=\*)\S+|(?<=the tag )\S+""")
 
 
 class Site(Model):
@@ -207,8 +207,8 @@ def load_site(project: Path) -> Site:
     # Raised outside the handler, so that pydantic's error, which has the values, is not chained.
     if problems:
         raise ConfigError(problems)
-    start = root.entries["archives"].place.folder if "archives" in root.entries else Path()
-    archives = tuple(str((start / user_path(it)).absolute()) for it in site.archives)
+    base = root.entries["archives"].place.folder if "archives" in root.entries else Path()
+    archives = tuple(str((base / user_path(it)).absolute()) for it in site.archives)
     return site.model_copy(update={"archives": archives})
 
 
@@ -224,7 +224,7 @@ def _read(path: Path) -> tuple[dict[str, Node], list[Problem]]:
         is_harmless = len(found[0]) <= 3 or found[0].strip("'") in Site.model_fields
         return found[0] if is_harmless else BLANK
 
-    return entries, [Problem(it.place, _REPEATED.sub(blank, it.text)) for it in problems]
+    return entries, [Problem(it.place, _QUOTED.sub(blank, it.text)) for it in problems]
 
 
 def _variables() -> Iterator[tuple[str, Node]]:

@@ -53,7 +53,7 @@ def _valid_kinds(text: str) -> str:
     return text
 
 
-def _few_enough(inputs: tuple[str, ...]) -> tuple[str, ...]:
+def _within_input_limit(inputs: tuple[str, ...]) -> tuple[str, ...]:
     if len(inputs) > MAX_INPUTS:
         raise ValueError(f"a row describes at most {MAX_INPUTS} inputs")
     return inputs
@@ -67,7 +67,7 @@ class OperandRow(Model):
     """One combination of operands that some operators compute correctly."""
 
     operators: Operators = Field(description="The operators' names, separated by spaces")
-    inputs: Annotated[tuple[Kinds, ...], AfterValidator(_few_enough)] = Field(
+    inputs: Annotated[tuple[Kinds, ...], AfterValidator(_within_input_limit)] = Field(
         default=(),
         description="The allowed types of up to three leading inputs, such as `float32 qint8`. "
         "The prefix `q` means quantized per tensor and `c` per channel; `int8*` allows int8, qint8 "
@@ -313,7 +313,7 @@ class Source(Entry):
         default=None, description="Which files `tuning.merge_units` compiles together"
     )
     products: dict[Name, Replacement] = Field(
-        default={}, description="Products for which this source has another label and headers"
+        default={}, description="Products whose label and headers differ in this source"
     )
     default_delegates: tuple[Name, ...] = Field(
         default=(), description="Delegates that its C library applies by default, if they are built"

@@ -86,14 +86,14 @@ def load_variant(catalog: Catalog, profile: str, overrides: Sequence[str] = ()) 
             _refuse_secrets(document)
             entries = {key: node for key, node in document.entries.items() if key not in skipped}
             merged = merge(merged, normalise(Node(entries, document.place), problems), problems)
-        head = merged.place
+        profile_place = merged.place
         for override in overrides:
             merged = merge(merged, normalise(_override(override, problems), problems), problems)
     except ConfigError as error:
         raise ConfigError([*problems, *error.problems]) from error
     name = re.sub(r"[^a-z0-9_.+-]+", "-", path.stem.lower()).strip(".-") or "profile"
-    root = _named(Node(merged.entries, head), name)
-    return _join(catalog, root, tuple(overrides), problems)
+    root = _named(Node(merged.entries, profile_place), name)
+    return _look_up_names(catalog, root, tuple(overrides), problems)
 
 
 def _named(root: Node, name: str) -> Node:
@@ -164,7 +164,7 @@ def _override(text: str, problems: list[Problem]) -> Node:
     return node
 
 
-def _join(
+def _look_up_names(
     catalog: Catalog, root: Node, overrides: tuple[str, ...], problems: list[Problem]
 ) -> Variant:
     """Looks up the names in a profile, even an invalid one, to report all errors at once."""
@@ -201,11 +201,11 @@ def _join(
             wanted += [Node(name, node.place) for name in product.needs]
     if profile and not profile.products:
         problems.append(Problem(root.at("products").place, "products is empty: name one."))
-    for holder in (board, toolchain):
-        if profile and holder and profile.arch not in holder.arches:
-            kind = type(holder).__name__.lower()
-            text = f"the {kind} {holder.name} is for {' and '.join(holder.arches)}"
-            reason = holder.refuses.get(profile.arch, "") if isinstance(holder, Toolchain) else ""
+    for part in (board, toolchain):
+        if profile and part and profile.arch not in part.arches:
+            kind = type(part).__name__.lower()
+            text = f"the {kind} {part.name} is for {' and '.join(part.arches)}"
+            reason = part.refuses.get(profile.arch, "") if isinstance(part, Toolchain) else ""
             text = f"{text}, but arch is {profile.arch}. {reason}"
             problems.append(Problem(root.at(kind).place, text))
     others = [name for name in catalog.names(Delegate) if f"delegate {name}" not in nodes]

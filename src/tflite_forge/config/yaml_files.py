@@ -150,7 +150,7 @@ class _Composer:
         self.events = events
         self.place = place
         self.problems = problems
-        # Each anchor's node, number of values and height, which count again at every alias.
+        # Each anchor's node, value count and height. Every alias counts towards the limits again.
         self.anchors: dict[str, tuple[Node, int, int]] = {}
         self.count = 0
         self.deepest = 0
@@ -172,7 +172,7 @@ class _Composer:
         place = self.on_line(event.start_mark.line if event.start_mark else 0)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self.anchors:
-                raise config_error(place, f"*{event.anchor} names no anchor that ends above it.")
+                raise config_error(place, f"*{event.anchor} refers to no complete anchor above it.")
             node, size, height = self.anchors[event.anchor]
             self.check_limits(size, depth + height, place)
             return node

@@ -47,8 +47,8 @@ _SKIP_STATUS = 125
 # environment (3), the shell's unusable command (126, 127), and an interrupt (130).
 _ERROR_STATUSES = (2, 3, 126, 127, 130)
 _IGNORED = {"name", "description", "proven"}
-# Entries under these keys only define or permit something, so every mix gets those of both.
-_SHARED = ("own_products", "waive")
+# Entries under these keys only define or permit something, so each candidate gets all of them.
+_POOLED_KEYS = ("own_products", "waive")
 _TAKES_A_FLAG = ("-Xassembler", "-Xclang", "-Xlinker", "-Xpreprocessor", "-mllvm")
 
 
@@ -73,8 +73,8 @@ class Judge:
     def identity(self) -> list[object]:
         """Everything that a judgement depends on, apart from the candidate."""
         checkouts = {name: str(folder) for name, folder in self.checkouts.items()}
-        place = str(Path.cwd()) if self.command else ""
-        return [self.checks, self.command, place, self.device, self.overrides, checkouts]
+        cwd = str(Path.cwd()) if self.command else ""
+        return [self.checks, self.command, cwd, self.device, self.overrides, checkouts]
 
     def verdict(
         self, forge: Forge, folder: Path, profile: str, checkouts: Mapping[str, Path] | None = None
@@ -197,7 +197,7 @@ def _load(path: Path) -> dict[str, JudgedCandidate]:
 def _require_good_and_bad(
     good: Callable[[], JudgedCandidate], bad: Callable[[], JudgedCandidate]
 ) -> None:
-    """Verifies both ends, since a check that cannot fail would blame the last candidate."""
+    """Tests --good and --bad, as a check that cannot fail would blame the last candidate."""
     for wanted, judge in (("good", good), ("bad", bad)):
         found = judge()
         if found.outcome != wanted:
@@ -271,7 +271,7 @@ class Differences:
 
     def __init__(self, good: Profile, bad: Profile) -> None:
         self._good, self._bad = (it.model_dump(mode="json", exclude=_IGNORED) for it in (good, bad))
-        for key in _SHARED:
+        for key in _POOLED_KEYS:
             self._good[key], self._bad[key] = (
                 self._bad[key] | self._good[key],
                 self._good[key] | self._bad[key],
@@ -296,7 +296,7 @@ class Differences:
 
     def mixed(self, changes: Collection[Change]) -> dict[str, Any]:
         """Returns the good profile with these changes applied, as a self-contained document."""
-        made = {(change.key, change.slot) for change in changes}
+        applied = {(change.key, change.slot) for change in changes}
         document: dict[str, Any] = {"format": 1}
         for key, good in self._good.items():
             bad = self._bad[key]
@@ -304,14 +304,14 @@ class Differences:
                 document[key] = [
                     word
                     for slot, (mark, words) in enumerate(self._edits[key])
-                    if mark == "=" or (mark == "+") == ((key, slot) in made)
+                    if mark == "=" or (mark == "+") == ((key, slot) in applied)
                     for word in words
                 ]
             elif isinstance(good, dict):
-                chosen = {it: (bad if (key, it) in made else good).get(it) for it in good | bad}
+                chosen = {it: (bad if (key, it) in applied else good).get(it) for it in good | bad}
                 document[key] = {name: value for name, value in chosen.items() if value is not None}
             else:
-                document[key] = bad if (key, None) in made else good
+                document[key] = bad if (key, None) in applied else good
         return document
 
 
@@ -325,7 +325,7 @@ def _list_edits(
     key: str, good: Sequence[str], bad: Sequence[str]
 ) -> list[tuple[str, tuple[str, ...]]]:
     """Returns the items of both lists in order, each marked "=" (in both), "-" or "+"."""
-    before, after = _units(key, good), _units(key, bad)
+    before, after = _with_arguments(key, good), _with_arguments(key, bad)
     edits: list[tuple[str, tuple[str, ...]]] = []
     for tag, start, end, first, last in SequenceMatcher(None, before, after, False).get_opcodes():
         edits += [("=" if tag == "equal" else "-", unit) for unit in before[start:end]]
@@ -333,13 +333,13 @@ def _list_edits(
     return edits
 
 
-def _units(key: str, words: Sequence[str]) -> list[tuple[str, ...]]:
+def _with_arguments(key: str, words: Sequence[str]) -> list[tuple[str, ...]]:
     """Groups each flag with its separate argument, as in `-include fix.h`."""
     units: list[tuple[str, ...]] = []
     for word in words:
         last = units[-1] if units and key in FLAG_LISTS else ()
-        open_flag = len(last) == 1 and last[0].startswith("-") and "=" not in last[0]
-        if open_flag and (last[0] in _TAKES_A_FLAG or not word.startswith(("-", "@"))):
+        may_take_argument = len(last) == 1 and last[0].startswith("-") and "=" not in last[0]
+        if may_take_argument and (last[0] in _TAKES_A_FLAG or not word.startswith(("-", "@"))):
             units[-1] += (word,)
         else:
             units.append((word,))
@@ -380,8 +380,8 @@ def bisect_commits(
     if not top:
         raise InputError(f"{checkout} is not a git checkout.", "Give --source a git checkout.")
     first, last = _resolve(checkout, good, "--good"), _resolve(checkout, bad, "--bad")
-    related = _try_git(checkout, "merge-base", "--is-ancestor", first, last) is not None
-    if first == last or not related:
+    is_ancestor = _try_git(checkout, "merge-base", "--is-ancestor", first, last) is not None
+    if first == last or not is_ancestor:
         raise InputError(
             f"{good} is not an earlier commit in the history of {bad}.",
             "Give an ancestor of --bad to --good; `git merge-base` names one.",
@@ -427,7 +427,7 @@ def _clone(origin: Path, folder: Path) -> None:
 
 
 def _check_out(origin: Path, clone: Path, commit: str) -> str:
-    """Checks out a commit and its initialized submodules. Returns a problem, or nothing."""
+    """Checks out a commit and its initialized submodules. Returns what is missing, or ""."""
     _git(clone, "checkout", "--quiet", "--force", "--detach", commit)
     _git(clone, "clean", "--quiet", "-ffdx")
     for entry in _git(clone, "ls-tree", "-r", "-d", "-z", commit).split("\0"):

@@ -74,7 +74,7 @@ class _Rejected(Exception):
 
 
 def check_request(forge: Forge, request: BuildRequest) -> tuple[Variant, "Lock | None"]:
-    """Refuses a mistaken option before the build starts. Returns the variant and its lock."""
+    """Rejects invalid options before the build starts. Returns the variant and its lock."""
     variant, lock = load_variant(forge.catalog, request.profile, request.overrides), None
     if request.locked:
         from tflite_forge.pipeline.locking import load_lock
@@ -83,7 +83,7 @@ def check_request(forge: Forge, request: BuildRequest) -> tuple[Variant, "Lock |
     engine_name(request.engine)
     if request.device:
         if request.skip_checks:
-            raise InputError("--device does not go with --skip-checks.", "Remove one of them.")
+            raise InputError("--device cannot be used with --skip-checks.", "Remove one of them.")
         from tflite_forge.device.select import require_known
 
         require_known(forge, request.device)
@@ -97,7 +97,7 @@ def build(
 
     `folder` replaces the profile's folder under artifacts/. If earlier artifacts exist and the new
     ones do not pass, the new ones go to a separate folder. `repeat` is the manifest of an earlier
-    build, to make again from the same downloads, without Bazel's state or the action cache.
+    build, to reproduce from the same downloads, without Bazel's state or the action cache.
     """
     variant, lock = check_request(forge, request)
     if request.bundle:
@@ -123,8 +123,8 @@ def build(
     for replaced in (folder, rejected):
         require_replaceable(replaced)
     pinned = lock.components if lock else repeat.inputs if repeat else ()
-    how = ResolveOptions(request.sources, request.strict, request.refresh, pinned)
-    inputs = checked_against_lock(prepare_inputs(forge, variant, how, request.engine))
+    options = ResolveOptions(request.sources, request.strict, request.refresh, pinned)
+    inputs = checked_against_lock(prepare_inputs(forge, variant, options, request.engine))
     plan = make_plan(variant, inputs.choices)
     with forge.cache.locked(folder, forge.reporter):
         previous = open_if_sound(folder)
@@ -138,7 +138,7 @@ def build(
             with in_use(forge, inputs), ExitStack() as swap, staged_folder(folder) as staging:
                 engine = open_engine(request.engine, forge.cache, forge.reporter)
                 with forge.reporter.stage("workspace"):
-                    inputs = checked_against_lock(repaired(forge, variant, how, inputs))
+                    inputs = checked_against_lock(repaired(forge, variant, options, inputs))
                     builder = builder_for(forge, variant, inputs, uses_caches=not repeat)
                 manifest = _compile(
                     builder, engine, staging, log, test_toolchain=not request.skip_checks
@@ -214,7 +214,7 @@ def _compile(
 
 
 def run_checks(forge: Forge, artifacts: Artifacts, device: str = "") -> tuple[Record, ...]:
-    """Reuses an earlier pass on the same binaries. A named device is always tested again."""
+    """Runs audit and smoke, unless these binaries passed before. `device` always reruns smoke."""
     try:
         earlier = records_of(artifacts)
     except InputError as error:

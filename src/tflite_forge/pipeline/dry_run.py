@@ -34,7 +34,7 @@ def describe_build(forge: Forge, request: BuildRequest) -> list[Step]:
         image.append(f"{sysroot.name}: {' '.join((*sysroot.packages, *sysroot.alone))}")
     steps = [
         Step("lint", ("nothing stops this build",)),
-        Step("fetch", tuple(_fetches(plan, request))),
+        Step("fetch", tuple(_fetch_lines(plan, request))),
         Step("image", tuple(image)),
         Step(f"render {RUN}/profile.bazelrc", tuple(plan.fragment().splitlines())),
     ]
@@ -66,21 +66,21 @@ def _default_device(variant: Variant) -> str:
     return "local" if variant.profile.arch == "x86_64" else "qemu"
 
 
-def _pins(origins: tuple[Origin, ...]) -> str:
+def _origins_text(origins: tuple[Origin, ...]) -> str:
     return ", or else ".join(f"{without_secrets(it.address)} ({it.pin[:12]})" for it in origins)
 
 
-def _fetches(plan: BuildPlan, request: BuildRequest) -> list[str]:
+def _fetch_lines(plan: BuildPlan, request: BuildRequest) -> list[str]:
     variant, bazel = plan.variant, plan.variant.source.bazel
     checkouts = checkouts_by_tree(variant, request.sources)
     may_fall_back = variant.profile.ruy_fallback == "prebuilt" and not request.strict
-    lines = [f"toolchain: {_pins(origins)}" for origins in variant.compiler.downloads]
+    lines = [f"toolchain: {_origins_text(origins)}" for origins in variant.compiler.downloads]
     if variant.toolchain.ndk:
-        lines.append(f"ndk: ANDROID_NDK_HOME, or else {_pins(variant.toolchain.ndk)}")
+        lines.append(f"ndk: ANDROID_NDK_HOME, or else {_origins_text(variant.toolchain.ndk)}")
     for name, tree in declared.wanted_trees(variant, plan.choices.ruy_from).items():
-        lines.append(f"{name}: {checkouts.get(name) or _pins(tree.origins)}")
+        lines.append(f"{name}: {checkouts.get(name) or _origins_text(tree.origins)}")
         lines += [f"  patch {patch}" for patch in tree.patches]
         if name == declared.RUY and may_fall_back:
             lines.append("  or else Debian's prebuilt ruy, as a substitution")
     lines += [f"overlay {path}: {folder}" for path, folder in variant.profile.overlays.items()]
-    return [*lines, f"bazel {bazel.version}: {_pins(bazel.origins) or 'conda-forge'}"]
+    return [*lines, f"bazel {bazel.version}: {_origins_text(bazel.origins) or 'conda-forge'}"]

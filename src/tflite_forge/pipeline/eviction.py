@@ -23,13 +23,13 @@ def enforce_limit(forge: Forge) -> int:
     if excess <= 0:
         return 0
     # A running Bazel may be about to read any file in the action cache.
-    with cache.if_idle(actions) as no_build_runs:
+    with cache.if_idle(actions) as bazel_is_idle:
         for path in sorted(paths, key=_last_use):
             if freed >= excess:
                 break
             if not path.is_relative_to(actions):
                 freed += sizes[path] if remove_if_idle(forge, path) else 0
-            elif no_build_runs:
+            elif bazel_is_idle:
                 path.unlink(missing_ok=True)
                 freed += sizes[path]
     return freed
@@ -82,7 +82,7 @@ def remove_if_idle(forge: Forge, path: Path) -> bool:
     """Removes `path` unless a run is using it. Returns whether it was removed."""
     with forge.cache.if_idle(_lock_subject(forge.cache, path)) as idle:
         if idle:
-            # The seal goes first, so that an interrupted removal does not look like a whole entry.
+            # Remove the seal first, so that a half-removed entry does not look complete.
             if path.is_dir() and not path.is_symlink():
                 remove(path / SEAL)
             remove(path)

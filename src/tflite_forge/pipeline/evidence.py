@@ -102,19 +102,19 @@ def _local_evidence(forge: Forge, cell: Cell, checkout: dict[str, Any]) -> Evide
     artifacts = open_if_sound(artifact_folder(forge, variant, {}))
     if variant.source.rehearsal or (artifacts and artifacts.manifest.rehearsal):
         raise _NoEvidence("it is a rehearsal with stand-in sources or tools")
-    built = (artifacts.folder / MANIFEST).stat().st_mtime if artifacts else 0
-    result, attempted = last_result(forge, cell)
+    built_at = (artifacts.folder / MANIFEST).stat().st_mtime if artifacts else 0
+    result, tried_at = last_result(forge, cell)
     facts: dict[str, Any]
-    if result and result.state in ("failed", "unable") and attempted >= built:
+    if result and result.state in ("failed", "unable") and tried_at >= built_at:
         reached = "failed" if result.state == "failed" else "could not build"
         facts = {"reached": reached, "detail": result.detail[:1000]}
     elif artifacts:
-        facts, attempted = _check_facts(forge, artifacts, cell.profile), max(built, attempted)
+        facts, tried_at = _check_facts(forge, artifacts, cell.profile), max(built_at, tried_at)
     else:
         raise _NoEvidence("it has not been built here")
     return Evidence(
         name=build_name(variant.name, variant.overrides),
-        date=datetime.fromtimestamp(int(attempted), UTC),
+        date=datetime.fromtimestamp(int(tried_at), UTC),
         settings=_settings_digest(variant),
         **checkout,
         **facts,
@@ -142,7 +142,7 @@ def _check_facts(forge: Forge, artifacts: Artifacts, profile: str) -> dict[str, 
 
 
 def import_evidence(forge: Forge, paths: Sequence[Path]) -> list[tuple[Evidence, str]]:
-    """Returns each record, with the reason if it was skipped. One bad file imports nothing."""
+    """Returns each record, with any reason for skipping it. A bad file stops the whole import."""
     records = sorted((it for path in paths for it in _read(path)), key=lambda it: it.date)
     if not records:
         raise InputError(

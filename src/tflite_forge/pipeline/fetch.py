@@ -42,11 +42,11 @@ def fetch(forge: Forge, cell: Cell, request: FetchRequest) -> Fetched:
     if lock:
         require_no_drift(lock, variant, inputs)
     # Overlays are part of the project, so a bundle leaves them out.
-    own = {overlay.entry for overlay in inputs.overlays}
-    items = [entry.path for entry in inputs.entries if entry not in own]
+    overlays = {overlay.entry for overlay in inputs.overlays}
+    items = [entry.path for entry in inputs.entries if entry not in overlays]
     items += [*inputs.distfiles.values(), *_for_smoke(forge, variant), *_for_sdk(forge, variant)]
-    if inputs.substitutions and (memory := failure_marker(forge, variant)).is_file():
-        items.append(memory)
+    if inputs.substitutions and (marker := failure_marker(forge, variant)).is_file():
+        items.append(marker)
     if mode_of(variant.source).uses_tree_setup:
         items += _bazel_downloads(forge, variant, inputs, request.engine)
     if inputs.ndk and not inputs.ndk.entry:
@@ -93,7 +93,7 @@ def _for_smoke(forge: Forge, variant: Variant) -> list[Path]:
 
     if all(product.role == "other" for product in variant.products):
         return []
-    # Asking for a package makes `local` fetch the root file system, which an older machine needs.
+    # Naming a package makes the `local` device fetch its root file system, which older hosts need.
     packages = ["libc6", *(PYTHON_PACKAGES if variant.pythons else ())]
     with forge.reporter.stage("device"), suppress(NoDevice):
         # The second attempt fetches again whatever the first found damaged.

@@ -18,7 +18,7 @@ from tflite_forge.plan.plan import make_plan
 from tflite_forge.resolve.inputs import Inputs, ResolveOptions
 from tflite_forge.resolve.lock import Lock, drift, read_lock
 
-_SHOWN = 20
+_MAX_SHOWN = 20
 # Keys that a lock omits, because its flags or components cover them or they do not affect output.
 _PROFILE_OMITS = {
     *("name", "description", "proven", "waive", "size_budgets", "overlays", "models"),
@@ -64,12 +64,12 @@ def require_no_drift(lock: Lock, variant: Variant, inputs: Inputs) -> None:
 def refuse_drift(changes: Sequence[str], profile: str, overrides: Sequence[str]) -> None:
     if not changes:
         return
-    more = [f"and {len(changes) - _SHOWN} more"] if len(changes) > _SHOWN else []
+    more = [f"and {len(changes) - _MAX_SHOWN} more"] if len(changes) > _MAX_SHOWN else []
     fix = f"If this is intended, run {_lock_command(profile, overrides)} and build again."
     if any(": package " in change for change in changes):
         fix += " To restore the locked packages, use --bundle with a bundle made from this lock."
     head = f"{build_name(profile, overrides)} has drifted from its lock:"
-    raise InputError("\n  ".join([head, *changes[:_SHOWN], *more]), fix)
+    raise InputError("\n  ".join([head, *changes[:_MAX_SHOWN], *more]), fix)
 
 
 def _lock_path(forge: Forge, profile: str, overrides: Sequence[str]) -> Path:

@@ -106,8 +106,8 @@ def resources(forge: Forge, engine: str) -> tuple[int, int]:
 def share(cores: int, memory: int, cells: int, jobs: int | None, builds: int | None) -> Share:
     """Divides the machine. `jobs` is the site's limit on all jobs, and `builds` is --parallel."""
     cores = jobs or cores
-    fitting = memory // (BAZEL_MEMORY + _CORES_PER_BUILD * JOB_MEMORY)
-    builds = max(1, min(cells, builds or min(cores // _CORES_PER_BUILD, fitting)))
+    fit_in_memory = memory // (BAZEL_MEMORY + _CORES_PER_BUILD * JOB_MEMORY)
+    builds = max(1, min(cells, builds or min(cores // _CORES_PER_BUILD, fit_in_memory)))
     each = max(1, cores // builds)
     return Share(builds, each if jobs else jobs_that_fit(each, memory // builds))
 
@@ -162,7 +162,7 @@ def run_matrix(
 
 
 def require_success(outcomes: Sequence[CellResult], options: Sequence[str] = ()) -> None:
-    """Raises the worst error: a failed build, a failed check, bad input, then the environment."""
+    """Raises the worst error: a failed build, a failed check, bad input, then a machine fault."""
     bad = [it for it in outcomes if it.state in ("failed", "unable")]
     if not bad:
         return
@@ -241,9 +241,9 @@ def _save(forge: Forge, cell: Cell, **fields: Any) -> CellResult:
 
 def _result_fields(status: int, report: dict[str, Any]) -> dict[str, Any]:
     """Turns the exit status and JSON report of `build` into fields of a `CellResult`."""
-    bad = "unable" if status == EnvironmentFault.exit_code else "failed"
+    bad_state = "unable" if status == EnvironmentFault.exit_code else "failed"
     if "error" in report:
-        return {"state": bad, "detail": f"{report['error']}\n{report.get('fix', '')}".strip()}
+        return {"state": bad_state, "detail": f"{report['error']}\n{report.get('fix', '')}".strip()}
     records = report["checks"]
     problems = [
         f"{record['kind']} {check['state']}: {check['name']}: {check['detail']}"
@@ -259,7 +259,7 @@ def _result_fields(status: int, report: dict[str, Any]) -> dict[str, Any]:
         if not status
     ]
     return {
-        "state": bad if status else "skipped" if problems else "passed",
+        "state": bad_state if status else "skipped" if problems else "passed",
         "detail": "\n".join([*unresolved, *problems][:5]),
         "up_to_date": report["up_to_date"],
         "folder": report["folder"],

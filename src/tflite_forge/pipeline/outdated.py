@@ -21,7 +21,7 @@ from tflite_forge.resolve.sources.snapshot import snapshot
 def profile_changes(forge: Forge, artifacts: Artifacts, profile: str) -> list[str]:
     """Describes each change to `profile`, which is a name or a file.
 
-    There are none for a folder from elsewhere whose profile this project does not have.
+    The list is empty if the artifacts come from elsewhere and this project lacks their profile.
     """
     if not _has_profile(forge, artifacts, profile):
         return []
@@ -40,7 +40,7 @@ def profile_changes(forge: Forge, artifacts: Artifacts, profile: str) -> list[st
 
 
 def _has_profile(forge: Forge, artifacts: Artifacts, profile: str) -> bool:
-    """Every project has the built-in profiles, so they count only for the project's own builds."""
+    """A built-in profile counts only for this project's own builds, as every project has it."""
     if profile.lower().endswith(SUFFIXES):
         return True
     files = forge.catalog.listing(FOLDERS[Profile]).get(profile, [])

@@ -1,4 +1,4 @@
-"""Prepares a build: finds early what would make it fail, and then fetches its inputs."""
+"""Prepares a build: checks for anything that would make it fail, and then fetches its inputs."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -79,7 +79,7 @@ def in_use(forge: Forge, inputs: Inputs) -> AbstractContextManager[None]:
 
 
 def repaired(forge: Forge, variant: Variant, how: ResolveOptions, inputs: Inputs) -> Inputs:
-    """Recreates damaged cache entries. This reads every file's size, so call it only to compile."""
+    """Recreates damaged cache entries. It stats every file, so call it only before compiling."""
     damaged = [entry for entry in inputs.entries if not entry.is_intact()]
     for entry in damaged:
         forge.reporter.note(f"{entry.path} is damaged, and will be recreated")

@@ -22,25 +22,25 @@ from tflite_forge.resolve.inputs import ResolveOptions
 
 _PACKAGE = "forge/trial"
 # These kinds of input change often, and do not affect the toolchain.
-_EDITED = ("source", "overlay", "model")
+_IGNORED_KINDS = ("source", "overlay", "model")
 _PROGRAM, _LIBRARY = "trial_c", "libtrial_cxx.so"
 
 
 def try_toolchain(builder: Builder, engine: Engine, log: Path, *, again: bool = False) -> None:
     """Runs the trial in a prepared and locked workspace.
 
-    Unless `again` is set, it is skipped if it has passed with the same flags and tools.
+    Unless `again` is set, the trial is skipped if it has passed with the same flags and tools.
     """
-    plan, passed = builder.plan, builder.work / "trial"
-    tools = [it.digest for it in builder.inputs.components if it.kind not in _EDITED]
+    plan, stamp = builder.plan, builder.work / "trial"
+    tools = [it.digest for it in builder.inputs.components if it.kind not in _IGNORED_KINDS]
     waivers = of_audit(plan.variant.profile.waive)
     platform = plan.variant.platform.model_dump(mode="json")
     key = value_digest(
         [tools, [it.text for it in plan.flags], plan.configure_env, platform, waivers]
     )
-    if not again and passed.is_file() and passed.read_text() == key:
+    if not again and stamp.is_file() and stamp.read_text() == key:
         return
-    passed.unlink(missing_ok=True)
+    stamp.unlink(missing_ok=True)
     builder.forge.reporter.note("Trying the toolchain on a C and a C++ file")
     trial, built_mark = replace(builder, plan=_trial_plan(plan)), builder.work / BUILT_MARK
     was_built = built_mark.is_symlink()
@@ -54,7 +54,7 @@ def try_toolchain(builder: Builder, engine: Engine, log: Path, *, again: bool = 
         if not was_built:
             # The trial must not count as the first build when disk space is estimated.
             built_mark.unlink(missing_ok=True)
-    write_atomically(passed, key)
+    write_atomically(stamp, key)
     log.unlink()
 
 

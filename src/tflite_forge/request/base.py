@@ -53,8 +53,8 @@ class RequestOption:
 
     def invalid(self, value: object, reason: str) -> InputError:
         takes = self.option.takes
-        if least := [it.ge for it in self.field.metadata if hasattr(it, "ge")]:
-            takes = f"a {'whole number' if self._holds(int) else 'number'} from {least[0]} up"
+        if minimums := [it.ge for it in self.field.metadata if hasattr(it, "ge")]:
+            takes = f"a {'whole number' if self._holds(int) else 'number'} from {minimums[0]} up"
         if isinstance(value, list):
             value = " ".join(map(str, value))
         if takes:
@@ -68,7 +68,7 @@ class RequestOption:
 class Request(Model):
     """A subclass's docstring is its command's summary."""
 
-    # Each is the arguments of one run, for --help.
+    # Example command lines for --help, without the program and the command's name.
     examples: ClassVar[tuple[str, ...]] = ("",)
 
     @classmethod
@@ -107,7 +107,7 @@ class Request(Model):
         return cls.parse({names[keyword]: value for keyword, value in keywords.items()})
 
     def check_combination(self) -> None:
-        """Raises InputError if the options, each valid alone, do not go together."""
+        """Raises InputError if options that are valid alone cannot be used together."""
 
     def as_flags(self, *names: str) -> list[str]:
         """Writes the named fields back as flags, for a child process or a hint."""
@@ -125,13 +125,13 @@ class Request(Model):
 
 
 def as_words(value: Any) -> tuple[str, ...]:
-    """Names in any letter case, repeated or separated by commas."""
+    """Splits the values at commas into lower-case names, without duplicates."""
     words = (word.strip().lower() for text in as_texts(value) for word in text.split(","))
     return tuple(dict.fromkeys(filter(None, words)))
 
 
 def as_assignments(value: Any) -> tuple[str, ...]:
-    """KEY=VALUE texts, from such texts or from a mapping."""
+    """Returns KEY=VALUE strings. Accepts such strings or a mapping."""
     if not isinstance(value, Mapping):
         return as_texts(value)
     return tuple(

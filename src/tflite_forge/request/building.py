@@ -230,15 +230,15 @@ class ReleaseRequest(DownloadingRequest):
         ),
     ] = False
     engine: EngineName = ""
-    skip_aar: Annotated[bool, Option("Do not join Android builds into AARs")] = False
+    skip_aar: Annotated[bool, Option("Do not combine Android builds into AARs")] = False
     withdraw: Annotated[
         tuple[str, ...],
         Option(
-            "The ID of a failed check that shall no longer block a release. Needs --reason. "
+            "The ID of a failed check that should no longer block a release. Needs --reason. "
             "Add --tag or --output to also pack the release",
             "1f3a9c2e07",
             command_line_only=True,
-            # An empty ID must be refused later, not taken for a plain release.
+            # Keep an empty ID, to refuse it later. Dropping it would start a plain release.
             parse=lambda value: _as_list(value) or ("",),
         ),
     ] = ()
@@ -257,7 +257,7 @@ class ReleaseRequest(DownloadingRequest):
 
     def check_combination(self) -> None:
         if self.reason and not self.withdraw:
-            raise InputError("--reason goes with --withdraw.", "Add the ID of the failed check.")
+            raise InputError("--reason needs --withdraw.", "Add the ID of the failed check.")
 
 
 class DiffRequest(JsonRequest):
@@ -271,7 +271,7 @@ class DiffRequest(JsonRequest):
             "A profile, an artifact folder, a release's folder or tag, or a release.json", "v1.0.0"
         ),
     ]
-    new: Annotated[str, Option("The other side, in any of the same forms", "rpi3-ruy")]
+    new: Annotated[str, Option("What to compare with --old, in any of the same forms", "rpi3-ruy")]
     plan: Annotated[
         bool, Option("Compare only the settings, flags and sources of two profiles. Needs no build")
     ] = False

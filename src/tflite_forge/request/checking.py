@@ -130,7 +130,7 @@ class AuditRequest(JsonRequest):
         "--file libtensorflowlite_c.so --board rpi4 --system raspios-bookworm",
     )
 
-    profile: Annotated[str, Option(BUILT_PROFILE, "rpi3-ruy", "none; give it or --file")] = ""
+    profile: Annotated[str, Option(BUILT_PROFILE, "rpi3-ruy", "none; give this or --file")] = ""
     overrides: Overrides = ()
     files: Annotated[
         tuple[Path, ...],
@@ -158,13 +158,13 @@ class AuditRequest(JsonRequest):
 
     def check_combination(self) -> None:
         if self.files and (self.profile or self.overrides):
-            raise InputError("--file does not go with --profile or --set.", "Give one of them.")
+            raise InputError("--file cannot be used with --profile or --set.", "Give one of them.")
         if not self.files and not self.profile:
             raise missing("--profile, or --file with --board and --system")
         if self.profile and self.flags_besides("profile", "overrides", "as_json"):
             raise InputError(
                 "A profile has its own board, system, exports and size budgets.",
-                "To audit its files against others, name them with --file.",
+                "To audit against different ones, name the build's files with --file.",
             )
 
 
@@ -176,7 +176,7 @@ class SmokeRequest(DownloadingRequest, DelegateOptions, ModelSpec):
         "--library libtensorflowlite_c.so --board rpi4 --model model.tflite --wrong-weights",
     )
 
-    profile: Annotated[str, Option(BUILT_PROFILE, "rpi3-ruy", "none; give it or --library")] = ""
+    profile: Annotated[str, Option(BUILT_PROFILE, "rpi3-ruy", "none; give this or --library")] = ""
     overrides: Overrides = ()
     device: DeviceName = ""
     library: Annotated[
@@ -241,9 +241,7 @@ class SmokeRequest(DownloadingRequest, DelegateOptions, ModelSpec):
         if bool(self.profile) == bool(self.library):
             raise InputError("This command needs either --profile or --library.")
         if self.profile and (self.board or self.system or self.runner):
-            raise InputError(
-                "--board, --system and --runner go with --library; a build has its own."
-            )
+            raise InputError("--board, --system and --runner need --library. A build has its own.")
         if self.library and (self.overrides or not self.board):
             raise InputError("--library needs --board, and takes no --set.")
 
@@ -293,7 +291,7 @@ class BenchRequest(DownloadingRequest, SetupOptions, ModelInputs):
     )
 
     profiles: Annotated[
-        tuple[str, ...], profiles_option(BUILT_PROFILE, "none; give it or --log")
+        tuple[str, ...], profiles_option(BUILT_PROFILE, "none; give this or --log")
     ] = ()
     logs: Annotated[
         tuple[Path, ...],

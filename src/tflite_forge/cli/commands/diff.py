@@ -10,7 +10,7 @@ from tflite_forge.records.results import demand_pass
 from tflite_forge.release.diff import BuildComparison, Difference, diff
 from tflite_forge.request.building import DiffRequest
 
-_SHOWN = 25
+_MAX_ROWS = 25
 
 
 def run(request: DiffRequest) -> None:
@@ -54,9 +54,9 @@ def _show(comparison: BuildComparison) -> None:
 
 def _section(title: str, rows: Sequence[Sequence[object]]) -> None:
     say(f"  {title}:{'' if rows else ' the same'}")
-    table(rows[:_SHOWN], "    ")
-    if len(rows) > _SHOWN:
-        say(f"    and {len(rows) - _SHOWN} more, which --json lists")
+    table(rows[:_MAX_ROWS], "    ")
+    if len(rows) > _MAX_ROWS:
+        say(f"    and {len(rows) - _MAX_ROWS} more, which --json lists")
 
 
 def _time(seconds: float | None) -> str:

@@ -12,11 +12,11 @@ from tflite_forge.resolve.bundle import compression, load_bundle, write_bundle
 def run(request: FetchRequest) -> None:
     forge, bundle = open_forge(offline=request.offline or bool(request.from_bundle)), request.bundle
     if bundle:
-        compression(bundle)  # Refuses an unknown file ending before anything is downloaded.
+        compression(bundle)  # Refuses an unknown file extension before anything is downloaded.
     names = list(load_bundle(forge, request.from_bundle).builds) if request.from_bundle else []
     fetched = []
-    names_builds = request.profiles or request.select or request.overrides
-    if not request.from_bundle or names_builds or bundle or request.locked:
+    selects_builds = request.profiles or request.select or request.overrides
+    if not request.from_bundle or selects_builds or bundle or request.locked:
         cells = choose_cells(forge, request.profiles, request.overrides, request.select)
         fetched = [fetch(forge, cell, request) for cell in cells]
         names = [it.name for it in fetched]

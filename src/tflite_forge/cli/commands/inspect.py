@@ -14,7 +14,7 @@ from tflite_forge.models.inspect.run import Inspection, Port, inspect_model
 from tflite_forge.pipeline.locate import built_or_declared
 from tflite_forge.request.checking import InspectRequest
 
-_MOST_ROWS = 10
+_MAX_ROWS = 10
 
 
 def run(request: InspectRequest) -> None:
@@ -29,19 +29,19 @@ def run(request: InspectRequest) -> None:
         raise CheckFailed(f"{lacking.profile} cannot run {request.model}. {causes}.")
 
 
-def _some(items: Sequence[object], most: int = 6) -> str:
+def _listed(items: Sequence[object], most: int = 6) -> str:
     more = f" and {len(items) - most} more" if len(items) > most else ""
     return ", ".join(map(str, items[:most])) + more
 
 
-def _share(share: float) -> str:
+def _percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
 
 
-def _rows(rows: Sequence[Sequence[object]], indent: str = "  ") -> None:
-    table(rows[:_MOST_ROWS], indent)
-    if len(rows) > _MOST_ROWS:
-        say(f"{indent}and {len(rows) - _MOST_ROWS} more; --json lists them all")
+def _show_rows(rows: Sequence[Sequence[object]], indent: str = "  ") -> None:
+    table(rows[:_MAX_ROWS], indent)
+    if len(rows) > _MAX_ROWS:
+        say(f"{indent}and {len(rows) - _MAX_ROWS} more; --json lists them all")
 
 
 def _port_row(side: str, port: Port) -> tuple[object, ...]:
@@ -55,7 +55,7 @@ def _show(found: Inspection) -> None:
     say(f"{found.model}: {size}, {count} operators, {found.multiply_adds:,} multiply-adds")
     say(f"quantization: {found.quantization}")
     if found.signatures:
-        say(f"signatures: {_some(found.signatures)}")
+        say(f"signatures: {_listed(found.signatures)}")
     if found.stateful:
         say("state: it keeps values from one Invoke to the next")
     say()
@@ -65,9 +65,9 @@ def _show(found: Inspection) -> None:
     rows = [
         (
             f"{it.name} (custom)" if it.custom else it.name,
-            _some(it.versions),
+            _listed(it.versions),
             it.count,
-            _share(it.work_share),
+            _percent(it.work_share),
         )
         for it in found.operators
     ]
@@ -103,13 +103,13 @@ def _show_delegates(found: Inspection) -> None:
 def _show_prediction(it: Prediction) -> None:
     pieces = f" in {len(it.partitions)} partition(s)" if it.partitions else ""
     if len(it.partitions) > 1:
-        pieces += f" of {_some(it.partitions)}"
+        pieces += f" of {_listed(it.partitions)}"
     say(
         f"  {it.delegate} takes {it.delegated} of {it.operators} operators{pieces}: "
-        f"{_share(it.work_share)} of the work"
+        f"{_percent(it.work_share)} of the work"
     )
-    rows = [(no.operator, no.reason, f"at {_some(no.indices)}") for no in it.refusals]
-    _rows(rows, "    ")
+    rows = [(op.operator, op.reason, f"at {_listed(op.indices)}") for op in it.refusals]
+    _show_rows(rows, "    ")
     if it.stranded:
         say(f"    {it.stranded} more stay on the CPU, since it takes only its largest partition")
     for caution in it.cautions:
@@ -120,29 +120,29 @@ def _show_branches(found: Inspection) -> None:
     if len(found.branches) < 2:
         return
     say(f"\n{len(found.branches)} disconnected branches, all of which every Invoke runs")
-    _rows(
+    _show_rows(
         [
             (
-                f"{_share(it.work_share)} of the work",
+                f"{_percent(it.work_share)} of the work",
                 f"{len(it.operators)} operator(s)",
-                f"{_some(it.inputs, 3) or 'constants'} -> {_some(it.outputs, 3) or 'nothing'}",
+                f"{_listed(it.inputs, 3) or 'constants'} -> {_listed(it.outputs, 3) or 'nothing'}",
             )
             for it in found.branches
         ]
     )
     if side := next((it for it in found.branches[1:] if it.inputs and it.outputs), None):
         say(
-            f"  An Invoke for {_some(side.outputs, 3)} alone does "
+            f"  An Invoke for {_listed(side.outputs, 3)} alone does "
             f"{found.work / max(1, side.work):,.1f} times the work that it needs."
         )
         say("  Export that branch as a model of its own, or select it with SetExecutionPlan.")
 
 
 def _show_fp16(found: Inspection) -> None:
-    basis = f"on {_some(found.fp16_samples, 3)}" if found.fp16_samples else "among the constants"
+    basis = f"on {_listed(found.fp16_samples, 3)}" if found.fp16_samples else "among the constants"
     say(f"\nfp16: {len(found.fp16_risks) or 'none'} of its tensors at risk {basis}")
     worst_first = sorted(found.fp16_risks, key=lambda risk: list(MEANINGS).index(risk.kind))
-    _rows(
+    _show_rows(
         [
             (
                 f"operator {it.operator} ({it.operator_name})",

@@ -16,11 +16,11 @@ from tflite_forge.request.project import LintRequest
 
 def run(request: LintRequest) -> None:
     catalog = open_forge().catalog
-    knowledge, variants = catalog.every(LintRules), chosen_variants(catalog, request)
+    rules, variants = catalog.every(LintRules), chosen_variants(catalog, request)
     found = [
         (variant.name, finding)
         for variant in variants
-        for finding in (*lint(make_plan(variant), knowledge), *model_findings(variant))
+        for finding in (*lint(make_plan(variant), rules), *model_findings(variant))
     ]
     errors = sum(finding.blocks for _, finding in found)
     if request.as_json:

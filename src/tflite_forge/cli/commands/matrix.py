@@ -65,7 +65,7 @@ def _list(cells: list[Cell], request: MatrixRequest) -> None:
         table((it.name, it.not_built and f"not built: {it.not_built}") for it in cells)
 
 
-def _log_end(outcome: CellResult) -> str:
+def _log_tail(outcome: CellResult) -> str:
     if not outcome.log:
         return ""
     with Path(outcome.log).open("rb") as stream:
@@ -80,14 +80,14 @@ def _headline(outcome: CellResult) -> str:
 
 
 def show_finished(outcome: CellResult) -> None:
-    """Prints a build's folded log, and then the cause of a failure, where it stays visible."""
+    """Prints a build's log, folded in CI. The cause of a failure goes outside the fold."""
     title = f"{outcome.name}: {outcome.state} in {outcome.seconds:.1f} s"
     is_bad = outcome.state in ("failed", "unable")
     detail = [printable(f"  {line}") for line in outcome.detail.splitlines()] if is_bad else []
     if os.environ.get("GITHUB_ACTIONS"):
         # GitHub would obey a line of the log that looks like one of its commands.
         token = os.urandom(16).hex()
-        lines = [f"::group::{title}", f"::stop-commands::{token}", _log_end(outcome)]
+        lines = [f"::group::{title}", f"::stop-commands::{token}", _log_tail(outcome)]
         lines += [f"::{token}::", "::endgroup::"]
         text = printable(outcome.detail).replace("%", "%25").replace("\n", "%0A")
         if is_bad:
@@ -95,7 +95,7 @@ def show_finished(outcome: CellResult) -> None:
     elif os.environ.get("GITLAB_CI"):
         section, now = re.sub(r"[^\w.-]", "_", outcome.name), int(time.time())
         start = f"section_start:{now - round(outcome.seconds)}:{section}[collapsed=true]"
-        lines = [f"\x1b[0K{start}\r\x1b[0K{title}", _log_end(outcome)]
+        lines = [f"\x1b[0K{start}\r\x1b[0K{title}", _log_tail(outcome)]
         lines += [f"\x1b[0Ksection_end:{now}:{section}\r\x1b[0K", *detail]
     else:
         lines = [title, *detail]
@@ -149,6 +149,6 @@ def junit_xml(outcomes: Sequence[CellResult]) -> bytes:
         )
         if tag := _JUNIT.get(it.state):
             ElementTree.SubElement(case, tag, message=legal(_headline(it))).text = legal(it.detail)
-        ElementTree.SubElement(case, "system-out").text = legal(_log_end(it))
+        ElementTree.SubElement(case, "system-out").text = legal(_log_tail(it))
     ElementTree.indent(root)
     return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True)) + b"\n"

@@ -38,8 +38,8 @@ def _show_release(released: Release, *, as_json: bool) -> None:
             }
             for build in builds
         ]
-        joined = [it.model_dump() for it in aars]
-        write_json({"tag": released.tag, "folder": folder, "builds": described, "aars": joined})
+        aar_list = [it.model_dump() for it in aars]
+        write_json({"tag": released.tag, "folder": folder, "builds": described, "aars": aar_list})
         return
     for build in builds:
         checks = (
