@@ -71,7 +71,7 @@ def test_a_local_mirror_serves_a_repository_and_its_submodule_offline(forge, rep
 
 def test_a_path_that_is_no_submodule_is_named(forge, repository, tmp_path):
     origin = Origin(git=str(repository), commit=released(repository), submodules=("file",))
-    with pytest.raises(Unavailable, match="file is no submodule"):
+    with pytest.raises(Unavailable, match="file is not a submodule"):
         check_out(forge, origin, tmp_path / "tree")
 
 

@@ -39,7 +39,7 @@ def audit_artifacts(forge: Forge, artifacts: Artifacts) -> Record:
     for file in artifacts.binaries:
         if file not in loose:
             wheels.add(folder / file.path, file.size_budget, built_in=folder)
-    subjects = [_shipped(folder, file) for file in loose if file not in data_files]
+    subjects = [_subject_of(folder, file) for file in loose if file not in data_files]
     subjects += wheels.subjects
     by_name = manifest.platform.system.os == "android"
     platform, waivers = manifest.platform, manifest.waivers
@@ -93,7 +93,7 @@ def audit_files(
 
 
 def platform_for(forge: Forge, path: Path, board_name: str, system_name: str) -> Platform:
-    """Picks the board's architecture that matches the file, or its first if none matches."""
+    """Picks the board's architecture that matches the file, or else the board's first one."""
     board, system = forge.catalog.get(Board, board_name), forge.catalog.get(System, system_name)
     if board.os != system.os:
         raise InputError(
@@ -107,8 +107,8 @@ def platform_for(forge: Forge, path: Path, board_name: str, system_name: str) ->
         tagged = glibc_by_arch(wheel_tags(path.name))
         return next((it for it in platforms if it.wheel_arch in tagged), platforms[0])
     elf = read_elf(path)
-    fitting = (it for it in platforms if headers.MACHINES[it.arch] == (elf.machine, elf.bits))
-    return next(fitting, platforms[0])
+    matching = (it for it in platforms if headers.MACHINES[it.arch] == (elf.machine, elf.bits))
+    return next(matching, platforms[0])
 
 
 def _is_loadable(folder: Path, file: ShippedFile) -> bool:
@@ -117,7 +117,7 @@ def _is_loadable(folder: Path, file: ShippedFile) -> bool:
     return is_elf(path) or file.role not in ("other", "tflite-static") or ".so" in path.suffixes
 
 
-def _shipped(folder: Path, file: ShippedFile) -> Subject:
+def _subject_of(folder: Path, file: ShippedFile) -> Subject:
     path = folder / file.path
     return Subject(
         name=file.path,
@@ -143,11 +143,11 @@ def run_rules(
     machines = {subject: headers.check_machine(subject, platform) for subject in subjects}
     findings = {"machine": machines}
     # The other rules would only repeat that a file is for another machine.
-    fitting = [subject for subject in subjects if machines[subject].outcome == "passed"]
+    matching = [subject for subject in subjects if machines[subject].outcome == "passed"]
     rules: dict[str, _FileRule] = {
         "loader": headers.check_loader,
         "float ABI": headers.check_float_abi,
-        "instructions": partial(check_instructions, shipped=fitting),
+        "instructions": partial(check_instructions, shipped=matching),
         "symbol versions": versions.check_versions,
         "Android API level": versions.check_android_api,
         "page alignment": headers.check_page_alignment,
@@ -155,14 +155,14 @@ def run_rules(
         "text relocations": headers.check_text_relocations,
         "search paths": headers.check_search_paths,
         "exports": headers.check_exports,
-        "size": partial(linking.check_size, shipped=fitting),
+        "size": partial(linking.check_size, shipped=matching),
     }
-    for done, subject in enumerate(fitting):
-        forge.reporter.progress(subject.name, done, len(fitting))
+    for done, subject in enumerate(matching):
+        forge.reporter.progress(subject.name, done, len(matching))
         for name, rule in rules.items():
             if finding := rule(subject, platform):
                 findings.setdefault(name, {})[subject] = finding
-    for process in linking.load_all(fitting, platform, by_name=by_name):
+    for process in linking.load_all(matching, platform, by_name=by_name):
         for name, link_rule in _LINK_RULES.items():
             findings.setdefault(name, {})[process.files[0]] = link_rule(process)
     for name, found in findings.items():

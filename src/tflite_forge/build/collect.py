@@ -110,7 +110,7 @@ class _Shipment:
 
 
 def _header_closure(output: Output, workspace: Path, repositories: Path) -> dict[str, Path]:
-    """A product's headers and all that they include: each file by its name in #include."""
+    """A product's headers and everything they include, keyed by the name used in #include."""
     roots = [workspace, *(repositories / folder for folder in _LIBRARY_FOLDERS)]
     found: dict[str, Path] = {}
     for name in output.headers:
@@ -167,7 +167,7 @@ def _needed(path: Path) -> list[str]:
 
 
 def _add_runtime_libraries(builder: Builder, shipment: _Shipment) -> None:
-    """Adds the libraries that products need and the system lacks. The audit reports the rest."""
+    """Adds libraries that products need and the system lacks. The audit reports any not found."""
     system = builder.plan.variant.platform.system
 
     def ship(_: Path, name: str) -> Path | None:

@@ -54,8 +54,8 @@ class Builder(ABC):
     def run_bazel(self, engine: Engine, log: Path, *, in_one_step: bool = False) -> dict[str, int]:
         """Builds the plan's targets, and returns the number of actions by how they ran.
 
-        With `in_one_step`, Bazel may compile in the run that downloads, and so has a network.
-        Use it only to compile our own files.
+        With `in_one_step`, one Bazel run may both download and compile, so compiling has a network.
+        Use that only to compile forge's own files.
         """
 
     @property
@@ -65,7 +65,7 @@ class Builder(ABC):
 
     @abstractmethod
     def advice(self, diagnosis: "Diagnosis") -> list[str]:
-        """Fixes to suggest for a failed build, besides that of the diagnosis."""
+        """Fixes to suggest for a failed build, in addition to the diagnosis's own fix."""
 
     def configure(self, run: Callable[[Job], int]) -> int:
         """Runs the tree's ./configure if that is needed, and returns its exit status."""
@@ -107,7 +107,7 @@ class Builder(ABC):
         return any(url.startswith(("https:", "grpcs:")) for url in services if url)
 
     def write_rc(self, engine: Engine) -> None:
-        """Empties `run`, and writes the profile's rc file and this machine's into it."""
+        """Empties `run`, and writes profile.bazelrc and this machine's site.bazelrc into it."""
         cores, memory = engine.resources()
         jobs = self.forge.site.jobs or jobs_that_fit(cores, memory)
         remove(self.run)

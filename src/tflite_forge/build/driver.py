@@ -41,7 +41,7 @@ _PORTS = {"http": 80, "https": 443, "grpc": 80, "grpcs": 443}
 _SOCKET = "remote.sock"
 # The first Bazel releases with a separate header per service, and with a disk cache that works
 # together with an executor.
-_OWN_HEADERS, _DISK_WITH_EXECUTOR = (3,), (5,)
+_PER_SERVICE_HEADERS, _DISK_WITH_EXECUTOR = (3,), (5,)
 
 
 @contextmanager
@@ -207,7 +207,7 @@ def reachable_remote(forge: Forge, bazel: str) -> Remote:
         return Remote((*options, f"--remote_proxy=unix:{RUN}/{_SOCKET}"), _endpoint(cache))
     # A login must only be sent to its own server.
     logins_differ = cache and _header("remote", site, cache) != _header("remote", site, executor)
-    if cache.startswith("http") or (logins_differ and release < _OWN_HEADERS):
+    if cache.startswith("http") or (logins_differ and release < _PER_SERVICE_HEADERS):
         kind = "an HTTP cache" if cache.startswith("http") else "a cache with another login"
         forge.reporter.note(
             f"Building without {without_secrets(cache)}: Bazel {bazel} cannot use {kind} together "

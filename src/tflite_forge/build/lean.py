@@ -29,7 +29,7 @@ class LeanBuilder(Builder):
 
     def prepare_workspace(self, *, for_shell: bool = False) -> None:
         plan = self.plan
-        # The stamps cover files that flags name. A scoped macro names only files that Bazel tracks.
+        # Flags are in the key for `_write_stamps`. Scoped macros name only files that Bazel tracks.
         flags = [flag.text for flag in plan.flags if not flag.global_form]
         key = (compiler_settings(plan.variant), flags, plan.merges)
         ensure_workspace(self, key, Stored(self.trees.parent).is_intact, self._write_settings)
@@ -92,7 +92,7 @@ class LeanBuilder(Builder):
         inputs = self.inputs
         compiling = [root.digest for root in (inputs.image, inputs.sysroot) if root]
         compiling += flag_file_digests(workspace, self.plan, linking=False)
-        # A BUILD file can name a linker script too. Linking is quick, so any edit repeats it.
+        # A BUILD file can name a linker script too. Linking is quick, so any source edit relinks.
         linking = [tree.component.digest for tree in (*inputs.trees, *inputs.overlays)]
         for name, digests in (("stamp", compiling), ("link_stamp", linking)):
             text = "".join(f"{digest}\n" for digest in digests)
@@ -101,7 +101,7 @@ class LeanBuilder(Builder):
     def _units(
         self, workspace: Path, merging: Merging
     ) -> tuple[dict[str, list[str]], dict[str, tuple[str, ...]]]:
-        """The files of each merged translation unit, by Bazel's paths, and each unit's options.
+        """Returns the files of each merged translation unit, as Bazel's paths, and its options.
 
         Files that read a scoped macro are compiled alone. So is all code that differs from the
         pinned release, because in one unit a file could silently call another's private overload.
@@ -150,8 +150,8 @@ def _includers(workspace: Path, paths: set[str]) -> set[str]:
                     readers.setdefault(spelling, []).append(path)
     found: set[str] = set()
     while pending:
-        # Any folder may be on the include path, so every tail of the header's path is tried. A bare
-        # file name counts only for `paths`, or <math.h> would be taken for the release's math.h.
+        # Any folder may be on the include path, so try every suffix of the header's path. A bare
+        # name counts only for `paths`. Otherwise <math.h> would match the release's own math.h.
         parts = (header := pending.pop()).split("/")
         for start in range(len(parts) if header in paths else max(len(parts) - 1, 1)):
             found.update(including := readers.pop("/".join(parts[start:]), []))

@@ -1,4 +1,4 @@
-"""Artifact folders and their manifest.json, which is all that later stages know of a build."""
+"""Artifact folders and their manifest.json, which is all that later stages know about a build."""
 
 import json
 from collections.abc import Sequence
@@ -52,7 +52,7 @@ class Manifest(Model):
     toolchain: str
     engine: str
     delegates: tuple[str, ...] = ()
-    # The definitions of the delegates. Checks take a missing one from the catalog.
+    # The definitions of the delegates. Checks look in the catalog for any that is missing.
     delegate_files: tuple[Delegate, ...] = ()
     # The delegates that the C library applies when the caller names none.
     default_delegates: tuple[str, ...] = ()

@@ -87,15 +87,15 @@ def _unneeded(workspace: Path, kernels: str, registry: str) -> list[str]:
         for name, entry in walk(workspace / kernels)
         if name.endswith((".cc", ".h")) and "test" not in name
     }
-    definer = {name: path for path, text in texts.items() for name in _DEFINITION.findall(text)}
+    defined_in = {name: path for path, text in texts.items() for name in _DEFINITION.findall(text)}
 
     def needs(text: str) -> set[str]:
         used = _USE.findall(_DECLARATION.sub("", text))
         headers = _INCLUDE.findall(text)
         paths = [*headers, *(header.removesuffix(".h") + ".cc" for header in headers)]
-        return {path for path in (*paths, *map(definer.get, used)) if path and path in texts}
+        return {path for path in (*paths, *map(defined_in.get, used)) if path and path in texts}
 
-    optional = {*definer.values(), *filter(_OPTIONAL.search, texts)}
+    optional = {*defined_in.values(), *filter(_OPTIONAL.search, texts)}
     pending = needs(registry)
     needed: set[str] = set()
     while pending:
@@ -136,7 +136,7 @@ def _edit(workspace: Path, path: str, change: Callable[[str], str]) -> None:
 
 
 def _prune_kernel(text: str, types: set[str]) -> str:
-    """Skips helpers, which the runtime also uses, and files whose fall-throughs need the labels."""
+    """Leaves alone helpers, which the runtime shares, and files whose fall-throughs need labels."""
     if "TfLiteRegistration* Register" not in text or re.search(r"\[\[fallth|FALLTHROUGH", text):
         return text
     return _without_labels(text, _TYPE_LABEL, types)

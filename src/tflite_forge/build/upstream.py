@@ -35,7 +35,7 @@ class UpstreamBuilder(Builder):
     writes_to_trees = True
 
     def prepare_workspace(self, *, for_shell: bool = False) -> None:
-        """Edits made in a shell are kept for later shells, but never reach a build."""
+        """Edits made in `shell` are kept for the next `shell`, but never reach a build."""
         key = (self.plan.configure_env, self.plan.variant.toolchain.name)
         # ./configure and Bazel write into the trees, so the seal cannot reveal an edit.
         edited = self.trees.parent / "edited"
@@ -122,7 +122,7 @@ class UpstreamBuilder(Builder):
                 settings = ""
             else:
                 return status
-            # Drop this attempt from the log, or it could be diagnosed as a later failure's cause.
+            # Drop this attempt from the log, so that a later failure is not blamed on it.
             run.log.seek(start)
             run.log.truncate()
 
@@ -183,7 +183,7 @@ class UpstreamBuilder(Builder):
 def rewrite_rules(site: Site) -> str:
     """The downloader config for Bazel 5 and later.
 
-    It omits mirrors with a login, which Bazel would write to its log.
+    It omits mirrors with a login, because Bazel would write the login to its log.
     """
     rules = []
     for start, mirror in sorted(site.url_mirrors.items(), key=lambda it: -len(it[0])):
@@ -197,7 +197,7 @@ def rewrite_rules(site: Site) -> str:
 
 
 def fetch_for_bazel(forge: Forge, log: str, folder: Path) -> bool:
-    """Fetches Bazel's failed downloads from mirrors into `folder`, and says if it got any.
+    """Fetches Bazel's failed downloads from mirrors into `folder`. Returns whether it got any.
 
     `folder` is a --distdir, so Bazel verifies each file's digest.
     """

@@ -53,7 +53,7 @@ def ensure_workspace(
     is_unedited: Callable[[], bool],
     add_files: Callable[[Path, list[str]], None] | None = None,
 ) -> None:
-    """Lays out the workspace unless it is current. It replaces the old one only when complete.
+    """Lays out the workspace unless it is current. The old one stays until the new is complete.
 
     `add_files` gets the new workspace and the kernel files that a selective build does not need.
     """
@@ -64,7 +64,7 @@ def ensure_workspace(
     source = plan.variant.source
     with staged_folder(builder.trees.parent) as staging:
         root = staging / builder.trees.name
-        _lay_trees(builder, root)
+        _lay_out_trees(builder, root)
         workspace, unneeded = root / source.workspace, []
         if operators is not None:
             stock = set(operators) - plan.variant.profile.custom_ops.keys()
@@ -80,7 +80,7 @@ def ensure_workspace(
         Stored(staging).seal()
 
 
-def _lay_trees(builder: Builder, root: Path) -> None:
+def _lay_out_trees(builder: Builder, root: Path) -> None:
     variant, inputs = builder.plan.variant, builder.inputs
     source = variant.source
     # Trees that are mounted read-only can share their files with the cache.
@@ -105,7 +105,7 @@ def _lay_trees(builder: Builder, root: Path) -> None:
         if confined(root, link).is_symlink() or not (root / link).exists():
             remove(root / link)
             (root / link).symlink_to(os.path.relpath(root / target, (root / link).parent))
-    # Outer overlays come first, because their order in the profile is not in the input key.
+    # Copy outer overlays first. The profile's order must not matter, as the input key omits it.
     for overlay in sorted(inputs.overlays, key=lambda it: Path(it.path).parts):
         copy_tree_over(overlay.folder, confined(root, overlay.path), place)
 

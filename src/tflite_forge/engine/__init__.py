@@ -1,1 +1,1 @@
-"""Runs commands in containers: Docker or Podman, or bubblewrap, behind one small interface."""
+"""Runs commands in containers: Docker, Podman or bubblewrap, behind one small interface."""

@@ -35,7 +35,7 @@ LABEL = "tflite-forge"
 # script kills the command. The next run removes the stopped container.
 _WATCHDOG = 'exec 3<&0; "$@" </dev/null 3<&- & job=$!; (read -r _ <&3; kill -KILL $job) & wait $job'
 _DAEMON_ERRORS = (DockerException, SocketError, OSError)
-# The most open files and processes to ask for. Podman caps processes at pid_max, by default this.
+# The highest ulimit for files and processes: the default pid_max, at which Podman caps processes.
 _MAX_ULIMIT = 32768
 _SHELL = Path("/bin/sh")
 # A running container's ID, and the connection to its standard streams.
@@ -154,7 +154,7 @@ class DockerEngine(Engine):
                     self._api.remove_container(identity, force=True)
 
     def _mount(self, mount: Mount, links: Path) -> docker.types.Mount:
-        """Podman parses a mount as CSV, so a path with such characters is mounted by a link."""
+        """Podman parses a mount as CSV, so a path with CSV syntax is mounted through a symlink."""
         source = mount.source
         if self.name == "podman" and set(str(source)) & set(',="\n'):
             source = links / value_digest(mount.target)
@@ -162,7 +162,7 @@ class DockerEngine(Engine):
         return docker.types.Mount(mount.target, str(source), "bind", read_only=not mount.writable)
 
     def _limits(self) -> list[Ulimit]:
-        """Keeps a root Podman from raising its limits, which fails inside a container."""
+        """Keeps a rootful Podman from raising its ulimits, which fails inside a container."""
         if self.name != "podman" or self._is_rootless:
             return []
         kinds = {"nofile": resource.RLIMIT_NOFILE, "nproc": resource.RLIMIT_NPROC}
@@ -234,7 +234,7 @@ def check_shared_files(engine: DockerEngine, cache: Cache, *, again: bool = Fals
     """Checks that the daemon can run a container, and that it sees this machine's files.
 
     A daemon in a snap, in a virtual machine or outside our own container answers normally, but
-    mounts other files. A pass is remembered until the machine restarts, unless `again` is set.
+    mounts different files. A pass is remembered until the machine restarts, unless `again` is set.
     """
     try:
         folder = cache.area("daemons")

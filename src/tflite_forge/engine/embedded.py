@@ -55,8 +55,8 @@ class EmbeddedEngine(Engine):
     name = "embedded"
 
     def __init__(self) -> None:
-        # Try an empty container, because binding the host's / fails if a mount disappears
-        # meanwhile. bubblewrap works if it gets as far as not finding the program.
+        # Test with an empty container, because binding the host's / fails if a mount disappears
+        # meanwhile. If the only error is the missing program, bubblewrap works.
         empty = [require("bwrap"), "--unshare-all", "--dev", "/dev", "--proc", "/proc"]
         if "execvp /absent" not in (trial := run([*empty, "/absent"])).stdout:
             raise EnvironmentFault(

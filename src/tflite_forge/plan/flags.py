@@ -54,7 +54,7 @@ def plan_flags(variant: Variant, choices: ResolvedChoices) -> tuple[Flag, ...]:
 def _listed(
     variant: Variant, reason: str, texts: Iterable[str], *where: str, option: str = ""
 ) -> Iterator[Flag]:
-    """A flag for each item of the YAML list at `where`."""
+    """Yields a flag for each item of the YAML list at `where`."""
     for index, text in enumerate(texts):
         origin = str(variant.place(where[0], *where[1:], index))
         yield Flag(f"{option}={text}" if option else text, reason, origin)

@@ -342,7 +342,7 @@ def _machine_flags(variant: Variant, flags: Sequence[Flag], needs: Needs) -> Ite
 
 
 def _contradictions(variant: Variant, flags: Sequence[Flag]) -> Iterator[Finding]:
-    """A profile may override the defaults of its board and source."""
+    """Finds flags that contradict each other. Overriding a board's or source's default is fine."""
     last: dict[str, tuple[Flag, str]] = {}
     for flag, setting, value in _settings(flags):
         earlier, before = last.get(setting, (flag, value))
@@ -360,7 +360,7 @@ def _contradictions(variant: Variant, flags: Sequence[Flag]) -> Iterator[Finding
         yield Finding(
             "gemv-without-ruy",
             gemv[0].origin,
-            f"ruy_gemv is on while ruy is off ({ruy[0].origin}), so most products bypass ruy.",
+            f"ruy_gemv is on while ruy is off ({ruy[0].origin}), so most multiplications skip ruy.",
             "Set features.ruy to true, or features.ruy_gemv to false.",
             "warning",
         )

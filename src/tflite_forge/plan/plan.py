@@ -30,11 +30,11 @@ SDK = "/forge/sdk"
 MERGED = "//forge/merged"
 # The folder for wheels in an artifact folder.
 WHEELS = "wheel"
-# Empty lines accept the default of each prompt that the environment does not answer. Their number
-# is limited, so that a prompt without a default causes an error instead of an endless loop.
+# Empty lines accept the default of each prompt that the environment does not answer. There are
+# only 200, so that a prompt without a default causes an error instead of an endless loop.
 CONFIGURE = ("bash", "-c", "./configure < <(yes '' | head -n 200)")
 # The default answers to ./configure, for TensorFlow 2.2 and later.
-_ANSWERS = {
+_CONFIGURE_ANSWERS = {
     "PYTHON_BIN_PATH": "/usr/bin/python3",
     "PYTHON_LIB_PATH": "/usr/lib/python3/dist-packages",
     "TF_ENABLE_XLA": "0",
@@ -137,7 +137,7 @@ class BuildPlan:
         return value_digest(
             [
                 profile,
-                # These go into the manifest.
+                # Waivers and model settings count, because they go into the manifest.
                 of_audit(variant.profile.waive),
                 [entry.settings for entry in variant.profile.model_entries],
                 [entry.model_dump(mode="json") for entry in (*entries, *variant.delegates)],
@@ -212,7 +212,7 @@ def _output(variant: Variant, product: Product) -> Output:
 def _configure_env(variant: Variant) -> dict[str, str]:
     if not mode_of(variant.source).uses_tree_setup:
         return {}
-    env = _ANSWERS | variant.source.configure_env
+    env = _CONFIGURE_ANSWERS | variant.source.configure_env
     if variant.toolchain.kind == "ndk":
         env |= {
             "TF_SET_ANDROID_WORKSPACE": "1",

@@ -24,7 +24,7 @@ class Reclaimed:
 def clean(
     forge: Forge, *, profile: str = "", everything: bool = False, dry_run: bool = False
 ) -> list[Reclaimed]:
-    """Removes Bazel's state and action cache, or with `profile` only its state and artifacts.
+    """Removes Bazel's state and action cache, or only the state and artifacts of `profile`.
 
     `everything` removes the whole cache and every artifact folder.
     """

@@ -122,13 +122,13 @@ def _packages(forge: Forge, variant: Variant) -> Iterator[Requirement]:
 
 
 def _host(forge: Forge, name: str, address: str, fix: str) -> Requirement:
-    refusal = address_error(forge, address)
-    detail = f"{without_secrets(address)}: {refusal or 'reachable'}"
-    return Requirement(name, not refusal, refusal if forge.offline else detail, fix)
+    failure = address_error(forge, address)
+    detail = f"{without_secrets(address)}: {failure or 'reachable'}"
+    return Requirement(name, not failure, failure if forge.offline else detail, fix)
 
 
 def _clones(forge: Forge, variant: Variant) -> Iterator[Requirement]:
-    """Checks the repositories that Bazel clones. They are optional, as Bazel may have them."""
+    """Checks the repositories that Bazel clones. Optional, as Bazel may have cached them."""
     for address in variant.source.clones:
         origin = Origin(git=address, commit="0" * 40)
         if not any((user_path(it) / origin.file_name).is_dir() for it in forge.site.archives):

@@ -68,7 +68,7 @@ def start_project(
         raise InputError(f"--name takes letters, digits and .+-_, such as my-pi, not {name!r}.")
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is not a folder.")
-    # Refuse an unknown parent. A profile that extends its own name means the built-in one.
+    # Refuse an unknown parent. A profile that names itself extends the built-in one of that name.
     catalog = Catalog(BUILTIN_ROOT if name == extends else folder.resolve())
     catalog.files(Profile, extends, COMMAND_LINE)
     profile = f"{FOLDERS[Profile]}/{name}"
@@ -105,7 +105,7 @@ def pipeline_advice(folder: Path, files: dict[str, str]) -> list[str]:
 
 
 def _inherited_required_checks(name: str, extends: str) -> str:
-    """Copies the built-in matrix's setting for `extends`, since the new matrix hides that one."""
+    """Copies the required checks of `extends` from the built-in matrix, which the new one hides."""
     patterns = load_matrix(Catalog(BUILTIN_ROOT)).required_checks
     pattern = last_match(extends, patterns)
     return _REQUIRED.format(name=name, checks=", ".join(patterns[pattern])) if pattern else ""
@@ -122,7 +122,7 @@ def _ignore_outputs(path: Path) -> str:
         with path.open("a") as stream:
             stream.write(separator + "\n".join(missing) + "\n")
     except OSError as error:
-        # A failed write names no file, and the message about a full disk needs one.
+        # The error of a failed write has no file name, which the message about a full disk needs.
         error.filename = str(path)
         raise
     return "extended" if old else "written"
@@ -178,7 +178,7 @@ def _gitlab_path(folder: Path) -> str:
 class InstallSource:
     """Where CI installs forge from: a URL for pip, or a wheel to keep in the project.
 
-    It is never installed by its bare name, because anybody could register that on a package index.
+    forge is never installed by its bare name, since anybody could register that on a package index.
     """
 
     url: str = ""
@@ -215,7 +215,7 @@ def parse_install_source(text: str) -> InstallSource:
 
 
 def current_install_source() -> InstallSource:
-    """Returns where pip installed this copy from. For a folder or a lost wheel, packs this copy."""
+    """Returns where pip installed this copy from. If that is a folder or is gone, packs a wheel."""
     try:
         distribution = metadata.distribution(PROGRAM)
     except metadata.PackageNotFoundError as error:

@@ -1,4 +1,4 @@
-"""Checks that every file that a build must download is available, before downloading any."""
+"""Checks that all of a build's downloads are available, before any of them starts."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -35,14 +35,14 @@ class Download:
 def needed_downloads(forge: Forge, variant: Variant, how: ResolveOptions) -> list[Download]:
     """The pinned files and commits that neither the cache nor the site's archives hold."""
 
-    def is_here(origin: Origin) -> bool:
+    def is_local(origin: Origin) -> bool:
         cached = forge.cache.area("downloads") / origin.pin
         return not origin.git and (cached.is_file() or local_copy(forge, origin) is not None)
 
-    return [it for it in _declared(forge, variant, how) if not any(map(is_here, it.origins))]
+    return [it for it in _not_unpacked(forge, variant, how) if not any(map(is_local, it.origins))]
 
 
-def _declared(forge: Forge, variant: Variant, how: ResolveOptions) -> Iterator[Download]:
+def _not_unpacked(forge: Forge, variant: Variant, how: ResolveOptions) -> Iterator[Download]:
     source, toolchain = variant.source, variant.toolchain
     for origins in variant.compiler.downloads:
         yield Download(f"the toolchain {toolchain.name}", how.origins(origins), is_toolchain=True)
@@ -66,7 +66,7 @@ def _declared(forge: Forge, variant: Variant, how: ResolveOptions) -> Iterator[D
 def probe_origins(forge: Forge, downloads: Sequence[Download]) -> list[Requirement]:
     """Whether each download has an origin that answers. Dead hosts time out in parallel."""
     with ThreadPoolExecutor(16) as pool:
-        asked = [
+        probes = [
             {
                 address: pool.submit(address_error, forge, address, git=bool(origin.git))
                 for origin in download.origins
@@ -76,7 +76,7 @@ def probe_origins(forge: Forge, downloads: Sequence[Download]) -> list[Requireme
         ]
         return [
             _requirement(download, {address: it.result() for address, it in answers.items()})
-            for download, answers in zip(downloads, asked, strict=True)
+            for download, answers in zip(downloads, probes, strict=True)
         ]
 
 

@@ -35,16 +35,16 @@ _COMPRESSIONS: dict[str, tuple[str, dict[str, int]]] = {
     ".tgz": ("w:gz", {"compresslevel": 3}),
     ".tar.xz": ("w:xz", {"preset": 1}),
 }
-_STEP = r"\w[\w.+-]*"
+_SEGMENT = r"\w[\w.+-]*"
 _FIX = "Copy it again, or make it again with `fetch --bundle`."
-_DAMAGE = (tarfile.TarError, gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError)
+_READ_ERRORS = (tarfile.TarError, gzip.BadGzipFile, lzma.LZMAError, zlib.error, EOFError)
 
 # A bundle's index may name only these paths, so a bundle cannot write anywhere else.
 _Folder = Annotated[
-    str, AfterValidator(matching(rf"(bazel|rootfs|runners|trees)/{_STEP}", "an entry"))
+    str, AfterValidator(matching(rf"(bazel|rootfs|runners|trees)/{_SEGMENT}", "an entry"))
 ]
 _File = Annotated[
-    str, AfterValidator(matching(rf"(downloads|choices|repositories)(/{_STEP})+", "a file"))
+    str, AfterValidator(matching(rf"(downloads|choices|repositories)(/{_SEGMENT})+", "a file"))
 ]
 
 
@@ -103,7 +103,7 @@ def _portable(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except _DAMAGE as error:
+    except _READ_ERRORS as error:
         reason = str(error).splitlines()[0].rstrip(":") if str(error) else "it ends early"
         raise InputError(f"{path} is not a whole bundle: {reason}.", _FIX) from error
 
@@ -147,8 +147,8 @@ def load_bundle(forge: Forge, path: Path) -> Index:
 
 
 def _is_cached(path: Path, digest: str) -> bool:
-    is_whole = Stored(path).is_intact() if path.is_dir() else path.is_file()
-    return is_whole and _content_digest(path) == digest
+    is_present = Stored(path).is_intact() if path.is_dir() else path.is_file()
+    return is_present and _content_digest(path) == digest
 
 
 def _verify(bundle: Path, root: Path, name: str, digest: str, *, is_folder: bool) -> None:

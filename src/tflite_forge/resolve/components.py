@@ -27,7 +27,7 @@ class Package(Model):
     architecture: str = ""
     # Debian's source package, as `NAME@VERSION`. Security advisories refer to this name.
     source: str = ""
-    # Set only if the package was taken from another suite than the rest of its root file system.
+    # Set only if the package comes from a different suite than the rest of its root file system.
     suite: str = ""
 
 

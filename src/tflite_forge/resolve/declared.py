@@ -29,14 +29,14 @@ def declared_choices(variant: Variant) -> ResolvedChoices:
 
 
 def has_own_ruy_kernels(variant: Variant, choices: ResolvedChoices) -> bool:
-    """Debian builds ruy for 32-bit ARM without NEON, so the layer `ruy-prebuilt` adds ours."""
+    """Debian builds ruy for 32-bit ARM without NEON, so `ruy-prebuilt` adds our NEON kernels."""
     platform = variant.platform
     is_neon_32 = platform.arch == "armv7" and "neon" in platform.cpu.features
     return is_neon_32 and choices.ruy_from == "prebuilt"
 
 
 def wanted_trees(variant: Variant, ruy_from: str) -> dict[str, Tree]:
-    """The source's trees, except those of unused delegates, and ruy's if ruy is prebuilt."""
+    """The source's trees, without those of unused delegates, and without ruy if it is prebuilt."""
     unwanted = {name for delegate in variant.absent_delegates for name in delegate.trees}
     unwanted -= {name for delegate in variant.delegates for name in delegate.trees}
     unwanted |= {RUY} if ruy_from == "prebuilt" else set()

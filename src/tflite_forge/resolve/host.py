@@ -17,7 +17,7 @@ PROGRAMS = {"mmdebstrap": "mmdebstrap", "bwrap": "bubblewrap", "patch": "patch",
 KEYRINGS = Path("/usr/share/keyrings")
 # Parts of the names of the keys that sign trixie. Ubuntu 22.04's newest key is bullseye's.
 _RECENT_KEYS = (b"(12/bookworm)", b"(13/trixie)")
-_KEYS = "Debian's keys"
+_KEY_CHECK = "Debian's keys"
 _KEYRING_FIX = (
     "Download debian-archive-keyring 2023.3 or later from pool/main/d/debian-archive-keyring/ "
     "of a Debian mirror, and install it: sudo dpkg -i debian-archive-keyring_*.deb"
@@ -72,11 +72,11 @@ def basics(cache: Cache) -> Iterator[Requirement]:
         is_recent = any(name in keyring.read_bytes() for name in _RECENT_KEYS)
         too_old = f"{keyring} is too old to verify Debian trixie"
         detail = "can verify trixie" if is_recent else too_old
-        yield Requirement(_KEYS, is_recent, detail, _KEYRING_FIX)
+        yield Requirement(_KEY_CHECK, is_recent, detail, _KEYRING_FIX)
 
 
 def extras() -> Iterator[Requirement]:
-    """The optional requirements, which only some engines and devices have."""
+    """The optional requirements, which only some engines and devices need."""
     if os.getuid():
         path = shutil.which("newuidmap")
         detail = path or "is not installed; only a rootless Docker or Podman needs it"
@@ -91,7 +91,7 @@ def require_basics(cache: Cache, *, offline: bool = False) -> None:
     """Raises one error that lists every basic requirement that is not met."""
     # Root file systems from a bundle were verified on the machine that made it.
     needs_keys = not offline and not any((cache.root / "rootfs").glob("*/seal.json"))
-    unmet = [it for it in basics(cache) if not it.met and (needs_keys or it.name != _KEYS)]
+    unmet = [it for it in basics(cache) if not it.met and (needs_keys or it.name != _KEY_CHECK)]
     # On the wrong architecture, installing packages would not help, so report only that.
     if unmet := [it for it in unmet if it.name == "architecture"] or unmet:
         raise EnvironmentFault(

@@ -40,19 +40,19 @@ from tflite_forge.resolve.tools.rootfs import RootFs, ensure_rootfs
 class ResolveOptions:
     """The options that change where inputs come from."""
 
-    # Checkouts that replace trees, by tree name. The source's name means its first tree.
+    # Checkouts that replace trees, by tree name. The source's name stands for its first tree.
     checkouts: Mapping[str, Path] = field(default_factory=dict)
     # Refuse substitutions.
     strict: bool = False
     # Retry downloads that failed in an earlier run.
     refresh: bool = False
-    # The inputs of a lock or an earlier build. Their origins are chosen again.
+    # The inputs of a lock or an earlier build. The same origins are preferred this time.
     locked: tuple[Component, ...] = ()
     # Compute each fetched tree's `content` digest, which a new lock records.
     contents: bool = False
 
     def origins(self, declared: tuple[Origin, ...]) -> tuple[Origin, ...]:
-        """The declared origins that have a locked pin, or all of them if none has."""
+        """The declared origins that have a locked pin, or all of them if none has one."""
         pins = {component.digest for component in self.locked}
         return tuple(origin for origin in declared if origin.pin in pins) or declared
 
@@ -85,7 +85,7 @@ class Inputs:
 
 
 def resolve_inputs(forge: Forge, variant: Variant, how: ResolveOptions) -> Inputs:
-    """Fetches the inputs that are most often missing first, so that a build fails early."""
+    """Fetches all inputs, starting with those most often missing, so that a build fails early."""
     source, catalog = variant.source, forge.catalog
     entries = variant.profile.model_entries
     models = tuple(Path(entry.path) for entry in entries)

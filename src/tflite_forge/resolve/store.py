@@ -76,7 +76,7 @@ def ensure_entry(forge: Forge, area: str, name: str, make: Callable[[Path], None
 
 
 def scanned(forge: Forge, key: object, scan: Callable[[], T]) -> T:
-    """The result of reading a whole tree, which takes seconds and so is kept as JSON."""
+    """The result of `scan`, cached as JSON under `key`, since reading a tree takes seconds."""
     path = forge.cache.area("scans") / f"{value_digest(key)[:24]}.json"
     try:
         return cast(T, json.loads(path.read_bytes()))

@@ -17,7 +17,7 @@ from tflite_forge.base.processes import require, spawned
 
 MAX_BYTES = 20 * 1000**3
 MAX_MEMBERS = 1_000_000
-# Source archives expand about tenfold. Small ones are exempt from the ratio.
+# Source archives expand about tenfold. Up to EXEMPT_BYTES, any ratio is allowed.
 MAX_RATIO, EXEMPT_BYTES = 200, 100 * 1000**2
 # A member of any kind of archive, with its content if it is a regular file.
 _Member = tuple[tarfile.TarInfo, IO[bytes] | None]

@@ -28,7 +28,7 @@ MAGIC = b"\x7fELF"
 EXECUTABLE = 1
 _EXECUTABLE_SECTION = 4
 _ADVICE = "Give a linked program or shared library."
-_MISTAKES = {
+_OTHER_FORMATS = {
     b"PK\x03\x04": "a zip archive, such as a wheel, an APK or an AAR; unpack it first",
     b"\x1f\x8b": "a gzip archive; unpack it first",
     b"\xfd7zXZ": "an xz archive; unpack it first",
@@ -41,7 +41,7 @@ _MISTAKES = {
     b"version https://git-lfs": "a Git LFS pointer; run `git lfs pull`",
 }
 # The errors that pyelftools, struct and numpy raise for invalid offsets and sizes.
-_DAMAGE = (
+_PARSE_ERRORS = (
     *(ELFError, ConstructError, struct.error, ValueError, LookupError, ArithmeticError),
     *(AssertionError, AttributeError, TypeError, StopIteration, RuntimeError),
 )
@@ -65,7 +65,7 @@ class Linkage:
     tags: dict[str | int, int] = field(default_factory=dict)
     soname: str = ""
     needed: tuple[str, ...] = ()
-    # DT_RUNPATH, or without one DT_RPATH.
+    # DT_RUNPATH, or else DT_RPATH.
     search_path: tuple[str, ...] = ()
     imports: tuple[Import, ...] = ()
     # Each name with the versions that it is defined in.
@@ -188,7 +188,7 @@ def _opened(path: Path) -> Iterator[tuple[ELFFile, bytes]]:
         if max(file.num_sections(), file.num_segments()) > MAX_HEADERS:
             raise ValueError(f"it has more than the limit of {MAX_HEADERS} sections or segments")
         yield file, data
-    except _DAMAGE as error:
+    except _PARSE_ERRORS as error:
         reason = str(error)[:120] or type(error).__name__
         raise InputError(
             f"{path} is a truncated or damaged ELF file: {reason}.",
@@ -208,7 +208,7 @@ def _contents(path: Path) -> bytes:
             return path.read_bytes()
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.", "Check the path.") from error
-    known = (what for start, what in _MISTAKES.items() if head.startswith(start))
+    known = (what for start, what in _OTHER_FORMATS.items() if head.startswith(start))
     what = "a TFLite model" if head[4:8] == b"TFL3" else next(known, "" if head else "empty")
     raise InputError(f"{path} is not an ELF file{f': it is {what}' if what else ''}.", _ADVICE)
 
@@ -218,7 +218,7 @@ def _attributes(file: ELFFile) -> Iterator[tuple[str, Any]]:
         if not isinstance(section, ARMAttributesSection):
             continue
         try:
-            # Only the first: a length of zero makes pyelftools yield the same one for ever.
+            # Read only the first subsection: pyelftools repeats one of length zero for ever.
             scope = next(next(section.iter_subsections()).iter_subsubsections())
             for attribute in scope.iter_attributes():
                 yield attribute.tag, attribute.value

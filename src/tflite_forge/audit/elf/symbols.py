@@ -1,4 +1,4 @@
-"""ELF symbol and version tables, read with numpy because pyelftools takes seconds over them."""
+"""ELF symbol and version tables, read with numpy because pyelftools needs seconds for them."""
 
 import struct
 from collections.abc import Iterator
@@ -87,7 +87,7 @@ class SymbolTable:
         chosen = (letters[starts] == ord("$")) & np.isin(letters[starts + 2], (0, ord(".")))
         addresses = self.rows["value"][chosen].astype(np.int64)
         kinds = letters[starts[chosen] + 1]
-        # Where empty data and code share an address, the code counts.
+        # If a data marker and a code marker share an address, the code marker wins.
         order = np.lexsort((kinds != ord("d"), addresses))
         return addresses[order], kinds[order]
 

@@ -29,7 +29,7 @@ def _byte_set(listed: str) -> NDArray[np.int8]:
 # The leading bytes of common instructions that are rare in the other instruction set.
 _ARM_LEADS = 3 * _byte_set("e1 e2 e3 e5") + _byte_set("e0 e7 ea 0a 1a f2 f3 f4")
 _THUMB_LEADS = _byte_set("46 44 42 47 68 69 4b 49 9b 93 2b 23 d1 bf b5 bd f8 f7 f9 ef ff")
-# These also occur in the second half of an ARM word, but not in its first half.
+# The added bytes are common in an ARM word's second half, so they count only in the first half.
 _THUMB_FIRST_HALF_LEADS = _THUMB_LEADS | _byte_set("e9 eb ed ee f1 fb fc fe")
 
 
@@ -42,7 +42,7 @@ class _Decoded:
 
 
 class CodeMap:
-    """Says which bytes are code: exactly if the file has mapping symbols, else by inference."""
+    """Says which bytes are code. It is exact if the file has mapping symbols, and else a guess."""
 
     def __init__(self, elf: Elf, full_table: SymbolTable | None) -> None:
         self._elf = elf

@@ -71,14 +71,14 @@ DISPATCHERS = (
         NAMED_FOR_INSTRUCTION_SET,
     ),
 )
-_QUERIES = {"getauxval", "android_getCpuFeatures", "cpuinfo_initialize"}
-# The last is in every program that has glibc linked in.
+_CPU_QUERIES = {"getauxval", "android_getCpuFeatures", "cpuinfo_initialize"}
+# GLIBC_TUNABLES is in every program that has glibc linked in.
 _QUERY_TEXTS = (b"/proc/cpuinfo", b"/proc/self/auxv", b"identification/midr_el1", b"GLIBC_TUNABLES")
 # Probing an instruction under a SIGILL handler needs one function from each set.
-_PROBE = ({"sigaction", "signal"}, {"__sigsetjmp", "sigsetjmp"})
-# The loader calls a resolver for these, also for functions that are not exported.
+_SIGILL_PROBE = ({"sigaction", "signal"}, {"__sigsetjmp", "sigsetjmp"})
+# R_*_IRELATIVE, by word size. It makes the loader call a resolver, even for an unexported function.
 _INDIRECT_RELOCATION = {32: 160, 64: 1032}
-# mrs of the registers ID_AA64PFR* and ID_AA64ISAR*, which Linux lets a program read.
+# An `mrs` that reads the registers ID_AA64PFR* and ID_AA64ISAR*, which Linux lets a program read.
 _READS_FEATURES = "fffffd00/d5380400"
 
 
@@ -104,8 +104,8 @@ def _detects_cpu(elf: Elf) -> bool:
     return (
         table is None
         or table.has_indirect_functions
-        or not imported.isdisjoint(_QUERIES)
-        or all(imported & names for names in _PROBE)
+        or not imported.isdisjoint(_CPU_QUERIES)
+        or all(imported & names for names in _SIGILL_PROBE)
         or any(text in elf.data for text in _QUERY_TEXTS)
         or _INDIRECT_RELOCATION[elf.bits] in elf.relocations[0]
         or (elf.bits == 64 and _reads_feature_registers(elf))
@@ -122,7 +122,7 @@ class CpuDetection:
     """Whether a file can know the CPU's features, by itself or through other shipped files."""
 
     is_possible: bool
-    # The file's exports that are imported by a file which tests the CPU, and so may be guarded.
+    # The exports that a CPU-testing file imports. That file may guard its calls to them.
     chosen_elsewhere: frozenset[str]
 
 

@@ -1,7 +1,7 @@
 """The instructions that some ARM cores lack, as bit patterns from the architecture manual.
 
-A pattern is `mask/value` in hex. A 32-bit pattern whose mask leaves out the first digit is
-conditional. Thumb floating-point and NEON instructions match ARM's patterns after `as_arm`.
+A pattern is `mask/value` in hex. In ARM32, a mask that starts with 0 accepts any condition code.
+Thumb floating-point and NEON instructions match ARM's patterns after `as_arm`.
 """
 
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Group:
     # A board's feature, or an architecture version such as `v8`.
     needs: str
     patterns: str
-    # Integer instructions only, which Thumb encodes in its own way.
+    # Set only for integer instructions, which Thumb encodes differently.
     thumb_patterns: str | None = None
     # Instructions that libgcc's unwinder always contains, but runs only for frames that used them.
     exempt: str = ""

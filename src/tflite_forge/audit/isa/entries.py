@@ -1,4 +1,4 @@
-"""Finds the exported functions that reach an instruction with no chance to test the CPU first."""
+"""Finds the exported functions that reach an instruction before they could test the CPU."""
 
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -103,9 +103,9 @@ def _signed(word: int, low: int, bits: int) -> int:
 
 
 def _successors(address: int, word: int, may_know_cpu: bool) -> Iterator[tuple[int, bool]]:
-    """Yields the next addresses.
+    """Yields each next address, and whether the code there may know the CPU.
 
-    Code may know the CPU after a call or a load from off the stack.
+    Code may know the CPU's features after a call, or a load that is not from the stack.
     """
     following = address + 4
     is_test_of_a_bit = word & 0x7E000000 == 0x36000000
@@ -126,7 +126,7 @@ def _successors(address: int, word: int, may_know_cpu: bool) -> Iterator[tuple[i
 
 
 def _is_named_in_code(starts: Addresses, address: int, words: Words) -> NDArray[np.bool_]:
-    """Finds the starts that a branch targets, or that any `adrp` and `add` could form."""
+    """Finds the function starts that a branch targets, or that any `adrp` and `add` could form."""
 
     def fields(pattern: str) -> tuple[Addresses, Addresses]:
         rows = np.flatnonzero(matches(words, pattern))

@@ -24,7 +24,7 @@ from tflite_forge.audit.subject import RuleState, Subject, listing
 from tflite_forge.config.platforms import System
 
 _ARMV8 = 14
-# The values of an attribute at which the compiler may have used a group.
+# For each group: a build attribute, and the values at which the compiler may have used the group.
 _ALLOWED_FROM = {
     "armv7": ("TAG_CPU_ARCH", (8, 10, *range(13, 32))),
     "armv8": ("TAG_CPU_ARCH", range(_ARMV8, 32)),
@@ -42,7 +42,7 @@ _ALLOWED_FROM = {
 # Any ARMv8 tag allows these, though a compiler uses them only on request.
 _ON_REQUEST = ("crc", "crypto")
 TAGS = tuple(dict.fromkeys(tag for tag, _ in _ALLOWED_FROM.values()))
-# Without mapping symbols, data can look like an instruction, so fewer hits prove nothing.
+# Without mapping symbols, data can look like an instruction, so it takes this many hits for proof.
 _MIN_HITS = 4
 # In 32-bit code, expect one such false hit for each group in this many bytes.
 _BYTES_PER_FALSE_HIT = 1 << 19
@@ -55,7 +55,7 @@ _ORDINARY = ("armv7", "vfpv3", "vfpv4", "idiv", "armv8", "fp-armv8", "lse", "rcp
 _ATOMICS = ("lse", "rcpc")
 # A kernel's source file has its own flags, which affect ordinary code up to this many pages away.
 _KERNEL_MARGIN_PAGES = 2
-# A library may export a few kernels that it never uses, but not this share of its entry points.
+# A library may export a few kernels that it never uses, but less than this share of its exports.
 _SHARE_OF_ENTRIES = 0.1
 
 
@@ -83,8 +83,8 @@ class InstructionClassifier:
 
     def classify(self, groups: Sequence[Group]) -> list[Sighting]:
         found = self._code.find(groups)
-        marks = [it for group, it in found.items() if group.name not in _ORDINARY]
-        kernels = [it for it in marks if len(it) >= _MIN_HITS]
+        kernel_hits = [it for group, it in found.items() if group.name not in _ORDINARY]
+        kernels = [it for it in kernel_hits if len(it) >= _MIN_HITS]
         sightings: list[Sighting] = []
         # Classify kernels first, since they can explain the ordinary code next to them.
         for group in sorted(found, key=lambda group: group.name in _ORDINARY):
@@ -109,7 +109,7 @@ class InstructionClassifier:
         rest, functions = addresses[~is_owned], [name for name in functions if not owners[name]]
         if self._is_data(group, rest):
             return sightings
-        if self._is_code(rest) and self._is_throughout(group, rest, kernels):
+        if self._is_code(rest) and self._is_widespread(group, rest, kernels):
             return [*sightings, Sighting(group, "failed", rest, functions)]
         if names := self._owners_beside(group, rest, chosen):
             return [*sightings, Sighting(group, "passed", rest, (), names)]
@@ -148,7 +148,7 @@ class InstructionClassifier:
         return self._code.exact or (bool(self._elf.code) and len(addresses) >= _MIN_HITS)
 
     def _exposed_by(self, group: Group, addresses: Addresses) -> list[str]:
-        """Returns the entry points that reach the addresses, if too many to be unused kernels."""
+        """The entry points that reach the addresses, or [] if few enough to be unused kernels."""
         if self._is_data(group, addresses) or not self._is_code(addresses):
             return []
         # A function that is named after its instruction set is meant to be chosen by its caller.
@@ -160,7 +160,7 @@ class InstructionClassifier:
         enough = max(_MIN_HITS, _SHARE_OF_ENTRIES * len(self._entries))
         return names if len(names) >= enough else []
 
-    def _is_throughout(self, group: Group, addresses: Addresses, kernels: list[Addresses]) -> bool:
+    def _is_widespread(self, group: Group, addresses: Addresses, kernels: list[Addresses]) -> bool:
         if group.name not in _ORDINARY or _page_count(addresses) < _SCATTERED_PAGES:
             return False
         if group.name in _ATOMICS and self._code.baseline_atomics() >= len(addresses):
@@ -191,7 +191,7 @@ def _is_allowed(elf: Elf, group: Group) -> bool:
 
 
 def _is_ruled_out(elf: Elf, group: Group) -> bool:
-    """Whether the attributes exclude the group. The assembler records every set that it emits."""
+    """Whether the attributes exclude the group. The assembler records each extension it uses."""
     if "TAG_CPU_ARCH" not in elf.attributes:
         return False
     if group.name in _ALLOWED_FROM and group.name != "idiv":

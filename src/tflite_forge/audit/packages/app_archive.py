@@ -16,7 +16,7 @@ from tflite_forge.resolve.unpack import EXEMPT_BYTES, MAX_RATIO
 
 ANDROID = "{http://schemas.android.com/apk/res/android}"
 # An APK's manifest is binary XML, in which an attribute is identified by a resource number.
-_COMPILED = b"\x03\x00\x08\x00"
+_BINARY_XML = b"\x03\x00\x08\x00"
 _RESOURCE_MAP, _ELEMENT = 0x180, 0x102
 _ATTRIBUTES = {0x0101020C: "minSdkVersion", 0x010104EA: "extractNativeLibs"}
 _NUMBERS, _BOOLEAN = (0x10, 0x11), 0x12
@@ -119,7 +119,7 @@ def read_manifest(data: bytes) -> AppManifest:
     """Parses a text or binary AndroidManifest.xml. Raises ValueError if it is damaged."""
     try:
         settings = dict(
-            _binary_attributes(data) if data.startswith(_COMPILED) else _xml_attributes(data)
+            _binary_attributes(data) if data.startswith(_BINARY_XML) else _xml_attributes(data)
         )
     except (struct.error, ElementTree.ParseError, LookupError) as error:
         raise ValueError(f"its AndroidManifest.xml cannot be read ({error})") from error
@@ -135,7 +135,7 @@ def _xml_attributes(data: bytes) -> Iterator[tuple[str, str]]:
 
 
 def _binary_attributes(data: bytes) -> Iterator[tuple[str, str]]:
-    start, resources = len(_COMPILED) + 4, list[int]()
+    start, resources = len(_BINARY_XML) + 4, list[int]()
     while start < len(data):
         kind, header_size, size = struct.unpack_from("<HHI", data, start)
         if not 8 <= header_size <= size:

@@ -17,7 +17,7 @@ from tflite_forge.records.results import Check, Record
 
 # The first API level that supports 64-bit code.
 _FIRST_64_BIT_API = 21
-_Named = dict[str, tuple[AppArchive, PackedLibrary]]
+_Libraries = dict[str, tuple[AppArchive, PackedLibrary]]
 
 
 def audit_apps(
@@ -34,7 +34,7 @@ def audit_apps(
                 f"{paths[0].name} is for Android, not for {board.name} with {system.name}.",
                 "Leave out --board and --system, or give --system android-LEVEL.",
             )
-        by_abi: dict[str, _Named] = {}
+        by_abi: dict[str, _Libraries] = {}
         for archive in archives:
             prefix = f"{archive.path}!" if archives[1:] else ""
             for it in archive.libraries:
@@ -43,7 +43,7 @@ def audit_apps(
         checks: list[Check] = []
         for abi, named in sorted(by_abi.items()):
             if abi in arches:
-                found = _judge_abi(forge, named, _platform(forge, board, system, arches[abi]))
+                found = _audit_abi(forge, named, _platform(forge, board, system, arches[abi]))
                 checks += [it.model_copy(update={"name": f"{abi}: {it.name}"}) for it in found]
             else:
                 detail = f"{board.name} has no such ABI, so {listing(named)} was not audited"
@@ -53,7 +53,7 @@ def audit_apps(
         kind="audit",
         digests={str(path): file_digest(path) for path in paths},
         fingerprint={"abis": " ".join(sorted(by_abi)), "board": board.name, "system": system.name},
-        notes=(f"Audited for {system.name}.", *_gaps(by_abi)),
+        notes=(f"Audited for {system.name}.", *_missing_library_notes(by_abi)),
         checks=tuple(checks or [nothing]),
     )
 
@@ -76,7 +76,7 @@ def _platform(forge: Forge, board: Board, system: System, arch: Arch) -> Platfor
     return platform
 
 
-def _judge_abi(forge: Forge, named: _Named, platform: Platform) -> Iterator[Check]:
+def _audit_abi(forge: Forge, named: _Libraries, platform: Platform) -> Iterator[Check]:
     subjects: dict[tuple[str, str], Subject] = {}
     for name, (_, library) in named.items():
         # An AAR usually has each library twice: for the app, and for Prefab.
@@ -92,7 +92,7 @@ def _judge_abi(forge: Forge, named: _Named, platform: Platform) -> Iterator[Chec
         yield _check_packing(in_apk, platform)
 
 
-def _check_packing(named: _Named, platform: Platform) -> Check:
+def _check_packing(named: _Libraries, platform: Platform) -> Check:
     """Checks that libraries which Android maps straight from the APK start on a page boundary."""
     page = platform.page_size
     mapped = {name: it for name, (apk, it) in named.items() if not apk.manifest.extracts_libraries}
@@ -106,7 +106,7 @@ def _check_packing(named: _Named, platform: Platform) -> Check:
     return Check(name="packing", state="passed", detail=detail)
 
 
-def _gaps(by_abi: dict[str, _Named]) -> Iterator[str]:
+def _missing_library_notes(by_abi: dict[str, _Libraries]) -> Iterator[str]:
     """Notes the libraries that an ABI lacks, since Android uses only one ABI's folder."""
     files = {abi: {it.path.name for _, it in named.values()} for abi, named in by_abi.items()}
     for abi, own in sorted(files.items()):

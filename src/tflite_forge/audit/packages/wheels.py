@@ -63,8 +63,8 @@ class Wheel:
         with _reading(path) as archive:
             if sum(it.file_size for it in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise InputError(f"{path} unpacks to more than {MAX_UNPACKED_BYTES:,} bytes.")
-            about = archive.read(f"{archive.dist_info_path}/METADATA")
-            lines = BytesHeaderParser().parsebytes(about).get_all("Requires-Dist", [])
+            metadata = archive.read(f"{archive.dist_info_path}/METADATA")
+            lines = BytesHeaderParser().parsebytes(metadata).get_all("Requires-Dist", [])
             wanted = [it for it in map(Requirement, lines) if it.name.lower() == "numpy"]
             numpy = ",".join(str(it.specifier) for it in wanted if not it.marker)
             return cls(path, tags, tuple(archive.namelist()), SpecifierSet(numpy))
@@ -116,8 +116,8 @@ class OpenedWheels:
         }
         if users := [elf for elf in elves if re.search(_NUMPY_1, elf.data) or _NUMPY_2 in elf.data]:
             rulings["NumPy"] = _check_numpy(wheel, users, self.platform)
-        for rule, ruling in rulings.items():
-            self.rulings.setdefault(rule, {})[path.name] = ruling
+        for rule, result in rulings.items():
+            self.rulings.setdefault(rule, {})[path.name] = result
 
 
 def binaries_of(forge: Forge, wheel: Wheel) -> dict[str, Path]:
@@ -197,11 +197,11 @@ def glibc_by_arch(tags: Collection[Tag]) -> dict[str, tuple[int, ...]]:
 
 def python_mismatch(tags: Collection[Tag], python: str, place: str) -> str:
     version, abi = version_tuple(python)[:2], python_tag(".".join(python.split(".")[:2]))
-    taken = (
+    accepted = (
         *cpython_tags(version, [abi, f"{abi}m"], ["any"]),
         *compatible_tags(version, abi, ["any"]),
     )
-    if {(it.interpreter, it.abi) for it in tags} & {(it.interpreter, it.abi) for it in taken}:
+    if {(it.interpreter, it.abi) for it in tags} & {(it.interpreter, it.abi) for it in accepted}:
         return ""
     wanted = python_of(tags) or listing(sorted(it.interpreter for it in tags))
     return f"it is for Python {wanted}, but {place} has Python {python}"

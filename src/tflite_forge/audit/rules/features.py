@@ -8,8 +8,8 @@ from tflite_forge.config.products import Delegate
 from tflite_forge.records.results import Check, State
 
 RUY_NEON = "ruy-neon"
-# The multiplications that open the loop of ruy's 8-bit kernel. It is assembly, so no compiler
-# changes its registers.
+# The first multiplications in the loop of ruy's 8-bit kernel. The kernel is assembly, so no
+# compiler changes its registers.
 _ARM32_KERNEL = (0xF2C0CC08, 0xF2804C0A, 0xF2C2EC08, 0xF2826C0A, 0xF2C1C809, 0xF281480B)
 _OUR_ARM32_KERNEL = (0xF2808C04, 0xF282AC04, 0xF280CC06, 0xF282EC06, 0xF2818805, 0xF283A805)
 _AARCH64_KERNEL = (0x0E25C00C, 0x0E25C02D, 0x0E25C04E, 0x0E25C06F, 0x4E248008, 0x4E248029)
@@ -24,7 +24,7 @@ def _in_thumb(word: int) -> int:
     return (word & 0xFFFF) << 16 | 0xEF00 | (word >> 16 & 0xFF)
 
 
-_RUY_TRACES = (
+_RUY_SIGNATURES = (
     _as_bytes(_ARM32_KERNEL),
     _as_bytes([_in_thumb(word) for word in _ARM32_KERNEL]),
     _as_bytes(_OUR_ARM32_KERNEL),
@@ -42,7 +42,7 @@ def find_features(
     }
     return {
         feature: [it.name for it in subjects if any(trace in it.elf.data for trace in traces)]
-        for feature, traces in {**known, RUY_NEON: _RUY_TRACES}.items()
+        for feature, traces in {**known, RUY_NEON: _RUY_SIGNATURES}.items()
         if traces
     }
 

@@ -98,7 +98,7 @@ def check_page_alignment(subject: Subject, platform: Platform) -> RuleResult:
 
 def check_stack(subject: Subject, platform: Platform) -> RuleResult:
     flags = subject.elf.stack_flags
-    # Without the header, glibc assumes an executable stack everywhere but on aarch64.
+    # Without PT_GNU_STACK, glibc assumes an executable stack everywhere but on aarch64.
     assumed = platform.system.os == "linux" and platform.arch != "aarch64"
     if not (assumed if flags is None else flags & EXECUTABLE):
         return RuleResult("passed", "not executable")

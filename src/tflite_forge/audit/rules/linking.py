@@ -22,9 +22,9 @@ from tflite_forge.config.platforms import DEBIAN_ARCH, Platform
 # The symbols that Debian's libraries define, for imports that have no symbol version.
 # scripts/index_system_symbols.py writes it.
 INDEX = Path(__file__).with_name("system_symbols.json.xz")
-# glibc 2.34 moved libpthread and libdl into libc, so the index has a suite from before and after.
+# glibc 2.34 moved libpthread and libdl into libc, so the index has one older and one newer suite.
 OLD_SUITE, NEW_SUITE = "bullseye", "trixie"
-# For each host: the symbols that identify an extension, and the symbols that the host provides.
+# For each runtime that loads extensions: the symbols that mark an extension, and those it provides.
 _HOSTS = {
     "Python": (r"PyInit_|PyModExport_|Py_InitModule4|PyModule_Create2|PyModuleDef_Init", r"_?Py"),
     "Node.js": (
@@ -79,7 +79,7 @@ class Process:
 
     @cached_property
     def host(self) -> str | None:
-        """Python or Node.js, if the file is an extension of it or a library that one needs."""
+        """Python or Node.js, if the file is an extension module or a library that one needs."""
         root = self.files[0]
         own = {root.path.name, root.elf.linkage.soname}
         users = [it for it in self.shipped if own.intersection(it.elf.linkage.needed)]

@@ -48,7 +48,7 @@ def offers(system: System, version: str) -> bool | None:
     return number <= ceiling + (0,) * len(number)
 
 
-def _users(elf: Elf, version: str) -> list[str]:
+def _imports_needing(elf: Elf, version: str) -> list[str]:
     return sorted(it.name for it in elf.linkage.imports if it.need and it.need.version == version)
 
 
@@ -59,7 +59,7 @@ def check_versions(subject: Subject, platform: Platform) -> RuleResult | None:
     needs = [it for it in elf.linkage.version_needs if it.library in system.libraries]
     versions = sorted({it.version for it in needs if not it.weak}, key=split_version)
     highest = list({split_version(version)[0]: version for version in versions}.values())
-    beyond = {it: _users(elf, it) for it in versions[::-1] if offers(system, it) is False}
+    beyond = {it: _imports_needing(elf, it) for it in versions[::-1] if offers(system, it) is False}
     evidence = {"highest": highest, "too_new": beyond}
     if beyond:
         wanted = ", ".join(

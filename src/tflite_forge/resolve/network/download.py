@@ -17,7 +17,7 @@ from tflite_forge.resolve.network.transfer import TransferFailed, transfer
 
 # A download gives up after this many requests in a row that bring no new bytes.
 ATTEMPTS = 4
-# How often to try connecting to each address.
+# How many times to try connecting to each address.
 ROUNDS = 3
 # The longest Retry-After to wait for, in seconds.
 LONGEST_WAIT = 300
@@ -34,8 +34,8 @@ class Unavailable(EnvironmentFault):
 
 def mirrored(site: Site, address: str) -> list[str]:
     """The site's mirrors of an address, the most specific first, and then the address itself."""
-    starts = sorted((it for it in site.url_mirrors if address.startswith(it)), key=len)
-    return [*(site.url_mirrors[it] + address[len(it) :] for it in reversed(starts)), address]
+    prefixes = sorted((it for it in site.url_mirrors if address.startswith(it)), key=len)
+    return [*(site.url_mirrors[it] + address[len(it) :] for it in reversed(prefixes)), address]
 
 
 def addresses_of(forge: Forge, origin: Origin) -> list[str]:
@@ -80,7 +80,7 @@ def _addresses(
     """The addresses to try, in order. The caller records each failure in `errors`.
 
     Every address of a file is tried once before any is retried, so a dead host does not delay the
-    others. An origin with another checksum comes only after all those retries, because one lost
+    others. An origin with a different checksum is tried only after those retries, because one lost
     connection must not change what is built.
     """
     for pin in dict.fromkeys(origin.pin for origin in origins):
@@ -141,13 +141,13 @@ def _download(forge: Forge, address: str, origin: Origin, path: Path) -> None:
         partial.unlink()
         if not resumed or was_restarted:
             raise TransferFailed(f"wrong checksum: got {digest}, expected {origin.pin}")
-        # The part that was there before may have been bad, so start over once.
+        # The partial file that was resumed may have been bad, so start over once.
         furthest, was_restarted = 0, True
 
 
-def _wait(forge: Forge, name: str, error: TransferFailed, least: float) -> None:
+def _wait(forge: Forge, name: str, error: TransferFailed, backoff: float) -> None:
     if error.wait > LONGEST_WAIT:
         raise TransferFailed(f"{error}, and it asks for a wait of {error.wait:.0f} s", "temporary")
-    seconds = max(error.wait, least)
+    seconds = max(error.wait, backoff)
     forge.reporter.note(f"{name}: {error}; trying again in {seconds:.3g} s")
     sleep(seconds)

@@ -43,23 +43,23 @@ def transfer(forge: Forge, address: str, name: str, partial: Path) -> None:
     """Downloads into `partial`, resuming at its end if the server supports that."""
     from urllib3.exceptions import HTTPError
 
-    have = partial.stat().st_size if partial.exists() else 0
-    with _request(forge, address, have) as response:
-        if response.status_code == 416 and have:
+    offset = partial.stat().st_size if partial.exists() else 0
+    with _request(forge, address, offset) as response:
+        if response.status_code == 416 and offset:
             return
         _check_status(response)
         try:
-            _save(forge, response, name, partial, have if response.status_code == 206 else 0)
+            _save(forge, response, name, partial, offset if response.status_code == 206 else 0)
         except HTTPError as error:
             raise TransferFailed(
                 f"the transfer broke off ({_reason(forge, error)})", "temporary"
             ) from None
 
 
-def _request(forge: Forge, address: str, have: int) -> "Response":
+def _request(forge: Forge, address: str, offset: int) -> "Response":
     import requests
 
-    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={have}-"} if have else {})
+    headers = {"Accept-Encoding": "identity"} | ({"Range": f"bytes={offset}-"} if offset else {})
     try:
         with _session() as session:
             return session.get(
@@ -112,24 +112,24 @@ def _retry_after(response: "Response") -> float:
     return 0
 
 
-def _save(forge: Forge, response: "Response", name: str, partial: Path, have: int) -> None:
+def _save(forge: Forge, response: "Response", name: str, partial: Path, offset: int) -> None:
     length = response.headers.get("Content-Length", "")
-    total = have + int(length) if length.isdecimal() else None
-    with partial.open("ab" if have else "wb") as stream:
+    total = offset + int(length) if length.isdecimal() else None
+    with partial.open("ab" if offset else "wb") as stream:
         # Do not decode, because some servers label a .tar.gz as gzip-encoded.
         for chunk in response.raw.stream(1 << 16, decode_content=False):
-            have += stream.write(chunk)
-            forge.reporter.progress(name, have, total, "bytes")
+            offset += stream.write(chunk)
+            forge.reporter.progress(name, offset, total, "bytes")
 
 
-def _root_of(error: BaseException) -> BaseException:
+def _root_cause(error: BaseException) -> BaseException:
     while inner := error.__cause__ or error.__context__:
         error = inner
     return error
 
 
 def _reason(forge: Forge, error: BaseException) -> str:
-    root = _root_of(error)
+    root = _root_cause(error)
     return redact(getattr(root, "strerror", None) or str(root), forge.site.secrets)
 
 
@@ -137,7 +137,7 @@ def _kind_of(error: Exception) -> FailureKind:
     import requests
     from urllib3.exceptions import ProtocolError
 
-    root = _root_of(error)
+    root = _root_cause(error)
     was_cut = any(isinstance(cause, ProtocolError) for cause in error.args)
     if was_cut or isinstance(error, requests.ReadTimeout) or isinstance(root, ssl.SSLEOFError):
         return "temporary"

@@ -18,7 +18,7 @@ _NATIVE_FILE = "forge/native.yaml"
 
 
 class _NativeFile(Model):
-    # A path in the workspace, and the folder of `native/` that is copied there.
+    # Maps a path in the workspace to the folder of `native/` that is copied there.
     folders: dict[InnerPath, FileName]
 
 

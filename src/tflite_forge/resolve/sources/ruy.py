@@ -21,8 +21,8 @@ def ruy_or_fallback(
     forge: Forge, variant: Variant, fetch: Callable[[Forge], ResolvedTree], *, ask_again: bool
 ) -> ResolvedTree | Substitution:
     """ruy's source if `fetch` can get it, or else a record that the prebuilt ruy replaces it."""
-    memory = failure_marker(forge, variant)
-    is_recent = memory.exists() and time.time() - memory.stat().st_mtime < MEMORY_SECONDS
+    marker = failure_marker(forge, variant)
+    is_recent = marker.exists() and time.time() - marker.stat().st_mtime < MEMORY_SECONDS
     remembered = is_recent and not ask_again
     try:
         # An offline fetch still finds an archive that the user has supplied since the failure.
@@ -30,10 +30,10 @@ def ruy_or_fallback(
     except Unavailable as failure:
         if not remembered and not forge.offline:
             if not failure.is_temporary:
-                write_atomically(memory, failure.message)
+                write_atomically(marker, failure.message)
             forge.reporter.note(failure.message)
         return prebuilt_instead(variant)
-    memory.unlink(missing_ok=True)
+    marker.unlink(missing_ok=True)
     return tree
 
 

@@ -14,9 +14,9 @@ from tflite_forge.base.files import file_digest, remove, value_digest, walk, wri
 from tflite_forge.config.forge import Forge
 
 _IGNORED = frozenset({".git", "__pycache__", ".tf_configure.bazelrc", ".bazelrc.user"})
-# Left out of a folder that contains the project, or every build would change its own input.
+# Skipped in a folder that contains the project. Otherwise every build would change its own input.
 _PROJECT_OUTPUTS = ("artifacts", "bazelrc.d", "locks", "releases", ".venv")
-# A file this new could change again without its times changing, so it is copied again next time.
+# A file younger than this could change and keep its timestamps, so it is copied again next time.
 _SETTLED_NS = 2 * 10**9
 
 

@@ -128,12 +128,12 @@ def _patch(folder: Path, name: str, patches: Sequence[Path]) -> None:
     for patch in patches:
         command = [require("patch"), "-p1", "--force", "--fuzz=0", "--no-backup-if-mismatch"]
         command += ["--input", str(patch)]
-        trial = run([*command, "--dry-run"], cwd=folder)
-        if trial.returncode and not run([*command, "--dry-run", "-R"], cwd=folder).returncode:
+        result = run([*command, "--dry-run"], cwd=folder)
+        if result.returncode and not run([*command, "--dry-run", "-R"], cwd=folder).returncode:
             continue  # The user's checkout already has this change.
-        if trial.returncode or (trial := run(command, cwd=folder)).returncode:
+        if result.returncode or (result := run(command, cwd=folder)).returncode:
             raise InputError(
-                f"{patch} does not apply to {name}:\n{trial.stdout.strip()}",
+                f"{patch} does not apply to {name}:\n{result.stdout.strip()}",
                 "Refresh the patch against this tree, or take it out of the source's file.",
             )
 
@@ -146,7 +146,7 @@ def check_out(forge: Forge, origin: Origin, folder: Path) -> None:
             address, commit = _submodule(folder, path, str(origin.git))
         except GitFailed as error:
             raise Unavailable(
-                f"{path} is no submodule of {without_secrets(origin.address)} at {origin.pin}.",
+                f"{path} is not a submodule of {without_secrets(origin.address)} at {origin.pin}.",
                 "Correct `submodules` in the source's file.",
             ) from error
         _check_out(forge, address, commit, None, folder / path)
@@ -243,7 +243,7 @@ def locked_tree(
         message = "\n".join([failure.message, *reasons])
         fix = f"{failure.fix}\nOr run `lock` again, which picks an origin that is available."
         raise Unavailable(message, fix, is_temporary=failure.is_temporary)
-    # The source's file no longer lists the locked origin. The caller reports that as drift.
+    # The source's YAML no longer lists the locked origin. The caller reports that as drift.
     return from_origins(*tree.origins)
 
 

@@ -29,7 +29,7 @@ _FAR_FUTURE = 4_102_444_800
 
 
 def writes_to_itself(bazel: Bazel) -> bool:
-    """Before release 6, conda's Bazel stops if it cannot set the time of its install base."""
+    """Before release 6, conda's Bazel fails if it cannot set the mtime of its install base."""
     return not bazel.origins and version_tuple(bazel.version) < (6,)
 
 
@@ -37,7 +37,7 @@ def launcher(bazel: Bazel) -> tuple[str, ...]:
     """The start of a Bazel command line in the container."""
     if bazel.origins:
         return (f"{MOUNT}/bin/bazel",)
-    # The helpers that conda's Bazel would unpack elsewhere find their libraries only from here.
+    # The helper programs of conda's Bazel find their libraries only from this install base.
     return (f"{MOUNT}/bin/bazel-real", f"--install_base={MOUNT}/share/bazel/install/base")
 
 
@@ -46,7 +46,7 @@ def launcher_env(bazel: Bazel) -> dict[str, str]:
 
 
 def other_bazel_wanted(source: Source, workspace: Path) -> Substitution | None:
-    """A substitution if a checkout's .bazelversion differs from the pinned Bazel, which is used."""
+    """The pinned Bazel is always used. Returns a substitution if .bazelversion asks for another."""
     file = workspace / ".bazelversion"
     words = decode_text(file.read_bytes()).split() if file.is_file() else []
     if not words or fnmatchcase(source.bazel.version, words[0].replace(".x", ".*")):

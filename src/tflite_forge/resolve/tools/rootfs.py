@@ -30,7 +30,7 @@ MOUNT_POINTS = (
     *(f"forge/{name}" for name in ("state", "sysroot", "workspace")),
 )
 # Part of each entry's name and digest. Raise it when `_finish` changes the result.
-_LAYOUT = 1
+_LAYOUT_VERSION = 1
 _UNUSED = ("usr/share/man", "usr/share/info", "usr/share/locale", "var/cache", "var/lib/apt")
 # These would tie the result to this machine and its mirror.
 _MACHINE_SPECIFIC = ("etc/apt", "etc/hostname", "etc/resolv.conf", "var/log", "dev")
@@ -45,8 +45,8 @@ class RootFs:
 
 
 def _entry_name(recipe: Recipe) -> str:
-    wanted = [recipe.suite, recipe.architecture, sorted(recipe.packages), _alone(recipe)]
-    return f"{recipe.name}-{value_digest([[_LAYOUT, recipe.links], wanted])[:16]}"
+    wanted = [recipe.suite, recipe.architecture, sorted(recipe.packages), _without_deps(recipe)]
+    return f"{recipe.name}-{value_digest([[_LAYOUT_VERSION, recipe.links], wanted])[:16]}"
 
 
 def is_bootstrapped(forge: Forge, recipe: Recipe) -> bool:
@@ -55,7 +55,7 @@ def is_bootstrapped(forge: Forge, recipe: Recipe) -> bool:
 
 def ensure_rootfs(forge: Forge, recipe: Recipe) -> RootFs:
     """Unpacks the recipe once. Its packages are not updated until it is removed from the cache."""
-    shape, name = [_LAYOUT, recipe.links], _entry_name(recipe)
+    shape, name = [_LAYOUT_VERSION, recipe.links], _entry_name(recipe)
     entry = ensure_entry(forge, "rootfs", name, lambda folder: _bootstrap(forge, recipe, folder))
     listed = json.loads((entry.path / "packages.json").read_bytes())
     suites = {name: suite for suite, names in recipe.borrowed.items() for name in names}
@@ -64,7 +64,7 @@ def ensure_rootfs(forge: Forge, recipe: Recipe) -> RootFs:
     return RootFs(entry.path / "root", digest, packages, entry)
 
 
-def _alone(recipe: Recipe) -> list[str]:
+def _without_deps(recipe: Recipe) -> list[str]:
     borrowed = (f"{name}/{suite}" for suite, names in recipe.borrowed.items() for name in names)
     return sorted((*recipe.alone, *borrowed))
 
@@ -77,7 +77,7 @@ def _bootstrap(forge: Forge, recipe: Recipe, folder: Path) -> None:
     debs.mkdir()
     # The hook saves the .deb files for their checksums, and unpacks the `alone` packages.
     hook = 'cd "$FORGE_DEBS" && find "$1/var/cache/apt/archives" -name "*.deb" -exec ln {} . ";"'
-    if alone := _alone(recipe):
+    if alone := _without_deps(recipe):
         hook += (
             ' && mkdir alone && cd alone && APT_CONFIG="$MMDEBSTRAP_APT_CONFIG"'
             f" apt-get -q -o APT::Sandbox::User=root download {shlex.join(alone)}"
@@ -142,7 +142,7 @@ def _finish(root: Path, recipe: Recipe) -> None:
 
 
 def _merge_into_usr(root: Path, name: str) -> None:
-    """Gives suites before trixie the same layout, in which /lib is a link to /usr/lib."""
+    """Gives older suites the layout of trixie, in which /lib is a link to /usr/lib."""
     old, new = root / name, root / "usr" / name
     if old.is_dir() and not old.is_symlink():
         new.mkdir(exist_ok=True)
