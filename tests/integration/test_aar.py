@@ -1,6 +1,7 @@
 """AARs that `release` writes, and anybody's AAR or APK under `audit --file`."""
 
 import json
+import tarfile
 import zipfile
 
 import pytest
@@ -177,3 +178,11 @@ def test_apks_that_googles_tools_packed(shared_forge, tmp_path):
         assert (faults(record), record.fingerprint["system"]) == (expected, "android-26")
     compiled = zipfile.ZipFile(tmp_path / "large.apk").read("AndroidManifest.xml")
     assert not read_manifest(compiled).extracts_libraries
+
+
+@pytest.mark.parametrize(("arch", "pointer_size"), [("x86", 4), ("x86_64", 8)])
+def test_an_sdk_tells_cmake_its_pointer_size(forge, arch, pointer_size):
+    [archive] = released(forge, android_build(forge, "pc", arch, C_API)).glob("*.tar.xz")
+    with tarfile.open(archive) as sdk:
+        [name] = (it for it in sdk.getnames() if it.endswith("ConfigVersion.cmake"))
+        assert f"VOID_P EQUAL {pointer_size})" in sdk.extractfile(name).read().decode()

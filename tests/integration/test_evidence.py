@@ -61,7 +61,7 @@ def test_a_build_that_proves_nothing_gives_no_record(nightly, change):
         write_files(nightly.folder, {"speech/deepspeech.h": "/* later */"})
     else:
         shutil.rmtree(nightly.folder / "artifacts/sdk/checks")
-    result = nightly.run("evidence", "--profile", "sdk", "--write", "out", expect=2)
+    result = nightly.run("evidence", "--profile", "SDK", "--write", "out", expect=2)
     words = {"rehearsal": "rehearsal", "profile": "overlay speech changed", "checks": "audit"}
     assert words[change] in result.stderr and not (nightly.folder / "out").exists()
 

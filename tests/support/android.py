@@ -20,6 +20,8 @@ def android_library(output, arch, *flags, api=24):
     note = f'__asm__(".section .note.android.ident, \\"a\\", %note; .balign 4; {fields}; .text");\n'
     own = ["-mfloat-abi=softfp", "-march=armv7-a+fp"] if arch == "armv7" else [LARGE_PAGES]
     common = ("-nostdlib", "-Wl,--hash-style=both", "-Wl,--no-as-needed")
+    if arch == "x86":  # The image has no compiler of its own for it.
+        arch, own = "x86_64", ["-m32", *own]
     return library(output, note + PLAIN, *common, *own, *flags, arch=arch)
 
 

@@ -3,13 +3,14 @@
 import subprocess
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 import pytest
 from pydantic import Field
 from support.tiny import write_files
 
 from tflite_forge import api
+from tflite_forge.cli import namespace
 from tflite_forge.cli.task import Command
 from tflite_forge.config.option import Option
 from tflite_forge.request import checking
@@ -79,6 +80,15 @@ def test_a_files_path_or_a_tensors_name_may_hold_an_equals_sign(tmp_path, monkey
     assert inputs == {0: "lr=1/a.npy", "x": "lr=1/a.npy", "y=1": "b.npy", "z": "absent.npy"}
     with pytest.raises(api.InputError, match="given twice"):
         SmokeRequest.from_keywords(profile="rpi3", inputs=["x=b.npy", "x=b.npy"])
+
+
+def test_every_path_option_expands_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    options = [it for command in namespace.tasks.values() for it in command.options]
+    paths = [it for it in options if Path in get_args(it.field.annotation)[:1]]
+    assert {"--add", "--file", "--junit"} <= {it.flag for it in paths}
+    for option in paths:
+        assert option.parse("~/a") in (tmp_path / "a", (tmp_path / "a",)), option.flag
 
 
 def test_another_project_can_be_named(tmp_path):

@@ -108,9 +108,9 @@ def shard(cells: Sequence[Cell], spec: str) -> list[Cell]:
     return list(cells[int(parts[1]) - 1 :: int(parts[2])])
 
 
-def load_matrix(catalog: Catalog, file: str = "") -> Matrix:
+def load_matrix(catalog: Catalog, file: Path | None = None) -> Matrix:
     problems: list[Problem] = []
-    path = Path(file).resolve() if file else catalog.data(FILE, COMMAND_LINE)
+    path = file.resolve() if file else catalog.data(FILE, COMMAND_LINE)
     root = catalog.document(path, problems)
     document = validate(MatrixFile, root, problems)
     if document is None or problems:

@@ -43,7 +43,7 @@ def _has_profile(forge: Forge, artifacts: Artifacts, profile: str) -> bool:
     """A built-in profile counts only for this project's own builds, as every project has it."""
     if profile.lower().endswith(SUFFIXES):
         return True
-    files = forge.catalog.listing(FOLDERS[Profile]).get(profile, [])
+    files = forge.catalog.listing(FOLDERS[Profile]).get(profile.lower(), [])
     if artifacts.folder.resolve().parent == forge.artifacts.resolve():
         return bool(files)
     return any(file.parent != BUILTIN_ROOT / FOLDERS[Profile] for file in files)

@@ -189,7 +189,8 @@ def _products(plan: BuildPlan) -> Iterator[Finding]:
             fix = f"Use a {_either(product.families)} source."
             yield Finding("product-source", place, reason, fix)
         elif source.mode not in product.modes:
-            yield Finding("product-source", place, reason, f"Use a {product.modes[0]} source.")
+            fix = f"Use a source in {product.modes[0]} mode."
+            yield Finding("product-source", place, reason, fix)
     for key in ("file", "label"):
         for name, count in Counter(getattr(output, key) for output in plan.outputs).items():
             if count > 1:

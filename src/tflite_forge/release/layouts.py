@@ -97,7 +97,7 @@ def _sdk(artifacts: Artifacts, files: dict[ShippedFile, Member]) -> Members:
         "package": _PACKAGE,
         "build": name_of(artifacts),
         "version": artifacts.manifest.tensorflow,
-        "pointer_size": 4 if platform.arch.startswith("armv") else 8,
+        "pointer_size": 8 if platform.is_64_bit else 4,
         "libdir": libdir,
         "libraries": libraries,
         "system_libraries": STATIC_NEEDS,

@@ -46,7 +46,8 @@ class RequestOption:
         if self.option.parse:
             return self.option.parse(value)
         if self.repeatable:
-            return as_texts(value)
+            texts = as_texts(value)
+            return tuple(map(user_path, texts)) if self._holds(Path) else texts
         if self._holds(Path):
             return user_path(os.fspath(value)) if value else None
         return os.fspath(value) if isinstance(value, os.PathLike) else value

@@ -115,7 +115,9 @@ class MatrixRequest(DownloadingRequest):
     select: Select = ()
     shard: Annotated[str, Option("Only part I of N, as I/N", "2/4", "all")] = ""
     failed: Annotated[bool, Option("Only the builds that did not pass last time")] = False
-    file: Annotated[str, Option("The matrix file", "nightly.yaml", "configs/matrix.yaml")] = ""
+    file: Annotated[
+        Path | None, Option("The matrix file", "nightly.yaml", "configs/matrix.yaml")
+    ] = None
     list_only: Annotated[bool, Option("List the builds, and build nothing", flag="list")] = False
     dry_run: Annotated[bool, Option("The same as --list")] = False
     github: Annotated[bool, Option("List the builds as a GitHub Actions matrix")] = False

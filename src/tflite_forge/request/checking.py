@@ -7,10 +7,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from tflite_forge.base.errors import InputError
-from tflite_forge.base.files import user_path
 from tflite_forge.config.fields import AnyCase, Model, Size
 from tflite_forge.config.model_spec import ModelInputs, ModelSpec, Shape, ToleranceOptions
-from tflite_forge.config.option import Option, as_texts
+from tflite_forge.config.option import Option
 from tflite_forge.request.base import (
     BUILT_PROFILE,
     DeviceName,
@@ -33,10 +32,6 @@ _Amount = Annotated[float | None, Field(ge=0, allow_inf_nan=False)]
 _ThreadCounts = Annotated[
     tuple[Annotated[int, Field(gt=0, le=MAX_THREADS)], ...], Field(min_length=1)
 ]
-
-
-def _as_paths(value: Any) -> tuple[Path, ...]:
-    return tuple(map(user_path, as_texts(value)))
 
 
 def _as_percent(value: object) -> object:
@@ -138,7 +133,6 @@ class AuditRequest(JsonRequest):
             "Any program, library, wheel, AAR or APK. Name all the files that ship together",
             "libmine.so",
             flag="file",
-            parse=_as_paths,
         ),
     ] = ()
     board: Annotated[str, _BOARD] = ""
@@ -300,7 +294,6 @@ class BenchRequest(DownloadingRequest, SetupOptions, ModelInputs):
             "gpu.log",
             flag="log",
             command_line_only=True,
-            parse=_as_paths,
         ),
     ] = ()
     model: Annotated[
