@@ -169,6 +169,24 @@ def test_reduce_gives_a_part_its_variables(parity):
     assert (bug.guilty_name, len(bug.operators)) == ("ADD", 1)
 
 
+@pytest.mark.parametrize("varies", [False, True])
+def test_reduce_names_a_cause_that_later_layers_hide(parity, varies):
+    """A missed broadcast reads past its buffer, so its wrong values may differ in each run."""
+
+    def stray_reads(call):
+        if call.delegate == "gpu" and "MUL" in call.operators:
+            first_wrong = 1 if call.operators[-1] == "MUL" else 0
+            call.outputs[-1][..., first_wrong:] += 100 + varies * call.run
+
+    report = parity(fault_models.buried_add_mul(), stray_reads, reduce=True)
+    assert [kind for kind, _ in causes(report)] == ["broadcast", *["run_to_run"] * varies]
+
+
+def test_reduce_names_a_cause_once(parity):
+    report = parity(fault_models.add_mul(), only_channel_0, reduce=True)
+    assert causes(report) == [("broadcast", False)]
+
+
 def test_reduce_keeps_packed_weights_constant(parity):
     report = parity(fault_models.fp16_weights(), only_channel_0, reduce=True)
     [bug] = report.reduced.values()

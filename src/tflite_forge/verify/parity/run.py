@@ -126,17 +126,18 @@ def _reduce_failures(report: Report, build: BuildTrials, driver: Driver, parent:
 
 
 def _after_reducing(report: Report, setup: Setup) -> list[Cause]:
-    """Prefers the causes seen in the reduced model, because later layers blur their pattern."""
+    """Adds the causes seen in the reduced model, because later layers blur their pattern."""
     causes, bug = report.causes[setup], report.reduced.get(setup)
-    if any(cause.kind != "delegate" for cause in causes):
-        return causes
-    alike = (it for of, it in report.reduced.items() if of.delegate == setup.delegate)
-    proof = next((it.folder for it in filter(None, (bug, *alike))), "the whole model")
-    causes = [replace(it, fix=f"Report it, with {proof}.") for it in causes]
-    if bug is None:
-        return causes
-    start = f"At operator {bug.guilty_index} ({bug.guilty_name})."
-    return [replace(it, text=f"{start} {it.text}") for it in bug.causes or causes]
+    known = {cause.kind for cause in causes}
+    added = [it for it in bug.causes if it.kind not in known] if bug else []
+    # `delegate` only says where the fault lies, so it gives way to any other cause.
+    if known == {"delegate"}:
+        alike = (it for of, it in report.reduced.items() if of.delegate == setup.delegate)
+        proof = next((it.folder for it in filter(None, (bug, *alike))), "the whole model")
+        added = added or [replace(it, fix=f"Report it, with {proof}.") for it in causes]
+        causes = []
+    start = f"At operator {bug.guilty_index} ({bug.guilty_name}). " if bug else ""
+    return [*(replace(it, text=start + it.text) for it in added), *causes]
 
 
 def _replay_options(report: Report, build: BuildTrials, setup: Setup) -> list[str]:
