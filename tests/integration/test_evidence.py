@@ -52,17 +52,20 @@ def test_records_travel_and_go_stale(nightly, tmp_path):
     assert shown(home, "sdk") == (f"{proof}, changed since", "built and run")
 
 
-@pytest.mark.parametrize("change", ["rehearsal", "profile", "checks"])
+@pytest.mark.parametrize("change", ["rehearsal", "profile", "library", "checks"])
 def test_a_build_that_proves_nothing_gives_no_record(nightly, change):
     if change == "rehearsal":
         nightly.source["rehearsal"] = "A few files stand in."
         nightly.save_source()
     elif change == "profile":
         write_files(nightly.folder, {"speech/deepspeech.h": "/* later */"})
+    elif change == "library":
+        write_files(nightly.folder, {"artifacts/sdk/lib/libtiny.so": ""})
     else:
         shutil.rmtree(nightly.folder / "artifacts/sdk/checks")
     result = nightly.run("evidence", "--profile", "SDK", "--write", "out", expect=2)
     words = {"rehearsal": "rehearsal", "profile": "overlay speech changed", "checks": "audit"}
+    words["library"] = "libtiny.so changed"
     assert words[change] in result.stderr and not (nightly.folder / "out").exists()
 
 
@@ -81,6 +84,20 @@ def test_the_newest_informative_record_is_kept(forge, tmp_path):
     ):
         import_evidence(forge, [record(tmp_path / "in", reached, day)])
         assert stored_evidence(forge, "mine").reached == stored
+
+
+def test_a_record_dated_in_the_future_hides_no_failure(forge, tmp_path):
+    future = Evidence(
+        name="mine",
+        reached="built and run",
+        commit="a" * 40,
+        date="2999-01-01T00:00:00Z",
+        settings="b" * 64,
+    )
+    for folder in (forge.catalog.project / "configs/evidence", tmp_path / "future"):
+        future.save(folder)
+    import_evidence(forge, [record(tmp_path / "in", "failed", 1), tmp_path / "future"])
+    assert stored_evidence(forge, "mine").reached == "failed"
 
 
 @pytest.mark.parametrize("text", ["", "[]", '{"name": "../../x"}', '{"format": 2}'])

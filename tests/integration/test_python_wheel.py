@@ -1,14 +1,10 @@
 """The real ARMv7 wheel, as its users meet it."""
 
-import base64
 import io
 import json
 import shutil
 import sys
-from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from threading import Thread
 
 import numpy as np
 import pytest
@@ -21,7 +17,6 @@ from support.fault_models import save
 from support.stand_ins import copy_of
 from support.wheels import published_wheel
 
-from tflite_forge.base.files import file_digest
 from tflite_forge.base.processes import run
 from tflite_forge.device.select import open_device
 from tflite_forge.models.generate.sample import RandomGraph, Value
@@ -128,50 +123,6 @@ def test_smoke_names_why_pip_refuses_a_published_wheel(tmp_path):
     flags = ("--library", wheel, "--board", "rpi3", "--model", save(tmp_path, case_models.dense()))
     text = " ".join(run_forge("smoke", *flags, expect=1).stdout.split())
     assert "it is for Python 3.11, but qemu has Python 3.13" in text
-
-
-def test_pip_finds_it_in_a_release(checked, tmp_path):
-    for _ in range(2):
-        run_forge("release", "--profile", checked[0], "--tag", "v1", cwd=tmp_path, expect=0)
-    folder = tmp_path / "releases/v1"
-    assert run(["sha256sum", "--check", "SHA256SUMS"], cwd=folder).returncode == 0
-    assert "pkg:pypi/tflite-runtime@2.14.1" in next(folder.glob("*.cdx.json")).read_text()
-    assert all(file_digest(it) in provenance_of(folder) for it in wheels())
-    handler = partial(SimpleHTTPRequestHandler, directory=folder)
-    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        Thread(target=server.serve_forever, daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}"
-        places = (f"--find-links={folder}", f"--find-links={url}/", f"--index-url={url}/simple")
-        for number, place in enumerate(places):
-            assert download(place, "3.13", tmp_path / str(number)) == [it.name for it in wheels()]
-        assert download(places[2], "3.11", tmp_path / "other") == [wheels()[1].name]
-        with (folder / runtime().name).open("ab") as changed:
-            changed.write(b"\0")
-        assert runtime().name not in download(places[2], "3.13", tmp_path / "changed")
-        server.shutdown()
-
-
-def provenance_of(folder):
-    envelope = json.loads(next(folder.glob("*.intoto.jsonl")).read_text())
-    return base64.b64decode(envelope["payload"]).decode()
-
-
-def download(place, python, folder):
-    target = (f"--python-version={python}", f"--platform={runtime().stem.split('-')[-1]}")
-    pip = [sys.executable, "-m", "pip", "--isolated", "--no-cache-dir", "download", "--no-deps"]
-    pip += [
-        "--disable-pip-version-check",
-        "--only-binary=:all:",
-        f"--dest={folder}",
-        *target,
-        place,
-    ]
-    for name in ("tflite-runtime", "tflite-forge-litert-alias"):
-        run(
-            [*pip, *(["--no-index"] if "find-links" in place else []), name],
-            env={"PIP_CONFIG_FILE": "/dev/null"},
-        )
-    return sorted((it.name for it in folder.iterdir()), reverse=True)
 
 
 def test_pip_installs_on_this_machine_too(shared_forge):

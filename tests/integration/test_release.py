@@ -1,7 +1,6 @@
 import base64
 import json
 import os
-import shlex
 import shutil
 import subprocess
 import tarfile
@@ -13,7 +12,7 @@ from cyclonedx.schema import SchemaVersion
 from cyclonedx.validation.json import JsonStrictValidator
 from support.builds import built
 from support.cli import run_forge
-from support.releases import EMBEDDED, built_project, run_against_sdk
+from support.releases import EMBEDDED, built_project, run_against_sdk, save_result
 from support.smoke_miniatures import identity_model
 from support.tiny import write_files
 
@@ -25,6 +24,7 @@ from tflite_forge.records.results import Check, Record
 from tflite_forge.release.run import ReleaseRequest, release
 
 RELEASE = ("release", "--profile", "sdk", "--tag", "v1")
+DATED = ("release.json", "report.html", "SHA256SUMS")
 
 
 @pytest.fixture
@@ -106,7 +106,7 @@ def test_provenance_ties_each_archive_to_the_inputs(released):
     envelope = json.loads((folder / "sdk-v1.intoto.jsonl").read_text())
     statement = json.loads(base64.b64decode(envelope["payload"]))
     assert {it["name"]: it["digest"]["sha256"] for it in statement["subject"]} == {
-        path.name: file_digest(path) for path in folder.glob("*.tar.xz")
+        path.name: file_digest(path) for path in (*folder.glob("*.tar.xz"), *folder.glob("*.deb"))
     }
     used = statement["predicate"]["buildDefinition"]["resolvedDependencies"]
     [source] = [it for it in used if it["name"] == "source tiny"]
@@ -137,9 +137,14 @@ def test_copied_artifacts_pass_smoke_there_and_release_to_the_same_bytes(release
     assert "smoke has not run on these binaries" in refused.stderr
     for check in ("audit", "smoke"):
         run_forge(check, "--profile", copy, cwd=tmp_path, expect=0)
-    run_forge(*command, cwd=tmp_path, env={"TZ": "Asia/Tokyo"}, expect=0)
-    for path in (*folder.glob("*.tar.xz"), *folder.glob("*.cdx.json"), *folder.glob("*.jsonl")):
+    umask = os.umask(0o077)
+    try:
+        run_forge(*command, cwd=tmp_path, env={"TZ": "Asia/Tokyo"}, expect=0)
+    finally:
+        os.umask(umask)
+    for path in (it for it in folder.iterdir() if it.name not in DATED):
         assert file_digest(tmp_path / "out" / path.name) == file_digest(path), path.name
+    assert len(list(folder.glob("*.deb"))) == 3
 
 
 @pytest.mark.parametrize("name", ["lib/libtiny.so", "include/tiny/parts.h"])
@@ -179,55 +184,10 @@ def test_a_substitution_is_refused(project):
     assert "B in place of A" in project.run(*RELEASE, expect=1).stderr
 
 
-def test_a_failure_on_any_device_blocks_unless_that_check_is_not_required(project):
-    artifacts = project.artifacts("sdk")
-    check = Check(name="<script>", state="failed", detail="wrong text")
-    Record(kind="smoke", digests=artifacts.digests, device="pi", checks=(check,)).save(
-        artifacts.folder
-    )
-    assert "smoke failed on pi" in project.run(*RELEASE, expect=1).stderr
-    refused = project.run(*RELEASE, "--require", "smoke@phone", expect=1)
-    assert "smoke@phone has not run on these binaries\n" in refused.stderr
-    assert "Did you mean 'smoke'" in project.run(*RELEASE, "--require", "smoek", expect=1).stderr
-    project.run(*RELEASE, "--require", "smoke@qemu", expect=0)
-    page = (project.folder / "releases/v1/report.html").read_text()
-    assert '<span class="state failed">failed</span> <span class="faint">pi</span>' in page
-    assert "<script>" not in page
-
-
-def save_result(project, state, kind="parity", **question):
-    artifacts = project.artifacts("sdk")
-    check = Check(name="builtin", state=state, detail=f"{question} {state}", question=question)
-    Record(kind=kind, digests=artifacts.digests, device="qemu", checks=(check,)).save(
-        artifacts.folder
-    )
-
-
-def test_an_unresolved_failure_is_reported_and_can_be_withdrawn(project):
-    save_result(project, "failed", model="a")
-    save_result(project, "passed", model="b")
-    page, strict = project.folder / "releases/v1/report.html", (*RELEASE, "--require", "parity")
-    assert "UNRESOLVED FAILURE" in project.run(*RELEASE, expect=0).stdout
-    assert "Unresolved failure" in page.read_text()
-    [build] = json.loads(project.run(*RELEASE, "--json", expect=0).stdout)["builds"]
-    assert [it["question"] for it in build["standing_failures"]] == [{"model": "a"}]
-    assert {"kind": "parity", "device": "qemu", "state": "failed"} in build["checks"]
-
-    [hint] = [it for it in project.run(*strict, expect=1).stderr.splitlines() if "--withdraw" in it]
-    assert "--reason" in project.run(*shlex.split(hint)[1:-2], expect=2).stderr
-    project.run(*shlex.split(hint)[1:-1], "<b>retired</b> model", expect=0)
-    assert not (project.folder / "releases/untagged").exists()
-    text = project.run(*strict, expect=0).stdout
-    assert "because: <b>retired</b> model" in text and "UNRESOLVED" not in text
-    assert "&lt;b&gt;retired" in page.read_text() and "Unresolved failure" not in page.read_text()
-    [build] = json.loads((page.parent / "release.json").read_text())["builds"]
-    assert [it["withdrawn"] for it in build["withdrawn"]] == ["<b>retired</b> model"]
-
-
 def test_a_failure_that_lands_after_the_gate_stops_the_release(project):
     class Meddler(Reporter):
         def note(self, text):
-            save_result(project, "failed", "smoke", model="late")
+            save_result(project.artifacts("sdk"), "failed", "smoke", model="late")
 
     with pytest.raises(ForgeError, match="late"):
         release(
@@ -237,7 +197,7 @@ def test_a_failure_that_lands_after_the_gate_stops_the_release(project):
 
 
 def test_a_failure_outlives_rebuilds_and_build_says_so(project):
-    save_result(project, "failed", "smoke", delegate="nnapi")
+    save_result(project.artifacts("sdk"), "failed", "smoke", model="nnapi")
     assert "UNRESOLVED FAILURE" in project.run("build", "--profile", "sdk", expect=0).stdout
     profile = project.folder / "configs/profiles/sdk.yaml"
     text = profile.read_text()
@@ -254,37 +214,6 @@ def test_a_failure_outlives_rebuilds_and_build_says_so(project):
     assert "nnapi" in project.run(*RELEASE, expect=1).stderr
 
 
-@pytest.mark.parametrize(
-    ("path", "addition", "named"),
-    [
-        ("configs/profiles/sdk.yaml", "copts: [-DNEW]", "-DNEW was added to copts"),
-        ("configs/profiles/sdk.yaml", "board: rpi2", "board changed from rpi3 to rpi2"),
-        ("configs/profiles/sdk.yaml", "configure_env: {A: b}", "a setting of the profile"),
-        ("configs/sources/tiny.yaml", "bazel_flags: [--copt=-O1]", "an entry that it names"),
-        ("speech/deepspeech.h", "// new", "overlay speech changed"),
-    ],
-)
-def test_a_build_is_not_released_once_its_profile_has_changed(project, path, addition, named):
-    with (project.folder / path).open("a") as file:
-        file.write(f"{addition}\n")
-    error = project.run(*RELEASE, "--offline", expect=1).stderr
-    assert named in error and " build --profile sdk`" in error
-
-
-def test_a_comment_or_another_release_of_forge_is_no_change_of_the_profile(project):
-    with (project.folder / "configs/profiles/sdk.yaml").open("a") as file:
-        file.write("# a comment\n")
-    project.run(*RELEASE, expect=0)
-
-    def by_another_release(manifest):
-        manifest["input_key"] = "0"
-        [own] = [it for it in manifest["inputs"] if it["kind"] == "forge"]
-        own["digest"] = "0" * 64
-
-    rewrite_manifest(project, by_another_release)
-    project.run(*RELEASE, expect=0)
-
-
 def test_a_folder_with_other_files_is_never_replaced(project):
     (project.folder / "out").mkdir()
     (project.folder / "out/notes.txt").write_text("mine")
@@ -294,8 +223,10 @@ def test_a_folder_with_other_files_is_never_replaced(project):
 
 
 def test_a_locked_release_refuses_artifacts_that_the_lock_does_not_describe(project):
+    header = (project.folder / "speech/deepspeech.h").read_text()
     (project.folder / "speech/deepspeech.h").write_text("// changed\n")
     project.run("lock", "--profile", "sdk", expect=0)
+    (project.folder / "speech/deepspeech.h").write_text(header)
     assert "overlay speech changed" in project.run(*RELEASE, "--locked", expect=2).stderr
 
 
@@ -312,9 +243,12 @@ def test_verify_gets_the_same_bytes_from_the_other_engine(project, released, doc
 
 
 def test_verify_explains_a_difference_and_diff_fails_on_the_lost_export(project):
+    # A build from elsewhere is not compared with the project first, so only --verify can tell.
+    elsewhere = shutil.copytree(project.artifacts("sdk").folder, project.folder / "elsewhere")
+    command = ("release", "--profile", elsewhere, "--tag", "v1")
     with (project.folder / "configs/profiles/sdk.yaml").open("a") as profile:
         profile.write("copts: [-Dforty=fifty]\n")
-    error = project.run(*RELEASE, "--verify", *EMBEDDED, expect=1).stderr
+    error = project.run(*command, "--verify", *EMBEDDED, expect=1).stderr
     assert "lib/libtiny.so: the sections" in error
     assert "the flag --copt=-Dforty=fifty was added" in error
     assert not (project.folder / "releases/v1").exists()
@@ -326,9 +260,8 @@ def test_verify_explains_a_difference_and_diff_fails_on_the_lost_export(project)
     assert found["timings"]["bazel"][1] > 0
     text = Path(profile.name).read_text()
     Path(profile.name).write_text(text.replace("copts: [-Dforty=fifty]\n", ""))
-    required = ("--require", "reproducible")
-    assert "reproducible failed" in project.run(*RELEASE, *required, expect=1).stderr
-    project.run(*RELEASE, *required, "--verify", *EMBEDDED, expect=0)
+    assert "reproducible failed" in project.run(*command, expect=1).stderr
+    project.run(*command, "--require", "reproducible", "--verify", *EMBEDDED, expect=0)
 
 
 def test_diff_reads_a_release_by_tag_folder_or_index(released):
@@ -357,6 +290,33 @@ def test_diff_plans_the_operators_that_a_selective_profile_loses(tmp_path):
     sides = ("--old", "rpi3", "--new", "small", "--plan")
     text = run_forge("diff", *sides, cwd=tmp_path, expect=0).stdout
     assert "it became selective, and lost every operator but RESHAPE" in text
+
+
+def test_diff_plans_overlays_and_custom_operators(tmp_path):
+    extra = "overlays: {ops: ../../ops}\ncustom_ops: {Scale: {function: f, sources: [ops/a.cc]}}\n"
+    write_files(tmp_path, {"configs/profiles/own.yaml": f"extends: rpi3\n{extra}", "ops/a.cc": ""})
+    text = run_forge(
+        "diff", "--old", "rpi3", "--new", "own", "--plan", cwd=tmp_path, expect=0
+    ).stdout
+    assert "overlay ops was added" in text and "it gained the custom operator Scale" in text
+
+
+@pytest.mark.parametrize(
+    ("change", "lost"),
+    [
+        ({"operators": ["ADD"]}, "lost every operator but ADD"),
+        ({"tensor_types": ["int8"]}, "lost every tensor type but int8"),
+        ({"custom_ops": []}, "lost the custom operator Scale"),
+    ],
+)
+def test_diff_fails_for_lost_operators_and_not_for_gained_ones(released, tmp_path, change, lost):
+    index = json.loads((released[1] / "release.json").read_text())
+    for name, fields in (("full", {}), ("small", change)):
+        builds = [index["builds"][0] | {"custom_ops": ["Scale"]} | fields]
+        (tmp_path / f"{name}.json").write_text(json.dumps(index | {"builds": builds}))
+    sides = ("--old", "full.json", "--new", "small.json")
+    assert lost in run_forge("diff", *sides, cwd=tmp_path, expect=1).stderr
+    run_forge("diff", "--old", "small.json", "--new", "full.json", cwd=tmp_path, expect=0)
 
 
 _INFERENCE = r"""

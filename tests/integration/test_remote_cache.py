@@ -6,6 +6,7 @@ import os
 import socket
 import subprocess
 import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -124,6 +125,28 @@ def test_a_proxys_password_reaches_the_command_but_not_the_engine(
     with private_proxies(job, tmp_path) as started:
         assert PASSWORD not in repr(started)
         assert engine.capture(started) == (0, "".join(f"{it}\n" for it in env.values()))
+
+
+def test_a_token_that_the_cache_echoes_is_stored_nowhere(tiny):
+    asked = []
+
+    class Echo(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(body := self.headers["Authorization"].encode())
+            self.send_response(401)
+            self.send_header("Content-Length", str(len(body)))
+            self.end_headers()
+            self.wfile.write(body)
+
+        do_PUT = do_GET
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Echo) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}"
+        build_elsewhere(tiny, url, FORGE_REMOTE_HEADER=f"Authorization: Bearer {PASSWORD}")
+        server.shutdown()
+    assert PASSWORD.encode() in asked[0]
+    assert "401 Unauthorized\n***" in (tiny.artifacts().folder / "build.log").read_text()
 
 
 def test_a_cache_that_is_down_is_left_out(tiny):

@@ -10,7 +10,7 @@ from support.tiny import FILES, PROFILE, write_files
 from support.upstream import commit_all
 
 from tflite_forge.config.variant import load_variant
-from tflite_forge.pipeline.build import what_changed
+from tflite_forge.pipeline.outdated import what_changed
 from tflite_forge.plan.plan import make_plan
 from tflite_forge.records.history import load_records
 from tflite_forge.resolve.inputs import ResolveOptions, resolve_inputs

@@ -13,12 +13,13 @@ from support.compile import compiler_image
 from support.tiny import TinyProject, write_files
 from support.wheels import mozilla_armv7_library
 from tflite_forge.base.cache import Cache
-from tflite_forge.base.files import staged_folder
+from tflite_forge.base.files import staged_folder, value_digest
 from tflite_forge.config.platforms import TRIPLE
 from tflite_forge.config.toolchains import Recipe
 from tflite_forge.device.select import open_device
 from tflite_forge.engine.base import Job, Mount
 from tflite_forge.engine.embedded import EmbeddedEngine
+from tflite_forge.records.results import Check, Record
 from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 _LINTERS = {
@@ -77,6 +78,19 @@ def built_project(folder):
     project = sdk_project(folder)
     shutil.copytree(_built()[1].folder / "artifacts", folder / "artifacts")
     return project
+
+
+def save_result(artifacts, state, kind="parity", model="a", device="qemu", **evidence):
+    """Records one comparison of the model `model`.tflite, as a run on a device would."""
+    check = Check(
+        name="builtin",
+        state=state,
+        detail=f"{model} {state}",
+        evidence={"model": f"{model}.tflite", "outputs": [{}]} | evidence,
+        question={"model": {"sha256": value_digest(model)}},
+    )
+    record = Record(kind=kind, digests=artifacts.digests, device=device, checks=(check,))
+    record.save(artifacts.folder)
 
 
 def unpacked(archive, folder):

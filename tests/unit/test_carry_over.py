@@ -4,7 +4,8 @@ import pytest
 from support.tiny import write_files
 
 from tflite_forge.base.errors import InputError
-from tflite_forge.build.manifest import Artifacts, Manifest, ShippedFile, require_replaceable
+from tflite_forge.build.folders import copy_users_files, require_replaceable
+from tflite_forge.build.manifest import Artifacts, Manifest, ShippedFile
 from tflite_forge.records.history import carry_over_results, load_records
 from tflite_forge.records.results import Check, Record
 
@@ -26,6 +27,16 @@ def test_an_own_or_empty_folder_may_be_replaced(tmp_path, files):
 def test_any_other_folder_is_refused(tmp_path, path):
     with pytest.raises(InputError, match="did not write"):
         require_replaceable(write_files(tmp_path, {path: "{}"}) / "a")
+
+
+def test_a_users_file_is_copied_unless_the_new_build_has_one_of_that_name(tmp_path):
+    manifest = '{"forge_version": "1", "files": [{"path": "bin/old"}]}'
+    files = {"manifest.json": manifest, "bin/old": "", "checks/a.json": "", "bin/mine": "mine"}
+    old, new = write_files(tmp_path / "old", files), write_files(tmp_path / "new", {"bin/new": ""})
+    copy_users_files(old, new)
+    assert sorted(it.name for it in new.rglob("*")) == ["bin", "mine", "new"]
+    with pytest.raises(InputError, match="bin/mine, which `build` did not write"):
+        copy_users_files(old, new)
 
 
 def checked(forge, name, runs, digest="1", board="rpi3"):

@@ -12,7 +12,7 @@ from tflite_forge.config.sources import Source
 from tflite_forge.pipeline.eviction import enforce_limit
 from tflite_forge.project.clean import clean
 
-MANIFEST = '{"forge_version": "0"}'
+MANIFEST = '{"forge_version": "0", "files": []}'
 
 
 def files_below(*roots):

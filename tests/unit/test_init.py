@@ -50,7 +50,8 @@ def test_it_keeps_what_exists_and_its_advice_for_tasks_py_works(tmp_path):
     write_files(tmp_path, {"tasks.py": tasks, ".gitignore": "releases/\n*.o"})
     advice = run_forge("init", "--install", URL, cwd=tmp_path, expect=0).stdout
     assert (tmp_path / "tasks.py").read_text() == tasks
-    assert (tmp_path / ".gitignore").read_text() == "releases/\n*.o\n/artifacts/\n/.forge/\n"
+    added = "/artifacts/\n/.forge/\n/site.yaml\n/site.yml\n"
+    assert (tmp_path / ".gitignore").read_text() == f"releases/\n*.o\n{added}"
     again = json.loads(run_forge("init", "--json", cwd=tmp_path, expect=0).stdout)
     assert set(again["files"].values()) == {"kept"}
     assert URL in (tmp_path / REQUIREMENTS).read_text()

@@ -137,3 +137,22 @@ def test_a_log_stays_data_in_every_report(tmp_path, monkeypatch, capsys):
     token = lines[1].removeprefix("::stop-commands::")
     assert 1 < lines.index("::error::no") < lines.index(f"::{token}::")
     assert "\x1b" not in "".join(lines)
+
+
+@pytest.mark.parametrize(
+    ("rule", "error"),
+    [
+        ("rpi3_ruy: [parity]", "matrix.yml:2: 'rpi3_ruy' matches no build .* 'rpi3-ruy'"),
+        ("rpi3-ruy: [party@pi]", "'party' is not a kind of check.* 'parity'"),
+        ("RPI3-*: [parity@pi]", ""),
+        ("rpi2+copts*: [parity@pi]", ""),
+    ],
+)
+def test_required_checks_must_name_a_build_and_a_kind_of_check(forge, rule, error):
+    text = f"axes: {{profile: rpi3-ruy}}\nrequired_checks: {{{rule}}}\n"
+    (forge.catalog.project / "configs/matrix.yml").write_text(text)
+    if error:
+        with pytest.raises(InputError, match=error):
+            load_matrix(forge.catalog)
+    else:
+        assert list(load_matrix(forge.catalog).required_checks.values()) == [("parity@pi",)]

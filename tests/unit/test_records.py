@@ -40,7 +40,7 @@ def build(forge, tmp_path):
 
 
 def save(build, state, name="x", kind="smoke", device="qemu", digests=None, **parameters):
-    check = Check(name=name, state=state, question=parameters)
+    check = Check(name=name, state=state, evidence={"outputs": [{}]}, question=parameters)
     record = Record(kind=kind, digests=digests or build.digests, device=device, checks=(check,))
     return record.save(build.folder)
 
@@ -97,21 +97,21 @@ def test_a_check_that_could_not_run_blocks_until_a_later_run_passes_on_its_devic
 def test_a_withdrawal_is_not_a_pass_and_a_new_result_replaces_it(build):
     save(build, "failed", model="a")
     [blocker] = blockers(build)
-    withdraw([build], [blocker.result_id], "retired")
+    withdraw([build], [blocker.result.id], "retired")
     assert "withdrawn result is not a pass" in blockers(build)[0].text
     save(build, "passed", model="b")
     save(build, "unable", model="a")
     assert not blockers(build)
     assert [it.check.withdrawn for it in history.withdrawals(records_of(build))] == ["retired"]
     save(build, "failed", model="a")
-    assert blockers(build) == [blocker]
+    assert [it.text for it in blockers(build)] == [blocker.text]
 
 
 @pytest.mark.parametrize(("stray", "reason"), [([], " "), ([], "a\x1b"), (["0123"], "retired")])
 def test_a_bad_withdrawal_changes_nothing(build, stray, reason):
     save(build, "failed", model="a")
     with pytest.raises(InputError):
-        withdraw([build], [blockers(build)[0].result_id, *stray], reason)
+        withdraw([build], [blockers(build)[0].result.id, *stray], reason)
     assert failing(build) == ["x"]
 
 
@@ -127,7 +127,7 @@ def test_a_failure_from_an_old_release_counts_until_it_passes_or_is_withdrawn(bu
     save(build, "passed", first, model="a")
     copy = shutil.copytree(build.folder, tmp_path / "copy", copy_function=shutil.copyfile)
     assert failing(build) == failing(Artifacts(copy, build.manifest)) == others != []
-    withdraw([build], [it.result_id for it in blockers(build)], "this board has no NNAPI")
+    withdraw([build], [it.result.id for it in blockers(build)], "this board has no NNAPI")
     assert not blockers(build)
 
 
@@ -190,3 +190,40 @@ def test_a_check_is_failing_exactly_if_its_last_pass_or_failure_was_a_failure(bu
         Record(kind="smoke", digests=build.digests, checks=checks).save(build.folder)
         last |= {name: state for name, state in states.items() if state in ("passed", "failed")}
         assert sorted(failing(build)) == sorted(it for it in last if last[it] == "failed")
+
+
+def save_smoke(build, *checks, is_partial=False):
+    record = Record(kind="smoke", digests=build.digests, checks=checks, is_partial=is_partial)
+    record.save(build.folder)
+
+
+COMPARED = Check(name="model", state="passed", evidence={"outputs": [{}]}, question={"model": 1})
+SAME_ANSWER = Check(name="model, same answer", state="passed", question={"model": 1})
+
+
+def test_smoke_of_a_named_model_is_not_the_builds_own_and_does_not_undo_it(build):
+    save_smoke(build, COMPARED, is_partial=True)
+    assert "own smoke has not run" in blockers(build)[0].text
+    save_smoke(build, COMPARED)
+    save_smoke(build, COMPARED, is_partial=True)
+    assert not blockers(build)
+
+
+@pytest.mark.parametrize("change", [{"state": "failed", "withdrawn": "why"}, {"state": "skipped"}])
+def test_smoke_counts_only_if_it_compared_outputs_with_a_reference(build, change):
+    counted = Check(name="fast path", state="passed", evidence={"instructions": {"total": 1}})
+    graphs = Check(name="random graphs", state="passed", evidence={"graphs": 9})
+    save_smoke(build, COMPARED.model_copy(update=change), SAME_ANSWER, counted, graphs)
+    assert "nothing was compared with a reference" in blockers(build)[0].text
+    save_smoke(build, COMPARED)
+    assert not blockers(build)
+
+
+def test_two_models_of_one_name_are_withdrawn_separately(build):
+    for digest in ("a" * 64, "b" * 64):
+        about = {"evidence": {"model": "Net.tflite"}, "question": {"model": {"sha256": digest}}}
+        save_smoke(build, *(Check(name=it, state="failed", **about) for it in "xy"))
+    with pytest.raises(InputError, match="@"):
+        withdraw([build], ["net.tflite"], "retired")
+    assert len(withdraw([build], ["models/Net.tflite@aaaaaaaa"], "retired")) == 2
+    assert {it.check.model_digest for it in history.failures(records_of(build))} == {"b" * 64}

@@ -47,19 +47,19 @@ def versions(shared_forge, tmp_path_factory):
     return facts(_PUTS), facts(_PUTS + "\n#include <stdlib.h>\nint luck() { return arc4random(); }")
 
 
-def states(difference):
-    return {check.name: check.state for check in difference.checks}
+def failed(difference):
+    return [check.name for check in difference.checks if check.state != "passed"]
 
 
 def test_a_higher_glibc_floor_fails_and_a_new_export_does_not(versions):
     difference = compare(*versions)
-    assert states(difference) == {"exports": "passed", "required versions": "failed"}
+    assert failed(difference) == ["required versions"]
     assert "GLIBC rose from 2.4 to 2.36, for lib/libspeak.so" in difference.checks[1].detail
 
 
 def test_a_removed_export_fails_and_a_lower_floor_does_not(versions):
     difference = compare(*reversed(versions))
-    assert states(difference) == {"exports": "failed", "required versions": "passed"}
+    assert failed(difference) == ["exports"]
     assert difference.removed_exports == {"lib/libspeak.so": ["luck"]}
 
 

@@ -16,13 +16,15 @@ from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
+import yaml
 from support.cli import run_forge
-from support.tiny import TinyProject, write_files
+from support.tiny import TinyProject, git, write_files
 
 from tflite_forge.base.credentials import secrets_in, served_from_memory, without_secrets
 from tflite_forge.base.errors import ForgeError
 from tflite_forge.base.reporter import Reporter
 from tflite_forge.build.driver import LogFollower, reachable_remote
+from tflite_forge.config.catalog import BUILTIN_ROOT
 from tflite_forge.config.site import Site, load_site
 from tflite_forge.config.sources import Bazel, Origin
 from tflite_forge.config.toolchains import Recipe
@@ -163,6 +165,18 @@ def test_the_address_of_a_device_is_refused_with_a_password(forge, start):
         ("bazel_flags", f"--remote_cache=https://ci:{SECRET}@{DEAD}"),
         ("bazel_flags", f"--repo_env=HTTPS_PROXY=http://ci:{FIRST}/{SECOND}@{DEAD}"),
         ("bazel_flags", f"--action_env=GITHUB_TOKEN={SECRET}"),
+        *(
+            ("bazel_flags", f"--{it}={SECRET}")
+            for it in (
+                *("action_env=AWS_SECRET_ACCESS_KEY", "repo_env=github_token", "define=apiKey"),
+                *("action_env=PRIVATE_KEY", "host_action_env=DB_PASS", "remote_header=x-password"),
+                *("copt=-DAPI_TOKEN", "remote_cache=https://a/?b=c&token", "bes_backend=a:/?sig"),
+            )
+        ),
+        ("copts", f"-DAPI_TOKEN={SECRET}"),
+        ("copts", f"""'-DWIFI_PASSWORD="{SECRET}"'"""),
+        ("defines", f"client_secret={SECRET}"),
+        ("copts", f"-DID=ghp_{SECRET}{FIRST}"),
         ("copts", f"--remote_exec_header=X-Token={SECRET}"),
         ("remote_header", f"{{Authorization: Bearer {SECRET}}}"),
         ("remote_cache", f"grpcs://{SECRET}@{DEAD}"),
@@ -175,6 +189,54 @@ def test_a_profile_is_refused_with_a_secret(forge, key, value):
         with pytest.raises(ForgeError, match=r"(own.yaml:\d|--set): this holds a cred") as caught:
             load_variant(forge.catalog, *arguments)
         assert not shows_the_secret("".join(traceback.format_exception(caught.value)))
+
+
+@pytest.mark.parametrize(
+    ("entry", "key"),
+    [
+        ("configs/sources/tflite-2.14.yaml", "bazel_flags"),
+        ("configs/boards/rpi3.yaml", "description"),
+        ("toolchains/compilers/debian-gcc14.yaml", "description"),
+    ],
+)
+def test_an_entry_that_a_profile_names_is_refused_with_a_secret(forge, entry, key):
+    settings = yaml.load((BUILTIN_ROOT / entry).read_text(), yaml.BaseLoader)
+    flag = f"--copt=-DAPI_TOKEN={SECRET}"
+    settings[key] = [flag] if key == "bazel_flags" else flag
+    write_files(forge.catalog.project, {entry: yaml.safe_dump(settings)})
+    with pytest.raises(ForgeError, match=f"{entry}:.* this holds a credential") as caught:
+        load_variant(forge.catalog, "rpi3-ruy")
+    assert not shows_the_secret(str(caught.value))
+
+
+@pytest.mark.parametrize(
+    "flag",
+    [
+        *("-DMAX_TOKENS=512", "-DEOS_TOKEN=eos", "-DTOKENIZER=bpe", "-DUSE_AUTH=1", "-DKEY=int"),
+        *("-DTOKEN_FILE=/run/token", "-DFIRST_TOKEN=101", "-DSIGNATURE=serving_default"),
+    ],
+)
+def test_a_macro_that_only_looks_like_a_secret_is_accepted(forge, flag):
+    assert flag in load_variant(forge.catalog, "rpi3-ruy", [f"copts={flag}"]).profile.copts
+
+
+@pytest.mark.parametrize("name", ["site.yaml", "site.yml"])
+def test_site_settings_are_read_under_either_name_and_git_ignores_them(tmp_path, name):
+    run_forge("init", "--ci", "none", cwd=tmp_path, expect=0)
+    write_files(tmp_path, {name: f"remote_cache: http://ci:{SECRET}@{DEAD}"})
+    assert SECRET in load_site(tmp_path).secrets
+    git(tmp_path, "init", "--quiet")
+    for ignored in (
+        (tmp_path / ".gitignore").read_text(),
+        (BUILTIN_ROOT / ".gitignore").read_text(),
+    ):
+        (tmp_path / ".gitignore").write_text(ignored)
+        git(tmp_path, "add", "--all")
+        staged = git(tmp_path, "ls-files").split()
+        assert "configs/matrix.yaml" in staged and name not in staged
+    write_files(tmp_path, {"site.yaml": "", "site.yml": ""})
+    with pytest.raises(ForgeError, match="Keep only one"):
+        load_site(tmp_path)
 
 
 def test_an_answer_to_configure_is_refused_with_a_secret(forge):

@@ -22,7 +22,6 @@ from support.tiny import write_files
 from tflite_forge.build.manifest import Artifacts, Manifest
 from tflite_forge.config.variant import load_variant
 from tflite_forge.records.results import Check, Record
-from tflite_forge.release import provenance as provenance_module
 from tflite_forge.release.provenance import provenance
 from tflite_forge.release.sbom import package_url, sbom, source_url
 from tflite_forge.resolve.components import Component, Package
@@ -51,7 +50,7 @@ def built_from(forge, tmp_path):
 
 
 def parts_of(artifacts):
-    text = sbom(artifacts, "v1", SHA)
+    text = sbom(artifacts, "v1", SHA, {})
     assert JsonStrictValidator(SchemaVersion.V1_6).validate_str(text) is None
     return {it["name"]: it for it in json.loads(text)["components"]}
 
@@ -104,11 +103,10 @@ def test_a_source_is_named_by_where_it_came_from(origin, url):
 
 
 @pytest.fixture
-def envelope(built_from, tmp_path, monkeypatch):
+def envelope(built_from, tmp_path):
     checks = (Check(name="loads", state="passed"),)
     records = [Record(kind="smoke", device="qemu", digests={"lib": SHA}, checks=checks)]
-    monkeypatch.setattr(provenance_module, "records_of", lambda _: records)
-    text = provenance(built_from(SYSROOT, source("b", digest=COMMIT)), {"sdk.tar.xz": SHA})
+    text = provenance(built_from(SYSROOT, source("b", digest=COMMIT)), records, {"sdk.tar.xz": SHA})
     name = "releases/v1/rpi3-v1.intoto.jsonl"
     return write_files(tmp_path, {name: text}) / name
 

@@ -19,7 +19,7 @@ from tflite_forge.request.checking import AuditRequest, BenchRequest, ParityRequ
 if TYPE_CHECKING:
     from tflite_forge.build.manifest import Artifacts
     from tflite_forge.pipeline.build import BuildResult
-    from tflite_forge.release.publish import Packed
+    from tflite_forge.release.run import Packed
     from tflite_forge.verify.bench.report import BenchReport
     from tflite_forge.verify.parity.report import Report
 
@@ -215,7 +215,7 @@ def _find_builds(
 
 
 def _save_records(forge: Forge, records: Iterable[tuple["Artifacts", Record]]) -> None:
-    """Only reports a note if a record cannot be saved, as the folder may be read-only."""
+    """The folder may be read-only, so an error is only noted. `save` never loses a failure."""
     for artifacts, record in records:
         try:
             record.save(artifacts.folder)

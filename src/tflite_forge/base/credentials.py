@@ -18,6 +18,44 @@ _QUERY = re.compile(rf"({_SCHEME}[^\s?]*\?)([^\s'\"]*[^\s'\":,.)])")
 _PATH_TOKEN = re.compile(rf"({_SCHEME}[^/\s]+/t/)([^/\s]+)")
 # The value of a Bazel option such as --remote_header, as it appears in a logged command line.
 _HEADER = re.compile(r"(--\w{1,30}_header[= ]['\"]?[\w-]{1,60}=)(?:Bearer |Basic )?[^\s'\"]+")
+# A Bazel option or site key that sends a header, where the header's name suggests a secret.
+_SECRET_HEADER = re.compile(
+    r"(?:remote|bes)[a-z_-]{0,12}header\W{1,8}[\w-]{0,40}"
+    r"(?:auth|key|token|secret|cookie|bearer|passw|credential)",
+    re.IGNORECASE,
+)
+# NAME=VALUE in a macro, a variable, an option or a URL's query. The value is only looked at, since
+# it may itself be such a pair.
+_ASSIGNMENT = re.compile(r"(?<![\w-])(?:-D)?([\w-]{1,120})=(?=[\\'\"]{0,4}([^\s&\\'\"]{1,16}))")
+_SECRET_NAME = re.compile(
+    r"(?:token|secret|passw(?:or)?d|passphrase|credentials?"
+    r"|(?:api|access|private|secret|signing|licen[cs]e|auth|ssh|deploy|account|encryption)_?key"
+    r"|(?:^|_)(?:auth|authorization|sig)|_pass|amz_signature"
+    r")(?:_(?:id|value|base|b64|base64|\d+))?$"
+)
+# The special tokens of a language model, and the values of switches and sizes.
+_HARMLESS_NAME = re.compile(r"(?:^|_)(?:[be]os|pad|unk|sep|cls|mask|blank|start|end|stop)_token")
+_HARMLESS_VALUE = re.compile(r"-?\d{1,4}|true|false|yes|no|on|off", re.IGNORECASE)
+# Tokens that show whose they are (AWS, GitHub, GitLab, Hugging Face, Google), and private keys.
+_KNOWN_TOKEN = re.compile(
+    r"(?:A[KS]IA[0-9A-Z]{16}|gh[pousr]_\w{36}|github_pat_\w{20}|glpat-[\w-]{20}|hf_[A-Za-z]{34}"
+    r"|AIza[\w-]{35}|BEGIN [A-Z ]{0,20}PRIVATE KEY|[?&]key=\S)"
+)
+
+
+def holds_secret(text: str) -> bool:
+    """Whether a setting or a flag has a credential in it. A variable's name alone does not."""
+    if holds_login(text) or any(
+        it.search(text) for it in (_SECRET_HEADER, _KNOWN_TOKEN, _PATH_TOKEN)
+    ):
+        return True
+    pairs = ((name.lower().replace("-", "_"), value) for name, value in _ASSIGNMENT.findall(text))
+    return any(
+        _SECRET_NAME.search(name)
+        and not _HARMLESS_NAME.search(name)
+        and not _HARMLESS_VALUE.fullmatch(value)
+        for name, value in pairs
+    )
 
 
 def without_secrets(text: str) -> str:

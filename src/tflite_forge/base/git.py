@@ -1,6 +1,7 @@
 """Runs git without the user's hooks, prompts or line-ending conversion."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -35,6 +36,17 @@ def run_git(folder: Path, *arguments: str, timeout: float | None = None) -> str:
         first = lines[0] if lines else f"git ended with status {process.returncode}"
         raise GitFailed(next((it for it in lines if it.startswith(("fatal", "error"))), first))
     return os.fsdecode(output).strip()
+
+
+def head_of(folder: Path) -> tuple[str, bool]:
+    """The commit that is checked out, or "" if none, and whether tracked files differ from it."""
+    if not shutil.which("git"):
+        return "", False
+    try:
+        changes = run_git(folder, "status", "--porcelain", "--untracked-files=no")
+        return run_git(folder, "rev-parse", "HEAD"), bool(changes)
+    except GitFailed:
+        return "", False
 
 
 def probe_remote(folder: Path, remote: str, timeout: float) -> None:

@@ -14,7 +14,7 @@ from tflite_forge.base.hints import install_command
 # Python handles a signal that arrives just before a blocking call only after the call returns.
 # Sending this harmless signal interrupts the call.
 WAKE_UP = signal.SIGURG
-_PACKAGES = {"bwrap": "bubblewrap", "ssh": "openssh-client"}
+_PACKAGES = {"bwrap": "bubblewrap", "dpkg-deb": "dpkg", "ssh": "openssh-client"}
 # A watchdog that runs beside the command and reads a pipe that only forge holds open. When forge
 # dies, even by SIGKILL, the pipe closes and the watchdog kills the whole process group.
 _WATCHDOG = '(read -r _ <&"$0"; kill -KILL 0) >/dev/null 2>&1 & exec "$@"'

@@ -113,6 +113,8 @@ class Builder(ABC):
         remove(self.run)
         self.run.mkdir(parents=True, mode=0o700)
         self.state.mkdir(exist_ok=True)
+        # Bazel may have written a credential there, when it was run with other options.
+        remove(self.state / "out/command.log")
         options = [
             f"--jobs={jobs}",
             f"--local_cpu_resources={jobs}",

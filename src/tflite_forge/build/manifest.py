@@ -1,6 +1,5 @@
 """Artifact folders and their manifest.json, which is all that later stages know about a build."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,6 +35,19 @@ class ShippedFile(Model):
     size_budget: int | None = None
 
 
+class MadeFrom(Model):
+    """Where a build was made and how it was asked for, so that its inputs can be found again."""
+
+    # Digests of the host's name with the cache's path, and of the project's path.
+    machine: str
+    project: str
+    # These paths are relative if they lie inside the project.
+    profile_file: str = ""
+    checkouts: dict[str, str] = {}
+    # For each macro, the source files that mention it.
+    macro_readers: dict[str, tuple[str, ...]] = {}
+
+
 class Manifest(Model):
     """Describes one build. It is never changed after the build."""
 
@@ -45,6 +57,7 @@ class Manifest(Model):
     overrides: tuple[str, ...] = ()
     # A digest of every input. Two builds with the same key have the same result.
     input_key: str
+    made_from: MadeFrom | None = None
     platform: Platform
     source: str
     source_family: str = "tensorflow"
@@ -149,29 +162,6 @@ def open_if_sound(folder: Path) -> Artifacts | None:
         return Artifacts.open(folder)
     except InputError:
         return None
-
-
-def is_artifact_folder(folder: Path) -> bool:
-    """Whether any release of forge wrote the folder, whatever the format of its manifest."""
-    try:
-        return "forge_version" in json.loads((folder / MANIFEST).read_bytes())
-    except (OSError, ValueError, TypeError):
-        return False
-
-
-def require_replaceable(folder: Path) -> None:
-    """Raises an error if replacing `folder` would delete files that no build wrote."""
-    if not folder.exists() or is_artifact_folder(folder):
-        return
-    if folder.is_dir():
-        # A build with a damaged manifest is recognised by its log and its rc fragment.
-        is_damaged = (folder / "build.log").is_file() and any(folder.glob("*.bazelrc"))
-        if is_damaged or not any(folder.iterdir()):
-            return
-    raise InputError(
-        f"A build would replace {folder}, which `build` did not write.",
-        "Move it away, or set FORGE_PROJECT to another folder.",
-    )
 
 
 def by_name(builds: Sequence[Artifacts]) -> dict[str, Artifacts]:

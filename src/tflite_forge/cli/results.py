@@ -48,7 +48,7 @@ def history_json(records: Sequence[Record]) -> dict[str, object]:
 
 def show_history(records: Sequence[Record], shown: Sequence[Record] = ()) -> None:
     """Prints unresolved failures, except those in `shown`, and withdrawn results."""
-    seen = [(it.record.subject, it.check.name, it.check.detail) for it in failures(shown)]
+    seen = {(it.record.subject, it.check.name, it.check.detail) for it in failures(shown)}
     for it in failures(records):
         if (it.record.subject, it.check.name, it.check.detail) not in seen:
             say(f"UNRESOLVED FAILURE {_described(it)}")

@@ -18,10 +18,18 @@ from tflite_forge.config.catalog import COMMAND_LINE, Catalog
 from tflite_forge.config.fields import Line, Model, Prose
 from tflite_forge.config.profile import Profile
 from tflite_forge.config.variant import load_variant
-from tflite_forge.config.yaml_files import ConfigError, Node, Problem, config_error, validate
+from tflite_forge.config.yaml_files import (
+    ConfigError,
+    Node,
+    Problem,
+    config_error,
+    validate,
+    with_either_suffix,
+)
 
 FILE = "configs/matrix.yaml"
 MAX_CELLS = 1000
+CHECK_KINDS = ("audit", "smoke", "parity", "bench", "reproducible")
 _PROFILE = "profile"
 
 Values = Annotated[tuple[str, ...], BeforeValidator(lambda it: [it] if isinstance(it, str) else it)]
@@ -110,7 +118,8 @@ def shard(cells: Sequence[Cell], spec: str) -> list[Cell]:
 
 def load_matrix(catalog: Catalog, file: Path | None = None) -> Matrix:
     problems: list[Problem] = []
-    path = file.resolve() if file else catalog.data(FILE, COMMAND_LINE)
+    own = file.resolve() if file else with_either_suffix(catalog.project / FILE)
+    path = own if file or own.exists() else catalog.data(FILE, COMMAND_LINE)
     root = catalog.document(path, problems)
     document = validate(MatrixFile, root, problems)
     if document is None or problems:
@@ -128,6 +137,7 @@ def load_matrix(catalog: Catalog, file: Path | None = None) -> Matrix:
     if not rows:
         raise config_error(root.place, "names no build. Give it `axes: {profile: [...]}`.")
     cells = {cell.name: cell for cell in (_cell(catalog, row, document) for row in rows)}
+    _check_required(root.at("required_checks"), document, [*cells, *catalog.names(Profile)])
     return Matrix(tuple(cells[name] for name in sorted(cells)), document.required_checks)
 
 
@@ -151,6 +161,22 @@ def _check_keys(root: Node, document: MatrixFile) -> None:
         for key in rule.keys() - document.axes.keys():
             text = f"{key!r} is not one of the axes. {did_you_mean(key, document.axes)}"
             problems.append(Problem(node.at(key).place, text))
+    if problems:
+        raise ConfigError(problems)
+
+
+def _check_required(node: Node, document: MatrixFile, names: Sequence[str]) -> None:
+    """A misspelt pattern would let a build be released without the checks that it needs."""
+    problems = []
+    for pattern, checks in document.required_checks.items():
+        # A build outside the matrix may have overrides, which follow a `+` in its name.
+        profile = pattern.lower().partition("+")[0]
+        if not any(fnmatchcase(name, it) for name in names for it in (pattern.lower(), profile)):
+            text = f"{pattern!r} matches no build or profile. {did_you_mean(pattern, names)}"
+            problems.append(Problem(node.at(pattern).place, text))
+        for kind in sorted({it.partition("@")[0] for it in checks} - {*CHECK_KINDS}):
+            text = f"{kind!r} is not a kind of check. {did_you_mean(kind, CHECK_KINDS)}"
+            problems.append(Problem(node.at(pattern).place, text))
     if problems:
         raise ConfigError(problems)
 

@@ -31,6 +31,7 @@ from tflite_forge.config.yaml_files import (
     Place,
     Problem,
     read_file,
+    with_either_suffix,
     without_format,
 )
 
@@ -196,9 +197,9 @@ class Site(Model):
 
 def load_site(project: Path) -> Site:
     """Reads the file that FORGE_SITE names, or else the project's site.yaml if it has one."""
-    path = user_path(os.environ.get("FORGE_SITE") or str(project / "site.yaml"))
-    is_wanted = os.environ.get("FORGE_SITE") or path.exists()
-    entries, problems = _read(path) if is_wanted else ({}, [])
+    chosen = os.environ.get("FORGE_SITE")
+    path = user_path(chosen) if chosen else with_either_suffix(project / "site.yaml")
+    entries, problems = _read(path) if chosen or path.exists() else ({}, [])
     root = Node(entries | dict(_variables()), Place(str(path)))
     try:
         site = Site.model_validate(root.plain())

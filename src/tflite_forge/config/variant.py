@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from tflite_forge.base.credentials import holds_login
+from tflite_forge.base.credentials import holds_secret
 from tflite_forge.base.files import user_path
 from tflite_forge.config.catalog import COMMAND_LINE, SUFFIXES, Catalog
 from tflite_forge.config.fields import Entry
@@ -28,13 +28,8 @@ from tflite_forge.config.yaml_files import (
 
 E = TypeVar("E", bound=Entry)
 MAX_ANCESTRY = 100
-# A Bazel option or site key that sends a header, where the header's name suggests a secret.
-_SECRET_HEADER = re.compile(
-    r"(?:remote|bes)[a-z_-]{0,12}header\W{1,8}[\w-]{0,40}(?:auth|key|token|secret|cookie|bearer)",
-    re.IGNORECASE,
-)
-# A secret's value in a variable for ./configure or Bazel. A name without a value is allowed.
-_SECRET_VARIABLE = re.compile(r"_env[=. ]\w{0,60}(?:TOKEN|SECRET|PASSWORD|API_KEY)=\S")
+# Download addresses may hold a login. They are never published with it.
+_PRIVATE_KEYS = ("trees", "bazel", "downloads", "origins", "clones")
 
 
 @dataclass(frozen=True)
@@ -49,6 +44,7 @@ class Variant:
     delegates: tuple[Delegate, ...]
     absent_delegates: tuple[Delegate, ...]
     overrides: tuple[str, ...]
+    file: Path
     # The YAML trees, by the keys `profile`, `board`, `system`, `source`, `toolchain` and
     # `delegate NAME`.
     nodes: dict[str, Node]
@@ -93,7 +89,7 @@ def load_variant(catalog: Catalog, profile: str, overrides: Sequence[str] = ()) 
         raise ConfigError([*problems, *error.problems]) from error
     name = re.sub(r"[^a-z0-9_.+-]+", "-", path.stem.lower()).strip(".-") or "profile"
     root = _named(Node(merged.entries, profile_place), name)
-    return _look_up_names(catalog, root, tuple(overrides), problems)
+    return _look_up_names(catalog, path, root, tuple(overrides), problems)
 
 
 def _named(root: Node, name: str) -> Node:
@@ -165,7 +161,7 @@ def _override(text: str, problems: list[Problem]) -> Node:
 
 
 def _look_up_names(
-    catalog: Catalog, root: Node, overrides: tuple[str, ...], problems: list[Problem]
+    catalog: Catalog, file: Path, root: Node, overrides: tuple[str, ...], problems: list[Problem]
 ) -> Variant:
     """Looks up the names in a profile, even an invalid one, to report all errors at once."""
     profile = validate(Profile, root, problems)
@@ -176,6 +172,7 @@ def _look_up_names(
             return None
         try:
             entry, node = catalog.located(kind, reference.value.strip(), reference.place)
+            _refuse_secrets(node, _PRIVATE_KEYS)
         except ConfigError as error:
             problems.extend(error.problems)
             return None
@@ -221,6 +218,7 @@ def _look_up_names(
         delegates=tuple(delegates),
         absent_delegates=tuple(absent),
         overrides=overrides,
+        file=file,
         nodes=nodes,
     )
 
@@ -237,33 +235,33 @@ def load_every_variant(catalog: Catalog) -> list[Variant]:
     return variants
 
 
-def _refuse_secrets(node: Node) -> None:
-    """Profiles are published with each build. Call this first, since other errors quote values."""
-    if _holds_secret(text := _flattened(node)):
-        for child in node.items or node.entries.values():
-            _refuse_secrets(child)
+def _refuse_secrets(node: Node, skipped: Sequence[str] = ()) -> None:
+    """Settings are published with each build. Call this first, since other errors quote values."""
+    if holds_secret(text := _flattened(node, skipped)):
+        children = [it for key, it in node.entries.items() if key not in skipped]
+        for child in node.items or children:
+            _refuse_secrets(child, skipped)
         _refuse_secret(text, node.place)
-    if answers := node.entries.get("configure_env"):
-        for name, value in answers.entries.items():
-            _refuse_secret(f"configure_env.{name}={_flattened(value)}", value.place)
 
 
 def _refuse_secret(text: str, place: Place) -> None:
-    if _holds_secret(text):
+    if holds_secret(text):
         raise config_error(
             place,
-            "this holds a credential, and a profile is published with each build. Set "
+            "this holds a credential, and these settings are published with each build. Set "
             "remote_cache and remote_header in site.yaml or as FORGE_ variables, and a proxy in "
             "HTTPS_PROXY.",
         )
 
 
-def _holds_secret(text: str) -> bool:
-    return holds_login(text) or any(it.search(text) for it in (_SECRET_HEADER, _SECRET_VARIABLE))
-
-
-def _flattened(node: Node) -> str:
+def _flattened(node: Node, skipped: Sequence[str], joint: str = " ") -> str:
     """All of a node's text on one line, since an option and its value may be separate nodes."""
     if isinstance(node.value, dict):
-        return " ".join(f"{key} {_flattened(child)}" for key, child in node.value.items())
-    return node.value if isinstance(node.value, str) else " ".join(map(_flattened, node.items))
+        return " ".join(
+            f"{key}{joint}{_flattened(child, skipped, '=' if key == 'configure_env' else ' ')}"
+            for key, child in node.value.items()
+            if key not in skipped
+        )
+    if isinstance(node.value, str):
+        return node.value
+    return " ".join(_flattened(item, skipped) for item in node.items)

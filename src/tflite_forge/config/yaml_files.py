@@ -227,6 +227,15 @@ class _Composer:
         return merged | own
 
 
+def with_either_suffix(path: Path) -> Path:
+    """Returns the .yml twin of a .yaml path if only that exists."""
+    if not (twin := path.with_suffix(".yml")).exists():
+        return path
+    if path.exists():
+        raise config_error(Place(str(twin)), f"{path.name} is there too. Keep only one of them.")
+    return twin
+
+
 def without_format(root: Node, problems: list[Problem]) -> Node:
     """Checks and removes the key `format`, and removes the `x-` keys, which only hold anchors."""
     version = root.entries.get("format")

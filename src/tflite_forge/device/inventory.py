@@ -8,7 +8,14 @@ from pydantic import Field
 
 from tflite_forge.base.files import user_path
 from tflite_forge.config.fields import Line, Model, Name, Prose, Variable
-from tflite_forge.config.yaml_files import ConfigError, Problem, read_file, validate, without_format
+from tflite_forge.config.yaml_files import (
+    ConfigError,
+    Problem,
+    read_file,
+    validate,
+    with_either_suffix,
+    without_format,
+)
 
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 
@@ -41,9 +48,8 @@ class Inventory(Model):
 def load_inventory(project: Path) -> dict[str, Settings]:
     """Reads the file that FORGE_DEVICES names, or else the project's devices.yaml."""
     chosen = os.environ.get("FORGE_DEVICES")
-    found = (it for name in ("devices.yaml", "devices.yml") if (it := project / name).exists())
-    path = Path(chosen) if chosen else next(found, None)
-    if path is None:
+    path = Path(chosen) if chosen else with_either_suffix(project / "devices.yaml")
+    if not chosen and not path.exists():
         return {}
     problems: list[Problem] = []
     root = without_format(read_file(path, str(path), problems), problems)

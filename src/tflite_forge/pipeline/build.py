@@ -1,7 +1,6 @@
 """Builds a profile into checked artifacts: lint, fetch, image, Bazel, collect, audit, smoke."""
 
 import shutil
-import stat
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,12 +13,12 @@ from tflite_forge.base.files import remove, staged_folder, write_atomically
 from tflite_forge.base.reporter import Reporter
 from tflite_forge.build.collect import collect
 from tflite_forge.build.container import Builder
+from tflite_forge.build.folders import LOG, copy_users_files, require_replaceable
 from tflite_forge.build.manifest import (
     MANIFEST,
     Artifacts,
     Manifest,
     open_if_sound,
-    require_replaceable,
 )
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.modes import mode_of
@@ -29,6 +28,7 @@ from tflite_forge.engine.select import engine_name, open_engine
 from tflite_forge.pipeline.declared import declared_manifest
 from tflite_forge.pipeline.eviction import enforce_limit
 from tflite_forge.pipeline.locate import artifact_folder
+from tflite_forge.pipeline.outdated import made_from, what_changed
 from tflite_forge.pipeline.prepare import (
     builder_for,
     in_use,
@@ -39,7 +39,7 @@ from tflite_forge.pipeline.prepare import (
     room_in_memory,
     room_on_disk,
 )
-from tflite_forge.plan.plan import BuildPlan, make_plan
+from tflite_forge.plan.plan import make_plan
 from tflite_forge.records import store
 from tflite_forge.records.history import (
     carry_over_results,
@@ -143,7 +143,10 @@ def build(
                 manifest = _compile(
                     builder, engine, staging, log, test_toolchain=not request.skip_checks
                 )
-                manifest = manifest.model_copy(update={"timings": stopwatch.seconds})
+                made = made_from(forge, builder.plan, request.sources)
+                manifest = manifest.model_copy(
+                    update={"timings": stopwatch.seconds, "made_from": made}
+                )
                 write_atomically(staging / MANIFEST, manifest.model_dump_json(indent=2) + "\n")
                 built = Artifacts(staging, manifest)
                 try:
@@ -155,11 +158,15 @@ def build(
                 swap.enter_context(store.locked(folder, exclusive=True))
                 carry_over_results(folder, built)
                 not_passed = stopped_by or any(it.state in ("failed", "unable") for it in records)
+                # The rejected build goes in either case, so its user's files move to the new one.
+                copy_users_files(rejected, staging)
                 if previous and not_passed:
                     remove(rejected)
                     staging.rename(rejected)
                     raise _Rejected
-            remove(rejected)
+                copy_users_files(folder, staging)
+            for carried in (rejected, store.spare_folder(folder), store.spare_folder(rejected)):
+                remove(carried)
         except _Rejected:
             folder = rejected
     if stopped_by:
@@ -197,7 +204,7 @@ def _compile(
                 from tflite_forge.wheels.pack import pack_wheels
 
                 files = pack_wheels(forge, plan, staging, files)
-    shutil.move(log, staging / "build.log")
+    shutil.move(log, staging / LOG)
     return declared.model_copy(
         update={
             "input_key": plan.input_key(inputs.components),
@@ -233,32 +240,6 @@ def run_checks(forge: Forge, artifacts: Artifacts, device: str = "") -> tuple[Re
             smoke = smoke_artifacts(forge, artifacts, device)
             smoke.save(artifacts.folder)
     return audit, smoke
-
-
-def what_changed(previous: Artifacts | None, plan: BuildPlan, inputs: Inputs) -> tuple[str, ...]:
-    """The reasons to build again. There are none if `previous` is up to date."""
-    if previous is None:
-        return ("there are no earlier artifacts",)
-    manifest = previous.manifest
-    if manifest.input_key == plan.input_key(inputs.components):
-        if manifest.substitutions != inputs.substitutions:
-            return ("the substitutions changed",)
-        if damaged := previous.damaged():
-            return tuple(f"{path} was damaged" for path in damaged)
-        return tuple(
-            f"{file.path} lost its execute bit"
-            for file in previous.binaries
-            if not (previous.folder / file.path).stat().st_mode & stat.S_IXUSR
-        )
-    old = {component.title: component.digest for component in manifest.inputs}
-    new = {component.title: component.digest for component in inputs.components}
-    changes = [f"{title} changed" for title in old if new.get(title, old[title]) != old[title]]
-    changes += [f"{title} was added" for title in new if title not in old]
-    changes += [f"{title} was removed" for title in old if title not in new]
-    flags = [flag.text for flag in plan.flags]
-    changes += [f"the flag {flag} was added" for flag in flags if flag not in manifest.flags]
-    changes += [f"the flag {flag} was removed" for flag in manifest.flags if flag not in flags]
-    return tuple(changes) or ("the profile, or a file that it names, changed",)
 
 
 class _Stopwatch(Reporter):

@@ -6,9 +6,10 @@ configs/evidence, and `profiles` shows them.
 
 import io
 import os
+import time
 import zipfile
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -16,22 +17,24 @@ from pydantic import AfterValidator, AwareDatetime
 
 from tflite_forge.base.errors import InputError
 from tflite_forge.base.files import write_atomically
-from tflite_forge.base.git import GitFailed, run_git
+from tflite_forge.base.git import head_of
 from tflite_forge.base.versioned import read_versioned
+from tflite_forge.build.folders import RESULTS
 from tflite_forge.build.manifest import MANIFEST, Artifacts, open_if_sound
 from tflite_forge.config.catalog import BUILTIN_ROOT
 from tflite_forge.config.fields import Line, Model, Sha256, matching
 from tflite_forge.config.forge import Forge
-from tflite_forge.config.matrix import Cell, build_name
+from tflite_forge.config.matrix import Cell, build_name, load_matrix
 from tflite_forge.config.variant import Variant, load_variant
 from tflite_forge.pipeline.locate import artifact_folder
 from tflite_forge.pipeline.matrix import last_result
-from tflite_forge.pipeline.outdated import profile_changes
+from tflite_forge.pipeline.standing import required_of, standing_of
 from tflite_forge.plan.plan import make_plan
-from tflite_forge.records.history import failures, records_of, state_of
+from tflite_forge.records.history import AUDIT, SMOKE, counts_as_pass, failures
 
 _FOLDER = "configs/evidence"
 _MAX_BYTES = 1 << 20
+_CLOCK_SKEW = timedelta(minutes=5)
 # `could not build` means a fault of the machine, such as a failed download, not of the profile.
 Reached = Literal["built and run", "built and audited", "failed", "could not build"]
 _PROVEN = {"run": "built and run", "rendered": "only rendered and checked", "no": "not stated"}
@@ -85,16 +88,14 @@ def write_evidence(forge: Forge, cells: Sequence[Cell], folder: Path) -> list[Ev
 
 
 def _checkout_facts(project: Path) -> dict[str, Any]:
-    try:
-        commit = run_git(project, "rev-parse", "HEAD")
-        changes = run_git(project, "status", "--porcelain", "--untracked-files=no")
-    except GitFailed as error:
+    commit, modified = head_of(project)
+    if not commit:
         raise InputError(
             f"{project} has no git commit for the evidence to name.", "Commit the project."
-        ) from error
+        )
     run = [os.environ.get(f"GITHUB_{it}") for it in ("SERVER_URL", "REPOSITORY", "RUN_ID")]
     url = "{}/{}/actions/runs/{}".format(*run) if all(run) else os.environ.get("CI_JOB_URL", "")
-    return {"commit": commit, "modified": bool(changes), "url": url}
+    return {"commit": commit, "modified": modified, "url": url}
 
 
 def _local_evidence(forge: Forge, cell: Cell, checkout: dict[str, Any]) -> Evidence:
@@ -109,12 +110,14 @@ def _local_evidence(forge: Forge, cell: Cell, checkout: dict[str, Any]) -> Evide
         reached = "failed" if result.state == "failed" else "could not build"
         facts = {"reached": reached, "detail": result.detail[:1000]}
     elif artifacts:
-        facts, tried_at = _check_facts(forge, artifacts, cell.profile), max(built_at, tried_at)
+        checked_at = (it.stat().st_mtime for it in artifacts.folder.glob(f"{RESULTS}/*.json"))
+        facts = _check_facts(forge, artifacts, cell.profile)
+        tried_at = max(built_at, tried_at, *checked_at)
     else:
         raise _NoEvidence("it has not been built here")
     return Evidence(
         name=build_name(variant.name, variant.overrides),
-        date=datetime.fromtimestamp(int(tried_at), UTC),
+        date=datetime.fromtimestamp(int(min(tried_at, time.time())), UTC),
         settings=_settings_digest(variant),
         **checkout,
         **facts,
@@ -122,20 +125,18 @@ def _local_evidence(forge: Forge, cell: Cell, checkout: dict[str, Any]) -> Evide
 
 
 def _check_facts(forge: Forge, artifacts: Artifacts, profile: str) -> dict[str, Any]:
-    """Returns the fields of `Evidence` that follow from the audit and smoke results."""
-    if changes := profile_changes(forge, artifacts, profile):
-        raise _NoEvidence(f"after the build, {changes[0]}")
-    for it in artifacts.manifest.substitutions:
-        raise _NoEvidence(f"it has {it.used} in place of {it.wanted}")
-    records = records_of(artifacts)
+    """Returns the fields of `Evidence` that follow from the results of the checks."""
+    standing = standing_of(forge, artifacts, profile, [AUDIT])
+    for it in standing.blockers:
+        if it.reason not in ("failed", "unchecked"):
+            raise _NoEvidence(it.text)
     facts: dict[str, Any] = {"digests": artifacts.digests}
-    audits, smokes = ([it for it in records if it.kind == kind] for kind in ("audit", "smoke"))
-    for failure in failures([*audits, *smokes]):
+    for failure in failures(standing.records):
         detail = f"{failure.record.kind}: {failure.check.name}: {failure.check.detail}"
         return facts | {"reached": "failed", "detail": detail[:1000]}
-    if state_of(audits) != "passed":
-        raise _NoEvidence("its audit has not passed")
-    runs = [it for it in smokes if it.state == "passed" and not it.is_partial]
+    for it in standing.blockers:
+        raise _NoEvidence(it.text)
+    runs = [it for it in standing.records if it.kind == SMOKE and counts_as_pass(it)]
     # Record the kind of device only, since its name may reveal an internal address.
     kinds = sorted({it.fingerprint.get("kind", "a device") for it in runs})
     return facts | {"reached": "built and run" if runs else "built and audited", "devices": kinds}
@@ -158,11 +159,15 @@ def import_evidence(forge: Forge, paths: Sequence[Path]) -> list[tuple[Evidence,
 
 
 def _reason_to_skip(forge: Forge, record: Evidence) -> str:
+    # A date in the future says nothing about the order, so it may not hide a failure.
+    now = datetime.now(UTC)
+    if record.date > now + _CLOCK_SKEW and record.reached != "failed":
+        return "it is dated in the future"
     try:
         known = stored_evidence(forge, record.name)
     except InputError:
         return ""
-    if known and known.date > record.date:
+    if known and record.date < known.date <= now:
         return "a newer record is already stored"
     if known and record.reached == "could not build" != known.reached:
         return "its machine could not build, so the stored record is kept"
@@ -206,13 +211,14 @@ def survey(forge: Forge, variant: Variant) -> dict[str, str]:
 
 
 def _local_state(forge: Forge, name: str) -> str:
-    if not (forge.artifacts / name).is_dir():
+    """`releasable`, or the first reason why the profile's build here is not."""
+    if not (forge.artifacts / name / MANIFEST).exists():
         return "-"
-    try:
-        records = records_of(Artifacts.open(forge.artifacts / name))
-    except InputError:
+    if not (built := open_if_sound(forge.artifacts / name)):
         return "damaged"
-    return f"smoke {state_of([record for record in records if record.kind == 'smoke'])}"
+    required = required_of(built, load_matrix(forge.catalog).required_checks)
+    blockers = standing_of(forge, built, name, required).blockers
+    return blockers[0].reason if blockers else "releasable"
 
 
 def stored_evidence(forge: Forge, name: str) -> Evidence | None:

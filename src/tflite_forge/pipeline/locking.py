@@ -1,7 +1,6 @@
 """Writes a build's lock file, and refuses a build that differs from its lock."""
 
-import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from tflite_forge.config.variant import Variant, load_variant
 from tflite_forge.pipeline.prepare import prepare_inputs
 from tflite_forge.plan.plan import make_plan
 from tflite_forge.resolve.inputs import Inputs, ResolveOptions
-from tflite_forge.resolve.lock import Lock, drift, read_lock
+from tflite_forge.resolve.lock import Lock, drift, flattened, read_lock
 
 _MAX_SHOWN = 20
 # Keys that a lock omits, because its flags or components cover them or they do not affect output.
@@ -92,16 +91,8 @@ def _make_lock(variant: Variant, inputs: Inputs) -> Lock:
     return Lock(
         build=build_name(variant.name, variant.overrides),
         forge_version=__version__,
-        settings=dict(_flattened("", settings)),
+        settings=dict(flattened("", settings)),
         flags=tuple(flag.text for flag in plan.flags),
         substitutions=inputs.substitutions,
         components=tuple(it for it in inputs.components if it.kind != "forge"),
     )
-
-
-def _flattened(key: str, value: object) -> Iterator[tuple[str, str]]:
-    if isinstance(value, dict):
-        for name, inner in value.items():
-            yield from _flattened(f"{key}.{name}".removeprefix("."), inner)
-    else:
-        yield key, value if isinstance(value, str) else json.dumps(value, default=str)

@@ -6,7 +6,7 @@ import selectors
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,11 +25,14 @@ from tflite_forge.base.files import write_atomically
 from tflite_forge.base.hints import command_line
 from tflite_forge.base.processes import WAKE_UP, spawned
 from tflite_forge.build.container import BAZEL_MEMORY, JOB_MEMORY, jobs_that_fit
+from tflite_forge.build.manifest import Artifacts, open_if_sound
 from tflite_forge.config.fields import Model
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.matrix import Cell, load_matrix
 from tflite_forge.engine.embedded import own_resources
 from tflite_forge.engine.select import open_engine
+from tflite_forge.pipeline.standing import required_of, standing_of
+from tflite_forge.records.gate import Blocker
 from tflite_forge.records.results import State
 
 # Builds run in parallel only if each gets this many cores. Below that, one build uses them better.
@@ -39,7 +42,7 @@ _GRACE_SECONDS = 30
 
 
 class CellResult(Model):
-    """The result of one build. `skipped` means that it was left out, or that no check could run."""
+    """The result of one build. `skipped` means that it was left out, or that it lacks a pass."""
 
     format: Literal[1] = 1
     name: str
@@ -122,9 +125,16 @@ def last_result(forge: Forge, cell: Cell) -> tuple[CellResult | None, float]:
 
 
 def unfinished(forge: Forge, cells: Sequence[Cell]) -> list[Cell]:
-    """Returns the builds whose last attempt failed, could not run or has no result."""
-    results = ((cell, last_result(forge, cell)[0]) for cell in cells)
-    return [cell for cell, last in results if not last or last.state in ("failed", "unable")]
+    """Returns the builds with no result, a bad last result, or a failure or damage since then."""
+
+    def is_finished(cell: Cell) -> bool:
+        last = last_result(forge, cell)[0]
+        if not last or last.state in ("failed", "unable"):
+            return False
+        built = open_if_sound(Path(last.folder)) if last.folder else None
+        return not (built and standing_of(forge, built, cell.profile, ()).is_broken)
+
+    return [cell for cell in cells if not is_finished(cell)]
 
 
 def run_matrix(
@@ -132,6 +142,7 @@ def run_matrix(
     cells: Sequence[Cell],
     options: Sequence[str],
     limits: Share,
+    required_checks: Mapping[str, Sequence[str]],
     finished: Callable[[CellResult], None],
 ) -> list[CellResult]:
     """Passes `options` to each `build` command, and calls `finished` as each build ends."""
@@ -150,7 +161,7 @@ def run_matrix(
                         build.output += chunk
                         continue
                     selector.unregister(key.fileobj)
-                    outcomes[build.cell] = _finish(forge, build)
+                    outcomes[build.cell] = _finish(forge, build, required_checks)
                     finished(outcomes[build.cell])
         finally:
             _stop([key.data for key in selector.get_map().values()])
@@ -213,7 +224,9 @@ def _stop(builds: Sequence[_Running]) -> None:
                 build.process.send_signal(WAKE_UP)
 
 
-def _finish(forge: Forge, build: _Running) -> CellResult:
+def _finish(
+    forge: Forge, build: _Running, required_checks: Mapping[str, Sequence[str]]
+) -> CellResult:
     with build.cleanup:
         status = build.process.wait()
     try:
@@ -223,13 +236,20 @@ def _finish(forge: Forge, build: _Running) -> CellResult:
         status = EnvironmentFault.exit_code
     if status == INTERRUPTED:
         status = EnvironmentFault.exit_code
+    blockers: Sequence[Blocker] = ()
+    if not status:
+        built = Artifacts.open(Path(report["folder"]))
+        standing = standing_of(
+            forge, built, build.cell.profile, required_of(built, required_checks)
+        )
+        blockers, status = standing.blockers, CheckFailed.exit_code if standing.is_broken else 0
     return _save(
         forge,
         build.cell,
         exit_code=status,
         seconds=round(time.monotonic() - build.started, 2),
         log=str(_cell_file(forge, build.cell, "log")),
-        **_result_fields(status, report),
+        **_result_fields(status, report, blockers),
     )
 
 
@@ -239,8 +259,10 @@ def _save(forge: Forge, cell: Cell, **fields: Any) -> CellResult:
     return result
 
 
-def _result_fields(status: int, report: dict[str, Any]) -> dict[str, Any]:
-    """Turns the exit status and JSON report of `build` into fields of a `CellResult`."""
+def _result_fields(
+    status: int, report: dict[str, Any], blockers: Sequence[Blocker]
+) -> dict[str, Any]:
+    """Turns the report of `build`, and what blocks a release, into fields of a `CellResult`."""
     bad_state = "unable" if status == EnvironmentFault.exit_code else "failed"
     if "error" in report:
         return {"state": bad_state, "detail": f"{report['error']}\n{report.get('fix', '')}".strip()}
@@ -253,14 +275,11 @@ def _result_fields(status: int, report: dict[str, Any]) -> dict[str, Any]:
     ]
     if not records:
         problems.append("built, but no check was run")
-    unresolved = [
-        f"unresolved {it['kind']} failure: {it['name']}: {it['detail']}"
-        for it in report["standing_failures"]
-        if not status
-    ]
+    blocking = [f"it cannot be released: {it.text}" for it in blockers]
+    problems = [*blocking, *problems] if status else [*problems, *blocking]
     return {
         "state": bad_state if status else "skipped" if problems else "passed",
-        "detail": "\n".join([*unresolved, *problems][:5]),
+        "detail": "\n".join(problems[:5]),
         "up_to_date": report["up_to_date"],
         "folder": report["folder"],
         "checks": {record["kind"]: record["state"] for record in records},

@@ -118,8 +118,8 @@ class BuildPlan:
             *("--batch", "--nohome_rc", "--nosystem_rc", f"--bazelrc={RUN}/site.bazelrc"),
             *(f"--output_user_root={STATE}/root", f"--output_base={STATE}/out"),
             *("--host_jvm_args=-XX:TieredStopAtLevel=1", "--host_jvm_args=-XX:-UsePerfData"),
-            # Bazel's own java.log would hold every option, credentials included.
-            "--host_jvm_args=-Djava.util.logging.config.file=/dev/null",
+            # Bazel's own logs would hold credentials: from its options, or echoed by a server.
+            *("--host_jvm_args=-Djava.util.logging.config.file=/dev/null", "--nowrite_command_log"),
             *(f"--host_jvm_args={it}" for it in mode_of(self.variant.source).jvm_options),
         )
 

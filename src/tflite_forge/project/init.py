@@ -16,6 +16,7 @@ from tflite_forge.config.catalog import BUILTIN_ROOT, COMMAND_LINE, FOLDERS, PAC
 from tflite_forge.config.fields import NAME
 from tflite_forge.config.matrix import FILE, last_match, load_matrix
 from tflite_forge.config.profile import Profile
+from tflite_forge.config.yaml_files import with_either_suffix
 
 _SERVICES = ("github", "gitlab", "none")
 REQUIREMENTS = "ci/forge-requirements.txt"
@@ -54,7 +55,7 @@ from tflite_forge.cli import namespace
 
 __all__ = ["namespace"]
 '''
-_IGNORED = ("/artifacts/", "/releases/", "/.forge/")
+_IGNORED = ("/artifacts/", "/releases/", "/.forge/", "/site.yaml", "/site.yml")
 _WHEEL_NAME = r"tflite_forge-[\w.+!-]+\.whl"
 _FIX = "Give a tflite_forge wheel's path or URL, or a git URL such as git+https://HOST/PATH@TAG."
 
@@ -71,11 +72,13 @@ def start_project(
     # Refuse an unknown parent. A profile that names itself extends the built-in one of that name.
     catalog = Catalog(BUILTIN_ROOT if name == extends else folder.resolve())
     catalog.files(Profile, extends, COMMAND_LINE)
-    profile = f"{FOLDERS[Profile]}/{name}"
-    suffix = ".yml" if (folder / f"{profile}.yml").exists() else ".yaml"
+    profile, matrix = (
+        str(with_either_suffix(folder / it).relative_to(folder))
+        for it in (f"{FOLDERS[Profile]}/{name}.yaml", FILE)
+    )
     files: dict[str, str | bytes] = {
-        profile + suffix: _PROFILE.format(extends=extends),
-        FILE: _MATRIX.format(name=name) + _inherited_required_checks(name, extends),
+        profile: _PROFILE.format(extends=extends),
+        matrix: _MATRIX.format(name=name) + _inherited_required_checks(name, extends),
         "tasks.py": _TASKS,
         **_pipeline_files(folder, ci, install),
     }
@@ -112,7 +115,7 @@ def _inherited_required_checks(name: str, extends: str) -> str:
 
 
 def _ignore_outputs(path: Path) -> str:
-    """Appends forge's output folders to a .gitignore that lacks them."""
+    """Appends forge's outputs and the site settings to a .gitignore that lacks them."""
     old = path.read_bytes() if path.exists() else b""
     present = {line.strip().strip(b"/") for line in old.splitlines()}
     if not (missing := [it for it in _IGNORED if it.strip("/").encode() not in present]):

@@ -1,54 +1,61 @@
-"""Decides whether a build may be released, and lets the user withdraw results that block it."""
+"""Finds the results that block a release, and lets the user withdraw them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Literal
 
 from tflite_forge.base.errors import InputError, did_you_mean
 from tflite_forge.build.manifest import Artifacts
+from tflite_forge.config.matrix import CHECK_KINDS
 from tflite_forge.records import history
-from tflite_forge.records.history import AUDIT, CheckResult, records_of
+from tflite_forge.records.history import AUDIT, SMOKE, CheckResult, records_of
 from tflite_forge.records.results import Record
 
-DEFAULT_CHECKS = (AUDIT, "smoke")
+DEFAULT_CHECKS = (AUDIT, SMOKE)
 REPRODUCIBLE = "reproducible"
-_KINDS = (*DEFAULT_CHECKS, "parity", "bench", REPRODUCIBLE)
 _MAX_REASON = 1000
+
+Reason = Literal["damaged", "failed", "outdated", "unfit", "unchecked"]
 
 
 @dataclass(frozen=True)
 class Blocker:
     """One reason why a build cannot be released."""
 
+    reason: Reason
     text: str
+    fix: str = ""
     # Set if withdrawing this result would remove the blocker.
-    result_id: str = ""
-
-
-def blockers(artifacts: Artifacts, required: Sequence[str]) -> Iterator[Blocker]:
-    """Yields every reason not to release. Each of `required` is `KIND` or `KIND@DEVICE`."""
-    for path in artifacts.damaged():
-        yield Blocker(f"{path} changed or went missing after the build")
-    for it in artifacts.manifest.substitutions:
-        yield Blocker(f"it has {it.used} in place of {it.wanted}, and a release is always --strict")
-    yield from check_blockers(artifacts, records_of(artifacts), required)
+    result: CheckResult | None = None
 
 
 def check_blockers(
     artifacts: Artifacts, current: Sequence[Record], required: Sequence[str]
 ) -> Iterator[Blocker]:
-    """Yields the blockers that come from the results in `current`."""
+    """Yields every unresolved failure, and every pass in `required` that `current` lacks.
+
+    Each of `required` is `KIND` or `KIND@DEVICE`.
+    """
+    for it in history.failures(current):
+        yield _blocked_by(it, "failed", "failed")
     for wanted in with_audit(required):
         kind, _, device = wanted.partition("@")
         records = [it for it in current if it.kind == kind and device in ("", it.device)]
-        if not records:
-            yield Blocker(_explain_missing_run(artifacts, kind, device))
-        elif blocking := [*history.failures(records), *history.unable_to_run(records)]:
-            for it in blocking:
-                verb = "failed" if it.check.state == "failed" else "could not run"
-                text = f"{kind} {verb}{it.where}: {it.check.name}: {it.check.detail}"
-                yield Blocker(f"{text} [{it.id}]", it.id)
-        elif history.state_of(records) != "passed":
-            yield Blocker(_explain_missing_pass(wanted, records))
+        if unable := history.unable_to_run(records):
+            yield from (_blocked_by(it, "unchecked", "could not run") for it in unable)
+        elif not history.failures(records) and not any(map(history.counts_as_pass, records)):
+            text = (
+                _explain_no_pass(wanted, records) if records else _explain_no_run(artifacts, wanted)
+            )
+            yield Blocker(
+                "unchecked", text, "Run the missing check. --require sets which must pass."
+            )
+
+
+def _blocked_by(it: CheckResult, reason: Reason, verb: str) -> Blocker:
+    text = f"{it.record.kind} {verb}{it.where}: {it.check.name}: {it.check.detail} [{it.id}]"
+    return Blocker(reason, text, result=it)
 
 
 def with_audit(required: Sequence[str]) -> tuple[str, ...]:
@@ -56,25 +63,34 @@ def with_audit(required: Sequence[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys((AUDIT, *required)))
 
 
-def _explain_missing_run(artifacts: Artifacts, kind: str, device: str) -> str:
-    if not device and any(it.kind == kind for it in history.load_records(artifacts.folder)):
-        return f"{kind} has run only on other binaries"
-    text = f"{kind}@{device}" if device else kind
-    hint = "" if kind in _KINDS else f". {did_you_mean(kind, _KINDS)}"
-    return f"{text} has not run on these binaries{hint}"
+def _explain_no_run(artifacts: Artifacts, wanted: str) -> str:
+    if any(it.kind == wanted for it in history.load_records(artifacts.folder)):
+        return f"{wanted} has run only on other binaries"
+    kind = wanted.partition("@")[0]
+    hint = "" if kind in CHECK_KINDS else f". {did_you_mean(kind, CHECK_KINDS)}"
+    return f"{wanted} has not run on these binaries{hint}"
 
 
-def _explain_missing_pass(wanted: str, records: Sequence[Record]) -> str:
-    for it in reversed(history.results_in(records)):
+def _explain_no_pass(wanted: str, records: Sequence[Record]) -> str:
+    if all(it.is_partial for it in records):
+        return f"{wanted} has run only with --model; the build's own smoke has not run"
+    results = history.results_in([it for it in records if not it.is_partial])
+    passed = any(it.check.state == "passed" for it in results)
+    head = (
+        f"{wanted}: nothing was compared with a reference" if passed else f"{wanted} has not passed"
+    )
+    if any(it.check.withdrawn for it in results):
+        return f"{head}; a withdrawn result is not a pass"
+    for it in results:
         if it.check.state == "skipped":
-            return f"{it.record.kind} was skipped{it.where}: {it.check.name}: {it.check.detail}"
-    return f"{wanted} has not passed on these binaries; a withdrawn result is not a pass"
+            return f"{head}; it was skipped{it.where}: {it.check.name}: {it.check.detail}"
+    return head
 
 
-def withdraw(builds: Sequence[Artifacts], ids: Sequence[str], reason: str) -> list[CheckResult]:
-    """Withdraws results that failed or could not run. If any ID is unknown, none is withdrawn.
+def withdraw(builds: Sequence[Artifacts], words: Sequence[str], reason: str) -> list[CheckResult]:
+    """Withdraws results that failed or could not run. Each word is an ID or a model's file name.
 
-    Reports still show each result, with the reason. A new run of its check replaces the result.
+    If any word is unknown, nothing is withdrawn. Reports still show each result, with the reason.
     """
     reason = " ".join(reason.split())
     if not reason or len(reason) > _MAX_REASON or not reason.isprintable():
@@ -82,24 +98,26 @@ def withdraw(builds: Sequence[Artifacts], ids: Sequence[str], reason: str) -> li
             f"--withdraw needs a --reason of 1 to {_MAX_REASON} printable characters.",
             "Say why the check does not apply. The release report shows the reason.",
         )
-    wanted = {it.strip().strip("[]").lower() for it in ids}
-    candidates = [
-        (artifacts, result)
-        for artifacts in builds
-        for result in history.results_in(records_of(artifacts))
-        if result.check.state in ("failed", "unable")
-    ]
-    known = {result.id for _, result in candidates}
+    wanted = {PurePath(it.strip().strip("[]")).name.lower() for it in words}
+    known: set[str] = set()
+    changed: list[tuple[Artifacts, Record]] = []
+    for artifacts in builds:
+        records = records_of(artifacts)
+        models = history.model_names(artifacts, records)
+        for record in records:
+            checks = []
+            for check in (it for it in record.checks if it.state in ("failed", "unable")):
+                result_id, model = CheckResult(record, check).id, models.get(check.model_digest, "")
+                known |= {result_id, model.lower()} - {""}
+                # A model's name does not change the reason that an earlier withdrawal gave.
+                if result_id in wanted or (model.lower() in wanted and not check.withdrawn):
+                    checks.append(check.model_copy(update={"withdrawn": reason}))
+            changed += [(artifacts, record.with_checks(checks))] if checks else []
     if unknown := sorted(wanted - known):
         raise InputError(
-            f"{unknown[0]!r} is not the ID of a check that failed or could not run.",
+            f"{unknown[0]!r} is not the ID or the model of a check that failed or could not run.",
             did_you_mean(unknown[0], known) or "There is nothing to withdraw.",
         )
-    withdrawn = []
-    for artifacts, result in candidates:
-        if result.id in wanted:
-            check = result.check.model_copy(update={"withdrawn": reason})
-            record = result.record.with_checks([check])
-            record.save(artifacts.folder)
-            withdrawn.append(CheckResult(record, check))
-    return withdrawn
+    for artifacts, record in changed:
+        record.save(artifacts.folder)
+    return history.results_in([record for _, record in changed])

@@ -8,19 +8,20 @@ check passes on the same binaries, or until the user withdraws it.
 Early releases stored no parameters, so any pass of the same name clears a failure they recorded.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import ValidationError
 
 from tflite_forge.base.errors import InputError
-from tflite_forge.base.files import value_digest, write_atomically
+from tflite_forge.base.files import remove, value_digest, write_atomically
 from tflite_forge.build.manifest import Artifacts, open_if_sound
 from tflite_forge.records import store
 from tflite_forge.records.results import Check, Record, State
 
-AUDIT = "audit"
+AUDIT, SMOKE = "audit", "smoke"
 # Failures of other binaries are kept here, in case a later build produces those binaries again.
 _SET_ASIDE = f"{store.FOLDER}/other-bytes"
 
@@ -82,10 +83,16 @@ def rejected_folder(folder: Path) -> Path:
 
 
 def read_history(folder: Path) -> list[DatedRecord]:
-    return [_parse_record(file) for file in store.read_all(folder / store.FOLDER)]
+    places = (folder / store.FOLDER, store.spare_folder(folder))
+    return [_parse_record(file) for place in places for file in store.read_all(place)]
 
 
 def _parse_record(file: store.RecordFile) -> DatedRecord:
+    if not file.content:
+        raise InputError(
+            f"{file.path}: the disk was full, so a failed check could not be saved here.",
+            "Free some space and run that check again. If this file then remains, delete it.",
+        )
     try:
         return DatedRecord(file.stamp, Record.model_validate_json(file.content))
     except ValidationError as error:
@@ -98,28 +105,42 @@ def _parse_record(file: store.RecordFile) -> DatedRecord:
 def _replay(history: Iterable[DatedRecord]) -> list[DatedRecord]:
     """Applies the runs in order, dropping each replaced result and each run that is left empty."""
     runs = sorted(history, key=lambda it: it.stamp)
-    remaining: list[list[Check]] = []
-    by_subject: dict[str, list[list[Check]]] = {}
-    for run in runs:
-        earlier, newer = by_subject.setdefault(run.record.subject, []), run.record.checks
-        for checks in earlier:
-            checks[:] = [old for old in checks if not any(_replaces(it, old) for it in newer)]
-        failed = [(it.name, it.question) for each in earlier for it in each if it.state == "failed"]
-        remaining.append([it for it in newer if (it.name, it.question) not in failed])
-        earlier[:] = [*filter(None, earlier), remaining[-1]]
+    # By identity: the results that still count, each as its run's index and its own.
+    current: dict[Hashable, list[tuple[int, int]]] = {}
+    for number, run in enumerate(runs):
+        subject = run.record.subject
+        for at, check in enumerate(run.record.checks):
+            if check.state == "passed" and check.question:
+                current.pop((subject, check.name, _hashable({})), None)
+            places = current.setdefault((subject, check.name, _hashable(check.question)), [])
+            earlier = [(runs[it].record, runs[it].record.checks[index]) for it, index in places]
+            if check.state in ("skipped", "unable") and any(
+                old.state == "failed" for _, old in earlier
+            ):
+                continue
+            # A partial run's pass does not replace that of a whole run, which a release needs.
+            keeps_pass = run.record.is_partial and check.state == "passed"
+            places[:] = [
+                place
+                for place, (record, old) in zip(places, earlier, strict=True)
+                if place[0] == number
+                or (keeps_pass and not record.is_partial and old.state == "passed")
+            ]
+            places.append((number, at))
+    remaining: dict[int, list[Check]] = {}
+    for number, at in sorted(place for places in current.values() for place in places):
+        remaining.setdefault(number, []).append(runs[number].record.checks[at])
     return [
-        DatedRecord(run.stamp, run.record.with_checks(checks))
-        for run, checks in zip(runs, remaining, strict=True)
-        if checks
+        DatedRecord(runs[number].stamp, runs[number].record.with_checks(checks))
+        for number, checks in remaining.items()
     ]
 
 
-def _replaces(new: Check, old: Check) -> bool:
-    if new.name != old.name:
-        return False
-    if new.question == old.question:
-        return old.state != "failed" or new.state in ("passed", "failed")
-    return not old.question and new.state == "passed"
+def _hashable(value: object) -> Hashable:
+    """A JSON value as a key. Unlike its text, this treats 1 and 1.0 as equal."""
+    if isinstance(value, dict):
+        return frozenset((key, _hashable(it)) for key, it in value.items())
+    return tuple(map(_hashable, value)) if isinstance(value, list) else value
 
 
 def _lasting_failures(history: Iterable[DatedRecord]) -> Iterator[DatedRecord]:
@@ -170,6 +191,26 @@ def state_of(records: Sequence[Record]) -> State:
     return "passed" if passed else "skipped"
 
 
+def counts_as_pass(record: Record) -> bool:
+    """Smoke counts only if it is the build's own, and compared outputs with a reference."""
+    passes = [check for check in record.checks if check.state == "passed"]
+    if record.kind == SMOKE:
+        return not record.is_partial and any(check.has_reference for check in passes)
+    return bool(passes)
+
+
+def model_names(artifacts: Artifacts, records: Sequence[Record]) -> dict[str, str]:
+    """The file name of each model that was run, by its SHA-256. A shared name gets the digest."""
+    names = {it.digest: it.name for it in artifacts.manifest.inputs if it.kind == "model"}
+    checks = [check for record in records for check in record.checks if check.model_digest]
+    names = {
+        it.model_digest: str(it.evidence["model"]) for it in checks if "model" in it.evidence
+    } | names
+    used = {it.model_digest: names.get(it.model_digest, it.model_digest[:12]) for it in checks}
+    counts = Counter(used.values())
+    return {key: name if counts[name] == 1 else f"{name}@{key[:8]}" for key, name in used.items()}
+
+
 def reusable_pass(records: Sequence[Record], kind: str) -> Record | None:
     """Returns the complete, passing run with the most checks. None if a problem is unresolved."""
     of_kind = [record for record in records if record.kind == kind]
@@ -195,9 +236,9 @@ def carry_over_results(replaced: Path, built: Artifacts) -> None:
         if earlier and _what_was_checked(earlier) == _what_was_checked(built):
             still_valid |= {it.stamp for it in readable}
         # A damaged record may hold a failure, so it must keep blocking a release of these binaries.
-        if earlier and earlier.digests == built.digests:
+        if not earlier or earlier.digests == built.digests:
             for file in damaged:
-                write_atomically(built.folder / file.path.relative_to(folder), file.content)
+                write_atomically(built.folder / store.FOLDER / file.path.name, file.content)
     for run in _replay(history):
         same_binaries = run.record.digests == built.digests
         target = built.folder / (store.FOLDER if same_binaries else _SET_ASIDE)
@@ -209,6 +250,20 @@ def carry_over_results(replaced: Path, built: Artifacts) -> None:
         store.add(built.folder / store.FOLDER, *it.record.as_file())
 
 
+def drop_all_but_failures(folders: Sequence[Path]) -> None:
+    """Deletes the results of a build and its rejected build, but for what a new build inherits."""
+    found = [_read_with_damaged(folder) for folder in folders]
+    history = [it for readable, _ in found for it in readable]
+    kept = {file.path for _, damaged in found for file in damaged}
+    for it in _lasting_failures(_replay(history)):
+        title, text = it.record.as_file()
+        kept.add(store.put(folders[0] / _SET_ASIDE, title, it.stamp, text))
+    for folder in folders:
+        for place in (folder / store.FOLDER, folder / _SET_ASIDE, store.spare_folder(folder)):
+            for path in {*place.glob("*.json")} - kept:
+                remove(path)
+
+
 def share_failures(built: Artifacts, previous: Artifacts) -> None:
     """Records a new build's failures against the previous build too, if their binaries match."""
     if built.digests == previous.digests:
@@ -218,8 +273,8 @@ def share_failures(built: Artifacts, previous: Artifacts) -> None:
 
 def _read_with_damaged(folder: Path) -> tuple[list[DatedRecord], list[store.RecordFile]]:
     readable, damaged = [], []
-    for place in (store.FOLDER, _SET_ASIDE):
-        for file in store.read_all(folder / place):
+    for place in (folder / store.FOLDER, folder / _SET_ASIDE, store.spare_folder(folder)):
+        for file in store.read_all(place):
             try:
                 readable.append(_parse_record(file))
             except InputError:

@@ -31,6 +31,18 @@ class Check(BaseModel):
     # The user's reason for withdrawing this result. A withdrawn result neither passes nor fails.
     withdrawn: str = ""
 
+    @property
+    def model_digest(self) -> str:
+        """The SHA-256 of the model that was run, or "" if the check names none."""
+        model = self.question.get("model")
+        digest = model.get("sha256") if isinstance(model, dict) else None
+        return str(digest or self.evidence.get("model_sha256", ""))
+
+    @property
+    def has_reference(self) -> bool:
+        """Whether a model's outputs, or a transcript, were compared with the expected ones."""
+        return bool(self.evidence.get("outputs")) or self.evidence.get("expected") is not None
+
 
 class Record(BaseModel):
     """The results of one run of one kind, such as `smoke`, on given binaries and one device."""
@@ -61,8 +73,9 @@ class Record(BaseModel):
 
     def save(self, artifacts: Path) -> Path:
         """Adds this record to an artifact folder. Several processes may do so at once."""
+        has_failure = any(check.state == "failed" for check in self.checks)
         with store.locked(artifacts):
-            return store.add(artifacts / store.FOLDER, *self.as_file())
+            return store.save(artifacts, *self.as_file(), has_failure=has_failure)
 
     def as_file(self) -> tuple[str, str]:
         """Returns the file's title and text. Runs share a title only if their results match."""
@@ -71,7 +84,7 @@ class Record(BaseModel):
             [check[key] for key in ("name", "question", "state", "withdrawn")]
             for check in json.loads(text)["checks"]
         ]
-        return f"{self.kind}-{value_digest([self.subject, results])[:16]}", text
+        return f"{self.kind}-{value_digest([self.subject, self.is_partial, results])[:16]}", text
 
 
 def overall(states: Iterable[State]) -> State:

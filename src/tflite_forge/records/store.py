@@ -13,9 +13,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from tflite_forge.base.files import write_atomically
+from tflite_forge.base.cache import Cache
+from tflite_forge.base.files import value_digest, write_atomically
+from tflite_forge.build.folders import RESULTS
 
-FOLDER = "checks"
+FOLDER = RESULTS
 _STAMPED = re.compile(r".+\.(\d{20})\.json")
 
 
@@ -45,10 +47,33 @@ def read_all(folder: Path) -> list[RecordFile]:
             return sorted(files, key=lambda file: file.stamp)
 
 
-def add(folder: Path, title: str, content: str) -> Path:
+def spare_folder(artifacts: Path) -> Path:
+    """Holds the failures that a full or read-only artifact folder cannot. `clean` leaves it."""
+    name = value_digest(str(artifacts.resolve()))[:24]
+    return Cache.from_environment().root / "unsaved-results" / name
+
+
+def save(artifacts: Path, title: str, content: str, *, has_failure: bool) -> Path:
+    """Adds a run to an artifact folder. Even if that raises, a failure still blocks a release."""
+    folder, spare = artifacts / FOLDER, spare_folder(artifacts)
+    earliest = _next_stamp([*folder.glob("*.json"), *spare.glob("*.json")])
+    try:
+        return add(folder, title, content, earliest)
+    except OSError:
+        # A pass goes there too, if it might clear a failure that is there.
+        if has_failure or spare.is_dir():
+            with suppress(OSError):
+                return add(spare, title, content, earliest)
+        if has_failure:
+            # An empty file needs no space. It reads as a damaged record until the run is repeated.
+            _path(folder, title, earliest).touch()
+        raise
+
+
+def add(folder: Path, title: str, content: str, earliest: int = 0) -> Path:
     """Writes a file as the newest, and removes older files of the same title as duplicates."""
     paths = sorted(folder.glob("*.json"))
-    stamp = max(time.time_ns(), _next_stamp(paths) + 1)
+    stamp = max(time.time_ns(), _next_stamp(paths) + 1, earliest)
     for path in paths:
         # Version 0.1.0 wrote no stamps. Add one, since modification times do not survive copying.
         if not _stamp(path):

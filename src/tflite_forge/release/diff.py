@@ -6,21 +6,22 @@ from pathlib import Path
 
 from tflite_forge.audit.subject import listing
 from tflite_forge.base.errors import InputError
-from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import build_settings
 from tflite_forge.config.fields import version_tuple
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.matrix import build_name
+from tflite_forge.config.merge import FLAG_LISTS
 from tflite_forge.config.variant import load_variant
 from tflite_forge.pipeline.declared import model_selection
 from tflite_forge.pipeline.locate import NotBuilt, find_artifacts
 from tflite_forge.plan.plan import make_plan
 from tflite_forge.records.results import Check, Record
-from tflite_forge.release.facts import INDEX, BuildFacts, facts_of, read_index
+from tflite_forge.release.facts import BuildFacts, facts_of, find_index, read_index
 from tflite_forge.request.building import DiffRequest
 from tflite_forge.resolve.components import Component
 from tflite_forge.resolve.declared import wanted_trees
-from tflite_forge.resolve.lock import component_changes, flag_changes, value_changes
+from tflite_forge.resolve.inputs import local_components
+from tflite_forge.resolve.lock import component_changes, flag_changes, flattened, value_changes
 
 # Needing a newer version fails the diff. libgcc is exempt: its versions mostly reflect the arch.
 _GATED = ("GLIBC", "GLIBCXX", "CXXABI", "Android API")
@@ -42,7 +43,7 @@ class Difference:
     floors: dict[str, tuple[str | None, str | None]]
     timings: dict[str, tuple[float | None, float | None]]
     checks: list[Check]
-    # The operators and tensor types that a selective build gained or lost, as sentences.
+    # The operators and tensor types that the build gained or lost, as sentences.
     selection: list[str]
     # The total size of the shared libraries.
     deployed: tuple[int, int]
@@ -79,7 +80,7 @@ def diff(forge: Forge, request: DiffRequest) -> BuildComparison:
     if request.plan:
         plans = ([_planned_facts(forge, *side)] for side in zip((old, new), settings, strict=True))
         return paired(*plans)
-    indexes = [_release_index(forge, side) for side in (old, new)]
+    indexes = [find_index(forge.catalog.project, side) for side in (old, new)]
     if overrides and all(indexes):
         raise InputError("--set changes a profile, and both sides are releases.")
     sides = [
@@ -92,16 +93,6 @@ def diff(forge: Forge, request: DiffRequest) -> BuildComparison:
     if not comparison.differences:
         raise InputError(f"{old} and {new} have no build of the same name.")
     return BuildComparison(comparison.differences, [], [])
-
-
-def _release_index(forge: Forge, side: str) -> Path | None:
-    """Returns the release.json that `side` names by folder, path or tag, or else None."""
-    for folder in (Path(side), forge.catalog.project / "releases" / side):
-        if (folder / INDEX).is_file():
-            return folder / INDEX
-    if side.lower().endswith((".tar.xz", ".tar.gz", ".zip")):
-        raise InputError(f"{side} is an archive.", f"Give the {INDEX} that was released with it.")
-    return Path(side) if side.lower().endswith(".json") and Path(side).is_file() else None
 
 
 def _built_facts(forge: Forge, side: str, overrides: Sequence[str]) -> BuildFacts:
@@ -122,17 +113,27 @@ def _planned_facts(forge: Forge, profile: str, overrides: Sequence[str]) -> Buil
     for name, tree in wanted_trees(variant, plan.choices.ruy_from).items():
         pin = tree.origins[0].pin
         inputs.append(Component(kind="source", name=name, version=tree.version, digest=pin))
-        for patch in tree.patches:
-            path = forge.catalog.data(f"toolchains/patches/{patch}", variant.place("source"))
-            inputs.append(Component(kind="patch", name=path.name, digest=file_digest(path)))
-    models = [Path(entry.path) for entry in variant.profile.model_entries]
-    inputs += [Component(kind="model", name=it.name, digest=file_digest(it)) for it in models]
+    inputs += local_components(forge, variant, plan.choices.ruy_from)
+    settings = build_settings(variant.platform, variant.source.name, variant.toolchain.name)
+    shown_elsewhere = {
+        *settings,
+        *FLAG_LISTS,
+        "name",
+        "description",
+        "proven",
+        "models",
+        "overlays",
+    }
+    others = variant.profile.model_dump(mode="json", exclude=shown_elsewhere, exclude_defaults=True)
+    operators, tensor_types = model_selection(variant)
     return BuildFacts(
         name=build_name(variant.name, variant.overrides),
-        settings=build_settings(variant.platform, variant.source.name, variant.toolchain.name),
+        settings=settings | dict(flattened("", others)),
         flags=tuple(flag.text for flag in plan.flags),
         inputs=tuple(inputs),
-        operators=model_selection(variant)[0],
+        operators=operators,
+        tensor_types=tensor_types,
+        custom_ops=tuple(variant.profile.custom_ops),
     )
 
 
@@ -149,7 +150,8 @@ def compare(old: BuildFacts, new: BuildFacts) -> Difference:
     """Compares two builds. The checks are skipped for planned builds, which have no binaries."""
     removed, added = _missing_exports(old, new), _missing_exports(new, old)
     floors = {it: (old.floors.get(it), new.floors.get(it)) for it in old.floors | new.floors}
-    checks = [_exports_check(old, removed), _floors_check(new, floors)]
+    selection = dict(_selection_changes(old, new))
+    checks = [_exports_check(old, removed), _floors_check(new, floors), _operators_check(selection)]
     if not old.binaries:
         detail = "there are no binaries to compare"
         checks = [Check(name=it.name, state="skipped", detail=detail) for it in checks]
@@ -173,7 +175,7 @@ def compare(old: BuildFacts, new: BuildFacts) -> Difference:
             it: (old.timings.get(it), new.timings.get(it)) for it in old.timings | new.timings
         },
         checks=checks,
-        selection=list(_selection_changes(old, new)),
+        selection=list(selection),
         deployed=(_shared_library_size(old), _shared_library_size(new)),
         size_causes={
             path: causes
@@ -196,18 +198,29 @@ def _size_changes(old: dict[str, int], new: dict[str, int]) -> dict[str, int]:
     return dict(sorted(((k, v) for k, v in gains.items() if v), key=lambda it: -abs(it[1])))
 
 
-def _selection_changes(old: BuildFacts, new: BuildFacts) -> Iterator[str]:
-    for noun, before, after in (
-        ("operator", old.operators, new.operators),
-        ("tensor type", old.tensor_types or None, new.tensor_types or None),
-    ):
+def _selection_changes(old: BuildFacts, new: BuildFacts) -> Iterator[tuple[str, bool]]:
+    """Yields each change, and whether it is a loss."""
+    lists = [("operator", old.operators, new.operators)]
+    lists += [("tensor type", old.tensor_types or None, new.tensor_types or None)]
+    if any(it.operators is None and any(i.kind == "model" for i in it.inputs) for it in (old, new)):
+        # The first release of forge did not record what a selective build kept.
+        lists = []
+    if old.custom_ops is not None and new.custom_ops is not None:
+        lists += [("custom operator", old.custom_ops, new.custom_ops)]
+    for noun, before, after in lists:
         if before is None and after is not None:
-            yield f"it became selective, and lost every {noun} but {', '.join(after)}"
+            yield f"it became selective, and lost every {noun} but {', '.join(after)}", True
         elif before is not None and after is None:
-            yield f"it has every {noun} now, and had only {', '.join(before)}"
+            yield f"it has every {noun} now, and had only {', '.join(before)}", False
         elif before is not None and after is not None:
-            yield from (f"it lost the {noun} {name}" for name in before if name not in after)
-            yield from (f"it gained the {noun} {name}" for name in after if name not in before)
+            yield from ((f"it lost the {noun} {it}", True) for it in before if it not in after)
+            yield from ((f"it gained the {noun} {it}", False) for it in after if it not in before)
+
+
+def _operators_check(changes: dict[str, bool]) -> Check:
+    if losses := [text for text, is_loss in changes.items() if is_loss]:
+        return Check(name="operators", state="failed", detail="; ".join(losses))
+    return Check(name="operators", state="passed", detail="no operator or tensor type was lost")
 
 
 def _missing_exports(having: BuildFacts, lacking: BuildFacts) -> dict[str, list[str]]:

@@ -2,9 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
+
+from pydantic import AwareDatetime
 
 from tflite_forge.audit.elf.file import is_elf, read_debug_table, read_elf
 from tflite_forge.audit.elf.symbols import SymbolTable, text_at
@@ -12,12 +14,13 @@ from tflite_forge.audit.rules.versions import check_android_api, split_version
 from tflite_forge.audit.subject import Subject, debug_file_of
 from tflite_forge.audit.waiving import waived_findings
 from tflite_forge.base.errors import InputError
+from tflite_forge.base.files import value_digest
 from tflite_forge.base.versioned import read_versioned
 from tflite_forge.build.manifest import Artifacts, ShippedFile, build_settings
 from tflite_forge.config.fields import Model, version_tuple
 from tflite_forge.config.matrix import build_name
 from tflite_forge.records import history
-from tflite_forge.records.results import Record, State
+from tflite_forge.records.results import Check, Record, State
 from tflite_forge.resolve.components import Component
 
 INDEX = "release.json"
@@ -57,6 +60,58 @@ class CheckSummary(Model):
     state: State
 
 
+class Count(Model):
+    """The instructions of one inference under qemu."""
+
+    label: str
+    cpu: str
+    # A digest of the model, inputs, setup and CPU. Only counts with the same key are comparable.
+    key: str
+    instructions: int
+
+
+class Change(Model):
+    """A size or a count, beside that of the previous release."""
+
+    label: str
+    # The CPU that instructions were counted on. Empty for a size in bytes.
+    cpu: str = ""
+    before: int | None
+    after: int
+
+
+class Run(Model):
+    """A record as the report shows it."""
+
+    kind: str
+    device: str
+    state: State
+    models: tuple[str, ...]
+    notes: tuple[str, ...]
+    # Without their evidence and parameters, and without those that were withdrawn.
+    checks: tuple[Check, ...]
+
+
+class Released(Model):
+    """What `release` knew when it packed a build. The report needs nothing else."""
+
+    date: AwareDatetime
+    # The project's commit, or "" outside git, and whether tracked files differed from it.
+    commit: str
+    modified: bool
+    locked: bool
+    # Whether this project built it on this machine, and whether it was compared with the project.
+    is_local: bool
+    is_compared: bool
+    required: tuple[str, ...]
+    # The size and SHA-256 of each file, by name.
+    files: dict[str, tuple[int, str]]
+    # The tag of the release that `changes` refer to.
+    previous: str
+    changes: tuple[Change, ...]
+    runs: tuple[Run, ...]
+
+
 class BuildFacts(Model):
     name: str
     # Architecture, board, system, source and toolchain.
@@ -66,15 +121,20 @@ class BuildFacts(Model):
     # The operators that a selective build kept. None for a full build, and in older files.
     operators: tuple[str, ...] | None = None
     tensor_types: tuple[str, ...] = ()
+    # The profile's own operators. None in older files.
+    custom_ops: tuple[str, ...] | None = None
     binaries: dict[str, Binary] = {}
     timings: dict[str, float] = {}
     checks: tuple[CheckSummary, ...] = ()
-    # Unresolved failures and withdrawn results, in the form of `CheckResult.as_json`.
+    # Unresolved failures and withdrawn results, as `CheckResult.as_json` with the model's name.
     standing_failures: tuple[dict[str, Any], ...] = ()
     withdrawn: tuple[dict[str, Any], ...] = ()
     # Audit failures that the profile waives, each with its rule, file, detail and reason.
     waived: tuple[dict[str, str], ...] = ()
     rehearsal: str = ""
+    counts: tuple[Count, ...] = ()
+    # None for a build that is not in a release, and in older files.
+    released: Released | None = None
 
     @property
     def floors(self) -> dict[str, str]:
@@ -109,6 +169,21 @@ def read_index(path: Path) -> ReleaseIndex:
         return read_versioned(ReleaseIndex, stream, path, damaged)
 
 
+def find_index(project: Path, named: str) -> Path | None:
+    """Returns the release.json that a folder, a path or a tag names, or else None."""
+    for folder in (Path(named), project / "releases" / named):
+        if (folder / INDEX).is_file():
+            return folder / INDEX
+    if named.lower().endswith((".tar.xz", ".tar.gz", ".zip")):
+        raise InputError(f"{named} is an archive.", f"Give the {INDEX} that was released with it.")
+    return Path(named) if named.lower().endswith(".json") and Path(named).is_file() else None
+
+
+def checkouts_in(inputs: Sequence[Component]) -> list[Component]:
+    """The source trees that came from `--source`, and not from their pins."""
+    return [it for it in inputs if (it.kind, it.origin) == ("source", "checkout")]
+
+
 def name_of(artifacts: Artifacts) -> str:
     return build_name(artifacts.manifest.profile, artifacts.manifest.overrides)
 
@@ -131,6 +206,13 @@ def facts_of(artifacts: Artifacts, records: Sequence[Record] | None = None) -> B
     runs: dict[tuple[str, str], list[Record]] = {}
     for record in records:
         runs.setdefault((record.kind, record.device), []).append(record)
+    models = history.model_names(artifacts, records)
+
+    def described(results: Sequence[history.CheckResult]) -> tuple[dict[str, Any], ...]:
+        return tuple(
+            it.as_json() | {"model": models.get(it.check.model_digest, "")} for it in results
+        )
+
     return BuildFacts(
         name=name_of(artifacts),
         settings=build_settings(manifest.platform, manifest.source, manifest.toolchain),
@@ -138,17 +220,53 @@ def facts_of(artifacts: Artifacts, records: Sequence[Record] | None = None) -> B
         inputs=manifest.inputs,
         operators=manifest.operators,
         tensor_types=manifest.tensor_types,
+        custom_ops=manifest.custom_ops,
         binaries={file.path: _binary(artifacts, file) for file in published_binaries(artifacts)},
         timings=manifest.timings,
         checks=tuple(
             CheckSummary(kind=kind, device=device, state=history.state_of(runs[kind, device]))
             for kind, device in sorted(runs)
         ),
-        standing_failures=tuple(it.as_json() for it in history.failures(records)),
-        withdrawn=tuple(it.as_json() for it in history.withdrawals(records)),
+        standing_failures=described(history.failures(records)),
+        withdrawn=described(history.withdrawals(records)),
         waived=tuple(it for record in records for it in waived_findings(record.checks)),
         rehearsal=manifest.rehearsal,
+        counts=_counts(records, models),
     )
+
+
+def runs_of(artifacts: Artifacts, records: Sequence[Record]) -> Iterator[Run]:
+    models = history.model_names(artifacts, records)
+    for record in records:
+        if checks := [it for it in record.checks if not it.withdrawn]:
+            yield Run(
+                kind=record.kind,
+                device=record.device,
+                state=record.state,
+                models=tuple(
+                    dict.fromkeys(models[it.model_digest] for it in checks if it.model_digest)
+                ),
+                notes=record.notes,
+                checks=tuple(
+                    Check(name=it.name, state=it.state, detail=it.detail) for it in checks
+                ),
+            )
+
+
+def _counts(records: Sequence[Record], models: Mapping[str, str]) -> tuple[Count, ...]:
+    """The counts of `bench` and then those of smoke's fast paths, taken on one thread."""
+    counts = {}
+    for it in history.results_in(records):
+        counted, check = it.check.evidence.get("instructions"), it.check
+        if counted and check.state == "passed" and check.evidence.get("threads", 1) == 1:
+            model, setup = models.get(check.model_digest), check.name.rpartition(": ")[2]
+            setup = setup.removeprefix("fast path, ").removesuffix(", threads")
+            label = f"{model or 'a dense layer'}, {setup}"
+            key = value_digest([check.question, counted["cpu"]])[:16]
+            counts[not model, key] = Count(
+                label=label, cpu=counted["cpu"], key=key, instructions=counted["total"]
+            )
+    return tuple(counts[it] for it in sorted(counts, key=lambda it: (it[0], counts[it].label)))
 
 
 def _binary(artifacts: Artifacts, file: ShippedFile) -> Binary:

@@ -6,23 +6,25 @@ import lzma
 import re
 import tarfile
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from tflite_forge.audit.elf.file import is_elf, read_elf
+from tflite_forge.audit.packages.wheels import is_wheel
 from tflite_forge.base.errors import CheckFailed, InputError
 from tflite_forge.build.manifest import STATIC_NEEDS, Artifacts, ShippedFile
 from tflite_forge.config.platforms import ANDROID_ABI
+from tflite_forge.plan.plan import WHEELS
 from tflite_forge.release.facts import name_of, published
 
 # 1980-01-01. Some tools treat a time of zero as a missing file.
-_MTIME = 315_532_800
+MTIME = 315_532_800
 # The name that CMake's find_package takes.
 _PACKAGE = "TFLiteForge"
-_TEMPLATES = Environment(
+TEMPLATES = Environment(
     loader=FileSystemLoader(Path(__file__).parent / "templates"),
     undefined=StrictUndefined,
     trim_blocks=True,
@@ -53,13 +55,24 @@ class _Library:
     archive: str = ""
 
 
-def archives(artifacts: Artifacts, tag: str) -> dict[str, Members]:
-    """Returns the members of each archive, by file name. The SDK comes first."""
+def archives(artifacts: Artifacts, tag: str, wheels: Sequence[Path] = ()) -> dict[str, Members]:
+    """Returns the members of each archive, by file name. The SDK comes first.
+
+    `wheels` have the release's version, and replace those of the build.
+    """
     stem = f"{name_of(artifacts)}-{tag}"
     files = {file: checked_member(artifacts, file) for file in published(artifacts)}
     symbols = {file.path: it for file, it in files.items() if file.kind == "debug"}
-    rest = {file: it for file, it in files.items() if file.kind != "debug"}
-    found = {f"{stem}.tar.xz": _inside(stem, _sdk(artifacts, rest))}
+    rest = {
+        file: it
+        for file, it in files.items()
+        if file.kind != "debug" and not is_wheel(Path(file.path))
+    }
+    platform = artifacts.manifest.platform
+    libdir = f"jniLibs/{ANDROID_ABI[platform.arch]}" if platform.system.os == "android" else "lib"
+    sdk = sdk_layout(artifacts, rest, libdir)
+    sdk |= {f"{WHEELS}/{it.name}": Member(it.read_bytes()) for it in wheels}
+    found = {f"{stem}.tar.xz": _inside(stem, sdk)}
     if symbols:
         found[f"{stem}-debug.tar.xz"] = _inside(stem, symbols)
     if artifacts.with_role("speech"):
@@ -79,11 +92,11 @@ def checked_member(artifacts: Artifacts, file: ShippedFile) -> Member:
     return Member(content, executable=file.kind in ("product", "runtime"))
 
 
-def _sdk(artifacts: Artifacts, files: dict[ShippedFile, Member]) -> Members:
-    """Returns the shipped files in the SDK layout, with pkg-config and CMake files added."""
+def sdk_layout(
+    artifacts: Artifacts, files: dict[ShippedFile, Member], libdir: str, configs: str = "lib"
+) -> Members:
+    """Returns the files below one prefix, with pkg-config and CMake files added in `configs`."""
     platform = artifacts.manifest.platform
-    is_android = platform.system.os == "android"
-    libdir = f"jniLibs/{ANDROID_ABI[platform.arch]}" if is_android else "lib"
     members = {}
     for file, member in files.items():
         path = f"share/{file.path}" if file.kind == "fragment" else file.path
@@ -99,23 +112,24 @@ def _sdk(artifacts: Artifacts, files: dict[ShippedFile, Member]) -> Members:
         "version": artifacts.manifest.tensorflow,
         "pointer_size": 8 if platform.is_64_bit else 4,
         "libdir": libdir,
+        "up": "/.." * len(configs.split("/")),
         "libraries": libraries,
         "system_libraries": STATIC_NEEDS,
         "has_headers": any(file.kind == "header" for file in files),
     }
 
     def render(template: str, **more: object) -> Member:
-        return Member(_TEMPLATES.get_template(template).render(values | more).encode())
+        return Member(TEMPLATES.get_template(template).render(values | more).encode())
 
     for library in libraries:
-        members[f"lib/pkgconfig/{library.name}.pc"] = render("library.pc.j2", library=library)
+        members[f"{configs}/pkgconfig/{library.name}.pc"] = render("library.pc.j2", library=library)
         alias = f"lib{library.name}.a"
         if not library.is_static and library.archive not in ("", alias):
             members.setdefault(f"{libdir}/{alias}", Member(target=library.archive))
         if library.soname:
             members.setdefault(f"{libdir}/{library.soname}", Member(target=library.file))
     for name in ("Config", "ConfigVersion") if libraries else ():
-        members[f"lib/cmake/{_PACKAGE}/{_PACKAGE}{name}.cmake"] = render(f"{name}.cmake.j2")
+        members[f"{configs}/cmake/{_PACKAGE}/{_PACKAGE}{name}.cmake"] = render(f"{name}.cmake.j2")
     return members
 
 
@@ -166,7 +180,7 @@ def write_archive(path: Path, members: Mapping[str, Member]) -> None:
     ):
         for name in sorted({*members, *folders}, key=lambda name: name.split("/")):
             info, member = tarfile.TarInfo(name), members.get(name)
-            info.mtime, info.mode = _MTIME, 0o755
+            info.mtime, info.mode = MTIME, 0o755
             if member is None:
                 info.type = tarfile.DIRTYPE
             elif member.target:

@@ -4,11 +4,10 @@ import base64
 import hashlib
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from urllib.parse import quote
 
 from tflite_forge.build.manifest import Artifacts
-from tflite_forge.records.history import records_of
 from tflite_forge.records.results import Record
 from tflite_forge.resolve.components import Component
 
@@ -16,8 +15,8 @@ BUILD_TYPE = "urn:tflite-forge:build:v1"
 PAYLOAD_TYPE = "application/vnd.in-toto+json"
 
 
-def provenance(artifacts: Artifacts, subjects: Mapping[str, str]) -> str:
-    """Returns one line of an .intoto.jsonl file. `subjects` maps archive names to digests."""
+def provenance(artifacts: Artifacts, records: Sequence[Record], subjects: Mapping[str, str]) -> str:
+    """Returns one line of an .intoto.jsonl file. `subjects` maps file names to digests."""
     manifest = artifacts.manifest
     statement = {
         "_type": "https://in-toto.io/Statement/v1",
@@ -40,7 +39,7 @@ def provenance(artifacts: Artifacts, subjects: Mapping[str, str]) -> str:
                     "id": f"urn:tflite-forge:engine:{manifest.engine}",
                     "version": {"tflite-forge": manifest.forge_version},
                 },
-                "byproducts": [_byproduct(it) for it in records_of(artifacts)],
+                "byproducts": [_byproduct(it) for it in records],
             },
         },
     }

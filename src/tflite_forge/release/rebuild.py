@@ -10,10 +10,11 @@ from elftools.elf.elffile import ELFFile
 from tflite_forge.audit.elf.file import MAGIC
 from tflite_forge.audit.subject import listing
 from tflite_forge.base.errors import CheckFailed
-from tflite_forge.base.files import remove
+from tflite_forge.build.folders import remove_built_files
 from tflite_forge.build.manifest import Artifacts, Manifest
 from tflite_forge.config.forge import Forge
 from tflite_forge.pipeline.build import build
+from tflite_forge.pipeline.outdated import Freshness
 from tflite_forge.records.gate import REPRODUCIBLE
 from tflite_forge.records.history import failures, records_of
 from tflite_forge.records.results import Check, Record
@@ -34,12 +35,17 @@ _CAUSES = {
 }
 
 
-def rebuild(forge: Forge, first: Artifacts, profile: str, engine: str) -> None:
+def rebuild(forge: Forge, first: Artifacts, made: Freshness, engine: str) -> None:
     """Records the result in `first`. If the second build differs, keeps that build and raises."""
     name, manifest = name_of(first), first.manifest
     forge.reporter.note(f"Building {name} again, without Bazel's state or any action cache")
     request = BuildRequest(
-        profile=profile, overrides=manifest.overrides, engine=engine, strict=True, skip_checks=True
+        profile=made.profile,
+        overrides=manifest.overrides,
+        sources=made.checkouts,
+        engine=engine,
+        strict=True,
+        skip_checks=True,
     )
     second = build(forge, request, forge.artifacts / f"{name}.rebuilt", repeat=manifest).artifacts
     differences = dict(_differing_files(first, second))
@@ -59,7 +65,7 @@ def rebuild(forge: Forge, first: Artifacts, profile: str, engine: str) -> None:
     record = Record(kind=REPRODUCIBLE, digests=first.digests, notes=notes, checks=tuple(checks))
     record.save(first.folder)
     if not differences:
-        remove(second.folder)
+        remove_built_files(second.folder)
         return
     lines = [f"{path}: {text}" for path, text in differences.items()]
     if len(lines) > _MAX_SHOWN:

@@ -1,81 +1,109 @@
 """`release`: passes existing builds through the gate, optionally rebuilds them, and packs them."""
 
+import os
 import re
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from tflite_forge.base.errors import CheckFailed, InputError
 from tflite_forge.base.files import staged_folder
+from tflite_forge.base.git import head_of
 from tflite_forge.base.hints import command_line, profile_command
 from tflite_forge.build.manifest import Artifacts
-from tflite_forge.config.catalog import SUFFIXES
 from tflite_forge.config.forge import Forge
-from tflite_forge.config.matrix import Cell, last_match, load_matrix
+from tflite_forge.config.matrix import Cell, load_matrix
 from tflite_forge.pipeline.locate import find_artifacts
 from tflite_forge.pipeline.locking import load_lock, refuse_drift
 from tflite_forge.pipeline.matrix import choose_cells
-from tflite_forge.pipeline.outdated import profile_changes
+from tflite_forge.pipeline.standing import Standing, required_of, standing_of
 from tflite_forge.records import gate
-from tflite_forge.records.history import CheckResult
+from tflite_forge.records.history import CheckResult, model_names
+from tflite_forge.records.results import Record
 from tflite_forge.release.aar import plan_aars, write_aar
-from tflite_forge.release.facts import name_of
-from tflite_forge.release.publish import Packed, finish, pack, require_replaceable
+from tflite_forge.release.clashes import refuse_clashes
+from tflite_forge.release.destination import open_destination
+from tflite_forge.release.facts import (
+    BuildFacts,
+    Released,
+    ReleaseIndex,
+    facts_of,
+    name_of,
+    runs_of,
+)
+from tflite_forge.release.previous import (
+    changes_since,
+    named_release,
+    other_releases,
+    release_before,
+)
+from tflite_forge.release.publish import finish, pack
 from tflite_forge.release.rebuild import rebuild
 from tflite_forge.request.building import ReleaseRequest
 from tflite_forge.resolve.lock import component_changes, flag_changes
+
+_MAX_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Packed:
+    """One build that this run released."""
+
+    facts: BuildFacts
+    records: Sequence[Record]
+    # The size and SHA-256 of each file, by name.
+    files: dict[str, tuple[int, str]]
 
 
 @dataclass(frozen=True)
 class _Candidate:
     artifacts: Artifacts
-    # The name or file of the profile that would rebuild the artifacts.
-    profile: str
     required: Sequence[str]
     cell: Cell
 
 
 def release(forge: Forge, request: ReleaseRequest) -> tuple[Path, list[Packed]]:
-    """Returns the release's folder and builds. On any error, the folder is left as it was."""
-    tag = request.version
+    """Returns the release's folder and new builds. On any error, the folder is left as it was."""
+    tag, project, with_debs = request.version, forge.catalog.project, not request.skip_debs
     if not re.fullmatch(r"\w[\w.+-]{0,63}", tag, re.ASCII):
         raise InputError(f"--tag takes up to 64 letters, digits and _.+-, not {tag!r}.")
-    folder = (request.output or forge.catalog.project / "releases" / tag).resolve()
-    require_replaceable(folder)
-    candidates = _candidates(forge, request)
-    # With --verify, the reproducibility check runs below, so it is required only after packing.
-    pending = [gate.REPRODUCIBLE] if request.verify else []
-    _refuse_if_blocked(
-        (it, blocker)
-        for it in candidates
-        for blocker in gate.blockers(it.artifacts, [k for k in it.required if k not in pending])
-    )
-    aars = {} if request.skip_aar else plan_aars([it.artifacts for it in candidates], tag)
-    if request.locked:
-        for it in candidates:
-            _require_locked(forge, it.artifacts)
-    if request.verify:
-        for it in candidates:
-            rebuild(forge, it.artifacts, it.profile, request.engine)
-    for it in candidates:
-        _require_current(forge, it)
-    builds = []
-    with (
-        forge.reporter.stage("pack"),
-        forge.cache.locked(folder, forge.reporter),
-        staged_folder(folder) as staging,
-    ):
-        for it in candidates:
-            forge.reporter.note(f"Packing {name_of(it.artifacts)}")
-            builds.append(pack(staging, it.artifacts, tag, it.required))
-            # Another process may have finished a build or a check since the gate ran.
-            it.artifacts.require_intact()
-            late = gate.check_blockers(it.artifacts, builds[-1].records, it.required)
-            _refuse_if_blocked((it, blocker) for blocker in late)
-        written = [write_aar(staging / name, parts) for name, parts in aars.items()]
-        finish(staging, tag, builds, written)
-        require_replaceable(folder)
-    return folder, builds
+    folder = (request.output or project / "releases" / tag).resolve()
+    named = named_release(project, request.previous) if request.previous else None
+    with forge.cache.locked(folder, forge.reporter):
+        destination, others = open_destination(folder, tag), other_releases(project, folder)
+        candidates = _candidates(forge, request)
+        # With --verify, the reproducibility check runs below, so it counts only after that.
+        standings = _pass_gate(forge, candidates, gate.REPRODUCIBLE if request.verify else "")
+        builds = [it.artifacts for it in candidates]
+        aars = {} if request.skip_aar else plan_aars(builds, tag)
+        refuse_clashes(builds, aars, destination, others, with_debs=with_debs)
+        for it in builds if request.locked else ():
+            _require_locked(forge, it)
+        if request.verify:
+            for standing in standings:
+                rebuild(forge, standing.artifacts, standing.freshness, request.engine)
+            standings = _pass_gate(forge, candidates)
+        with forge.reporter.stage("pack"), staged_folder(folder) as staging:
+            packed = []
+            for standing in standings:
+                forge.reporter.note(f"Packing {(name := name_of(standing.artifacts))}")
+                files = pack(
+                    staging, standing.artifacts, standing.records, tag, with_debs=with_debs
+                )
+                previous = named or release_before(tag, name, others)
+                facts = _released_facts(project, standing, files, previous, locked=request.locked)
+                packed.append(Packed(facts, standing.records, files))
+            written = [write_aar(staging / name, parts) for name, parts in aars.items()]
+            destination.carry_over(staging, repacked := {it.facts.name for it in packed})
+            kept = [it for it in destination.builds if it.name not in repacked]
+            written += [it for it in destination.aars if it.file not in aars]
+            finish(staging, tag, [*kept, *(it.facts for it in packed)], written)
+            # Another process may have finished a build or a check, or added a file, meanwhile.
+            _pass_gate(forge, candidates)
+            open_destination(folder, tag)
+    return folder, packed
 
 
 def withdraw_results(forge: Forge, request: ReleaseRequest) -> list[CheckResult]:
@@ -105,47 +133,50 @@ def _candidates(forge: Forge, request: ReleaseRequest) -> list[_Candidate]:
                 f"{other.artifacts.folder} and {artifacts.folder} are both named {name}.",
                 "Release only one of them.",
             )
-        pattern = last_match(name, patterns)
-        required = request.require or (patterns[pattern] if pattern else gate.DEFAULT_CHECKS)
-        is_file = cell.profile.lower().endswith(SUFFIXES)
-        profile = cell.profile if is_file else artifacts.manifest.profile
-        candidates[name] = _Candidate(artifacts, profile, required, cell)
+        required = request.require or required_of(artifacts, patterns)
+        candidates[name] = _Candidate(artifacts, required, cell)
     return [candidates[name] for name in sorted(candidates)]
 
 
-def _refuse_if_blocked(found: Iterable[tuple[_Candidate, gate.Blocker]]) -> None:
-    """If there are blockers, raises one error that lists them all with their fixes."""
-    lines: list[str] = []
-    withdrawable: dict[Cell, list[str]] = {}
-    fixes = []
-    for candidate, blocker in found:
-        lines.append(f"{name_of(candidate.artifacts)}: {blocker.text}")
-        if blocker.result_id:
-            withdrawable.setdefault(candidate.cell, []).append(blocker.result_id)
-        else:
-            fixes = ["Build again with --strict, or run the missing check."]
-    if not lines:
-        return
-    if withdrawable:
+def _pass_gate(forge: Forge, candidates: Sequence[_Candidate], pending: str = "") -> list[Standing]:
+    """Raises one error that lists every blocker with its fix. The kind `pending` is left aside."""
+    standings, lines, fixes, commands = [], [], [], []
+    for it in candidates:
+        required = [kind for kind in it.required if kind != pending]
+        standings.append(standing := standing_of(forge, it.artifacts, it.cell.profile, required))
+        blockers = [
+            b for b in standing.blockers if not (b.result and b.result.record.kind == pending)
+        ]
+        texts = list(dict.fromkeys(blocker.text for blocker in blockers))
+        if len(texts) > _MAX_SHOWN:
+            texts[_MAX_SHOWN:] = [f"and {len(texts) - _MAX_SHOWN} more"]
+        lines += [f"{name_of(it.artifacts)}: {text}" for text in texts]
+        fixes += [blocker.fix for blocker in blockers if blocker.fix]
+        if words := _words_to_withdraw(standing, [b.result for b in blockers if b.result]):
+            options = ("--withdraw", ",".join(words), "--reason", "WHY")
+            commands.append(
+                "  " + profile_command("release", it.cell.profile, it.cell.overrides, *options)
+            )
+    if commands:
         fixes.append(
             "Run each of these checks again with the same model, inputs, setup and tolerance. "
-            "If a check does not apply, withdraw its result and give your reason:"
+            "If a check does not apply, withdraw it by its ID or its model, and say why:"
         )
-    for cell, ids in withdrawable.items():
-        options = ["--withdraw", ",".join(dict.fromkeys(ids)), "--reason", "WHY"]
-        fixes.append("  " + profile_command("release", cell.profile, cell.overrides, *options))
-    fixes.append("--require sets which checks must pass.")
-    raise CheckFailed(
-        "\n  ".join(["Nothing was released:", *dict.fromkeys(lines)]), "\n".join(fixes)
+    if lines:
+        raise CheckFailed(
+            "\n  ".join(["Nothing was released:", *lines]),
+            "\n".join([*dict.fromkeys(fixes), *commands]),
+        )
+    return standings
+
+
+def _words_to_withdraw(standing: Standing, results: Sequence[CheckResult]) -> list[str]:
+    """Each result's model, or its ID if the model's name cannot be typed in a list."""
+    models = model_names(standing.artifacts, standing.records)
+    named = ((models.get(it.check.model_digest, ""), it.id) for it in results)
+    return list(
+        dict.fromkeys(name if re.fullmatch(r"\w[\w.@+-]*", name) else it for name, it in named)
     )
-
-
-def _require_current(forge: Forge, candidate: _Candidate) -> None:
-    artifacts = candidate.artifacts
-    if changes := profile_changes(forge, artifacts, candidate.profile):
-        command = profile_command("build", candidate.profile, artifacts.manifest.overrides)
-        head = f"Nothing was released: the profile of {name_of(artifacts)} changed after the build:"
-        raise CheckFailed("\n  ".join([head, *changes]), f"Run `{command}`, or undo the change.")
 
 
 def _require_locked(forge: Forge, artifacts: Artifacts) -> None:
@@ -156,3 +187,31 @@ def _require_locked(forge: Forge, artifacts: Artifacts) -> None:
         *flag_changes(lock.flags, manifest.flags),
     ]
     refuse_drift(changes, manifest.profile, manifest.overrides)
+
+
+def _released_facts(
+    project: Path,
+    standing: Standing,
+    files: dict[str, tuple[int, str]],
+    previous: ReleaseIndex | None,
+    *,
+    locked: bool,
+) -> BuildFacts:
+    facts, (commit, modified) = facts_of(standing.artifacts, standing.records), head_of(project)
+    epoch = os.environ.get("SOURCE_DATE_EPOCH", "")
+    released = Released(
+        date=datetime.fromtimestamp(
+            int(epoch if re.fullmatch(r"\d{1,11}", epoch) else time.time()), UTC
+        ),
+        commit=commit,
+        modified=modified,
+        locked=locked,
+        is_local=standing.freshness.is_local,
+        is_compared=standing.freshness.is_compared,
+        required=standing.required,
+        files=files,
+        previous=previous.tag if previous else "",
+        changes=tuple(changes_since(previous, facts)),
+        runs=tuple(runs_of(standing.artifacts, standing.records)),
+    )
+    return facts.model_copy(update={"released": released})

@@ -1,8 +1,8 @@
-"""Writes the CycloneDX software bill of materials (SBOM) of one SDK archive."""
+"""Writes the CycloneDX software bill of materials (SBOM) of one build's SDK and packages."""
 
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from cyclonedx.contrib.license.factories import LicenseFactory
@@ -22,7 +22,7 @@ from packaging.utils import parse_wheel_filename
 
 from tflite_forge.audit.packages.wheels import is_wheel
 from tflite_forge.base.files import value_digest
-from tflite_forge.build.manifest import Artifacts, Manifest, ShippedFile
+from tflite_forge.build.manifest import Artifacts, Manifest
 from tflite_forge.release.facts import name_of, published_binaries
 from tflite_forge.release.provenance import origin_uri
 from tflite_forge.resolve import components as inputs
@@ -32,8 +32,8 @@ _TOOLS = ("bazel", "toolchain", "image")
 _DEBIAN_RELEASES = {"buster": 10, "bullseye": 11, "bookworm": 12, "trixie": 13, "forky": 14}
 
 
-def sbom(artifacts: Artifacts, tag: str, archive_digest: str) -> str:
-    """Returns JSON that is reproducible: it has no time stamp and no random serial number."""
+def sbom(artifacts: Artifacts, tag: str, archive_digest: str, packages: Mapping[str, str]) -> str:
+    """Returns reproducible JSON. `packages` has the digest of each wheel and .deb, by file name."""
     manifest = artifacts.manifest
     facts = {"arch": manifest.platform.arch, "system": manifest.platform.system.name}
     root = Component(
@@ -53,6 +53,7 @@ def sbom(artifacts: Artifacts, tag: str, archive_digest: str) -> str:
             properties=[Property(name="tflite-forge:owner", value=file.owner)],
         )
         for file in published_binaries(artifacts)
+        if not is_wheel(Path(file.path))
     ]
     used = [it for it in manifest.inputs if it.kind != "forge"]
     parts += [
@@ -60,7 +61,7 @@ def sbom(artifacts: Artifacts, tag: str, archive_digest: str) -> str:
     ]
     if not any(it.cpe == _TENSORFLOW_CPE for it in used):
         parts.append(_tensorflow(manifest))
-    parts += [_wheel(file) for file in artifacts.binaries if is_wheel(Path(file.path))]
+    parts += [_own_package(name, digest) for name, digest in packages.items()]
     if manifest.ruy_kernels:
         parts.append(_ruy_kernels(manifest))
     identity = value_digest([archive_digest, [it.model_dump() for it in used]])
@@ -99,15 +100,20 @@ def _source_package(package: inputs.Package) -> list[Property]:
     return [Property(name=f"aquasecurity:trivy:{k}", value=it) for k, it in fields.items() if it]
 
 
-def _wheel(file: ShippedFile) -> Component:
-    name, version, _, _ = parse_wheel_filename(file_name := Path(file.path).name)
+def _own_package(file: str, digest: str) -> Component:
+    if is_wheel(Path(file)):
+        name, version = map(str, parse_wheel_filename(file)[:2])
+        purl = PackageURL("pypi", None, name, version, {"file_name": file})
+    else:
+        name, version, arch = file.removesuffix(".deb").split("_")
+        purl = PackageURL("deb", "tflite-forge", name, version, {"arch": arch, "file_name": file})
     return Component(
         type=ComponentType.LIBRARY,
         name=name,
-        version=str(version),
-        bom_ref=file.path,
-        purl=PackageURL("pypi", None, name, str(version), {"file_name": file_name}),
-        hashes=_hashes(file.sha256),
+        version=version,
+        bom_ref=file,
+        purl=purl,
+        hashes=_hashes(digest),
     )
 
 

@@ -23,6 +23,7 @@ from tflite_forge.request.base import (
     profiles_option,
 )
 
+UNTAGGED = "untagged"
 ProfileName = Annotated[str, Option(PROFILE, "rpi3-ruy")]
 Select = Annotated[
     tuple[str, ...],
@@ -198,7 +199,7 @@ def _as_list(value: Any) -> tuple[str, ...]:
 
 
 class ReleaseRequest(DownloadingRequest):
-    """Pack checked builds as SDK archives, with checksums, an SBOM, provenance and a report."""
+    """Pack checked builds as SDK archives, wheels and Debian packages, with SBOM and report."""
 
     examples = (
         "--profile rpi3-ruy --tag v1.0.0",
@@ -209,13 +210,21 @@ class ReleaseRequest(DownloadingRequest):
     overrides: Overrides = ()
     select: Select = ()
     tag: Annotated[
-        str, Option("The release's version, used in file names", "v1.0.0", "untagged")
+        str, Option("The release's version, which its files and packages get", "v1.0.0", UNTAGGED)
     ] = ""
     output: Annotated[Path | None, Option("The folder to write", "dist", "releases/TAG")] = None
+    previous: Annotated[
+        str,
+        Option(
+            "The release that the report compares with: its tag, folder or release.json",
+            "v0.9.0",
+            "the highest lower version in releases/",
+        ),
+    ] = ""
     require: Annotated[
         tuple[str, ...],
         Option(
-            "A check that must have passed, as KIND or KIND@DEVICE",
+            "A check that must have passed, as KIND or KIND@DEVICE. Any failure blocks anyway",
             "parity@pi4",
             "the matrix's required_checks, or audit and smoke",
             parse=_as_list,
@@ -233,10 +242,12 @@ class ReleaseRequest(DownloadingRequest):
     ] = False
     engine: EngineName = ""
     skip_aar: Annotated[bool, Option("Do not combine Android builds into AARs")] = False
+    skip_debs: Annotated[bool, Option("Do not write Debian packages")] = False
     withdraw: Annotated[
         tuple[str, ...],
         Option(
-            "The ID of a failed check that should no longer block a release. Needs --reason. "
+            "The ID of a failed check that should no longer block a release, or a model's file "
+            "name for all of its failures. Needs --reason. "
             "Add --tag or --output to also pack the release",
             "1f3a9c2e07",
             command_line_only=True,
@@ -255,7 +266,7 @@ class ReleaseRequest(DownloadingRequest):
 
     @property
     def version(self) -> str:
-        return self.tag or "untagged"
+        return self.tag or UNTAGGED
 
     def check_combination(self) -> None:
         if self.reason and not self.withdraw:

@@ -48,6 +48,8 @@ class Component(Model):
     content: str = ""
     # What an image, a sysroot or a conda environment is made of.
     packages: tuple[Package, ...] = ()
+    # For an image or a sysroot: a digest of the recipe that chose those packages.
+    recipe: str = ""
 
     @property
     def title(self) -> str:

@@ -1,7 +1,7 @@
 """Resolves everything that a variant's build reads."""
 
 import posixpath
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -33,7 +33,7 @@ from tflite_forge.resolve.sources.trees import (
 from tflite_forge.resolve.store import Stored, Tool
 from tflite_forge.resolve.tools.bazel import ensure_bazel, other_bazel_wanted
 from tflite_forge.resolve.tools.ndk import ensure_ndk
-from tflite_forge.resolve.tools.rootfs import RootFs, ensure_rootfs
+from tflite_forge.resolve.tools.rootfs import RootFs, ensure_rootfs, is_bootstrapped, recipe_digest
 
 
 @dataclass(frozen=True)
@@ -86,27 +86,14 @@ class Inputs:
 
 def resolve_inputs(forge: Forge, variant: Variant, how: ResolveOptions) -> Inputs:
     """Fetches all inputs, starting with those most often missing, so that a build fails early."""
-    source, catalog = variant.source, forge.catalog
-    entries = variant.profile.model_entries
-    models = tuple(Path(entry.path) for entry in entries)
-    model_files = [_model_file(variant, at, it) for at, e in enumerate(entries) for it in e.files]
-    overlays = tuple(
-        _overlay(forge, source.workspace, path, Path(folder))
-        for path, folder in variant.profile.overlays.items()
-    )
-    components = [_file("model", model) for model in model_files]
+    source = variant.source
+    models = tuple(Path(entry.path) for entry in variant.profile.model_entries)
+    overlays = _overlays(forge, variant)
+    components = _named_files(forge, variant)
 
     def rootfs(kind: Kind, recipe: Recipe) -> RootFs:
         made = ensure_rootfs(forge, recipe)
-        component = Component(
-            kind=kind,
-            name=recipe.name,
-            version=recipe.suite,
-            digest=made.digest,
-            origin="debian",
-            packages=made.packages,
-        )
-        components.append(component)
+        components.append(_rootfs_component(kind, recipe, made))
         return made
 
     with forge.reporter.stage("fetch"):
@@ -124,11 +111,10 @@ def resolve_inputs(forge: Forge, variant: Variant, how: ResolveOptions) -> Input
         ndk = ensure_ndk(forge, variant.toolchain) if variant.toolchain.kind == "ndk" else None
         if source.bazel.origins:
             ensure_bazel(forge, source.bazel)
-        trees, patches, substitutions = _trees(forge, variant, how)
+        trees, substitutions = _trees(forge, variant, how)
         bazel = ensure_bazel(forge, source.bazel)
     with forge.reporter.stage("image"):
-        asked_at = variant.place(mode_of(source).image_from, "image")
-        image = rootfs("image", catalog.get(Recipe, declared.image_name(variant), asked_at))
+        image = rootfs("image", _image_recipe(forge, variant))
         recipe = declared.sysroot_recipe(variant)
         sysroot = rootfs("sysroot", recipe) if recipe else None
         headers = declared.python_recipes(variant)
@@ -136,14 +122,8 @@ def resolve_inputs(forge: Forge, variant: Variant, how: ResolveOptions) -> Input
     ruy_from = "prebuilt" if substitutions else declared.declared_choices(variant).ruy_from
     if mode_of(source).uses_tree_setup:
         substitutions += _bazel_substitutions(variant, trees, strict=how.strict)
-    layers = tuple(
-        load_layer(catalog, name, variant.place("source", "layers"))
-        for name in declared.layer_names(variant, ruy_from)
-    )
-    components += [it.component for it in (*trees, *overlays, bazel, ndk) if it]
-    components += [_file("patch", patch) for patch in patches]
-    components += [Component(kind="layer", name=it.name, digest=it.digest) for it in layers]
-    components.append(own_code())
+    layers = _layers(forge, variant, ruy_from)
+    components += [it.component for it in (*trees, *overlays, *layers, bazel, ndk) if it]
     return Inputs(
         choices=ResolvedChoices(
             ruy_from, _macro_readers(forge, variant, (*trees, *overlays), layers)
@@ -163,6 +143,47 @@ def resolve_inputs(forge: Forge, variant: Variant, how: ResolveOptions) -> Input
     )
 
 
+def local_components(forge: Forge, variant: Variant, ruy_from: str) -> list[Component]:
+    """The inputs that are files of the project or of forge, as they are now."""
+    overlays = [it.component for it in _overlays(forge, variant)]
+    layers = [it.component for it in _layers(forge, variant, ruy_from)]
+    return [*_named_files(forge, variant), *overlays, *layers]
+
+
+def components_without_fetching(
+    forge: Forge,
+    variant: Variant,
+    checkouts: Mapping[str, Path],
+    ruy_from: str,
+    recorded: Sequence[Component],
+    *,
+    reads_cache: bool,
+) -> tuple[Component, ...]:
+    """The components that `resolve_inputs` would give. Downloads are taken from `recorded`.
+
+    That is safe because their pins are among the settings. Debian's packages have no pins, so
+    with `reads_cache`, a root file system in the cache counts instead of the recorded one.
+    """
+    current = {it.title: it for it in recorded if it.kind in ("source", "bazel", "toolchain")}
+    for name, folder in checkouts_by_tree(variant, checkouts).items():
+        tree, patches = variant.source.trees[name], _patches(forge, variant).get(name, [])
+        current[f"source {name}"] = from_folder(
+            forge, "source", name, tree, folder, patches
+        ).component
+    components = [*current.values(), *local_components(forge, variant, ruy_from)]
+    sysroots = (declared.sysroot_recipe(variant), *declared.python_recipes(variant).values())
+    recipes: list[tuple[Kind, Recipe]] = [("image", _image_recipe(forge, variant))]
+    recipes += [("sysroot", recipe) for recipe in sysroots if recipe]
+    for kind, recipe in recipes:
+        if reads_cache and is_bootstrapped(forge, recipe):
+            components.append(_rootfs_component(kind, recipe, ensure_rootfs(forge, recipe)))
+        else:
+            wanted = (kind, recipe.name, recipe_digest(recipe))
+            same = (it for it in recorded if (it.kind, it.name, it.recipe) == wanted)
+            components.append(next(same, Component(kind=kind, name=recipe.name, digest="")))
+    return tuple(sorted(components, key=lambda component: component.title))
+
+
 def checkouts_by_tree(variant: Variant, checkouts: Mapping[str, Path]) -> dict[str, Path]:
     """Validates the `--source` options, and returns their folders by tree name."""
     source = variant.source
@@ -180,20 +201,14 @@ def checkouts_by_tree(variant: Variant, checkouts: Mapping[str, Path]) -> dict[s
 
 def _trees(
     forge: Forge, variant: Variant, how: ResolveOptions
-) -> tuple[tuple[ResolvedTree, ...], list[Path], tuple[Substitution, ...]]:
-    """Returns the trees, the patches applied to them, and the substitution for ruy if any."""
+) -> tuple[tuple[ResolvedTree, ...], tuple[Substitution, ...]]:
+    """Returns the trees, and the substitution for ruy if any."""
     checkouts = checkouts_by_tree(variant, how.checkouts)
     wanted = declared.wanted_trees(variant, declared.declared_choices(variant).ruy_from)
     if unused := checkouts.keys() - wanted.keys():
         fix = "Add --set ruy_from=source." if RUY in unused else "Leave that option out."
         raise InputError(f"--source {min(unused)}: {variant.name} does not use that tree.", fix)
-    patches = {
-        name: [
-            forge.catalog.data(f"toolchains/patches/{it}", variant.place("source", "trees", name))
-            for it in tree.patches
-        ]
-        for name, tree in wanted.items()
-    }
+    patches = _patches(forge, variant)
 
     def fetch(using: Forge, name: str) -> ResolvedTree:
         if name in checkouts:
@@ -229,7 +244,6 @@ def _trees(
             raise
     return (
         tuple(it for name in wanted if isinstance(it := found[name], ResolvedTree)),
-        [patch for listed in patches.values() for patch in listed],
         tuple(it for it in found.values() if isinstance(it, Substitution)),
     )
 
@@ -271,9 +285,57 @@ def _macro_readers(
     return macro_readers(forge, variant.source.macro_readers, places)
 
 
-def _overlay(forge: Forge, workspace: str, path: str, folder: Path) -> ResolvedTree:
-    tree = Tree(path=posixpath.normpath(f"{workspace}/{path}"), origins=())
-    return from_folder(forge, "overlay", path, tree, folder)
+def _overlays(forge: Forge, variant: Variant) -> tuple[ResolvedTree, ...]:
+    overlays = []
+    for path, folder in variant.profile.overlays.items():
+        tree = Tree(path=posixpath.normpath(f"{variant.source.workspace}/{path}"), origins=())
+        overlays.append(from_folder(forge, "overlay", path, tree, Path(folder)))
+    return tuple(overlays)
+
+
+def _layers(forge: Forge, variant: Variant, ruy_from: str) -> tuple[Layer, ...]:
+    names, place = declared.layer_names(variant, ruy_from), variant.place("source", "layers")
+    return tuple(load_layer(forge.catalog, name, place) for name in names)
+
+
+def _patches(forge: Forge, variant: Variant) -> dict[str, list[Path]]:
+    wanted = declared.wanted_trees(variant, declared.declared_choices(variant).ruy_from)
+    return {
+        name: [
+            forge.catalog.data(f"toolchains/patches/{it}", variant.place("source", "trees", name))
+            for it in tree.patches
+        ]
+        for name, tree in wanted.items()
+    }
+
+
+def _image_recipe(forge: Forge, variant: Variant) -> Recipe:
+    asked_at = variant.place(mode_of(variant.source).image_from, "image")
+    return forge.catalog.get(Recipe, declared.image_name(variant), asked_at)
+
+
+def _rootfs_component(kind: Kind, recipe: Recipe, made: RootFs) -> Component:
+    return Component(
+        kind=kind,
+        name=recipe.name,
+        version=recipe.suite,
+        digest=made.digest,
+        origin="debian",
+        packages=made.packages,
+        recipe=recipe_digest(recipe),
+    )
+
+
+def _named_files(forge: Forge, variant: Variant) -> list[Component]:
+    """The models with their input files, the patches, and forge's own code."""
+    entries = enumerate(variant.profile.model_entries)
+    models = [_model_file(variant, at, file) for at, entry in entries for file in entry.files]
+    patches = [patch for listed in _patches(forge, variant).values() for patch in listed]
+    return [
+        *(_file("model", it) for it in models),
+        *(_file("patch", it) for it in patches),
+        own_code(),
+    ]
 
 
 def _model_file(variant: Variant, index: int, file: str) -> Path:

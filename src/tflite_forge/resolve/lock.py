@@ -44,6 +44,15 @@ def drift(old: Lock, new: Lock) -> list[str]:
     ]
 
 
+def flattened(key: str, value: object) -> Iterator[tuple[str, str]]:
+    """Nested settings as pairs of a dotted key and text, for `value_changes`."""
+    if isinstance(value, dict):
+        for name, inner in value.items():
+            yield from flattened(f"{key}.{name}".removeprefix("."), inner)
+    else:
+        yield key, value if isinstance(value, str) else json.dumps(value, default=str)
+
+
 def value_changes(old: Mapping[str, str], new: Mapping[str, str]) -> Iterator[str]:
     for key in sorted({*old, *new}):
         if key not in old:

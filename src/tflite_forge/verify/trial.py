@@ -9,6 +9,7 @@ from tflite_forge.models.cases.case import Case
 from tflite_forge.models.cases.scenarios import Scenario, ScenarioResult
 from tflite_forge.models.inspect.dynamic import first_dynamic_result
 from tflite_forge.models.tensors.compare import TensorComparison
+from tflite_forge.models.tensors.shortfall import Shortfall
 from tflite_forge.records.results import State
 from tflite_forge.run.delegation import Delegation
 from tflite_forge.run.result import Failure, Run, Stage
@@ -75,6 +76,7 @@ class Trial:
     is_cut: bool = False
     # One for each output, followed by one for each inner tensor that is compared.
     worst: list[WorstOutput] = field(default_factory=list)
+    shortfall: Shortfall = field(default_factory=Shortfall)
     failure: Failure | None = None
     delegation: Delegation | None = None
     unrequested_delegates: tuple[str, ...] = ()
@@ -114,6 +116,7 @@ class Trial:
 
     def _keep_worst(self, scenario: Scenario, judgement: ScenarioResult) -> None:
         self.runs += 1
+        self.shortfall |= judgement.shortfall
         if not judgement.passed:
             self.wrong_runs += 1
         if judgement.problem:
@@ -171,6 +174,8 @@ class Trial:
         # A real mismatch fails even a weak check. A mismatch caused by --wrong-weights does not
         # show that the check is strong enough.
         is_faulty = self.wrong and not self.case.wrong_weights
+        if is_faulty:
+            detail += f"; {self.shortfall.advice}"
         if self.case.dispute:
             state, detail = "unable", self.case.dispute
         elif not is_faulty and (reason := self.case.why_unable(self.setup.precision)):

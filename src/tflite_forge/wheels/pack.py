@@ -1,10 +1,10 @@
-"""Packs a build's extension modules as reproducible wheels, plus the LiteRT alias wheel."""
+"""Writes reproducible wheels: a build's extension modules, and the wheels with LiteRT's names."""
 
 import stat
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from zipfile import ZIP_DEFLATED, ZipInfo
+from zipfile import ZIP_DEFLATED, ZipFile, ZipInfo
 
 from wheel.wheelfile import WheelFile
 
@@ -20,8 +20,8 @@ from tflite_forge.config.products import Role
 from tflite_forge.config.variant import Variant
 from tflite_forge.plan.plan import WHEELS, BuildPlan, Output
 
-_RUNTIME = "tflite-runtime"
-_ALIAS = "tflite-forge-litert-alias"
+RUNTIME = "tflite-runtime"
+ALIAS = "tflite-forge-litert-alias"
 _PACKAGE = "tflite_runtime"
 _ABOUT_RUNTIME = """\
 TensorFlow Lite {tensorflow} for Python, built by tflite-forge. It is not Google's build.
@@ -34,6 +34,26 @@ Lets programs that import `ai_edge_litert.interpreter` run on tflite-forge's `tf
 
 This package is not Google's, and holds no part of LiteRT. Do not install it beside Google's
 `ai-edge-litert`, since both install the folder `ai_edge_litert`.
+"""
+_ABOUT_STAND_IN = """\
+Satisfies a requirement for `ai-edge-litert` on 32-bit systems, for which Google has no wheel.
+
+This package is not Google's. It is empty, and only requires tflite-forge's alias and runtime.
+"""
+# `release` changes only the metadata, so the version has to be read from there.
+_INIT = """\
+__git_version__ = "v{tensorflow}"
+
+
+def __getattr__(name):
+    if name != "__version__":
+        raise AttributeError(f"module {{__name__!r}} has no attribute {{name!r}}")
+    from importlib import metadata
+
+    try:
+        return metadata.version("tflite-runtime")
+    except metadata.PackageNotFoundError:
+        return "{version}"
 """
 
 
@@ -97,13 +117,13 @@ def _runtime_wheel(
 ) -> Path:
     assert variant.source.python
     version, binary, python = _version(variant), folder / module.shipped, python_tag(module.python)
-    init = f'__version__ = "{version}"\n__git_version__ = "v{variant.source.tensorflow}"\n'
+    init = _INIT.format(version=version, tensorflow=variant.source.tensorflow)
     files = package | {"__init__.py": init.encode(), module.file: binary.read_bytes()}
     about = _ABOUT_RUNTIME.format(tensorflow=variant.source.tensorflow)
     if models := dict.fromkeys(Path(it.path).name for it in variant.profile.model_entries):
         about += _ABOUT_SELECTION.format(models=", ".join(models))
     distribution = Distribution(
-        _RUNTIME,
+        RUNTIME,
         version,
         "TensorFlow Lite's interpreter, built by tflite-forge",
         about,
@@ -121,11 +141,11 @@ def _alias_wheel(forge: Forge, variant: Variant, folder: Path) -> Path:
     source = forge.catalog.data("toolchains/python/ai_edge_litert", COMMAND_LINE)
     files = {f"{source.name}/{path.name}": path.read_bytes() for path in source.glob("*.py")}
     distribution = Distribution(
-        _ALIAS,
+        ALIAS,
         _version(variant),
         "Offers tflite_runtime as ai_edge_litert.interpreter. Not Google's package",
         _ABOUT_ALIAS,
-        [f"{_RUNTIME}=={_version(variant)}"],
+        [f"{RUNTIME}=={_version(variant)}"],
         ">=3.8",
     )
     return write_wheel(folder / WHEELS, distribution, "py3-none-any", files, {})
@@ -160,7 +180,34 @@ def write_wheel(
     dist_info["METADATA"] += f"\n{distribution.description}".encode()
     members = [*sorted(files.items())]
     members += [(f"{stem}.dist-info/{name}", text) for name, text in sorted(dist_info.items())]
-    with _ReproducibleWheelFile(path := folder / f"{stem}-{tag}.whl", "w") as wheel:
+    return _write_members(folder / f"{stem}-{tag}.whl", members)
+
+
+def with_version(wheel: Path, version: str, folder: Path) -> Path:
+    """Copies one of our wheels into `folder` under another version. Only its metadata changes."""
+    name, old, tag = wheel.name.split("-", 2)
+    old_info, new_info = (f"{name}-{it}.dist-info/" for it in (old, version))
+    with ZipFile(wheel) as source:
+        members = {it.replace(old_info, new_info): source.read(it) for it in source.namelist()}
+    del members[f"{new_info}RECORD"]
+    metadata = f"{new_info}METADATA"
+    members[metadata] = members[metadata].replace(old.encode(), version.encode())
+    return _write_members(folder / f"{name}-{version}-{tag}", members.items())
+
+
+def litert_stand_in(runtime: Path) -> Path:
+    """Writes an empty `ai-edge-litert` beside a runtime wheel, for the same platform only."""
+    _, version, tag = runtime.stem.split("-", 2)
+    summary = "Installs tflite-forge's runtime in place of LiteRT. Not Google's package"
+    requires = [f"{ALIAS}=={version}"]
+    distribution = Distribution(
+        "ai-edge-litert", version, summary, _ABOUT_STAND_IN, requires, ">=3.8"
+    )
+    return write_wheel(runtime.parent, distribution, tag, {}, {})
+
+
+def _write_members(path: Path, members: Iterable[tuple[str, bytes]]) -> Path:
+    with _ReproducibleWheelFile(path, "w") as wheel:
         for name, content in members:
             wheel.writestr(name, content)
     return path

@@ -2,12 +2,15 @@
 
 import textwrap
 from dataclasses import asdict
+from functools import reduce
+from operator import or_
 
 from tflite_forge.base.errors import CheckFailed, EnvironmentFault
 from tflite_forge.cli.output import say, table, write_json
 from tflite_forge.models.tensors.causes import Cause, causes_in_values
 from tflite_forge.models.tensors.compare import TensorComparison
 from tflite_forge.models.tensors.from_files import compare_files, why_inconclusive
+from tflite_forge.models.tensors.shortfall import Shortfall
 from tflite_forge.request.checking import CompareRequest
 
 
@@ -32,7 +35,8 @@ def run(request: CompareRequest) -> None:
             for cause in causes:
                 show_cause(cause)
     if failed:
-        raise CheckFailed(f"{request.actual} does not match {request.expected}.")
+        advice = reduce(or_, (Shortfall.of(result) for result, _, _ in findings)).advice
+        raise CheckFailed(f"{request.actual} does not match {request.expected}: {advice}.")
     if inconclusive:
         raise EnvironmentFault(
             f"{request.actual} is not equal to {request.expected}, and may or may not be right.",

@@ -25,7 +25,8 @@ _JUNIT = {"failed": "failure", "unable": "error", "skipped": "skipped"}
 
 def run(request: MatrixRequest) -> None:
     forge = open_forge()
-    cells = load_matrix(forge.catalog, request.file).select(request.select)
+    loaded = load_matrix(forge.catalog, request.file)
+    cells = loaded.select(request.select)
     cells = shard(cells, request.shard) if request.shard else cells
     cells = matrix.unfinished(forge, cells) if request.failed else cells
     if request.list_only or request.dry_run or request.github:
@@ -39,7 +40,7 @@ def run(request: MatrixRequest) -> None:
         request = request.model_copy(update={"offline": True})
     flags = request.as_flags("engine", "device", "strict", "locked", "offline", "skip_checks")
     forge.reporter.note(f"{count} to build, {limits.builds} at a time with {limits.jobs} jobs each")
-    outcomes = matrix.run_matrix(forge, cells, flags, limits, show_finished)
+    outcomes = matrix.run_matrix(forge, cells, flags, limits, loaded.required_checks, show_finished)
     if not request.as_json:
         table((it.state, it.name, f"{it.seconds:.1f} s", _headline(it)) for it in outcomes)
         say(_counts(outcomes))

@@ -5,9 +5,10 @@ import os
 from tflite_forge.api import Release, execute
 from tflite_forge.cli.console import open_forge
 from tflite_forge.cli.output import say, size_text, table, write_json
-from tflite_forge.cli.results import history_json, show_history, show_withdrawal
+from tflite_forge.cli.results import history_json, show_withdrawal
+from tflite_forge.release.destination import PAGE, SUMS
 from tflite_forge.release.facts import INDEX, read_index
-from tflite_forge.release.publish import PAGE, SUMS
+from tflite_forge.release.report import caveats, grouped_withdrawals, install_lines
 from tflite_forge.release.run import withdraw_results
 from tflite_forge.request.building import ReleaseRequest
 
@@ -34,6 +35,8 @@ def _show_release(released: Release, *, as_json: bool) -> None:
                 "name": build.facts.name,
                 "checks": [check.model_dump() for check in build.facts.checks],
                 "files": {name: {"size": s, "sha256": d} for name, (s, d) in build.files.items()},
+                "install": list(install_lines(build.facts, str(folder))),
+                "notes": list(caveats(build.facts)),
                 **history_json(build.records),
             }
             for build in builds
@@ -48,7 +51,12 @@ def _show_release(released: Release, *, as_json: bool) -> None:
         )
         say(f"{build.facts.name}: {', '.join(text.strip() for text in checks)}")
         table(((name, size_text(size), it[:16]) for name, (size, it) in build.files.items()), "  ")
-        show_history(build.records)
+        for (model, reason), results in grouped_withdrawals(build.facts.withdrawn).items():
+            say(f"  withdrawn: {len(results)} of {model or 'the results'}, because: {reason}")
+        for text in caveats(build.facts):
+            say(f"  note: {text}")
+        for line in install_lines(build.facts, os.path.relpath(folder)):
+            say(f"  install: {line}")
     for aar in aars:
         say(f"{aar.file}: {', '.join(aar.abis)}, {size_text(aar.size)}")
         for name in aar.left_out:

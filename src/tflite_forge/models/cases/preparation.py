@@ -270,8 +270,9 @@ def _with_tolerances(
         if tensor.index not in graph.fixed
     ]
     measured = default.widened_for(*excesses)
-    tolerances = {}
+    tolerances, rounding = {}, {}
     for precision in PRECISIONS:
+        rounding[precision] = (Limits().for_output(graph, tensor, precision), measured)
         chosen = limits.for_output(graph, tensor, precision)
         if chosen.given and not inner:
             accepted = [chosen]
@@ -279,9 +280,10 @@ def _with_tolerances(
             accepted = [measured]
         else:
             # A tolerance that was set for the outputs may be far too tight for an inner tensor.
-            accepted = [chosen, Limits().for_output(graph, tensor, precision), measured]
+            accepted = [chosen, *rounding[precision]]
         tolerances[precision] = tuple(dict.fromkeys(accepted))
-    return CheckedOutput(tensor.name, tensor.index, tolerances, inner, tensor.index in graph.fixed)
+    is_fixed = tensor.index in graph.fixed
+    return CheckedOutput(tensor.name, tensor.index, tolerances, inner, is_fixed, rounding)
 
 
 def _output_notes(sensitivity: Sensitivity) -> list[str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from tflite_forge.models.format.graph import Array
 from tflite_forge.models.tensors.compare import TensorComparison, compare
+from tflite_forge.models.tensors.shortfall import Shortfall
 from tflite_forge.models.tensors.tolerances import Precision, Tolerance
 
 # A step is one inference in a sequence on the same interpreter. It has an array for each tensor.
@@ -23,6 +24,8 @@ class CheckedOutput:
     inner: bool = False
     # Whether it is computed only from constants, and so is the same for every input.
     fixed: bool = False
+    # What the rounding of correct kernels was measured to need. Empty without a reference.
+    rounding: Mapping[Precision, tuple[Tolerance, ...]] = field(default_factory=dict)
 
     def compare(
         self, expected: Array, actual: Array, precision: Precision = "fp32"
@@ -39,6 +42,7 @@ class ScenarioResult:
     step_count: int = 1
     # Why nothing could be compared.
     problem: str = ""
+    shortfall: Shortfall = field(default_factory=Shortfall)
 
     @property
     def passed(self) -> bool:
@@ -82,13 +86,15 @@ class Scenario:
             return ScenarioResult(problem=problem)
         if counts := [len(step) for step in actual if len(step) != len(self.outputs)]:
             return ScenarioResult(problem=f"{counts[0]} outputs came back, not {len(self.outputs)}")
-        comparisons, worst_steps = [], []
+        comparisons, worst_steps, shortfall = [], [], Shortfall()
         for at, output in enumerate(self.outputs):
-            results = (
+            results = [
                 output.compare(wanted[at], got[at], precision)
                 for wanted, got in zip(self.expected, actual, strict=True)
-            )
+            ]
+            for it in results:
+                shortfall |= Shortfall.of(it, output.rounding.get(precision, ()))
             step, worst = max(enumerate(results), key=lambda pair: pair[1].severity)
             comparisons.append(worst)
             worst_steps.append(step)
-        return ScenarioResult(comparisons, worst_steps, len(actual))
+        return ScenarioResult(comparisons, worst_steps, len(actual), shortfall=shortfall)

@@ -12,6 +12,7 @@ from tflite_forge.base.files import confined, copy_tree_over, tree_digest, value
 from tflite_forge.config.catalog import BUILTIN_ROOT, COMMAND_LINE, Catalog
 from tflite_forge.config.fields import FileName, InnerPath, Model
 from tflite_forge.config.yaml_files import ConfigError, Place, Problem, config_error, validate
+from tflite_forge.resolve.components import Component
 
 NATIVE = BUILTIN_ROOT / "native"
 _NATIVE_FILE = "forge/native.yaml"
@@ -34,6 +35,10 @@ class Layer:
     def digest(self) -> str:
         own, *native = map(tree_digest, self.folders.values())
         return value_digest([own, *native]) if native else own
+
+    @property
+    def component(self) -> Component:
+        return Component(kind="layer", name=self.name, digest=self.digest)
 
     def copy_into(self, workspace: Path) -> None:
         for path, folder in self.folders.items():

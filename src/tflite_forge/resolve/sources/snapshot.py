@@ -14,8 +14,9 @@ from tflite_forge.base.files import file_digest, remove, value_digest, walk, wri
 from tflite_forge.config.forge import Forge
 
 _IGNORED = frozenset({".git", "__pycache__", ".tf_configure.bazelrc", ".bazelrc.user"})
-# Skipped in a folder that contains the project. Otherwise every build would change its own input.
-_PROJECT_OUTPUTS = ("artifacts", "bazelrc.d", "locks", "releases", ".venv")
+# Skipped in a folder that contains the project. Otherwise every build would change its own input,
+# and the site's credentials would be copied into the cache.
+_NOT_INPUTS = ("artifacts", "bazelrc.d", "locks", "releases", ".venv", "site.yaml", "site.yml")
 # A file younger than this could change and keep its timestamps, so it is copied again next time.
 _SETTLED_NS = 2 * 10**9
 
@@ -54,7 +55,7 @@ def _ignored(forge: Forge, folder: Path) -> frozenset[str]:
     project, folder = forge.catalog.project.resolve(), folder.resolve()
     if not project.is_relative_to(folder):
         return _IGNORED
-    return _IGNORED | {f"/{(project / name).relative_to(folder)}" for name in _PROJECT_OUTPUTS}
+    return _IGNORED | {f"/{(project / name).relative_to(folder)}" for name in _NOT_INPUTS}
 
 
 def _entries(

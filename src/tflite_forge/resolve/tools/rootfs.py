@@ -44,9 +44,13 @@ class RootFs:
     entry: Stored
 
 
-def _entry_name(recipe: Recipe) -> str:
+def recipe_digest(recipe: Recipe) -> str:
     wanted = [recipe.suite, recipe.architecture, sorted(recipe.packages), _without_deps(recipe)]
-    return f"{recipe.name}-{value_digest([[_LAYOUT_VERSION, recipe.links], wanted])[:16]}"
+    return value_digest([[_LAYOUT_VERSION, recipe.links], wanted])[:16]
+
+
+def _entry_name(recipe: Recipe) -> str:
+    return f"{recipe.name}-{recipe_digest(recipe)}"
 
 
 def is_bootstrapped(forge: Forge, recipe: Recipe) -> bool:

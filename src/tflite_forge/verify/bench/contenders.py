@@ -172,7 +172,12 @@ class Contender:
             name=self.series.label,
             state=self.state,
             detail=self.problem or detail,
-            evidence={**self.setup.evidence(), "flags": flags, **self.series.evidence()},
+            evidence={
+                "model": self.case.file_name,
+                **self.setup.evidence(),
+                "flags": flags,
+                **self.series.evidence(),
+            },
         )
         return [
             check.model_copy(update={"question": self.question | check.question})

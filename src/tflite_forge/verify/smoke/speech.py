@@ -37,6 +37,7 @@ class SpeechCheck:
         _check_options(request, delegates, binaries)
         model = read_model(request.model or generate_speech_model(folder))
         layout = validate_speech_model(model)
+        self._model_name = model.path.name
         audio = read_wav(request.audio, layout.sample_rate) if request.audio else generated_audio()
         sent = _with_wrong_weights(model) if request.wrong_weights else model.path
         self._workload = Workload(sent, [[audio.astype("<i2")]], scorer=request.scorer)
@@ -60,7 +61,7 @@ class SpeechCheck:
         batch = Setup(delegate=next(filter(None, chosen), BUILTIN), threads=_THREADS)
         stream = Variation(replace(batch, chunk=_CHUNK), batch, "how audio is fed", "as a stream")
         experiment = Experiment(library, self._workload, [batch], [stream])
-        run, evidence = experiment.first, library.evidence()
+        run, evidence = experiment.first, library.evidence() | {"model": self._model_name}
         if run.failure:
             state, detail = failure_verdict(run.failure)
             evidence["log"] = run.log[-2000:]

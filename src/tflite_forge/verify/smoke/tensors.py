@@ -66,7 +66,7 @@ def _run_scenarios(driver: Driver, trial: Trial, scenarios: list[Scenario]) -> N
 
 
 def _as_check(driver: Driver, trial: Trial, name: str) -> Check:
-    evidence = driver.evidence()
+    evidence = driver.evidence() | {"model": trial.case.model.path.name}
     if trial.failure:
         evidence["log"] = trial.log[-2000:]
     else:

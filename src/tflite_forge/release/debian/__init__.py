@@ -1,0 +1,1 @@
+"""Debian packages of a build, and the apt repository of a release."""
