@@ -14,6 +14,7 @@ from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 _PACKAGES = ("apt", "coreutils", "dash", "diffutils", "dpkg", "libc-bin", "tar")
 _PACKAGES += ("python3-numpy", "python3-pip")
+_CERTIFICATES = "usr/share/ca-certificates/mozilla/*.crt"
 # The start of a 32-bit ARM program or library, and the bits of it that count.
 _MAGIC = r"\x7fELF\x01\x01\x01" + r"\x00" * 9 + r"\x02\x00\x28\x00"
 _MASK = r"\xff" * 7 + r"\x00" + r"\xff" * 8 + r"\xfe\xff\xff\xff"
@@ -47,6 +48,7 @@ class TargetSystem:
             "var/lib/dpkg/status": status,
             "etc/apt/apt.conf.d/root": 'APT::Sandbox::User "root";\n',
             "etc/ld.so.conf.d/blas.conf": f"{libraries}/blas\n{libraries}/lapack\n",
+            "etc/ssl/certs/ca-certificates.crt": next(self.root.glob(_CERTIFICATES)).read_text(),
             "etc/passwd": "root:x:0:0::/root:/bin/sh\n",
             "etc/group": "root:x:0:\n",
         }
