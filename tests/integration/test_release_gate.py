@@ -39,7 +39,8 @@ def test_a_failure_of_any_kind_on_any_device_blocks_whatever_is_required(project
     save_result(project.artifacts("sdk"), "failed", kind, device="pi")
     save_result(project.artifacts("sdk"), "passed", "parity", model="b")
     for required in ((), ("--require", "parity@qemu"), ("--require", "audit")):
-        assert f"{kind} failed on pi" in project.run(*RELEASE, *required, expect=1).stderr
+        refused = project.run(*RELEASE, *required, expect=1)
+        assert f"{kind} failed on pi: a.tflite, " in refused.stderr
     save_result(project.artifacts("sdk"), "passed", kind, device="pi")
     project.run(*RELEASE, expect=0)
 

@@ -62,4 +62,4 @@ def show_withdrawal(result: CheckResult) -> None:
 
 
 def _described(it: CheckResult) -> str:
-    return f"[{it.id}] {it.record.kind}{it.where}: {it.check.name}: {it.check.detail}"
+    return f"[{it.id}] {it.record.kind}{it.where}: {it.summary}"

@@ -54,8 +54,7 @@ def check_blockers(
 
 
 def _blocked_by(it: CheckResult, reason: Reason, verb: str) -> Blocker:
-    text = f"{it.record.kind} {verb}{it.where}: {it.check.name}: {it.check.detail} [{it.id}]"
-    return Blocker(reason, text, result=it)
+    return Blocker(reason, f"{it.record.kind} {verb}{it.where}: {it.summary} [{it.id}]", result=it)
 
 
 def with_audit(required: Sequence[str]) -> tuple[str, ...]:
@@ -83,7 +82,7 @@ def _explain_no_pass(wanted: str, records: Sequence[Record]) -> str:
         return f"{head}; a withdrawn result is not a pass"
     for it in results:
         if it.check.state == "skipped":
-            return f"{head}; it was skipped{it.where}: {it.check.name}: {it.check.detail}"
+            return f"{head}; it was skipped{it.where}: {it.summary}"
     return head
 
 

@@ -48,6 +48,13 @@ class CheckResult:
     def where(self) -> str:
         return f" on {self.record.device}" if self.record.device else ""
 
+    @property
+    def summary(self) -> str:
+        """The check's name and result, with its model if the name lacks it."""
+        model, text = str(self.check.evidence.get("model", "")), self.check.name
+        prefix = "" if model in text else f"{model}, "
+        return f"{prefix}{text}: {self.check.detail}"
+
     def as_json(self) -> dict[str, object]:
         about = {"id": self.id, "kind": self.record.kind, "device": self.record.device}
         return about | self.check.model_dump(mode="json", exclude={"evidence"})
