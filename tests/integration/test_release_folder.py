@@ -65,6 +65,27 @@ def test_builds_released_one_by_one_give_the_release_of_both(project):
     assert "sdk-v1.tar.xz" in (folder / "report.html").read_text()
 
 
+def test_nothing_is_added_to_a_release_whose_build_has_failed_since(project):
+    other = other_build(project, "other")
+    release(project, "sdk")
+    save_result(project.artifacts("sdk"), "failed")
+    assert "sdk: parity failed" in release(project, other, expect=1).stderr
+    save_result(project.artifacts("sdk"), "passed")
+    release(project, other)
+
+
+def test_builds_may_share_a_wheel_and_their_packages_stay_listed(project):
+    first = other_build(project, "pi-dev", wheel="cp311-cp311-manylinux_2_36_armv7l")
+    second = shutil.copytree(first, first.with_name("twin"))
+    (second / "manifest.json").write_text(
+        (first / "manifest.json").read_text().replace('"pi-dev"', '"twin"')
+    )
+    printed = release(project, first, second).stdout
+    assert "./releases/v1/libtflite-pi-dev_1" in printed and "/libtflite-twin-dev" not in printed
+    release(project, "sdk")
+    assert "has packages" in release(project, first, options=["--skip-debs"], expect=2).stderr
+
+
 def test_a_tag_never_gets_other_binaries_but_a_draft_does(project):
     first, second = (other_build(project, "other", more) for more in (b"1", b"22"))
     release(project, first, tag="v1.0")

@@ -92,6 +92,15 @@ def test_a_copy_still_belongs_to_its_project_and_to_no_other(built, tmp_path):
     assert "released as it is" in (tmp_path / "releases/untagged/report.html").read_text()
 
 
+def test_a_build_belongs_to_its_project_whichever_cache_is_used(built, tmp_path):
+    (built.folder / "extra").rename(built.folder / "renamed")
+    try:
+        refused = release(built, "own", env={"FORGE_CACHE": tmp_path / "empty"}, expect=1)
+    finally:
+        (built.folder / "renamed").rename(built.folder / "extra")
+    assert "extra is not a folder" in refused.stderr
+
+
 def test_a_job_that_gathers_builds_needs_no_download(project, tmp_path):
     other_machine = {"FORGE_CACHE": tmp_path / "empty"}
     (project.folder / "artifacts/own/bin/tiny").chmod(0o644)

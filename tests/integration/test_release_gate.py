@@ -60,9 +60,11 @@ def test_every_command_shows_a_failure_until_its_model_is_withdrawn(project):
         listed = project.run("matrix", "--failed", "--list", expect=0).stdout.split()
         project.run("matrix", *EMBEDDED, "--junit", "junit.xml", expect=status)
         failures = ElementTree.parse(project.folder / "junit.xml").getroot().get("failures")
+        return listed, failures, local_state(project), reached()
+
+    def reached():
         project.run("evidence", "--write", "out", expect=0)
-        reached = json.loads((project.folder / "out/sdk.json").read_text())["reached"]
-        return listed, failures, local_state(project), reached
+        return json.loads((project.folder / "out/sdk.json").read_text())["reached"]
 
     project.run("matrix", *EMBEDDED, expect=0)
     for kind, device in (("parity", "qemu"), ("parity", "pi"), ("bench", "pi")):
@@ -74,8 +76,10 @@ def test_every_command_shows_a_failure_until_its_model_is_withdrawn(project):
     ]
     assert hint.endswith("--withdraw a.tflite --reason WHY")
     assert "--reason" in project.run(*shlex.split(hint)[1:-2], expect=2).stderr
+    assert "credential" in project.run(*shlex.split(hint)[1:-1], "http://a:b@c", expect=2).stderr
     project.run(*shlex.split(hint)[1:-1], "<b>retired</b> model", expect=0)
     assert not (project.folder / "releases").exists()
+    assert reached() == "built and run"
     assert states(0) == (["sdk"], "0", "releasable", "built and run")
     assert "3 of a.tflite, because: <b>retired</b> model" in project.run(*RELEASE, expect=0).stdout
     page = (project.folder / "releases/v1/report.html").read_text()
@@ -113,6 +117,25 @@ def test_clean_and_build_keep_a_failure_and_the_users_files(project, tmp_path, c
     assert (folder / "lib/notes.txt").read_text() == "mine"
     subprocess.run(["sha256sum", "--check", "SHA256SUMS"], cwd=folder / "dist", check=True)
     assert len(list(folder.glob("checks/**/*.json"))) == 1
+    if "--profile" in clean:
+        project.build(*EMBEDDED, profile="sdk")
+        assert local_state(project) == "failed" and (folder / "lib/notes.txt").exists()
+
+
+def test_a_models_name_withdraws_every_version_of_it(project):
+    for version in "ab":
+        save_result(project.artifacts("sdk"), "failed", model=version)
+    for path in project.folder.glob("artifacts/sdk/checks/parity-*"):
+        path.write_text(path.read_text().replace("b.tflite", "a.tflite"))
+    assert "a.tflite@" in project.run(*RELEASE, expect=1).stderr
+    project.run(*RELEASE, "--withdraw=a.tflite", "--reason=retired", expect=0)
+
+
+def test_a_rejected_build_is_named_as_the_way_on(project):
+    shutil.copytree(project.folder / "artifacts/sdk", project.folder / "artifacts/sdk.failed")
+    assert "sdk.failed" not in project.run(*RELEASE, expect=0).stderr
+    write_files(project.folder, {"speech/deepspeech.h": "/* later */"})
+    assert "--profile artifacts/sdk.failed" in project.run(*RELEASE, expect=1).stderr
 
 
 @pytest.fixture

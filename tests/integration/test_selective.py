@@ -83,4 +83,4 @@ def test_bench_measures_its_own_model_and_does_not_fail_on_another(project, tmp_
 def test_the_release_report_lists_what_was_kept(project, tmp_path):
     run_forge("release", "--profile", project / "built", "--tag", "v1", cwd=tmp_path, expect=0)
     page = (tmp_path / "releases/v1/report.html").read_text()
-    assert re.search("only these operators: .*CONV_2D", page) and "SOFTMAX" not in page
+    assert re.search("Operators<.*only .*CONV_2D", page) and "SOFTMAX" not in page

@@ -4,7 +4,7 @@ import pytest
 from support.tiny import write_files
 
 from tflite_forge.base.errors import InputError
-from tflite_forge.build.folders import copy_users_files, require_replaceable
+from tflite_forge.build.folders import copy_users_files, remove_built_files, require_replaceable
 from tflite_forge.build.manifest import Artifacts, Manifest, ShippedFile
 from tflite_forge.records.history import carry_over_results, load_records
 from tflite_forge.records.results import Check, Record
@@ -15,6 +15,7 @@ from tflite_forge.records.results import Check, Record
     [
         {},
         {"manifest.json": '{"forge_version": "9", "format": 2}'},
+        {"checks/other-bytes/a.json": "", "notes": ""},
         {"manifest.json": '{"cut', "build.log": "", "rpi3.bazelrc": ""},
     ],
 )
@@ -37,6 +38,14 @@ def test_a_users_file_is_copied_unless_the_new_build_has_one_of_that_name(tmp_pa
     assert sorted(it.name for it in new.rglob("*")) == ["bin", "mine", "new"]
     with pytest.raises(InputError, match="bin/mine, which `build` did not write"):
         copy_users_files(old, new)
+
+
+def test_a_folder_is_still_a_builds_own_after_clean_has_left_a_users_file(tmp_path):
+    files = {"manifest.json": '{"forge_version": "1", "files": []}', "bin/new": "mine"}
+    remove_built_files(folder := write_files(tmp_path / "old", files))
+    require_replaceable(folder)
+    with pytest.raises(InputError, match="bin/new, which"):
+        copy_users_files(folder, write_files(tmp_path / "new", {"bin/new": ""}))
 
 
 def checked(forge, name, runs, digest="1", board="rpi3"):

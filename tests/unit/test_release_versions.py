@@ -13,9 +13,11 @@ from tflite_forge.release.versions import debian_version, wheel_version
 
 BUILT = Version("2.14.1+forge.0.2.0")
 RISING = [
-    *("nightly", "v0.0.1", "v0.1.0", "1.9.0", "V1.10.0.dev1", "v1.10.0-alpha.2", "v1.10.0-rc1"),
-    *("v1.10.0rc10", "v1.10.0", "v1.10.0-hotfix", "v1.10.0.post1", "v1.10.0-3-g1a2b3c4"),
-    *("release-1.10.1", "v2", "2026-03-01", "2026.12.31"),
+    *("nightly", "v0.0.1", "v0.1.0", "1.9.0", "1.10.0-SNAPSHOT", "V1.10.0.dev1"),
+    *("v1.10.0-alpha.2", "v1.10.0-beta.2.1", "v1.10.0-rc1", "v1.10.0-rc1-dirty"),
+    *("v1.10.0-rc1-3-g1a2b3c4", "v1.10.0rc10", "v1.10.0", "v1.10.0-hotfix", "v1.10.0.post1"),
+    *("v1.10.0-3-g1a2b3c4", "v1.10.0-12-g0a2b3c4-dirty", "release-1.10.1", "v2", "v2-5-g1a2b3c4"),
+    *("v2.0.1", "x86_64-2.1", "2.2-v7a", "rpi3-v4", "r12", "2026-03-01", "2026.12.31"),
 ]
 
 

@@ -170,6 +170,7 @@ def test_the_address_of_a_device_is_refused_with_a_password(forge, start):
             for it in (
                 *("action_env=AWS_SECRET_ACCESS_KEY", "repo_env=github_token", "define=apiKey"),
                 *("action_env=PRIVATE_KEY", "host_action_env=DB_PASS", "remote_header=x-password"),
+                *("copt=-DAPI_KEY_PROD", "copt=-DMQTT_PWD", "define=DB_PASSWORD_STR", "AES_KEY"),
                 *("copt=-DAPI_TOKEN", "remote_cache=https://a/?b=c&token", "bes_backend=a:/?sig"),
             )
         ),
@@ -214,6 +215,8 @@ def test_an_entry_that_a_profile_names_is_refused_with_a_secret(forge, entry, ke
     [
         *("-DMAX_TOKENS=512", "-DEOS_TOKEN=eos", "-DTOKENIZER=bpe", "-DUSE_AUTH=1", "-DKEY=int"),
         *("-DTOKEN_FILE=/run/token", "-DFIRST_TOKEN=101", "-DSIGNATURE=serving_default"),
+        *("-DEOT_TOKEN=50257", "-DMAX_TOKEN=32000", "-DSTOP_SIG=SIGTERM", "-DUSE_AUTH=none"),
+        *("-DPWD=/proc/self/cwd", "-DAPI_KEY_FILE=/run/key", "-DSECRETARY=bob"),
     ],
 )
 def test_a_macro_that_only_looks_like_a_secret_is_accepted(forge, flag):

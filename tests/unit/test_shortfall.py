@@ -7,10 +7,12 @@ import pytest
 from support import case_models
 from support.fault_models import save
 
+from tflite_forge.base.errors import CheckFailed
 from tflite_forge.config.model_spec import ModelSpec
 from tflite_forge.models.cases.case import prepare_case
 from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.generate.networks import smoke_model
+from tflite_forge.records.results import Check, Record, demand_pass
 from tflite_forge.run.result import Run
 from tflite_forge.run.setups import Setup
 from tflite_forge.verify.trial import Trial
@@ -57,3 +59,13 @@ def test_a_quantized_output_gets_steps(tmp_path):
 def test_no_tolerance_is_offered_for_nan(tmp_path):
     trial = trial_with(save(tmp_path, case_models.dense()), lambda array, _: array * np.nan)
     assert "no tolerance would pass" in trial.detail
+
+
+def test_the_last_line_names_the_worst_comparison_of_the_first_model():
+    def failed(name, error, model="a"):
+        evidence = {"outputs": [{"max_absolute_error": error}], "model_sha256": model}
+        return Check(name=name, state="failed", evidence=evidence)
+
+    checks = failed("near", 4.0), failed("far", 5.0), failed("other", 9.0, "b")
+    with pytest.raises(CheckFailed, match="'far' failed"):
+        demand_pass([Record(kind="parity", digests={}, checks=checks)])

@@ -28,14 +28,21 @@ _SECRET_HEADER = re.compile(
 # it may itself be such a pair.
 _ASSIGNMENT = re.compile(r"(?<![\w-])(?:-D)?([\w-]{1,120})=(?=[\\'\"]{0,4}([^\s&\\'\"]{1,16}))")
 _SECRET_NAME = re.compile(
-    r"(?:token|secret|passw(?:or)?d|passphrase|credentials?"
-    r"|(?:api|access|private|secret|signing|licen[cs]e|auth|ssh|deploy|account|encryption)_?key"
-    r"|(?:^|_)(?:auth|authorization|sig)|_pass|amz_signature"
-    r")(?:_(?:id|value|base|b64|base64|\d+))?$"
+    r"(?:secret|passw(?:or)?d|_pwd|passphrase|credentials?|amz_signature"
+    r"|(?:api|access|private|signing|licen[cs]e|auth|ssh|deploy|account|encryption|aes|hmac)_?key"
+    r"|secretkey)(?:_|$)"
+    # These words have other meanings too, so they count only near the end.
+    r"|(?:token|(?:^|_)(?:auth|authorization|sig)|_pass)"
+    r"(?:_(?:id|value|base|b64|base64|hex|str|prod|dev|test|staging|\d+))?$"
 )
-# The special tokens of a language model, and the values of switches and sizes.
-_HARMLESS_NAME = re.compile(r"(?:^|_)(?:[be]os|pad|unk|sep|cls|mask|blank|start|end|stop)_token")
-_HARMLESS_VALUE = re.compile(r"-?\d{1,4}|true|false|yes|no|on|off", re.IGNORECASE)
+# A language model's special tokens, and facts about a secret.
+_HARMLESS_NAME = re.compile(
+    r"(?:^|_)(?:[be]o[st]|pad|unk|sep|cls|mask|blank|start|end|stop|min|max|num)_token"
+    r"|_(?:file|path|dir|helper|timeout|duration|len|length|size|bits|type|name|env|header)$"
+)
+_HARMLESS_VALUE = re.compile(
+    r"-?\d{1,4}|true|false|yes|no|on|off|none|null|sig[a-z]{3,5}\d?", re.IGNORECASE
+)
 # Tokens that show whose they are (AWS, GitHub, GitLab, Hugging Face, Google), and private keys.
 _KNOWN_TOKEN = re.compile(
     r"(?:A[KS]IA[0-9A-Z]{16}|gh[pousr]_\w{36}|github_pat_\w{20}|glpat-[\w-]{20}|hf_[A-Za-z]{34}"

@@ -38,7 +38,7 @@ class ShippedFile(Model):
 class MadeFrom(Model):
     """Where a build was made and how it was asked for, so that its inputs can be found again."""
 
-    # Digests of the host's name with the cache's path, and of the project's path.
+    # Digests of the host's name with the cache's path, and with the project's path.
     machine: str
     project: str
     # These paths are relative if they lie inside the project.

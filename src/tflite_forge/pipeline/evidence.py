@@ -9,6 +9,7 @@ import os
 import time
 import zipfile
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext, suppress
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -105,15 +106,19 @@ def _local_evidence(forge: Forge, cell: Cell, checkout: dict[str, Any]) -> Evide
         raise _NoEvidence("it is a rehearsal with stand-in sources or tools")
     built_at = (artifacts.folder / MANIFEST).stat().st_mtime if artifacts else 0
     result, tried_at = last_result(forge, cell)
-    facts: dict[str, Any]
+    facts: dict[str, Any] = {}
     if result and result.state in ("failed", "unable") and tried_at >= built_at:
         reached = "failed" if result.state == "failed" else "could not build"
         facts = {"reached": reached, "detail": result.detail[:1000]}
-    elif artifacts:
-        checked_at = (it.stat().st_mtime for it in artifacts.folder.glob(f"{RESULTS}/*.json"))
-        facts = _check_facts(forge, artifacts, cell.profile)
-        tried_at = max(built_at, tried_at, *checked_at)
-    else:
+    if artifacts:
+        records = artifacts.folder.glob(f"{RESULTS}/*.json")
+        checked_at = max([built_at, *(it.stat().st_mtime for it in records)])
+        # A later pass or withdrawal replaces the matrix's failure, if this build can be evidence.
+        if not facts or checked_at > tried_at:
+            with suppress(_NoEvidence) if facts else nullcontext():
+                facts = _check_facts(forge, artifacts, cell.profile)
+                tried_at = max(tried_at, checked_at)
+    if not facts:
         raise _NoEvidence("it has not been built here")
     return Evidence(
         name=build_name(variant.name, variant.overrides),
@@ -132,7 +137,7 @@ def _check_facts(forge: Forge, artifacts: Artifacts, profile: str) -> dict[str, 
             raise _NoEvidence(it.text)
     facts: dict[str, Any] = {"digests": artifacts.digests}
     for failure in failures(standing.records):
-        detail = f"{failure.record.kind}: {failure.check.name}: {failure.check.detail}"
+        detail = f"{failure.record.kind}: {failure.summary}"
         return facts | {"reached": "failed", "detail": detail[:1000]}
     for it in standing.blockers:
         raise _NoEvidence(it.text)

@@ -96,7 +96,7 @@ def freshness(forge: Forge, artifacts: Artifacts, asked: str) -> Freshness:
     # An older manifest does not say where it was made. It may well have been here.
     made = manifest.made_from or MadeFrom(machine=_machine(forge), project="")
     is_this_machine = made.machine == _machine(forge)
-    is_local = is_this_machine and made.project == _project(forge)
+    is_local = made.project == _project(forge)
     profile = str(project / made.profile_file) if made.profile_file else manifest.profile
     is_name = asked.lower() == manifest.profile and _files_named(forge, manifest.profile)
     if is_name or asked.lower().endswith(SUFFIXES):
@@ -107,13 +107,18 @@ def freshness(forge: Forge, artifacts: Artifacts, asked: str) -> Freshness:
     try:
         variant = load_variant(forge.catalog, profile, manifest.overrides)
         components = components_without_fetching(
-            forge, variant, checkouts, manifest.ruy_from, manifest.inputs, reads_cache=is_local
+            forge,
+            variant,
+            checkouts,
+            manifest.ruy_from,
+            manifest.inputs,
+            reads_cache=is_local and is_this_machine,
         )
         readers = made.macro_readers if manifest.made_from else variant.source.macro_readers
         plan = make_plan(variant, ResolvedChoices(manifest.ruy_from, readers))
         changes = _changed_inputs(manifest, plan, components)
     except InputError as error:
-        if not is_this_machine:
+        if not is_local and not is_this_machine:
             # A CI job that only gathers builds need not have their profiles and models.
             return Freshness(profile, checkouts, is_local)
         changes = (f"its inputs can no longer be read: {error.message}",)
@@ -137,4 +142,4 @@ def _machine(forge: Forge) -> str:
 
 
 def _project(forge: Forge) -> str:
-    return value_digest(str(forge.catalog.project.resolve()))[:16]
+    return value_digest([os.uname().nodename, str(forge.catalog.project.resolve())])[:16]

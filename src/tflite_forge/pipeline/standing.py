@@ -1,17 +1,18 @@
 """The release gate. `release`, `matrix`, `profiles` and `evidence` all ask it, so they agree."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from tflite_forge.base.credentials import holds_secret
 from tflite_forge.base.errors import InputError
 from tflite_forge.base.hints import profile_command
-from tflite_forge.build.manifest import Artifacts
+from tflite_forge.build.manifest import MANIFEST, Artifacts
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.matrix import build_name, last_match
 from tflite_forge.pipeline.outdated import Freshness, freshness
 from tflite_forge.records.gate import DEFAULT_CHECKS, Blocker, check_blockers, with_audit
-from tflite_forge.records.history import records_of
+from tflite_forge.records.history import records_of, rejected_folder
 from tflite_forge.records.results import Record
 
 _MAX_CHANGES = 10
@@ -67,6 +68,11 @@ def _build_blockers(artifacts: Artifacts, fresh: Freshness) -> Iterator[Blocker]
     fix = f"Run `{build}`, or undo the change."
     if not fresh.is_local:
         fix += " To release a build from elsewhere as it is, move it out of artifacts/."
+    if (rejected := rejected_folder(artifacts.folder)).joinpath(MANIFEST).is_file():
+        fix += (
+            " A later build did not pass its checks. If they do not apply, withdraw them and "
+            f"release it, with --profile {os.path.relpath(rejected)}."
+        )
     for change in fresh.changes[:_MAX_CHANGES]:
         yield Blocker("outdated", f"it is not up to date: {change}", fix)
     for it in manifest.substitutions:

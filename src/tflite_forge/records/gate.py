@@ -1,10 +1,12 @@
 """Finds the results that block a release, and lets the user withdraw them."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
 from typing import Literal
 
+from tflite_forge.base.credentials import holds_secret
 from tflite_forge.base.errors import InputError, did_you_mean
 from tflite_forge.build.manifest import Artifacts
 from tflite_forge.config.matrix import CHECK_KINDS
@@ -97,6 +99,10 @@ def withdraw(builds: Sequence[Artifacts], words: Sequence[str], reason: str) -> 
             f"--withdraw needs a --reason of 1 to {_MAX_REASON} printable characters.",
             "Say why the check does not apply. The release report shows the reason.",
         )
+    if holds_secret(reason):
+        raise InputError(
+            "--reason holds a credential, which the release would publish.", "Remove it."
+        )
     wanted = {PurePath(it.strip().strip("[]")).name.lower() for it in words}
     known: set[str] = set()
     changed: list[tuple[Artifacts, Record]] = []
@@ -107,9 +113,11 @@ def withdraw(builds: Sequence[Artifacts], words: Sequence[str], reason: str) -> 
             checks = []
             for check in (it for it in record.checks if it.state in ("failed", "unable")):
                 result_id, model = CheckResult(record, check).id, models.get(check.model_digest, "")
-                known |= {result_id, model.lower()} - {""}
+                # Without its digest, a name stands for every model that has it.
+                names = {model.lower(), re.sub(r"@[0-9a-f]{8}$", "", model.lower())} - {""}
+                known |= {result_id, *names}
                 # A model's name does not change the reason that an earlier withdrawal gave.
-                if result_id in wanted or (model.lower() in wanted and not check.withdrawn):
+                if result_id in wanted or (names & wanted and not check.withdrawn):
                     checks.append(check.model_copy(update={"withdrawn": reason}))
             changed += [(artifacts, record.with_checks(checks))] if checks else []
     if unknown := sorted(wanted - known):

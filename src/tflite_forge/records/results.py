@@ -1,6 +1,7 @@
 """The result of a check, and the record that holds the results of one run."""
 
 import json
+import math
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
@@ -94,6 +95,11 @@ def overall(states: Iterable[State]) -> State:
     return next((state for state in worst_first if state in seen), "skipped")
 
 
+def _largest_error(check: Check) -> float:
+    errors = (it.get("max_absolute_error") for it in check.evidence.get("outputs", ()))
+    return max((it if isinstance(it, float | int) else math.inf for it in errors), default=0.0)
+
+
 def demand_pass(records: Iterable[Record]) -> None:
     """Raises with exit code 1 if a check failed, or else with 3 if one was unable to run."""
     checks = [(it.kind, check) for it in records for check in it.checks if not check.withdrawn]
@@ -103,5 +109,9 @@ def demand_pass(records: Iterable[Record]) -> None:
     ):
         if found := [(kind, check) for kind, check in checks if check.state == state]:
             kind, first = found[0]
+            # Of one model's comparisons, show the worst: the tolerance that it names covers all.
+            if first.has_reference:
+                alike = (it for _, it in found if it.model_digest == first.model_digest)
+                first = max(alike, key=_largest_error)
             more = f" (and {len(found) - 1} more)" if len(found) > 1 else ""
             raise error(f"The {kind} check {first.name!r} {verb}{more}: {first.detail}")

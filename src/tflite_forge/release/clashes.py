@@ -22,12 +22,15 @@ def refuse_clashes(
 ) -> None:
     tag, version = destination.tag, tag_version(destination.tag)
     twins = [it for it in others if it.tag != tag and version and tag_version(it.tag) == version]
+    packaged = {it.name for it in destination.builds if _has_debs(it)}
     for artifacts in builds:
         name = name_of(artifacts)
-        if not destination.is_draft and _has_other_binaries(destination.builds, artifacts):
+        if not destination.is_draft and has_other_binaries(destination.builds, artifacts):
             text = f"{destination.folder} already has other binaries of {name} as {tag}."
             raise InputError(text, NEW_TAG)
-        for twin in (it for it in twins if _has_other_binaries(it.builds, artifacts)):
+        if not destination.is_draft and not with_debs and name in packaged:
+            raise InputError(f"{tag} already has packages of {name}.", "Leave out --skip-debs.")
+        for twin in (it for it in twins if has_other_binaries(it.builds, artifacts)):
             text = (
                 f"pip and apt would take {tag} for {twin.tag}, which has other binaries of {name}."
             )
@@ -39,7 +42,7 @@ def refuse_clashes(
             raise InputError(f"{old.file} would lose {min(lost)}.", "Release its builds together.")
     repacked = {name_of(it) for it in builds}
     kept = [it for it in destination.builds if it.name not in repacked]
-    claims = [(it.name, *claim) for it in kept for claim in _earlier_claims(it)]
+    claims = [(it.name, *claim) for it in kept for claim in _earlier_claims(it, tag)]
     claims += [(name_of(it), *claim) for it in builds for claim in _claims(it, tag, with_debs)]
     taken: dict[str, tuple[str, str]] = {}
     for build, what, identity in claims:
@@ -51,7 +54,7 @@ def refuse_clashes(
             )
 
 
-def _has_other_binaries(released: Sequence[BuildFacts], artifacts: Artifacts) -> bool:
+def has_other_binaries(released: Sequence[BuildFacts], artifacts: Artifacts) -> bool:
     digests = {file.path: file.sha256 for file in published_binaries(artifacts)}
     same_name = (it for it in released if it.name == name_of(artifacts))
     return any(
@@ -59,31 +62,35 @@ def _has_other_binaries(released: Sequence[BuildFacts], artifacts: Artifacts) ->
     )
 
 
+def _has_debs(build: BuildFacts) -> bool:
+    return any(it.endswith(".deb") for it in (build.released.files if build.released else ()))
+
+
 def _claims(artifacts: Artifacts, tag: str, with_debs: bool) -> Iterator[tuple[str, str]]:
     """Yields what the build takes, each with a value that any other taker must share."""
-    for file, name in wheel_names(artifacts, tag).items():
-        yield f"a wheel named {name}", file.sha256
-        yield from _wheel_slot(
-            name, artifacts.manifest.platform.arch, artifacts.manifest.platform.board.name
-        )
+    platform = artifacts.manifest.platform
+    yield from _wheel_claims(artifacts.digests, tag, platform.arch, platform.board.name)
     if with_debs and has_packages(artifacts):
-        yield from (
-            (f"a package named {it}", name_of(artifacts))
-            for it in package_names(artifacts).values()
-        )
+        yield from _package_claims(name_of(artifacts))
 
 
-def _earlier_claims(build: BuildFacts) -> Iterator[tuple[str, str]]:
-    for name in build.released.files if build.released else ():
-        if name.endswith(".deb"):
-            yield f"a package named {name.partition('_')[0]}", build.name
-        elif name.endswith(".whl") and not name.endswith("-any.whl"):
-            yield f"a wheel named {name}", build.name
-            yield from _wheel_slot(name, build.settings["arch"], build.settings["board"])
+def _earlier_claims(build: BuildFacts, tag: str) -> Iterator[tuple[str, str]]:
+    digests = {path: it.sha256 for path, it in build.binaries.items()}
+    yield from _wheel_claims(digests, tag, build.settings["arch"], build.settings["board"])
+    if _has_debs(build):
+        yield from _package_claims(build.name)
 
 
-def _wheel_slot(name: str, arch: str, board: str) -> Iterator[tuple[str, str]]:
-    """pip chooses by Python and glibc, and knows nothing of boards."""
-    if not name.endswith("-any.whl"):
-        project, *_, python, _, _ = name.split("-")
-        yield f"a {project} wheel for {python} on {arch}", board
+def _package_claims(build: str) -> Iterator[tuple[str, str]]:
+    return ((f"a package named {it}", build) for it in package_names(build).values())
+
+
+def _wheel_claims(
+    digests: Mapping[str, str], tag: str, arch: str, board: str
+) -> Iterator[tuple[str, str]]:
+    for path, name in wheel_names(digests, tag).items():
+        yield f"a wheel named {name}", digests[path]
+        # pip chooses by Python and glibc, and knows nothing of boards.
+        if not name.endswith("-any.whl"):
+            project, *_, python, _, _ = name.split("-")
+            yield f"a {project} wheel for {python} on {arch}", board

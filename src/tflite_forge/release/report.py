@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tflite_forge.records.gate import DEFAULT_CHECKS
+from tflite_forge.release.debian.packages import package_names
 from tflite_forge.release.facts import BuildFacts, ReleaseIndex, checkouts_in
 from tflite_forge.release.wheels import pins
 from tflite_forge.verify.html.page import write_page
@@ -32,7 +33,8 @@ def install_lines(build: BuildFacts, folder: str = ".") -> Iterator[str]:
         yield f"{line}  # also as ai_edge_litert" if number else line
     # apt takes an argument for a file only if it starts with a dot or a slash.
     prefix = folder if folder.startswith((".", "/")) else f"./{folder}"
-    if debs := [f"{prefix}/{it}" for it in files if it.endswith(".deb") and "-dev_" not in it]:
+    dev = f"{package_names(build.name)['dev']}_"
+    if debs := [f"{prefix}/{it}" for it in files if it.endswith(".deb") and not it.startswith(dev)]:
         yield shlex.join(["sudo", "apt", "install", *debs])
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -12,7 +12,7 @@ from tflite_forge.base.errors import CheckFailed, InputError
 from tflite_forge.base.files import staged_folder
 from tflite_forge.base.git import head_of
 from tflite_forge.base.hints import command_line, profile_command
-from tflite_forge.build.manifest import Artifacts
+from tflite_forge.build.manifest import Artifacts, open_if_sound
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.matrix import Cell, load_matrix
 from tflite_forge.pipeline.locate import find_artifacts
@@ -23,8 +23,8 @@ from tflite_forge.records import gate
 from tflite_forge.records.history import CheckResult, model_names
 from tflite_forge.records.results import Record
 from tflite_forge.release.aar import plan_aars, write_aar
-from tflite_forge.release.clashes import refuse_clashes
-from tflite_forge.release.destination import open_destination
+from tflite_forge.release.clashes import has_other_binaries, refuse_clashes
+from tflite_forge.release.destination import Destination, open_destination
 from tflite_forge.release.facts import (
     BuildFacts,
     Released,
@@ -62,6 +62,8 @@ class _Candidate:
     artifacts: Artifacts
     required: Sequence[str]
     cell: Cell
+    # True for a build that an earlier run put under this tag. Only its failures count.
+    is_packed: bool = False
 
 
 def release(forge: Forge, request: ReleaseRequest) -> tuple[Path, list[Packed]]:
@@ -74,8 +76,9 @@ def release(forge: Forge, request: ReleaseRequest) -> tuple[Path, list[Packed]]:
     with forge.cache.locked(folder, forge.reporter):
         destination, others = open_destination(folder, tag), other_releases(project, folder)
         candidates = _candidates(forge, request)
+        gated = [*candidates, *_packed_earlier(forge, destination, candidates)]
         # With --verify, the reproducibility check runs below, so it counts only after that.
-        standings = _pass_gate(forge, candidates, gate.REPRODUCIBLE if request.verify else "")
+        standings = _pass_gate(forge, gated, gate.REPRODUCIBLE if request.verify else "")
         builds = [it.artifacts for it in candidates]
         aars = {} if request.skip_aar else plan_aars(builds, tag)
         refuse_clashes(builds, aars, destination, others, with_debs=with_debs)
@@ -84,7 +87,7 @@ def release(forge: Forge, request: ReleaseRequest) -> tuple[Path, list[Packed]]:
         if request.verify:
             for standing in standings:
                 rebuild(forge, standing.artifacts, standing.freshness, request.engine)
-            standings = _pass_gate(forge, candidates)
+            standings = _pass_gate(forge, gated)
         with forge.reporter.stage("pack"), staged_folder(folder) as staging:
             packed = []
             for standing in standings:
@@ -101,7 +104,7 @@ def release(forge: Forge, request: ReleaseRequest) -> tuple[Path, list[Packed]]:
             written += [it for it in destination.aars if it.file not in aars]
             finish(staging, tag, [*kept, *(it.facts for it in packed)], written)
             # Another process may have finished a build or a check, or added a file, meanwhile.
-            _pass_gate(forge, candidates)
+            _pass_gate(forge, gated)
             open_destination(folder, tag)
     return folder, packed
 
@@ -138,15 +141,31 @@ def _candidates(forge: Forge, request: ReleaseRequest) -> list[_Candidate]:
     return [candidates[name] for name in sorted(candidates)]
 
 
+def _packed_earlier(
+    forge: Forge, destination: Destination, candidates: Sequence[_Candidate]
+) -> Iterator[_Candidate]:
+    """The release's other builds that are still in artifacts/, since its report vouches for all."""
+    for name in sorted(
+        {it.name for it in destination.builds} - {name_of(it.artifacts) for it in candidates}
+    ):
+        built = open_if_sound(forge.artifacts / name)
+        if built and not has_other_binaries(destination.builds, built):
+            yield _Candidate(built, (), Cell(os.path.relpath(built.folder), ()), is_packed=True)
+
+
 def _pass_gate(forge: Forge, candidates: Sequence[_Candidate], pending: str = "") -> list[Standing]:
     """Raises one error that lists every blocker with its fix. The kind `pending` is left aside."""
     standings, lines, fixes, commands = [], [], [], []
     for it in candidates:
         required = [kind for kind in it.required if kind != pending]
-        standings.append(standing := standing_of(forge, it.artifacts, it.cell.profile, required))
+        standing = standing_of(forge, it.artifacts, it.cell.profile, required)
         blockers = [
             b for b in standing.blockers if not (b.result and b.result.record.kind == pending)
         ]
+        if it.is_packed:
+            blockers = [b for b in blockers if b.reason == "failed"]
+        else:
+            standings.append(standing)
         texts = list(dict.fromkeys(blocker.text for blocker in blockers))
         if len(texts) > _MAX_SHOWN:
             texts[_MAX_SHOWN:] = [f"and {len(texts) - _MAX_SHOWN} more"]

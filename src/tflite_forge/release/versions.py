@@ -5,17 +5,22 @@ from contextlib import suppress
 
 from packaging.version import InvalidVersion, Version
 
-# A prefix such as `v` or `release-`, the numbers, and the rest.
-_TAG = re.compile(r"[a-z_.-]*(\d+(?:[._-]\d+)*)(.*)")
+# Where the version starts, past a prefix that may have digits of its own, as in rpi3-v1.2.
+_START = re.compile(r"^(?=\d)|(?:^|[_+-])(?:v(?=\d)|(?=\d+\.\d))")
+# The numbers, without the count of commits that `git describe` adds, and the rest.
+_PARTS = re.compile(r"(\d+(?:[._]\d+|-\d+(?!\d*-g[0-9a-f]{4}))*)(.*)")
 
 
 def tag_version(tag: str) -> Version | None:
     """Reads v1.10.0, 1.2-rc1, release-2026-03-01 or v1.2-5-g1a2b3c. None if there is no number."""
-    if not (parts := _TAG.fullmatch(tag.lower())):
+    start = _START.search(tag := tag.lower())
+    if not (parts := _PARTS.search(tag, start.end() if start else 0)):
         return None
-    numbers, rest = _dotted(parts[1]), parts[2]
-    with suppress(InvalidVersion):
-        return Version(numbers + rest)
+    numbers, rest = _dotted(parts[1]), parts[2].replace("snapshot", "dev")
+    # The most words that Python's versions understand set the order. The others only label it.
+    for end in reversed([it.end() for it in re.finditer(r"[a-z0-9]+", rest)]):
+        with suppress(InvalidVersion):
+            return Version(f"{numbers}{rest[:end]}+{_dotted(rest[end:])}".rstrip("+"))
     return Version(f"{numbers}+{_dotted(rest)}".rstrip("+"))
 
 

@@ -9,28 +9,28 @@ from packaging.utils import parse_wheel_filename
 
 from tflite_forge.audit.packages.wheels import is_wheel
 from tflite_forge.base.files import file_digest
-from tflite_forge.build.manifest import Artifacts, ShippedFile
+from tflite_forge.build.manifest import Artifacts
 from tflite_forge.release.layouts import checked_member
 from tflite_forge.release.versions import wheel_version
 from tflite_forge.wheels.pack import ALIAS, RUNTIME, litert_stand_in, with_version
 
 
-def wheel_names(artifacts: Artifacts, tag: str) -> dict[ShippedFile, str]:
-    """The file name that each wheel gets. One that forge did not pack keeps its name."""
+def wheel_names(paths: Iterable[str], tag: str) -> dict[str, str]:
+    """The file name that each wheel among `paths` gets. Only those that forge packed change."""
     names = {}
-    for file in artifacts.binaries:
-        if is_wheel(path := Path(file.path)):
-            built = parse_wheel_filename(path.name)[1]
-            is_ours = (built.local or "").startswith("forge.")
-            names[file] = (
-                path.name.replace(str(built), wheel_version(built, tag)) if is_ours else path.name
-            )
+    for path in filter(is_wheel, map(Path, paths)):
+        built = parse_wheel_filename(path.name)[1]
+        is_ours = (built.local or "").startswith("forge.")
+        names[str(path)] = (
+            path.name.replace(str(built), wheel_version(built, tag)) if is_ours else path.name
+        )
     return names
 
 
 def write_wheels(folder: Path, artifacts: Artifacts, tag: str) -> list[Path]:
-    written = []
-    for file, name in wheel_names(artifacts, tag).items():
+    written, files = [], {it.path: it for it in artifacts.binaries}
+    for path, name in wheel_names(files, tag).items():
+        file = files[path]
         source, content = artifacts.folder / file.path, checked_member(artifacts, file).content
         written.append(folder / name)
         if name == source.name:

@@ -59,8 +59,8 @@ def has_packages(artifacts: Artifacts) -> bool:
     return is_debian or system.name.startswith(("debian", "raspios"))
 
 
-def package_names(artifacts: Artifacts) -> dict[Part, str]:
-    return {part: it.format(_plain(name_of(artifacts))) for part, it in _NAMES.items()}
+def package_names(build: str) -> dict[Part, str]:
+    return {part: it.format(_plain(build)) for part, it in _NAMES.items()}
 
 
 def _plain(name: str) -> str:
@@ -69,7 +69,7 @@ def _plain(name: str) -> str:
 
 def debian_packages(artifacts: Artifacts, tag: str, wheels: Sequence[Path]) -> list[DebianPackage]:
     """Returns the packages that have any content. `wheels` are the build's, as released."""
-    platform, names = artifacts.manifest.platform, package_names(artifacts)
+    platform, names = artifacts.manifest.platform, package_names(name_of(artifacts))
     version, libdir = debian_version(tag), f"lib/{TRIPLE[platform.arch]}"
     from_debian = dict(_libraries_from_debian(artifacts))
     files = {
