@@ -122,15 +122,6 @@ def test_clean_and_build_keep_a_failure_and_the_users_files(project, tmp_path, c
         assert local_state(project) == "failed" and (folder / "lib/notes.txt").exists()
 
 
-def test_a_models_name_withdraws_every_version_of_it(project):
-    for version in "ab":
-        save_result(project.artifacts("sdk"), "failed", model=version)
-    for path in project.folder.glob("artifacts/sdk/checks/parity-*"):
-        path.write_text(path.read_text().replace("b.tflite", "a.tflite"))
-    assert "a.tflite@" in project.run(*RELEASE, expect=1).stderr
-    project.run(*RELEASE, "--withdraw=a.tflite", "--reason=retired", expect=0)
-
-
 def test_a_rejected_build_is_named_as_the_way_on(project):
     shutil.copytree(project.folder / "artifacts/sdk", project.folder / "artifacts/sdk.failed")
     assert "sdk.failed" not in project.run(*RELEASE, expect=0).stderr

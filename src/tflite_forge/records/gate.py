@@ -1,6 +1,5 @@
 """Finds the results that block a release, and lets the user withdraw them."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -113,11 +112,9 @@ def withdraw(builds: Sequence[Artifacts], words: Sequence[str], reason: str) -> 
             checks = []
             for check in (it for it in record.checks if it.state in ("failed", "unable")):
                 result_id, model = CheckResult(record, check).id, models.get(check.model_digest, "")
-                # Without its digest, a name stands for every model that has it.
-                names = {model.lower(), re.sub(r"@[0-9a-f]{8}$", "", model.lower())} - {""}
-                known |= {result_id, *names}
+                known |= {result_id, model.lower()} - {""}
                 # A model's name does not change the reason that an earlier withdrawal gave.
-                if result_id in wanted or (names & wanted and not check.withdrawn):
+                if result_id in wanted or (model.lower() in wanted and not check.withdrawn):
                     checks.append(check.model_copy(update={"withdrawn": reason}))
             changed += [(artifacts, record.with_checks(checks))] if checks else []
     if unknown := sorted(wanted - known):
