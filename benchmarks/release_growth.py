@@ -29,7 +29,9 @@ def seconds_with(count: int, original: Path, scratch: Path) -> float:
         store.put(built.folder / store.FOLDER, title, number + 1, text)
     command = [sys.executable, "-m", "tflite_forge", "release", f"--profile={built.folder}"]
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
-    subprocess.run([*command, f"--tag=v{count}"], cwd=scratch, check=True, capture_output=True)
+    subprocess.run(
+        [*command, f"--tag=v{count}"], cwd=scratch, check=True, stdout=subprocess.DEVNULL
+    )
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
