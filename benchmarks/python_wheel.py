@@ -61,7 +61,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         models = generated_models(Path(folder))
         columns: dict[str, Column] = {}
-        for pi in PIS["armv7"]:
+        for pi in PIS:
             other = counts(forge, pi, theirs, models, BUILTIN)
             own = counts(forge, pi, ours, models, DEFAULT)
             columns[pi] = dict(zip(models, zip(other, own, strict=True), strict=True))

@@ -23,7 +23,6 @@ PARTS = {
     "shared-cache": builds.shared_cache,
     "selective": builds.selective,
     "sizes": builds.sizes,
-    "inference": inference.against_google,
     "inference-untuned": inference.against_untuned,
     "startup": overhead.startup,
     "memory": overhead.memory,

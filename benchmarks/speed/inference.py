@@ -1,13 +1,10 @@
 """Inference times of the host profile's C library, on one thread."""
 
 import statistics
-import subprocess
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
 from c_library import KERNELS, CLibrary
 from machine import UNTUNED
 from measure import Row
@@ -25,36 +22,6 @@ from tflite_forge.request.building import BuildRequest
 ROUNDS, RUNS, WARM_UP = 7, 12, 2
 # Takes a model, its inputs and the kernels to use, and returns the microseconds of each run.
 Timer = Callable[[Path, Sequence[Array], str], Sequence[float]]
-_GOOGLE = """
-import sys, time
-sys.path.insert(0, sys.argv[1])
-import numpy
-from tflite_runtime.interpreter import Interpreter, OpResolverType as Kernels
-model, tensor, delegate, runs = sys.argv[2:]
-kernels = Kernels.AUTO if delegate == "xnnpack" else Kernels.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-interpreter = Interpreter(model, num_threads=1, experimental_op_resolver_type=kernels)
-interpreter.allocate_tensors()
-for _ in range(int(runs)):
-    interpreter.set_tensor(interpreter.get_input_details()[0]["index"], numpy.load(tensor))
-    start = time.perf_counter()
-    interpreter.invoke()
-    print((time.perf_counter() - start) * 1e6)
-"""
-
-
-def against_google(scratch: Path) -> Iterator[Row]:
-    """Inference on x86-64, against Google's tflite-runtime. It builds in your own cache."""
-    packages = scratch / "google"
-    install = ["pip", "install", "-q", f"--target={packages}", "tflite-runtime==2.14.0", "numpy<2"]
-    subprocess.run([sys.executable, "-m", *install], check=True, capture_output=True)
-
-    def google(model: Path, inputs: Sequence[Array], kernels: str) -> list[float]:
-        np.save(tensor := scratch / "input.npy", inputs[0])
-        command = [sys.executable, "-c", _GOOGLE, packages, model, tensor, kernels, str(RUNS)]
-        return [float(it) for it in subprocess.check_output(command).split()]
-
-    with _host_build(scratch / "forge") as ours:
-        yield from _rows(scratch, ours, google, "tflite-runtime 2.14.0")
 
 
 def against_untuned(scratch: Path) -> Iterator[Row]:
@@ -64,7 +31,7 @@ def against_untuned(scratch: Path) -> Iterator[Row]:
         _host_build(scratch / "forge") as ours,
         _host_build(scratch / "untuned", overrides) as untuned,
     ):
-        yield from _rows(scratch, ours, untuned, "untuned")
+        yield from _rows(scratch, ours, untuned)
 
 
 @contextmanager
@@ -77,7 +44,7 @@ def _host_build(folder: Path, overrides: tuple[str, ...] = ()) -> Iterator[Timer
         yield lambda *arguments: library.run(*arguments, repeats=RUNS).microseconds
 
 
-def _rows(scratch: Path, ours: Timer, other: Timer, other_name: str) -> Iterator[Row]:
+def _rows(scratch: Path, ours: Timer, other: Timer) -> Iterator[Row]:
     for kind in KINDS:
         model = scratch / f"{kind}.tflite"
         model.write_bytes(realistic_model(kind))
@@ -92,6 +59,6 @@ def _rows(scratch: Path, ours: Timer, other: Timer, other_name: str) -> Iterator
             yield (
                 f"Inference, {kind}, {kernels}",
                 f"{our_time:.2f} ms",
-                f"{other_time:.2f} ms, {other_name}",
+                f"{other_time:.2f} ms, untuned",
                 f"{other_time / our_time:.2f}x as fast",
             )

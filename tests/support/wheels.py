@@ -20,6 +20,12 @@ PINS = {
     "ai_edge_litert-2.4.1-cp311-cp311-manylinux_2_27_aarch64": (
         "7f6ee881bf23762b383303c43c87e3beafa3614be827a637b1c8e1b43c06974a"
     ),
+    "ai_edge_litert-2.4.1-cp313-cp313-manylinux_2_27_aarch64": (
+        "ba60ba4983693f8b987dd265bc79c08c38f8212cfb79334d5ed4ca425054a7c0"
+    ),
+    "ai_edge_litert-2.4.1-cp313-cp313-manylinux_2_27_x86_64": (
+        "2cc6f0f2bb17e45c169c074d9e20a76b2c9f537ac3c865a995ef169a711d45b8"
+    ),
     "onnxruntime-1.32.0-cp311-cp311-manylinux_2_28_aarch64": (
         "2303372a85299b6757b0e11e1cbf13e410ddf7e10c37f4b37e99d1c90e7daf7c"
     ),
@@ -52,9 +58,6 @@ PINS = {
     ),
     "tflite_runtime-2.12.0-cp39-cp39-manylinux2014_armv7l": (
         "1b39d956ce27cb7efcdd5fa8edf8c46388d856f68fda3563125641a44158c193"
-    ),
-    "tflite_runtime-2.14.0-cp311-cp311-manylinux_2_34_aarch64": (
-        "ce9fa5d770a9725c746dcbf6f59f3178233b3759f09982e8b2db8d2234c333b0"
     ),
     "tflite_runtime-2.14.0-cp311-cp311-manylinux_2_34_armv7l": (
         "c4e66a74165b18089c86788400af19fa551768ac782d231a9beae2f6434f7949"
@@ -138,9 +141,9 @@ def tflite_runtime(version, platform):
     return folder / "tflite_runtime/_pywrap_tensorflow_interpreter_wrapper.so"
 
 
-def tflite_runtime_for_python_311():
-    """The folder to put on an aarch64 Python's path."""
-    return _pinned("tflite_runtime", "2.14.0-cp311", "aarch64")
+def litert_for_python_313(platform):
+    """The folder to put on the path of trixie's Python. `platform` is aarch64 or x86_64."""
+    return _pinned("ai_edge_litert", "2.4.1-cp313", platform)
 
 
 def yardstick_library():
