@@ -26,7 +26,6 @@ trees:
       - tflite-2.14-hexagon-on-android.patch
       - tflite-2.14-nativewindow-on-android.patch
       - tflite-2.14-newer-operators.patch
-      - tflite-2.14-xnnpack-keep-dims.patch
       - tflite-2.14-include-fixes.patch
       - tflite-2.14-refuse-operands.patch
       - tflite-2.14-broadcast-any-rank.patch
@@ -45,9 +44,6 @@ trees:
       - tflite-2.14-reverse-several-axes.patch
       - tflite-2.14-scatter-zero-point.patch
       - tflite-2.14-threads-after-fork.patch
-      - tflite-2.14-xnnpack-limits.patch
-      - tflite-2.14-xnnpack-python-indices.patch
-      - tflite-2.14-xnnpack-unpacked-constants.patch
       - tflite-2.14-hybrid-batch-matmul.patch
       - tflite-2.14-per-channel-dense-rank.patch
       - tflite-2.14-unset-quantization.patch
@@ -123,12 +119,6 @@ trees:
         sha256: 90bde2caef0f880f627bab0dc805a86c4b8070cd98e3243db3046ab3f3be1a99
       - git: https://github.com/google/XNNPACK.git
         commit: 4ea82e595b36106653175dcb04b2aa532660d0d8
-    patches:
-      - xnnpack-bfloat16-to-float16.patch
-      - xnnpack-cortex-a7-igemm.patch
-      - xnnpack-stride-beyond-kernel.patch
-      - xnnpack-stride-beyond-output.patch
-      - xnnpack-sparse-layout.patch
   cpuinfo:
     path: forge/repos/cpuinfo/source
     version: 0.0~git20250905.877328f
@@ -399,7 +389,7 @@ python:
     metrics_portable.py: tensorflow/lite/python/metrics/metrics_portable.py
 pruning:
   tensor_parser: tensorflow/lite/core/interpreter_builder.cc
-  visitors: [tensorflow/lite/delegates/xnnpack/xnnpack_delegate.cc]
+  visitors: [forge/delegate/lowering.cc]
   stubs:
     tensorflow/lite/delegates/nnapi/nnapi_delegate.cc: tensorflow/lite/delegates/nnapi/nnapi_delegate_disabled.cc
 merging:
@@ -411,6 +401,8 @@ merging:
     - TFLITE_WITH_RUY
     - XNNPACK_DELEGATE_ENABLE_QS8
     - XNNPACK_DELEGATE_ENABLE_QU8
+    - XNN_LOG_LEVEL
+    - XNN_MAX_UARCH_TYPES
   alone:
     # It overrides a weak symbol.
     - tensorflow/lite/tflite_with_xnnpack_optional.cc
@@ -419,6 +411,8 @@ merging:
     # They rename Eigen's namespace with a macro, which must come before any of its headers.
     - tensorflow/lite/kernels/conv.cc
     - tensorflow/lite/kernels/eigen_support.cc
+    # It is compiled once for each instruction set.
+    - forge/delegate/kernels.cc
     # Each of these defines a private name that another file of its unit defines too.
     - "*/absl/strings/numbers.cc"
     - "*/absl/time/time.cc"
@@ -469,6 +463,7 @@ merging:
     registry:
       - tensorflow/lite/core/create_op_resolver_with_builtin_ops.cc
       - tensorflow/lite/core/kernels/register.cc
+    delegate: ["forge/delegate/*"]
     python: ["tensorflow/lite/python/*"]
     ruy-neon: ["forge/repos/ruy/neon/*"]
     abseil: ["forge/repos/com_google_absl/*"]
@@ -477,5 +472,6 @@ merging:
     set-up: &once [-O1, -fno-exceptions, -DFARMHASH_NO_CXX_STRING]
     tools: *once
     registry: *once
+    delegate: [-Os]
     python: [-Os]
     abseil: [-O1, -DNOMINMAX]

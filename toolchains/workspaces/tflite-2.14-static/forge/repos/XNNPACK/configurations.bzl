@@ -1,76 +1,62 @@
 """Finds the XNNPACK configurations (families of microkernels) that a build does not need."""
 
-_FLOAT = ["f16", "f32"]
-_CONVOLUTIONS = ["CONV_2D", "DEPTHWISE_CONV_2D"]
-_PRODUCTS = _CONVOLUTIONS + ["FULLY_CONNECTED", "TRANSPOSE_CONV"]
-_REDUCTIONS = ["AVERAGE_POOL_2D", "MEAN", "SUM"]
+_PRODUCTS = ["BATCH_MATMUL", "CONV_2D", "Convolution2DTransposeBias", "FULLY_CONNECTED", "TRANSPOSE_CONV"]
 
-# Each row has a kind of microkernel, its type prefixes, and the operators for which TFLite 2.14's
-# delegate uses it. Unlisted kinds are always kept: conversions, copies, tables, sums and products.
-_KINDS = [
-    ("abs", _FLOAT, ["ABS"]),
-    ("avgpool", _FLOAT + ["qu8"], ["AVERAGE_POOL_2D"]),
-    ("cmul", _FLOAT, []),
-    ("conv_hwc2chw_3x3c3s2", ["f16"], []),
-    ("conv_hwc2chw_3x3c3s2", ["f32"], ["DENSIFY"]),
-    ("dwconv", _FLOAT + ["qs8", "qs8_qc8w", "qu8"], _CONVOLUTIONS),
-    ("dwconv2d_chw", ["f16"], []),
-    ("dwconv2d_chw", ["f32"], ["DENSIFY"]),
-    ("elu", _FLOAT, ["ELU"]),
-    ("exp", ["f32"], []),
-    ("gelu", ["f32"], []),
-    ("gemm", _FLOAT + ["qs8_qc8w", "qu8"], _PRODUCTS),
-    ("gemm", ["f32_qc4w", "f32_qc8w", "qp8_f32_qb4w", "qp8_f32_qc4w"], []),
-    ("gemm", ["qd8_%s_%s" % (kind, it) for kind in _FLOAT for it in ["qb4w", "qc4w", "qc8w"]], []),
-    ("gemm_nr2", ["f32"], _PRODUCTS),
-    ("hswish", _FLOAT, ["HARD_SWISH"]),
-    ("ibilinear", _FLOAT + ["s8", "u8"], ["RESIZE_BILINEAR"]),
-    ("ibilinear_chw", ["f16"], []),
-    ("ibilinear_chw", ["f32"], ["DENSIFY"]),
-    ("log", ["f32"], []),
-    ("lrelu", _FLOAT + ["qs8", "qu8"], ["LEAKY_RELU"]),
-    ("maxpool", _FLOAT + ["s8", "u8"], ["MAX_POOL_2D"]),
-    ("neg", _FLOAT, ["NEG"]),
-    ("pavgpool", _FLOAT, ["AVERAGE_POOL_2D"]),
-    ("raddstoreexpminusmax", _FLOAT, ["SOFTMAX"]),
-    ("rdsum", ["f16_f32acc", "f32", "qs8", "qu8"], _REDUCTIONS),
-    ("rndd", _FLOAT, ["FLOOR"]),
-    ("rndne", _FLOAT, ["ROUND"]),
-    ("rndu", _FLOAT, ["CEIL"]),
-    ("rsqrt", _FLOAT, []),
-    ("rsum", ["f16_f32acc", "f32", "qs8", "qu8"], _REDUCTIONS),
-    ("sigmoid", _FLOAT, ["LOGISTIC"]),
-    ("spmm", ["f16"], []),
-    ("spmm", ["f32"], ["DENSIFY"]),
-    ("spmm2", ["f32"], ["DENSIFY"]),
-    ("spmm4", ["f32"], ["DENSIFY"]),
-    ("sqr", _FLOAT, ["SQUARE"]),
-    ("sqrt", _FLOAT, ["SQRT"]),
-    ("tanh", _FLOAT, ["TANH"]),
-    ("vcopysign", ["f32"], []),
-    ("vdiv", _FLOAT, ["DIV"]),
-    ("vmax", _FLOAT, ["MAXIMUM"]),
-    ("vmin", _FLOAT, ["MINIMUM"]),
-    ("vmulcaddc", _FLOAT, _CONVOLUTIONS),
-    ("vprelu", _FLOAT, ["PRELU"]),
-    ("vsqrdiff", _FLOAT, ["SQUARED_DIFFERENCE"]),
-    ("vsub", _FLOAT, ["SUB"]),
-]
+# For each configuration: the operators that use it, and the sets of tensor types that lead there.
+# Quantized operators can run in float, so float kernels need no float tensor. Unlisted
+# configurations are always kept: conversions, tables and transpositions.
+_USED = {
+    "f16_gemm": (_PRODUCTS, ["float32"]),
+    "f32_elu": (["ELU"], [""]),
+    "f32_gelu": (["GELU"], [""]),
+    "f32_gemm": (_PRODUCTS, [""]),
+    "f32_log": (["LOG"], [""]),
+    "f32_rndd": (["FLOOR"], [""]),
+    "f32_rndne": (["ROUND"], [""]),
+    "f32_rndu": (["CEIL"], [""]),
+    "f32_tanh": (["TANH"], [""]),
+    "qd8_f32_qb4w_gemm": (_PRODUCTS, ["float32 int4"]),
+    "qd8_f32_qc4w_gemm": (_PRODUCTS, ["float32 int4"]),
+    "qd8_f32_qc8w_gemm": (_PRODUCTS, ["float32 int4", "float32 int8", "int16"]),
+    "qs8_qc8w_dwconv": (["DEPTHWISE_CONV_2D"], ["int8"]),
+    "qs8_qc8w_gemm": (_PRODUCTS, ["int8"]),
+    "qs8_vadd": (["ADD", "SUB"], ["int8"]),
+    "qs8_vmul": (["MUL"], ["int8"]),
+    "qu8_dwconv": (["DEPTHWISE_CONV_2D"], ["uint8"]),
+    "qu8_gemm": (_PRODUCTS, ["uint8"]),
+    "qu8_vadd": (["ADD", "SUB"], ["uint8"]),
+    "qu8_vmul": (["MUL"], ["uint8"]),
+}
 
-# A float model may be run in half precision.
-_TENSOR_TYPES = {"f16": "float32", "f32": "float32", "qs8": "int8", "qu8": "uint8", "s8": "int8", "u8": "uint8"}
+# The delegate has its own kernels for these, or never needs them.
+_UNUSED = {
+    "f16": """abs clamp dwconv elu f32acc_rdsum f32acc_rsum hswish lrelu neg rminmax rndd rndne rndu rndz
+        rsqrt sigmoid sqr sqrt tanh to_qs8_cvt vadd vdiv vmax vmin vmul vprelu vsqrdiff vsub""",
+    "f32": """abs clamp dwconv exp gemm_nr2 hswish lrelu neg qc4w_gemm qc8w_gemm rdsum relu rndz rsqrt rsum
+        sigmoid sqr sqrt to_qp8_cvt vadd vcopysign vdiv vmax vmin vmul vprelu vsqrdiff vsub""",
+    "pf32": "gemm",
+    "qd8": "f16_qb4w_gemm f16_qc4w_gemm f16_qc8w_gemm",
+    "qp8": "f32_qb4w_gemm f32_qc4w_gemm",
+    "qs8": "cvt dwconv lrelu rdsum rsum to_f16_cvt",
+    "qu8": "cvt lrelu rdsum rsum",
+    "s32": "to_f32_cvt",
+    "s8": "clamp",
+    "u8": "clamp",
+    "xx": "copy",
+}
 
-def _is_reached(prefix, operators, selection):
-    if not operators or not selection:
-        return bool(operators)
-    has_type = _TENSOR_TYPES[prefix.split("_")[0]] in selection["tensor_types"]
-    return has_type and any([operator in selection["operators"] for operator in operators])
+def _words(text):
+    return [word for word in text.replace("\n", " ").split(" ") if word]
+
+def _is_reached(operators, type_sets, selection):
+    has_types = [all([it in selection["tensor_types"] for it in _words(types)]) for types in type_sets]
+    return any(has_types) and any([operator in selection["operators"] for operator in operators])
 
 def unreachable(selection):
     """Returns the unused configurations. `selection` is empty unless the build is selective."""
-    return [
-        "%s_%s" % (prefix, kind)
-        for kind, prefixes, operators in _KINDS
-        for prefix in prefixes
-        if not _is_reached(prefix, operators, selection)
+    never = ["%s_%s" % (prefix, kind) for prefix, kinds in _UNUSED.items() for kind in _words(kinds)]
+    return never + [
+        name
+        for name, (operators, type_sets) in _USED.items()
+        if selection and not _is_reached(operators, type_sets, selection)
     ]

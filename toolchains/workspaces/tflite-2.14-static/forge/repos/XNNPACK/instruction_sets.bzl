@@ -39,6 +39,7 @@ INSTRUCTION_SETS = {
     "x86_64": {
         "avx": ["-mavx"],
         "avx2": _AVX2,
+        "avx256vnni": _AVX512 + ["-mavx512vnni"],
         "avx512f": ["-mavx512f"],
         "avx512skx": _AVX512,
         "avx512vnni": _AVX512 + ["-mavx512vnni"],
@@ -58,5 +59,5 @@ _ARM = ["ARM_DOTPROD=1", "ARM_FP16_SCALAR=1", "ARM_FP16_VECTOR=1"]
 SWITCHES = {
     "aarch64": _ARM + ["ARM_I8MM=0"],
     "armv7": _ARM,
-    "x86_64": ["AVX512F=1", "AVX512SKX=1", "AVX512VNNI=1", "AVXVNNI=1"],
+    "x86_64": ["AVX256VNNI=1", "AVX512F=1", "AVX512SKX=1", "AVX512VNNI=1", "AVXVNNI=1"],
 }

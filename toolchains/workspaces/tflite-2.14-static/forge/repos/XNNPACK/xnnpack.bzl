@@ -7,7 +7,10 @@ first. The symbols that their object leaves undefined then say which microkernel
 load("@bazel_tools//tools/cpp:toolchain_utils.bzl", "find_cpp_toolchain")
 load(":instruction_sets.bzl", "INSTRUCTION_SETS", "SWITCHES")
 
-_ALWAYS_ON = ["ASSEMBLY", "CPUINFO", "DWCONV_MULTIPASS", "GEMM_M_SPECIALIZATION", "MEMOPT", "SPARSE"]
+_ALWAYS_ON = ["ASSEMBLY", "CPUINFO", "GEMM_M_SPECIALIZATION"]
+
+# These change XNNPACK's headers, so the delegate gets them too. It picks kernels for the first core.
+_DEFINES = ["XNN_LOG_LEVEL=0", "XNN_MAX_UARCH_TYPES=1"]
 
 # These come after the profile's flags, so that a profile cannot reorder the kernels' arithmetic.
 _COPTS = ["-fno-fast-math", "-fno-unsafe-math-optimizations", "-fno-math-errno", "-fno-lto", "-w"]
@@ -21,6 +24,12 @@ _ASSUME_NEON = """
 #undef XNN_PLATFORM_MOBILE
 #define XNN_PLATFORM_MOBILE 1
 #endif
+"""
+
+# The delegate gathers windows itself, and so needs no indirect kernel, nor weights packed for one.
+_DIRECT_ONLY = """
+#define xnn_init_hmp_igemm_ukernel(kernel) ((struct xnn_hmp_igemm_ukernel){0})
+#define xnn_init_hmp_dqigemm_ukernel(kernel) ((struct xnn_hmp_dqigemm_ukernel){0})
 """
 
 # Renames the real function to an unused static one. XNNPACK treats a NULL config as unsupported.
@@ -69,7 +78,7 @@ def _xnnpack_impl(ctx):
             disallow_nopic_outputs = True,
             feature_configuration = features,
             includes = [root + "/include", root + "/src"],
-            local_defines = switches + ["XNN_LOG_LEVEL=0", "_GNU_SOURCE"],
+            local_defines = switches + _DEFINES + ["_GNU_SOURCE"],
             name = "%s-%s" % (ctx.attr.cpu, source.path.replace("/", "-")[-60:]),
             quote_includes = ["."],
             srcs = [source],
@@ -77,13 +86,10 @@ def _xnnpack_impl(ctx):
         )
         return outputs.pic_objects[0]
 
-    preamble = _ASSUME_NEON + "".join([_LEAVE_OUT.format(name) for name in ctx.attr.left_out])
+    preamble = _ASSUME_NEON + _DIRECT_ONLY + "".join([_LEAVE_OUT.format(name) for name in ctx.attr.left_out])
     configs = compile(_unit(ctx, "configs", ctx.files.configs, preamble), ["-Os"], ctx.files.configs)
-    objects = [configs]
-    for name, files in [("operators", ctx.files.operators), ("runtime", ctx.files.runtime)]:
-        objects.append(compile(_unit(ctx, name, files), ["-Os"], files))
-    objects += [compile(file, ["-Os"]) for file in ctx.files.alone]
-    objects += [compile(file, ["-O2"]) for file in ctx.files.quick]
+    objects = [configs, compile(_unit(ctx, "support", ctx.files.support), ["-Os"], ctx.files.support)]
+    objects += [compile(file, ["-O2"]) for file in ctx.files.packing]
     for name, unit in _chosen_microkernels(ctx, toolchain, configs).items():
         flags = ["-O2", "-fno-stack-protector"] + INSTRUCTION_SETS[ctx.attr.cpu][name]
         objects.append(compile(unit, flags, ctx.files.microkernels))
@@ -99,8 +105,9 @@ def _xnnpack_impl(ctx):
         name = ctx.attr.cpu,
     )
     interface = cc_common.create_compilation_context(
-        headers = depset([file for file in ctx.files.headers if file.dirname == root + "/include"]),
-        system_includes = depset([root + "/include"]),
+        defines = depset(_DEFINES),
+        headers = depset(ctx.files.headers),
+        system_includes = depset([root + "/include", root + "/src"]),
     )
     own = CcInfo(compilation_context = interface, linking_context = linking)
     return [
@@ -114,17 +121,15 @@ def _files(doc):
 xnnpack_library = rule(
     implementation = _xnnpack_impl,
     attrs = {
-        "alone": _files("Set-up code that is compiled one file at a time"),
         "configs": _files("The unit that picks the microkernels"),
         "cpu": attr.string(values = INSTRUCTION_SETS.keys()),
         "deps": attr.label_list(providers = [CcInfo]),
         "headers": _files("Every header that the sources include"),
         "left_out": attr.string_list(doc = "Configurations to report as unsupported"),
         "microkernels": _files("The files of `sets`"),
-        "operators": _files("One unit of set-up code"),
-        "quick": _files("Code that is compiled for speed, each file alone"),
-        "runtime": _files("Another unit of set-up code"),
+        "packing": _files("Code that is compiled for speed, each file alone"),
         "sets": attr.string_list_dict(doc = "Instruction set to its microkernels' paths"),
+        "support": _files("One unit of tables and set-up code"),
         "_cc_toolchain": attr.label(default = "@bazel_tools//tools/cpp:current_cc_toolchain"),
         "_chooser": attr.label(allow_single_file = True, default = ":choose_microkernels.py"),
     },

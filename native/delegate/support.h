@@ -1,0 +1,21 @@
+// Decides which nodes the delegate takes. That depends on types and on what is constant, but never
+// on sizes, so a resized model stays delegated. models/inspect/support.yaml has the same rules.
+#ifndef FORGE_DELEGATE_SUPPORT_H_
+#define FORGE_DELEGATE_SUPPORT_H_
+
+#include <vector>
+
+#include "forge/delegate/lowering.h"
+
+namespace tflite::forge::delegate {
+
+// Returns the nodes to take, and fills in the setting's `packed_in` and `resources`. `flags` are
+// the delegate's options.
+std::vector<int> ChooseNodes(Setting& setting, uint32_t flags);
+
+// The input that gives the shape of the node's result, and may be computed. -1 if there is none.
+int ShapeInput(int builtin_code);
+
+}  // namespace tflite::forge::delegate
+
+#endif  // FORGE_DELEGATE_SUPPORT_H_

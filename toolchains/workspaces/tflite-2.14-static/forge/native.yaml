@@ -1,0 +1,3 @@
+# Each path in the workspace, and the folder of native/ that is copied there.
+folders:
+  forge/delegate: delegate
