@@ -172,7 +172,8 @@ const char* Gemm::Pack(Lowering& lowering, Weights weights, const Filter& filter
   const int weights_zero = format == kUint8 ? weights.zero() : 0;
   const size_t unit = as_floats ? 4 : 1;
   const auto fill = [&](char* to) {
-    std::vector<float> rows(DivideUp(nr * depth * unit + kSpareBytes, 4));
+    const std::unique_ptr<char[]> rows(
+        new char[std::min(nr, columns) * depth * unit + kSpareBytes]);
     Channels own = {std::vector<float>(nr + kSpareBytes), std::vector<float>(nr),
                     std::vector<int32_t>(nr)};
     const bool is_plain =
@@ -186,7 +187,7 @@ const char* Gemm::Pack(Lowering& lowering, Weights weights, const Filter& filter
         PackFloats(count, from, depth, 1, &all.bias[leading], to);
         continue;
       }
-      char* run = reinterpret_cast<char*>(rows.data());
+      char* run = rows.get();
       for (size_t at = 0; at < count; ++at) {
         const size_t channel = filter.first_channel + (first + at) % filter.channels;
         const ptrdiff_t* starts = &filter.starts[(first + at) / filter.channels * filter.taps];
@@ -205,8 +206,7 @@ const char* Gemm::Pack(Lowering& lowering, Weights weights, const Filter& filter
         }
       }
       const uint16_t* scales = block ? weights.block_scales() + leading * (depth / block) : nullptr;
-      PackPanel(count, reinterpret_cast<char*>(rows.data()), own, scales, input_zero, weights_zero,
-                to);
+      PackPanel(count, rows.get(), own, scales, input_zero, weights_zero, to);
     }
     weights.Release();
   };

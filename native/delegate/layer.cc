@@ -143,9 +143,15 @@ void Layer::Define(size_t columns, Lowering::Emit emit) const {
 void Layer::Multiply(Window window, const Filter& filter, const Value& out,
                      const Epilogue& epilogue) const {
   Plan& plan = lowering.plan;
-  if (kFloatModels && format == Gemm::kFloat && filter.taps == 1 &&
-      SuitsWinograd(window, filter.columns())) {
-    return AddWinograd(lowering, window, in_.ref, weights, channels.bias, out.ref, epilogue);
+  const bool is_whole = filter.starts.size() == 1 && filter.channel_stride == filter.depth() &&
+                        filter.channels == channels.bias.size();
+  if (kFloatModels && format == Gemm::kFloat && is_whole) {
+    if (SuitsWinograd(window, filter.columns())) {
+      return AddWinograd(lowering, window, in_.ref, weights, channels.bias, out.ref, epilogue);
+    }
+    if (!filter.starts[0] && SuitsSparse(window, weights, filter.columns())) {
+      return AddSparse(lowering, window, in_.ref, weights, channels.bias, out.ref, epilogue);
+    }
   }
   const size_t block = format == Gemm::kDynamicBlocks ? weights.blocks()->size : 0;
   Product product = {Gemm(format, filter.columns(), filter.depth(), block),

@@ -1,5 +1,8 @@
 #include "forge/delegate/plan.h"
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -7,15 +10,25 @@
 
 namespace tflite::forge::delegate {
 
-constexpr size_t kCacheLine = 64;
+constexpr size_t kCacheLine = 64, kHugePage = 2 << 20;
 // Waking and joining a thread costs about as much as this many instructions.
 constexpr double kLeastShare = 30000;
 // Several chunks for each thread even out their speeds.
 constexpr size_t kChunksPerThread = 4;
 
+void Advise(const char* data, size_t bytes, int advice) {
+  const uintptr_t page = getpagesize(), start = reinterpret_cast<uintptr_t>(data);
+  const uintptr_t begin = RoundUp(start, page), end = (start + bytes) / page * page;
+  if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, advice);
+}
+
 Memory Allocate(size_t bytes) {
+  // Huge pages take less time to get and to use. Only those that the data fills are asked for.
+  const size_t alignment = bytes < kHugePage ? kCacheLine : kHugePage;
   void* data;
-  if (bytes > PTRDIFF_MAX || posix_memalign(&data, kCacheLine, bytes + kSpareBytes)) return nullptr;
+  if (bytes > PTRDIFF_MAX || posix_memalign(&data, alignment, bytes + kSpareBytes)) return nullptr;
+  if (bytes >= kHugePage)
+    Advise(static_cast<char*>(data), bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
   std::memset(static_cast<char*>(data) + bytes, 0, kSpareBytes);
   return Memory(static_cast<char*>(data), std::free);
 }

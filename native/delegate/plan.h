@@ -24,6 +24,9 @@ using Memory = std::shared_ptr<char>;
 // Aligned to a cache line, with spare bytes. Null if there is not enough memory.
 Memory Allocate(size_t bytes);
 
+// Gives madvise's advice for the whole pages of a range.
+void Advise(const char* data, size_t bytes, int advice);
+
 struct Buffer {
   char* data = nullptr;
   size_t bytes = 0;

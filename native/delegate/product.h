@@ -31,6 +31,11 @@ bool SuitsWinograd(const Window& window, size_t columns);
 void AddWinograd(Lowering& lowering, const Window& window, Ref in, Weights weights,
                  const std::vector<float>& bias, Ref out, const Epilogue& epilogue);
 
+// Float pointwise convolutions whose weights are stored without their zeros.
+bool SuitsSparse(const Window& window, const Weights& weights, size_t columns);
+void AddSparse(Lowering& lowering, const Window& window, Ref in, Weights weights,
+               const std::vector<float>& bias, Ref out, const Epilogue& epilogue);
+
 }  // namespace tflite::forge::delegate
 
 #endif  // FORGE_DELEGATE_PRODUCT_H_

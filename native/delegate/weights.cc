@@ -1,7 +1,6 @@
 #include "forge/delegate/weights.h"
 
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <cstring>
 
@@ -10,13 +9,6 @@
 
 namespace tflite::forge::delegate {
 namespace {
-
-// Applies `advice` to the whole pages of a range.
-void Advise(const char* data, size_t bytes, int advice) {
-  const uintptr_t page = getpagesize(), start = reinterpret_cast<uintptr_t>(data);
-  const uintptr_t begin = RoundUp(start, page), end = (start + bytes) / page * page;
-  if (begin < end) madvise(reinterpret_cast<void*>(begin), end - begin, advice);
-}
 
 size_t Elements(const TfLiteIntArray& dims, int from = 0) {
   size_t count = 1;

@@ -51,6 +51,13 @@ class Weights {
 
   TfLiteType type() const { return tensor_.type; }
   bool is_sparse() const { return stored_.sparsity; }
+  // How many floats a sparse tensor stores. 0 for any other tensor.
+  size_t SparseCount() const {
+    if (!is_sparse()) return 0;
+    return type() == kTfLiteFloat32   ? stored_.bytes / 4
+           : type() == kTfLiteFloat16 ? stored_.bytes / 2
+                                      : 0;
+  }
   const Blocks* blocks() const { return BlocksOf(tensor_); }
   const uint16_t* block_scales() const { return tensors_[blocks()->scales].data.ui16; }
   // The zero point, if all share one.

@@ -14,6 +14,7 @@ _USED = {
     "f32_rndd": (["FLOOR"], [""]),
     "f32_rndne": (["ROUND"], [""]),
     "f32_rndu": (["CEIL"], [""]),
+    "f32_spmm": (["DENSIFY"], ["float32"]),
     "f32_tanh": (["TANH"], [""]),
     "qd8_f32_qb4w_gemm": (_PRODUCTS, ["float32 int4"]),
     "qd8_f32_qc4w_gemm": (_PRODUCTS, ["float32 int4"]),
@@ -31,9 +32,9 @@ _USED = {
 # The delegate has its own kernels for these, or never needs them.
 _UNUSED = {
     "f16": """abs clamp dwconv elu f32acc_rdsum f32acc_rsum hswish lrelu neg rminmax rndd rndne rndu rndz
-        rsqrt sigmoid sqr sqrt tanh to_qs8_cvt vadd vdiv vmax vmin vmul vprelu vsqrdiff vsub""",
+        rsqrt sigmoid spmm sqr sqrt tanh to_qs8_cvt vadd vdiv vmax vmin vmul vprelu vsqrdiff vsub""",
     "f32": """abs clamp dwconv exp gemm_nr2 hswish lrelu neg qc4w_gemm qc8w_gemm rdsum relu rndz rsqrt rsum
-        sigmoid sqr sqrt to_qp8_cvt vadd vcopysign vdiv vmax vmin vmul vprelu vsqrdiff vsub""",
+        sigmoid spmm2 spmm4 sqr sqrt to_qp8_cvt vadd vcopysign vdiv vmax vmin vmul vprelu vsqrdiff vsub""",
     "pf32": "gemm",
     "qd8": "f16_qb4w_gemm f16_qc4w_gemm f16_qc8w_gemm",
     "qp8": "f32_qb4w_gemm f32_qc4w_gemm",
