@@ -62,6 +62,10 @@ trees:
       - tflite-2.14-large-multipliers.patch
       - tflite-2.14-cached-weights.patch
       - tflite-2.14-close-squared-difference.patch
+      - tflite-2.14-in-float.patch
+      - tflite-2.14-newer-schema.patch
+      - tflite-2.14-newer-registrations.patch
+      - tflite-2.14-undo-float16-inputs.patch
   ruy:
     path: forge/repos/ruy
     version: 3286a34cc8de6149ac6844107dfdffac91531e72
@@ -281,14 +285,40 @@ operator_registry: tensorflow/lite/core/kernels/register.cc
 reference_registry: tensorflow/lite/kernels/register_ref.cc
 registry_library: //tensorflow/lite/core/kernels:builtin_ops
 operator_versions:
+  ADD: 6
+  BATCH_MATMUL: 5
+  BROADCAST_TO: 5
+  CAST: 8
+  CONCATENATION: 6
   CONV_2D: 8
-  DYNAMIC_UPDATE_SLICE: 4
-  EMBEDDING_LOOKUP: 4
-  FULLY_CONNECTED: 12
+  COS: 2
+  DEQUANTIZE: 10
+  DYNAMIC_UPDATE_SLICE: 5
+  EMBEDDING_LOOKUP: 5
+  EQUAL: 5
+  FULLY_CONNECTED: 14
+  GATHER: 7
   GATHER_ND: 5
+  GELU: 3
+  GREATER: 3
+  LOG: 2
+  MUL: 8
+  NOT_EQUAL: 4
   PAD: 5
   PADV2: 5
+  QUANTIZE: 4
+  RSQRT: 3
+  SIN: 2
+  SLICE: 8
+  SOFTMAX: 4
+  SQRT: 2
+  TRANSPOSE: 9
   TRANSPOSE_CONV: 5
+  UNPACK: 5
+  STABLEHLO_COMPOSITE: 1
+  Convolution2DTransposeBias: 1
+  MaxPoolingWithArgmax2D: 1
+  MaxUnpooling2D: 1
 # The operands that the kernels compute correctly. The library refuses others at load, and `inspect`
 # and `lint` read the same rows. Random graphs test the rows: see docs/correctness.md.
 operands:
@@ -387,6 +417,63 @@ operands:
       BIDIRECTIONAL_SEQUENCE_LSTM BIDIRECTIONAL_SEQUENCE_RNN LSTM RNN SVDF
       UNIDIRECTIONAL_SEQUENCE_LSTM UNIDIRECTIONAL_SEQUENCE_RNN
     inputs: [float32 int8* uint8*, float32 int8 qint8 uint8 quint8]
+  # These have no kernel of their own: see native/operators/in_float.cc.
+  - operators: >-
+      COS ELU GELU HARD_SWISH LOG LOG_SOFTMAX NEG RELU_0_TO_1 RELU_N1_TO_1 RSQRT SIN SQRT SQUARE
+    inputs: [&steps qint8 qint16]
+    result: *steps
+    in_float: true
+  - {operators: DIV PRELU, inputs: [*steps, *steps], result: *steps, in_float: true}
+  - {operators: SQUARED_DIFFERENCE, inputs: [qint16, qint16], result: qint16, in_float: true}
+  - {operators: DEPTH_TO_SPACE SPACE_TO_DEPTH TILE, inputs: [qint16], result: qint16, in_float: true}
+  - {operators: ARG_MAX ARG_MIN, inputs: [qint16], result: int32 int64, in_float: true}
+  - operators: GREATER LESS_EQUAL NOT_EQUAL
+    inputs: [qint16, qint16]
+    result: bool
+    in_float: true
+  - operators: EQUAL GREATER GREATER_EQUAL LESS LESS_EQUAL NOT_EQUAL
+    inputs: [float16, float16]
+    result: bool
+    in_float: true
+  - {operators: ADD DIV MUL SUB, inputs: [float16, float16], result: float16, in_float: true}
+  - operators: CONCATENATION COS GATHER GELU LOGISTIC SIN SOFTMAX TANH UNPACK
+    inputs: [float16]
+    result: float16
+    in_float: true
+  - {operators: SLICE, inputs: [&small float16 int4 qint4], result: *small, rank: 5, in_float: true}
+  - {operators: TRANSPOSE, inputs: [*small], result: *small, rank: 6, in_float: true}
+  - operators: CONCATENATION DYNAMIC_UPDATE_SLICE GATHER
+    inputs: [int4 qint4]
+    result: int4 qint4
+    in_float: true
+  - {operators: CAST, inputs: [int2 int4], result: float32, in_float: true}
+  - {operators: QUANTIZE, inputs: [float32], result: qint4, in_float: true}
+  - {operators: QUANTIZE, inputs: [qint4], result: *steps, in_float: true}
+  - operators: DEQUANTIZE GATHER
+    inputs: [&packed qint2 cint2 bint2 qint4 cint4 bint4 bint8]
+    result: float32
+    in_float: true
+  - {operators: EMBEDDING_LOOKUP, inputs: [int32, *packed], result: float32, in_float: true}
+  - {operators: FULLY_CONNECTED, inputs: [float32, *packed], result: float32, in_float: true}
+  - operators: BATCH_MATMUL CONV_2D DEPTHWISE_CONV_2D
+    inputs: [float32, &narrow qint2 cint2 qint4 cint4]
+    result: float32
+    rank: 5
+    in_float: true
+  - operators: BATCH_MATMUL CONV_2D DEPTHWISE_CONV_2D
+    inputs: [*steps, *narrow]
+    result: *steps
+    rank: 5
+    in_float: true
+  - {operators: FULLY_CONNECTED, inputs: [*steps, *narrow], result: *steps, in_float: true}
+  - {operators: DEPTHWISE_CONV_2D, inputs: [qint16, qint8 cint8], result: qint16, in_float: true}
+  - {operators: BATCH_MATMUL, inputs: [float32, cint8], result: float32, rank: 5, in_float: true}
+  - {operators: BATCH_MATMUL, inputs: [*steps, qint8 cint8], result: *steps, rank: 5, in_float: true}
+  - operators: TRANSPOSE_CONV
+    inputs: [int32, qint4 cint4 qint8 cint8, float32]
+    result: float32
+    in_float: true
+  - {operators: TRANSPOSE_CONV, inputs: [int32, qint4 cint4, *steps], result: *steps, in_float: true}
 python:
   name: _pywrap_tensorflow_interpreter_wrapper
   versions: {"3.9": bullseye, "3.11": bookworm, "3.13": trixie}

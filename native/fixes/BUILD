@@ -6,6 +6,7 @@
         hdrs = [header],
         textual_hdrs = ["operand_rows.inc"] if header == "operands.h" else [],
         visibility = ["//visibility:public"],
+        deps = [":real_values"] if header in ("newer_schema.h", "operands.h") else [],
     )
     for header in glob(["*.h"])
 ]

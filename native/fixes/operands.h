@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <string>
 
+#include "forge/fixes/real_values.h"
 #include "tensorflow/lite/core/c/builtin_op_data.h"
 #include "tensorflow/lite/core/c/common.h"
 #include "tensorflow/lite/schema/schema_generated.h"
@@ -20,14 +21,21 @@ constexpr int kListedInputs = 3;
 // Each mask has a bit for every kind of tensor that is allowed. Zero allows any kind, or any rank.
 struct OperandRow {
   int16_t builtin_code;
-  int16_t rank;
+  int8_t rank;
+  // Whether the float32 kernel stands in: see operators/in_float.h.
+  bool in_float;
   uint32_t inputs[kListedInputs];
   uint32_t result;
 };
 
-// In the order of KINDS in config/sources.py. Each quantized type has three bits: no scale, one
-// scale, and a scale for each channel.
-constexpr TfLiteType kQuantizedTypes[] = {kTfLiteInt4, kTfLiteInt8, kTfLiteUInt8, kTfLiteInt16};
+inline constexpr OperandRow kOperandRows[] = {
+#include "forge/fixes/operand_rows.inc"
+    {-1, 0, false, {}, 0}};
+
+// In the order of KINDS in config/sources.py. Each quantized type has four bits: no scale, one
+// scale, a scale for each channel, and one for each block.
+constexpr TfLiteType kQuantizedTypes[] = {kInt2, kTfLiteInt4, kTfLiteInt8, kTfLiteUInt8,
+                                          kTfLiteInt16};
 constexpr TfLiteType kOtherTypes[] = {
     kTfLiteFloat32, kTfLiteFloat16, kTfLiteFloat64, kTfLiteUInt16,    kTfLiteInt32, kTfLiteUInt32,
     kTfLiteInt64,   kTfLiteUInt64,  kTfLiteBool,    kTfLiteComplex64, kTfLiteString};
@@ -47,9 +55,10 @@ inline int ScaleCount(const TfLiteTensor& tensor) {
 
 inline bool IsAmong(const TfLiteTensor* tensor, uint32_t kinds) {
   if (!tensor || !kinds) return true;
+  const int scheme = BlocksOf(*tensor) ? 3 : std::min(ScaleCount(*tensor), 2);
   for (TfLiteType type : kQuantizedTypes) {
-    if (tensor->type == type) return kinds >> std::min(ScaleCount(*tensor), 2) & 1;
-    kinds >>= 3;
+    if (tensor->type == type) return kinds >> scheme & 1;
+    kinds >>= 4;
   }
   for (TfLiteType type : kOtherTypes) {
     if (tensor->type == type) return kinds & 1;
@@ -72,17 +81,46 @@ inline bool Allows(const OperandRow& row, const TfLiteContext& context, const Tf
   return IsAmong(TensorAt(context, *node.outputs, 0), row.result);
 }
 
-inline bool HasKernel(const TfLiteContext& context, const TfLiteNode& node, int builtin_code) {
-  static constexpr OperandRow kRows[] = {
-#include "forge/fixes/operand_rows.inc"
-      {-1, 0, {}, 0}};
-  bool listed = false;
-  for (const OperandRow& row : kRows) {
-    if (row.builtin_code != builtin_code) continue;
-    if (Allows(row, context, node)) return true;
-    listed = true;
+// No stock kernel knows int2 or blocks, in any position.
+inline bool HasNewerOperand(const TfLiteContext& context, const TfLiteNode& node) {
+  for (const TfLiteIntArray* list : {node.inputs, node.outputs}) {
+    for (int at = 0; at < list->size; ++at) {
+      const TfLiteTensor* tensor = TensorAt(context, *list, at);
+      if (tensor && (tensor->type == kInt2 || BlocksOf(*tensor))) return true;
+    }
   }
-  return !listed;
+  return false;
+}
+
+enum class Route { kRefused, kOwnKernel, kInFloat };
+
+inline Route RouteOf(const TfLiteContext& context, const TfLiteNode& node, int builtin_code) {
+  if (builtin_code == BuiltinOperator_CUSTOM || builtin_code == BuiltinOperator_DELEGATE) {
+    return Route::kOwnKernel;
+  }
+  const bool is_stock = !HasNewerOperand(context, node);
+  bool listed = false, in_float = false;
+  for (const OperandRow& row : kOperandRows) {
+    if (row.builtin_code != builtin_code) continue;
+    listed = true;
+    if (!Allows(row, context, node)) continue;
+    if (is_stock && !row.in_float) return Route::kOwnKernel;
+    in_float |= row.in_float;
+  }
+  return in_float ? Route::kInFloat : is_stock && !listed ? Route::kOwnKernel : Route::kRefused;
+}
+
+constexpr bool HasFloatRows() {
+  for (const OperandRow& row : kOperandRows) {
+    if (row.in_float) return true;
+  }
+  return false;
+}
+
+// A selective build whose models need no such row does not link the code for them.
+inline bool RunsInFloat(const TfLiteContext& context, const TfLiteNode& node, int builtin_code) {
+  constexpr bool kIsPossible = HasFloatRows();
+  return kIsPossible && RouteOf(context, node, builtin_code) == Route::kInFloat;
 }
 
 // These kernels abort if the ratio of their scales does not fit their fixed-point format.
@@ -124,16 +162,19 @@ inline std::string Describe(const TfLiteContext& context, const TfLiteIntArray& 
     if (ScaleCount(*tensor) == 1) snprintf(scale, sizeof scale, ", scale %g", tensor->params.scale);
     text += std::string(text.empty() ? "" : " and ") + TfLiteTypeGetName(tensor->type) + " (rank " +
             std::to_string(tensor->dims ? tensor->dims->size : 0) +
-            (ScaleCount(*tensor) > 1 ? ", per-channel" : scale) + ")";
+            (BlocksOf(*tensor)         ? ", blockwise"
+             : ScaleCount(*tensor) > 1 ? ", per-channel"
+                                       : scale) +
+            ")";
   }
   return text;
 }
 
 inline TfLiteStatus CheckOperands(TfLiteContext* context, const TfLiteNode& node,
                                   int builtin_code) {
-  if (HasKernel(*context, node, builtin_code) && ScalesFit(*context, node, builtin_code)) {
-    return kTfLiteOk;
-  }
+  const Route route = RouteOf(*context, node, builtin_code);
+  if (route == Route::kInFloat) return kTfLiteOk;
+  if (route == Route::kOwnKernel && ScalesFit(*context, node, builtin_code)) return kTfLiteOk;
   context->ReportError(context, "%s has no kernel from %s to %s.",
                        EnumNameBuiltinOperator(static_cast<BuiltinOperator>(builtin_code)),
                        Describe(*context, *node.inputs).c_str(),

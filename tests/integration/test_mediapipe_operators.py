@@ -1,42 +1,38 @@
-"""XNNPACK takes three custom operators, once their names are registered. They have no reference."""
+"""MediaPipe's three custom operators are built in. NumPy is their reference here."""
 
 import struct
 
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
-from support.builds import c_library
+from numpy.lib.stride_tricks import sliding_window_view
+from support.builds import built, c_library
+from support.fault_models import save
+from support.requests import parity_report
 
+from tflite_forge.base.errors import InputError
 from tflite_forge.models.builder import ModelBuilder, options, serialize
 from tflite_forge.run.python import PYTHON_PACKAGES, DevicePython
-from tflite_forge.run.setups import DEFAULT, Setup, Workload
+from tflite_forge.run.setups import BUILTIN, DEFAULT, Setup, Workload
 
 pytestmark = pytest.mark.slow
 
 SAME, VALID = 1, 2
-# Runs on the device. Each name is registered with no code at all, so only XNNPACK can compute it.
-CALLER = """
+# Runs on the device, and registers a kernel with no code under the name that it is given.
+OVERRIDING_CALLER = """
 import sys
-from ctypes import CDLL, c_size_t, c_void_p, create_string_buffer
-library, count = CDLL(sys.argv[1]), int(sys.argv[2])
+from ctypes import CDLL, c_void_p, create_string_buffer
+library = CDLL(sys.argv[1])
 def call(name, *arguments):
     function = getattr(library, "TfLite" + name)
     function.restype = c_void_p
     return c_void_p(function(*arguments))
 options, nothing = call("InterpreterOptionsCreate"), create_string_buffer(256)
-names = b"MaxPoolingWithArgmax2D MaxUnpooling2D Convolution2DTransposeBias".split()
-for name in names:
-    call("InterpreterOptionsAddCustomOp", options, name, nothing, 1, 1)
-for at in range(count):
-    interpreter = call("InterpreterCreate", call("ModelCreateFromFile", b"%d.tflite" % at), options)
-    call("InterpreterAllocateTensors", interpreter)
-    x, data = call("InterpreterGetInputTensor", interpreter, 0), open(f"{at}.x", "rb").read()
-    call("TensorCopyFromBuffer", x, data, c_size_t(len(data)))
-    call("InterpreterInvoke", interpreter)
-    y = call("InterpreterGetOutputTensor", interpreter, 0)
-    result = create_string_buffer(call("TensorByteSize", y).value)
-    call("TensorCopyToBuffer", y, result, c_size_t(len(result)))
-    open(f"{at}.y", "wb").write(result.raw)
+name = sys.argv[2].encode()
+call("InterpreterOptionsAddCustomOp", options, name, nothing, 1, 1)
+interpreter = call("InterpreterCreate", call("ModelCreateFromFile", b"model.tflite"), options)
+library.TfLiteInterpreterAllocateTensors(interpreter)
+sys.exit(library.TfLiteInterpreterInvoke(interpreter))
 """
 
 
@@ -82,25 +78,54 @@ def graph(random):
     return with_structs(builder.finish([result]), structs), x, expected
 
 
+def pooling(random):
+    """Windows that overlap and pass the edges, with a fused ReLU. Both results are outputs."""
+    x = random.uniform(-1, 0.5, (2, 7, 5, 9)).astype(np.float32)
+    padded = np.pad(x, ((0, 0), (1, 1), (1, 2), (0, 0)), constant_values=-9)
+    windows = sliding_window_view(padded, (3, 4), (1, 2))[:, ::2].reshape(2, 4, 5, 9, 12)
+    builder = ModelBuilder()
+    results = [builder.tensor(it, windows.shape[:4]) for it in "ab"]
+    builder.custom("MaxPoolingWithArgmax2D", [builder.input("x", x.shape)], results)
+    model = with_structs(builder.finish(results), [(SAME, 1, 2, 4, 3, 1)])
+    return model, x, [windows.max(-1).clip(0), windows.argmax(-1) + 0.1]
+
+
 @pytest.mark.parametrize(
     ("profile", "device"), [("host", "local"), ("rpi3-ruy", "qemu"), ("rpi4-arm64", "qemu")]
 )
-def test_they_compute_rightly_once_they_are_registered(shared_forge, profile, device):
+def test_they_compute_rightly(shared_forge, profile, device):
     random = np.random.default_rng(0)
-    graphs = [graph(random) for _ in range(12)]
-    with c_library(shared_forge, profile, device, PYTHON_PACKAGES) as driver:
-        for at, (model, x, _) in enumerate(graphs):
-            driver.device.put({f"{at}.tflite": model, f"{at}.x": x.tobytes()})
+    with c_library(shared_forge, profile, device) as driver:
+        for model, x, expected in (make(random) for make in (graph, pooling) * 8):
+            for delegate in (BUILTIN, DEFAULT):
+                result = driver.run(Setup(delegate=delegate), Workload(model, [[x]]))
+                assert not result.failure, result.log
+                np.testing.assert_allclose(
+                    np.squeeze(result.outputs[0]), np.squeeze(expected), atol=1e-4
+                )
+
+
+def test_a_programs_own_kernel_comes_first(shared_forge):
+    model, _, _ = pooling(np.random.default_rng(0))
+    with c_library(shared_forge, packages=PYTHON_PACKAGES) as driver:
+        driver.device.put({"model.tflite": model})
         library = driver.installation.place(driver.file.path)
-        outcome = DevicePython(driver.device).run("-c", CALLER, library, str(len(graphs)))
-        assert outcome.status == 0, outcome.log
-        for at, (_, _, expected) in enumerate(graphs):
-            actual = np.frombuffer(driver.device.take(f"{at}.y"), np.float32)
-            np.testing.assert_allclose(actual, expected.ravel(), atol=1e-4, err_msg=outcome.log)
+        other, same = (
+            DevicePython(driver.device).run("-c", OVERRIDING_CALLER, library, name)
+            for name in ("Other", "MaxPoolingWithArgmax2D")
+        )
+    assert other.status == 0 and "unresolved custom op: MaxPoolingWithArgmax2D" in same.log
 
 
-def test_without_that_they_are_refused_by_name(shared_forge):
-    model, x, _ = graph(np.random.default_rng(0))
+def test_options_that_make_no_sense_are_refused_by_name(shared_forge):
+    model, x, _ = pooling(np.random.default_rng(0))
     with c_library(shared_forge) as driver:
-        failure = driver.run(Setup(delegate=DEFAULT), Workload(model, [[x]])).failure
-    assert failure.stage == "prepare" and "MaxPoolingWithArgmax2D" in failure.text
+        for fields in ([SAME], [0, 2, 2, 2, 2, 0], [SAME, 0, 2, 2, 2, 0], [VALID, 1, 1, 99, 2, 0]):
+            result = driver.run(Setup(), Workload(with_structs(model, [fields]), [[x]]))
+            assert result.failure.stage == "prepare" and "MaxPoolingWithArgmax2D" in result.log
+
+
+def test_parity_asks_for_outputs_where_the_reference_lacks_an_operator(shared_forge, tmp_path):
+    path = save(tmp_path, pooling(np.random.default_rng(0))[0])
+    with pytest.raises(InputError, match="MaxPoolingWithArgmax2D, which the reference lacks"):
+        parity_report(shared_forge, [built("host")], path)

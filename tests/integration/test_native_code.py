@@ -56,6 +56,7 @@ FOLDERS = {
     "fixes": Folder(("armv7", "x86_64"), needs_tensorflow=True),
     "hosts": Folder(("armv7", "x86_64"), ("-Irunner",)),
     "kernels": Folder(("armv7",), needs_tensorflow=True),
+    "operators": Folder(("armv7", "x86_64"), needs_tensorflow=True),
     "runner": Folder(("armv7", "aarch64", "x86_64")),
     "trial": Folder(("armv7",)),
 }
@@ -90,7 +91,10 @@ def native(tmp_path):
         "forge/fixes/operand_rows.inc": "",
         "old_glibc.h": OLD_GLIBC,
     }
-    return write_files(folder, files)
+    write_files(folder, files)
+    (folder / "forge/fixes/real_values.h").symlink_to("../../fixes/real_values.h")
+    (folder / "forge/operators").symlink_to("../operators")
+    return folder
 
 
 def compile_strictly(forge, native, name):

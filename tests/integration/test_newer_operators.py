@@ -1,19 +1,20 @@
 """Operator versions that stock 2.14 refuses, on real builds."""
 
+import numpy as np
 import pytest
-from support import case_models, newer_models
-from support.builds import built
-from support.cli import run_forge
+from support import newer_models
+from support.builds import built, c_library
 from support.fault_models import save
 from support.requests import parity_report
 
 from tflite_forge.device.select import open_counter, open_device
 from tflite_forge.models.cases.inputs import seeded_inputs
 from tflite_forge.models.format.reader import read_model
+from tflite_forge.models.inspect.obstacles import build_gaps
 from tflite_forge.run.binaries import Binaries
 from tflite_forge.run.counting import counted_run
 from tflite_forge.run.drivers.products import open_driver
-from tflite_forge.run.setups import DEFAULT, Setup, Workload
+from tflite_forge.run.setups import BUILTIN, DEFAULT, Setup, Workload
 
 pytestmark = pytest.mark.slow
 
@@ -55,12 +56,58 @@ def test_per_channel_weights_take_the_fast_path(shared_forge, tmp_path):
     assert count.total / 1024**2 < 0.4
 
 
-def test_blockwise_quantization_is_refused_when_it_loads(shared_forge, tmp_path):
-    binaries = built("host")
-    model = save(tmp_path, case_models.blockwise())
-    result = run_forge("inspect", "--profile", binaries.folder, "--model", model, expect=1)
-    assert "blockwise" in result.stdout
-    with open_device(shared_forge, "", binaries.manifest.platform) as device:
-        device.put({"program": binaries.folder / "bin/benchmark_model", "model.tflite": model})
-        loaded = device.run(["./program", "--graph=model.tflite"])
-    assert loaded.status and "Blockwise and other newer kinds" in loaded.log
+def run(forge, model, inputs, delegate=DEFAULT):
+    with c_library(forge) as driver:
+        return driver.run(Setup(delegate=delegate), Workload(model, [inputs], repeats=2))
+
+
+def setting(**fields):
+    return lambda _, details: vars(details).update(fields)
+
+
+BAD_BLOCKS = {
+    "zero points": setting(zeroPoints=0),
+    "several axes": setting(blockShape=[1, 32]),
+    "must divide": setting(blockSize=48),
+    "a block must": setting(blockSize=0),
+    "scale for each": setting(blockSize=16),
+    "float16 scale": setting(scales=1),
+    "needs a constant": setting(scales=99),
+    "FULLY_CONNECTED has no kernel from INT4": lambda graph, _: vars(graph.operators[0]).update(
+        inputs=[1, 3, -1]
+    ),
+}
+
+
+@pytest.mark.parametrize("cause", BAD_BLOCKS)
+def test_the_library_and_inspect_refuse_the_same_blocks(shared_forge, tmp_path, cause):
+    content = newer_models.blockwise_dense(BAD_BLOCKS[cause])
+    result = run(shared_forge, content, [np.ones((1, 64), np.float32)])
+    assert result.failure and cause in result.log
+    gaps = build_gaps(read_model(save(tmp_path, content)), "host", built("host").manifest)
+    assert "blockwise" in gaps.missing["FULLY_CONNECTED"]
+
+
+def test_int4_tensors_can_be_moved(shared_forge):
+    model, expected = newer_models.int4_movements()
+    np.testing.assert_equal(run(shared_forge, model, [np.int32([4, 0, 3])]).outputs[-1], [expected])
+    assert "outside the table" in run(shared_forge, model, [np.int32([4, 5, 3])]).log
+
+
+@pytest.mark.parametrize("delegate", [BUILTIN, DEFAULT])
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_composites_share_a_subgraph_and_follow_a_resized_input(shared_forge, delegate, dynamic):
+    inputs = [np.arange(a * b, dtype=np.float32).reshape(a, b) for a, b in ((5, 4), (2, 3))]
+    result = run(shared_forge, newer_models.composites(dynamic=dynamic), inputs, delegate)
+    assert not result.failure, result.log
+    np.testing.assert_equal(result.outputs[-1], [it**2 for it in inputs])
+
+
+@pytest.mark.parametrize("body", [0, 2, -1, "endless"])
+def test_a_composite_without_a_sound_subgraph_is_refused(shared_forge, body):
+    inputs = [np.ones((1, 4), np.float32), np.ones((2, 3), np.float32)]
+    if body == "endless":
+        result = run(shared_forge, newer_models.endless_composite(), inputs[:1])
+    else:
+        result = run(shared_forge, newer_models.composites(body), inputs)
+    assert result.failure.stage == "prepare" and "(STABLEHLO_COMPOSITE) failed" in result.log

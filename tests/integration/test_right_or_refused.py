@@ -85,14 +85,14 @@ def refusal(driver, sample, folder):
 def test_the_library_and_inspect_refuse_the_same(shared_forge, tmp_path, name):
     with c_library(shared_forge) as driver:
         reason = refusal(driver, known_faults.REFUSED[name], tmp_path)
-    assert re.search("scales 1|no kernel from .*int[48]", reason)
+    assert re.search("scales 1|no kernel from .*int[248]", reason)
 
 
 def test_inspect_and_lint_exit_1_only_for_what_is_refused(tmp_path):
     profile = tmp_path / "own.yaml"
     profile.write_text("extends: host\nmodels: [model.tflite]\n")
     for sample, status in (
-        (known_faults.REFUSED["hybrid_int4 CONV_2D"], 1),
+        (known_faults.REFUSED["int4_volume"], 1),
         (known_faults.RIGHT["hybrid_batch 4"], 0),
     ):
         (model := tmp_path / "model.tflite").write_bytes(sample.model)

@@ -7,7 +7,7 @@ unable, and that wrong weights fail, is the point.
 import pytest
 from support.litert_device import verdict
 from support.requests import inspection, model_spec
-from support.wheels import CUSTOM_OPERATORS, NEEDED_SHAPES, trained_models
+from support.wheels import BUILT_IN_OPERATORS, CUSTOM_OPERATORS, NEEDED_SHAPES, trained_models
 
 from tflite_forge.models.cases.case import prepare_cases, why_not_runnable
 from tflite_forge.models.format.reader import read_model
@@ -25,7 +25,7 @@ def models():
 
 def test_only_custom_operators_and_a_missing_shape_are_refused(models):
     reasons = {name: why_not_runnable(it, tensorflow="2.14.1") for name, it in models.items()}
-    causes = CUSTOM_OPERATORS | dict.fromkeys(NEEDED_SHAPES, "--shape")
+    causes = CUSTOM_OPERATORS | BUILT_IN_OPERATORS | dict.fromkeys(NEEDED_SHAPES, "--shape")
     assert {name for name, reason in reasons.items() if reason} == set(causes)
     assert all(cause in reasons[name] for name, cause in causes.items())
 

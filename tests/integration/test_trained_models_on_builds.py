@@ -38,7 +38,7 @@ def verdicts(forge, build, name, samples):
 def test_every_supported_model_passes_on_host_and_none_with_wrong_weights(shared_forge):
     names = [name for name in trained_models() if name not in CUSTOM_OPERATORS]
     found = {name: verdicts(shared_forge, built("host"), name, samples=1) for name in names}
-    assert len(found) == 23
+    assert len(found) == 25
     assert found == dict.fromkeys(names, ({"passed"}, {"passed"}, {"failed"}))
 
 

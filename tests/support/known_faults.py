@@ -375,19 +375,39 @@ def channels_first(draft, ending):
     draft.add("SUB", [x, uniform(draft, "float32", *x.shape)], options("Sub"), ARITHMETIC)
 
 
-@refused(("CONV_2D",), ("TRANSPOSE_CONV",))
+@refused()
+def int4_volume(draft):
+    x, kernel = (
+        uniform(draft, "float32", 1, 2, 2, 2, 8),
+        int8_weights(draft, 1, 1, 1, 8, 4, axis=4, dtype="int4"),
+    )
+    draft.add("CONV_3D", [x, kernel], options("Conv3D", strideD=1, **VALID), PRODUCT)
+
+
+@refused()
+def int2_in_an_operator_without_rows(draft):
+    draft.add(
+        "RESHAPE",
+        [int8_weights(draft, 4, 8, dtype="int2"), draft.index([-1])],
+        None,
+        ARITHMETIC,
+        kinds=["float32"],
+    )
+
+
+@right(("CONV_2D",), ("TRANSPOSE_CONV",))
 def hybrid_int4(draft, name):
     kernel = int8_weights(draft, 4, 1, 1, 8, dtype="int4")
     layer(draft, name, uniform(draft, "float32", 1, 4, 4, 8), kernel)
 
 
-@refused()
+@right()
 def hybrid_transposed_convolution(draft):
     kernel = int8_weights(draft, 4, 2, 2, 8)
     layer(draft, "TRANSPOSE_CONV", uniform(draft, "float32", 1, 4, 4, 8), kernel)
 
 
-@refused()
+@right()
 def per_channel_matrices(draft):
     operands = [uniform(draft, "float32", 2, 8), int8_weights(draft, 8, 5, axis=1)]
     draft.add("BATCH_MATMUL", operands, options("BatchMatMul"), PRODUCT)

@@ -1,8 +1,11 @@
 """Models with operator versions that converters after 2.14 write."""
 
-import numpy as np
+import copy
 
-from tflite_forge.models.builder import ModelBuilder, options
+import numpy as np
+from ai_edge_litert import schema_py_generated as schema
+
+from tflite_forge.models.builder import ModelBuilder, options, serialize
 from tflite_forge.models.format.graph import Quantization
 
 _FIXED = Quantization((1 / 4096,), (0,))
@@ -72,3 +75,81 @@ def cache_update():
     start = builder.constant("start", np.int64([3, 0]))
     builder.operator("DYNAMIC_UPDATE_SLICE", [*inputs, start], [output], version=4)
     return builder.finish([output])
+
+
+def int4_movements():
+    """A table that stays in int4 while rows are gathered, transposed, sliced and joined."""
+    builder, how = ModelBuilder(), Quantization.per_tensor(0.25, 1)
+    values = np.random.default_rng(0).integers(-8, 8, (5, 7))
+    x = builder.packed("table", values, "int4", how)
+    rows = builder.input("rows", [3], "int32")
+
+    def index(*numbers):
+        return builder.constant(f"index {numbers}", np.int32(numbers))
+
+    for name, others, shape, settings, version in (
+        ("GATHER", [rows], (3, 7), options("Gather"), 7),
+        ("TRANSPOSE", [index(1, 0)], (7, 3), None, 7),
+        ("SLICE", [index(1, 0), index(5, 3)], (5, 3), None, 7),
+        ("CONCATENATION", None, (5, 6), options("Concatenation", axis=1), 5),
+    ):
+        inputs, x = [x, *(others or [x])], builder.tensor(name, shape, "int4", how)
+        builder.operator(name, inputs, [x], settings, version)
+    output = builder.tensor("output", (5, 6))
+    builder.operator("DEQUANTIZE", [x], [output], None, 6)
+    return builder.finish([output]), np.tile((values[[4, 0, 3]].T[1:6] - 1) / 4, 2)
+
+
+def blockwise_dense(change=lambda graph, details: None):
+    """`change` may damage the model. Tensor 0 holds the scales and tensor 1 the weights."""
+    builder = ModelBuilder()
+    weights = builder.blockwise("weights", np.ones((3, 64)), "int4", np.ones((3, 2)))
+    output = builder.tensor("output", [1, 3])
+    inputs = [builder.input("input", [1, 64]), weights, -1]
+    builder.operator("FULLY_CONNECTED", inputs, [output], options("FullyConnected"))
+    whole = schema.ModelT.InitFromPackedBuf(builder.finish([output]))
+    change(whole.subgraphs[0], whole.subgraphs[0].tensors[weights].quantization.details)
+    return serialize(whole)
+
+
+def composites(body=1, dynamic=False):
+    """Two composites share a subgraph that squares. Their inputs have different shapes."""
+    builder = ModelBuilder()
+    outputs = []
+    for name, shape in (("a", [-1, 4]), ("b", [2, 3])):
+        outputs.append(builder.tensor(f"{name} squared", shape))
+        builder.operator("STABLEHLO_COMPOSITE", [builder.input(name, shape)], outputs[-1:])
+    inner = ModelBuilder()
+    x, y = inner.input("x", [1, 1]), inner.tensor("y", [1, 1])
+    if dynamic:
+        # A shape that is computed from values is known only during Invoke.
+        shape, same, moved = (inner.tensor(it, [2], "int32") for it in "abc")
+        inner.operator("SHAPE", [x], [shape], options("Shape", outType=schema.TensorType.INT32))
+        inner.operator("NEG", [shape], [same])
+        inner.operator("NEG", [same], [moved])
+        inner.operator("RESHAPE", [x, moved], [x := inner.tensor("view", [1, 1])])
+    inner.operator("MUL", [x, x], [y], options("Mul"))
+    whole, other = map(
+        schema.ModelT.InitFromPackedBuf, (builder.finish(outputs), inner.finish([y]))
+    )
+    for operator in whole.subgraphs[0].operators:
+        operator.builtinOptions2Type = schema.BuiltinOptions2.StableHLOCompositeOptions
+        operator.builtinOptions2 = options(
+            "StableHLOComposite", name="example.square", decompositionSubgraphIndex=body
+        )
+    for operator in other.subgraphs[0].operators:
+        operator.opcodeIndex += 1
+    whole.operatorCodes += other.operatorCodes
+    whole.subgraphs += other.subgraphs
+    return serialize(whole)
+
+
+def endless_composite():
+    """Two subgraphs that call each other."""
+    whole = schema.ModelT.InitFromPackedBuf(composites())
+    whole.subgraphs[1:] = [copy.deepcopy(whole.subgraphs[0]) for _ in range(2)]
+    for graph, other in zip(whole.subgraphs, (1, 2, 1), strict=True):
+        graph.inputs, graph.outputs = graph.inputs[:1], graph.outputs[:1]
+        del graph.operators[1:]
+        graph.operators[0].builtinOptions2.decompositionSubgraphIndex = other
+    return serialize(whole)

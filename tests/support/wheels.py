@@ -164,8 +164,9 @@ def trained_models():
 
 
 # Those that have custom operators, each with one of them, and those that need a shape.
-CUSTOM_OPERATORS = {
-    "mediapipe/face_landmark_with_attention": "Landmarks2TransformMatrix",
+CUSTOM_OPERATORS = {"mediapipe/face_landmark_with_attention": "Landmarks2TransformMatrix"}
+# Lean builds have this operator, and a stock TFLite does not.
+BUILT_IN_OPERATORS = {
     "mediapipe/selfie_segmentation": "Convolution2DTransposeBias",
     "mediapipe/selfie_segmentation_landscape": "Convolution2DTransposeBias",
 }

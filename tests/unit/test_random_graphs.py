@@ -2,12 +2,14 @@
 
 from collections import Counter
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pytest
 from pydantic import ValidationError
 from support import known_faults
 
+from tflite_forge.build.operators import kept_rows
 from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.config.sources import OperandRow
 from tflite_forge.config.variant import load_variant
@@ -20,7 +22,8 @@ from tflite_forge.models.inspect.obstacles import stock_runtime
 from tflite_forge.models.reference.litert import Interpreter
 from tflite_forge.verify.smoke.random_graphs import SEEDS, draw
 
-WHOLE = Scope(load_variant(Catalog(BUILTIN_ROOT), "rpi3").source.operands)
+SOURCE = load_variant(Catalog(BUILTIN_ROOT), "rpi3").source
+WHOLE = Scope(SOURCE.operands)
 
 
 @pytest.fixture(scope="module", params=[WHOLE, COMMON], ids=["whole", "common"])
@@ -52,6 +55,26 @@ def test_smoke_graphs_cover_the_patterns_that_broke_before(graphs):
     assert sum(readers[it.outputs[0]] > 0 for it in means) >= 3
     int8 = [it for it in nodes if it.name == "CONV_2D" and it.inputs[0].kind == "qint8"]
     assert any(it.outputs[0].shape[1:3] == (1, 1) != it.inputs[1].shape[1:3] for it in int8)
+
+
+def test_graphs_have_packed_and_blockwise_weights():
+    nodes = nodes_of(draw(range(400), "static", WHOLE))
+    found = {(it.name, value.kind) for it in nodes for value in it.inputs if value}
+    assert found >= {
+        *product(("FULLY_CONNECTED", "DEQUANTIZE", "EMBEDDING_LOOKUP"), ("cint4", "bint4")),
+        *product(("CONV_2D", "FULLY_CONNECTED"), ("cint2", "cint4")),
+        ("GATHER", "bint4"),
+    }
+
+
+def test_a_selective_build_links_the_float_fallback_only_if_a_model_may_need_it():
+    def in_float(operators, types):
+        return any(it.in_float for it in kept_rows(SOURCE, operators, types))
+
+    layers = {"CONV_2D", "FULLY_CONNECTED", "LOGISTIC", "QUANTIZE", "CONCATENATION"}
+    assert not in_float(layers, {"int8", "uint8", "int32"})
+    assert in_float(layers, {"int8", "int4", "int32"}) and in_float({"LOG"}, {"int8"})
+    assert {it.operators for it in kept_rows(SOURCE, {"LOG"}, {"int32"})} == {"LOG"}
 
 
 def test_nearly_every_output_would_show_a_wrong_answer(graphs):

@@ -11,6 +11,7 @@ from pathlib import Path
 from tflite_forge.base.files import confined, walk, write_atomically
 from tflite_forge.build.container import Builder
 from tflite_forge.build.driver import bazel_run
+from tflite_forge.build.operators import kept_rows
 from tflite_forge.build.workspace import ensure_workspace, flag_file_digests
 from tflite_forge.config.sources import Merging, as_c_rows
 from tflite_forge.diagnose.diagnosis import Diagnosis
@@ -83,7 +84,7 @@ class LeanBuilder(Builder):
         }
         text = json.dumps(settings, indent=1, ensure_ascii=False)
         write_atomically(confined(workspace, "forge/settings.bzl"), f"SETTINGS = {text}\n")
-        rows = "".join(map(as_c_rows, source.operands))
+        rows = "".join(map(as_c_rows, kept_rows(source, self.operators, self.tensor_types)))
         write_atomically(confined(workspace, "forge/fixes/operand_rows.inc"), rows)
         self._write_stamps(workspace)
 

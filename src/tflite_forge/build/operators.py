@@ -13,7 +13,7 @@ from pathlib import Path
 from tflite_forge.base.errors import InputError
 from tflite_forge.base.files import confined, walk, write_atomically
 from tflite_forge.config.profile import CustomOp
-from tflite_forge.config.sources import Pruning, Source
+from tflite_forge.config.sources import OperandRow, Pruning, Source
 from tflite_forge.config.variant import Variant
 from tflite_forge.config.yaml_files import config_error
 from tflite_forge.resolve.sources.trees import ResolvedTree
@@ -31,7 +31,7 @@ _PARSER = "TfLiteStatus InterpreterBuilder::ParseTensors("
 _CONVERSION = "ConvertTensorType(tensor->type(),"
 _GUARD = """\
 static TfLiteStatus ConvertKeptType(TensorType stored, TfLiteType* type, ErrorReporter* reporter) {{
-  const std::string name = EnumNameTensorType(stored);
+  const std::string name = stored == 19 ? "INT2" : EnumNameTensorType(stored);
   if (std::string(" {names} ").find(" " + name + " ") != std::string::npos) {{
     return ConvertTensorType(stored, type, reporter);
   }}
@@ -104,6 +104,19 @@ def _unneeded(workspace: Path, kernels: str, registry: str) -> list[str]:
     return sorted(optional - needed)
 
 
+def kept_rows(
+    source: Source, operators: Collection[str] | None, tensor_types: Collection[str]
+) -> list[OperandRow]:
+    """The part of the operand table that a build needs. Without a selection, that is all of it."""
+    rows = []
+    for row in source.operands:
+        names = [it for it in row.operators.split() if not operators or it in operators]
+        # The other rows stay, since an operator without any is not checked.
+        if names and not (row.in_float and tensor_types and not row.can_occur(tensor_types)):
+            rows.append(row.model_copy(update={"operators": " ".join(names)}))
+    return rows
+
+
 def prune(
     workspace: Path, source: Source, operators: Collection[str], tensor_types: Collection[str]
 ) -> None:
@@ -116,6 +129,8 @@ def prune(
         return
     # Kernels keep sums in int32 tensors of their own, and unpack int4 to int8.
     internal = {"int32", *(["int8"] if "int4" in tensor_types else [])}
+    if any(row.in_float for row in kept_rows(source, operators, tensor_types)):
+        internal.add("float32")
     types = {name.lower() for name in (*tensor_types, *internal)}
     for kernel in sorted((workspace / source.lite_package[2:] / "kernels").glob("*.cc")):
         _edit(workspace, str(kernel.relative_to(workspace)), lambda it: _prune_kernel(it, types))

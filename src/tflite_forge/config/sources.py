@@ -1,5 +1,6 @@
 """Sources: pinned source trees, the Bazel that builds them, and what their kernels accept."""
 
+from collections.abc import Collection
 from functools import cache
 from typing import Annotated, Literal, Self
 
@@ -24,11 +25,11 @@ Commit = Annotated[str, AfterValidator(matching(r"[0-9a-f]{7,40}", "a commit id"
 Tag = Annotated[str, AfterValidator(matching(r"\w[\w./+-]*", "the name of a tag"))]
 Cpe = Annotated[str, AfterValidator(matching(r"[\w.-]+:[\w.-]+", "a CPE's vendor:product"))]
 
-QUANTIZED_TYPES = ("int4", "int8", "uint8", "int16")
-# An operand's kind is its tensor type, with the prefix `q` if it is quantized per tensor, or `c`
-# if per channel. The order is that of the bits in the library's operands.h.
+QUANTIZED_TYPES = ("int2", "int4", "int8", "uint8", "int16")
+# An operand's kind is its tensor type, with the prefix `q` if it is quantized per tensor, `c` if
+# per channel, or `b` if per block. The order is that of the bits in the library's operands.h.
 KINDS = (
-    *(f"{prefix}{name}" for name in QUANTIZED_TYPES for prefix in ("", "q", "c")),
+    *(f"{prefix}{name}" for name in QUANTIZED_TYPES for prefix in ("", "q", "c", "b")),
     *("float32", "float16", "float64", "uint16", "int32", "uint32", "int64", "uint64"),
     *("bool", "complex64", "string"),
 )
@@ -70,11 +71,21 @@ class OperandRow(Model):
     inputs: Annotated[tuple[Kinds, ...], AfterValidator(_within_input_limit)] = Field(
         default=(),
         description="The allowed types of up to three leading inputs, such as `float32 qint8`. "
-        "The prefix `q` means quantized per tensor and `c` per channel; `int8*` allows int8, qint8 "
-        "and cint8. An input that is not listed may have any type",
+        "The prefix `q` means quantized per tensor, `c` per channel and `b` per block; `int8*` "
+        "allows int8, qint8 and cint8. An input that is not listed may have any type",
     )
     result: Kinds = Field(default="", description="The allowed types of the first output")
     rank: int | None = Field(default=None, description="The highest rank of the listed inputs")
+    in_float: bool = Field(
+        default=False,
+        description="Whether the operands are dequantized for the float32 kernel. Such a row "
+        "applies only if no other does",
+    )
+
+    def can_occur(self, types: Collection[str]) -> bool:
+        """Whether a model with only these tensor types can match. It may lack later inputs."""
+        kinds = {prefix + name for name in types for prefix in ("", "q", "c", "b")}
+        return all(kinds & kinds_in(it) for it in (*self.inputs[:2], self.result) if it)
 
 
 def as_c_rows(row: OperandRow) -> str:
@@ -83,7 +94,8 @@ def as_c_rows(row: OperandRow) -> str:
     def mask(text: str) -> str:
         return hex(sum(1 << KINDS.index(it) for it in kinds_in(text)))
 
-    fields = f"{row.rank or 0}, {{{', '.join(map(mask, row.inputs))}}}, {mask(row.result)}"
+    inputs = ", ".join(map(mask, row.inputs))
+    fields = f"{row.rank or 0}, {int(row.in_float)}, {{{inputs}}}, {mask(row.result)}"
     return "".join(f"{{BuiltinOperator_{name}, {fields}}},\n" for name in row.operators.split())
 
 
@@ -329,7 +341,7 @@ class Source(Entry):
         description="The library that compiles `operator_registry`. `custom_ops` are added to it",
     )
     operator_versions: dict[Variable, int] = Field(
-        default={}, description="The newest version of each operator that its patches extend"
+        default={}, description="The newest version of each operator that its patches add or extend"
     )
     operands: tuple[OperandRow, ...] = Field(
         default=(),

@@ -69,11 +69,24 @@ class ModelBuilder:
         index = self.tensor(name, [len(values)], "string")
         return self._fill(index, pack_strings(string_array(values)))
 
-    def int4(self, name: str, values: Array, quantization: Quantization | None) -> int:
-        """Adds an int4 constant: two values in each byte, the first in the low four bits."""
-        halves = np.append(values.ravel(), [0] * (values.size % 2)).astype(np.uint8) & 15
-        index = self.tensor(name, values.shape, "int4", quantization)
-        return self._fill(index, (halves[::2] | halves[1::2] << 4).tobytes())
+    def packed(
+        self, name: str, values: Array, dtype: str, quantization: Quantization | None = None
+    ) -> int:
+        """Adds an int2, int4 or int8 constant. The first value in a byte has its lowest bits."""
+        bits = int(dtype[-1])
+        planes = np.unpackbits(values.astype(np.uint8).reshape(-1, 1), 1, bits, "little")
+        index = self.tensor(name, values.shape, dtype, quantization)
+        return self._fill(index, np.packbits(planes, bitorder="little").tobytes())
+
+    def blockwise(self, name: str, values: Array, dtype: str, scales: Array) -> int:
+        """Adds a constant with a float16 scale for each block along its last axis."""
+        stored = self.constant(f"{name}_scales", scales.astype(np.float16))
+        index = self.packed(name, values, dtype)
+        self._graph.tensors[index].quantization = schema.QuantizationParametersT(
+            detailsType=schema.QuantizationDetails.BlockwiseQuantization,
+            details=schema.BlockwiseQuantizationT(stored, -1, values.size // scales.size),
+        )
+        return index
 
     def sparse(self, name: str, values: Array, quantization: Quantization | None) -> int:
         """Adds a sparse constant, which stores only the non-zero values along its last axis."""

@@ -43,6 +43,7 @@ from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.format.signatures import at_signature, signatures
 from tflite_forge.models.format.strings import tensor_bytes
 from tflite_forge.models.inspect.obstacles import STOCK, Additions, obstacles
+from tflite_forge.models.reference.mediapipe import CONVOLUTION
 from tflite_forge.models.reference.mixed_kernels import Faults
 from tflite_forge.models.reference.process import (
     ReferenceCrashed,
@@ -235,7 +236,8 @@ def _prepare_after_crash(job: CaseJob) -> Prepared:
 
 
 def _require_reference(model: ModelFile, added: Additions) -> None:
-    if custom := [it.operator for it in obstacles(model) if it.operator in added.custom]:
+    lacking = {*added.custom, *added.versions} - {CONVOLUTION}
+    if custom := [it.operator for it in obstacles(model) if it.operator in lacking]:
         raise InputError(
             f"{model.path} uses {', '.join(custom)}, which the reference lacks.",
             "Give its inputs and outputs with --input and --expected, or as `inputs` and `outputs` "

@@ -146,7 +146,7 @@ class Graph:
         """Whether the operator has float activations and quantized weights."""
         inputs = self.inputs_of(operator)
         return any(it.type == "float32" and not it.constant for it in inputs) and any(
-            it.constant and it.type in ("int4", "int8", "uint8") and it.quantization
+            it.constant and it.type in ("int2", "int4", "int8", "uint8") and it.real_valued
             for it in inputs
         )
 

@@ -133,7 +133,7 @@ def _text(raw: bytes | None) -> str:
 
 
 def _graph(model: Any, graph: Any) -> Graph:
-    tensors = tuple(_tensor(model, *it) for it in enumerate(graph.tensors or []))
+    tensors = tuple(_tensor(model, *it, graph.tensors) for it in enumerate(graph.tensors or []))
 
     def indices(vector: Any, lowest: int) -> tuple[int, ...]:
         found = _numbers(vector)
@@ -160,7 +160,7 @@ def _graph(model: Any, graph: Any) -> Graph:
     )
 
 
-def _tensor(model: Any, index: int, tensor: Any) -> Tensor:
+def _tensor(model: Any, index: int, tensor: Any, others: list[Any]) -> Tensor:
     shape = _numbers(tensor.shape)
     signature = _numbers(tensor.shapeSignature) or shape
     if len(shape) > MAX_RANK or min(shape, default=0) < 0 or math.prod(shape) >= 2**63:
@@ -180,9 +180,28 @@ def _tensor(model: Any, index: int, tensor: Any) -> Tensor:
     quantization = _quantization(index, tensor.quantization)
     name = _text(tensor.name) or f"tensor_{index}"
     scheme = _SCHEMES.get(getattr(tensor.quantization, "detailsType", 0), "")
+    if scheme == "blockwise":
+        scheme = _blockwise_scheme(tensor.quantization.details, shape, others)
     return Tensor(
         index, name, kind, shape, signature, quantization, data, tensor.isVariable, sparse, scheme
     )
+
+
+def _blockwise_scheme(details: Any, shape: tuple[int, ...], tensors: list[Any]) -> str:
+    """Plain "blockwise" has a float16 scale for each run along the last axis, and nothing else."""
+    if details is None or not 0 <= details.scales < len(tensors):
+        return "damaged blockwise"
+    if details.zeroPoints >= 0:
+        return "asymmetric blockwise"
+    scales, size = tensors[details.scales], details.blockSize
+    is_plain = (
+        getattr(details, "blockShape", None) is None
+        and scales.type == schema.TensorType.FLOAT16
+        and size > 0
+        and math.prod(shape[-1:]) % size == 0
+        and math.prod(_numbers(scales.shape)) * size == math.prod(shape)
+    )
+    return "blockwise" if is_plain else "irregular blockwise"
 
 
 def _quantization(index: int, stored: Any) -> Quantization | None:

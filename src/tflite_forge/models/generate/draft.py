@@ -71,7 +71,8 @@ def require(condition: object) -> None:
 
 
 def limits(dtype: str) -> tuple[int, int]:
-    return (-8, 7) if dtype == "int4" else (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))
+    packed = {"int2": (-2, 1), "int4": (-8, 7)}
+    return packed.get(dtype) or (int(np.iinfo(dtype).min), int(np.iinfo(dtype).max))
 
 
 def snapped(real: Array, dtype: str, quantization: Quantization) -> Array:
@@ -255,7 +256,7 @@ class Draft:
         if rounding.exact or not (like.quantization or like.type.startswith("float")):
             return errors
         # A hybrid kernel rounds its float input to 8 bits first.
-        is_hybrid = not like.quantization and any(it.quantization for it in inputs)
+        is_hybrid = not like.quantization and any(it.quantization or it.scheme for it in inputs)
         for at, value in enumerate(inputs):
             if value is like or (value.storage == "computed" and value.type == "float32"):
                 own = self._epsilon * abs(value.real)
@@ -288,6 +289,10 @@ class Draft:
             elif not rounding.exact:
                 tiny = 2e-4 if self.half else 1e-30
                 error = error + self._epsilon * (abs(real) + rounding.floor) + tiny
+                if dtype == "float16":
+                    real = real.astype(np.float16).astype(np.float32)
+                    require(np.isfinite(real).all())
+                    error = error + abs(np.spacing(real.astype(np.float16))) * np.float32(1.5)
         else:
             extreme = self.chance(0.04) and not self.scope.tame
             quantization = quantization or self._calibrated(real, dtype, extreme)

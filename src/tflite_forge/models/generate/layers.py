@@ -31,7 +31,8 @@ _MAX_MULTIPLY_ADDS = 400_000
 _FLOAT_STORAGE = (
     *("float",) * 12,
     *("int8",) * 4,
-    *("int4", "unpacked float16", "unpacked int8", "sparse", "computed"),
+    *("int4", "int4", "int2", "blocks", "blocks", "sparse", "computed"),
+    *(f"unpacked {it}" for it in ("float16", "int8", "int4", "int2", "blocks")),
 )
 
 
@@ -42,6 +43,36 @@ def symmetric(real: Array, dtype: str, axis: int | None, clipped: bool = False) 
     scales = tuple(as_float32((it or 1) / limits(dtype)[1]) for it in peaks)
     quantization = Quantization(scales, (0,) * len(scales), axis if axis and len(scales) > 1 else 0)
     return Value(snapped(real, dtype, quantization), dtype, quantization, "constant")
+
+
+def _blockwise(draft: Draft, real: Array) -> Value:
+    dtype = draft.pick(("int4", "int4", "int4", "int2", "int8"))
+    sizes = [it for it in (32, 64, 128, 256) if real.shape[-1] % it == 0]
+    size = draft.pick(sizes or [it for it in range(1, 32) if real.shape[-1] % it == 0])
+    blocks = real.reshape(*real.shape[:-1], -1, size)
+    peaks = abs(blocks).max(-1, keepdims=True) * draft.pick((1, 1, 0.8))
+    scales = np.maximum(peaks / limits(dtype)[1], 1e-6).astype(np.float16).astype(np.float32)
+    held = np.clip(np.rint(blocks / scales), *limits(dtype)) * scales
+    real = held.reshape(real.shape).astype(np.float32)
+    return Value(real, dtype, storage="constant", block_scales=scales[..., 0])
+
+
+def _stored_as(
+    draft: Draft, real: Array, storage: str, axis: int | None, clipped: bool = False
+) -> Value:
+    if storage == "float16":
+        return draft.tensor(real, storage, "constant")
+    return (
+        _blockwise(draft, real) if storage == "blocks" else symmetric(real, storage, axis, clipped)
+    )
+
+
+def _with_zero_points(draft: Draft, packed: Value) -> Value:
+    """Only DEQUANTIZE reads weights that are not symmetric."""
+    if not (how := packed.quantization) or draft.chance(0.6):
+        return packed
+    how = replace(how, zero_points=tuple(draft.between(-1, 1) for _ in how.scales))
+    return replace(packed, real=snapped(packed.real, packed.type, how), quantization=how)
 
 
 def weights(
@@ -59,12 +90,14 @@ def weights(
     by_channel = axis if draft.chance(0.6) else None
     clipped = not draft.scope.tame and draft.chance(0.06)
     if x.kind in ("qint8", "qint16"):
-        return symmetric(real, "int4" if draft.chance(0.06) else "int8", by_channel, clipped)
+        return symmetric(
+            real, draft.pick(("int8",) * 17 + ("int4", "int4", "int2")), by_channel, clipped
+        )
     storage = storage or (
         draft.pick(_FLOAT_STORAGE) if x.type == "float32" and not draft.half else "float"
     )
-    if storage in ("int8", "int4"):
-        return symmetric(real, storage, by_channel, clipped)
+    if storage in ("int8", "int4", "int2", "blocks"):
+        return _stored_as(draft, real, storage, by_channel, clipped)
     if storage == "sparse":
         # XNNPACK has separate kernels for output channels that are pruned in twos or fours.
         kept = draft.random.random(shape) < 0.2
@@ -72,8 +105,7 @@ def weights(
         real *= kept[np.arange(shape[0]) // (block := draft.pick((1, 2, 4))) * block]
         return draft.add("DENSIFY", [draft.tensor(real, x.kind, "sparse")], function=same)
     if storage.startswith("unpacked"):
-        half = draft.tensor(real, "float16", "constant")
-        packed = half if storage.endswith("float16") else symmetric(real, "int8", by_channel)
+        packed = _with_zero_points(draft, _stored_as(draft, real, storage.split()[1], by_channel))
         return draft.add("DEQUANTIZE", [packed], None, ARITHMETIC, kinds=["float32"], function=same)
     return draft.tensor(real, x.kind, "computed" if storage == "computed" else "constant")
 
@@ -186,12 +218,35 @@ def _matrix_product(draft: Draft, name: str, x: Value) -> None:
     matrix = [x.shape[-2 if flips["adjX"] else -1], draft.size(33)]
     batches = [draft.pick((it, it, 1)) for it in x.shape[draft.between(0, len(x.shape) - 2) : -2]]
     shape = [*batches, *(reversed(matrix) if flips["adjY"] else matrix)]
-    if x.type == "float32" and not draft.half and draft.chance(0.25):
-        other = symmetric(draft.random.uniform(-1, 1, shape), "int8", None)
+    if x.kind in ("float32", "qint8", "qint16") and not draft.half and draft.chance(0.3):
+        columns = draft.pick((None, len(shape) - 1 - flips["adjY"]))
+        dtype = draft.pick(("int8", "int8", "int8", "int4", "int2"))
+        other = symmetric(draft.random.uniform(-1, 1, shape), dtype, columns)
     else:
         other = draft.partner(x, shape)
     settings = options("BatchMatMul", asymmetricQuantizeInputs=draft.chance(0.5), **flips)
     draft.add(name, [x, other], settings, PRODUCT)
+
+
+@recipe("packed-table", weight=2)
+def _packed_table(draft: Draft, _: str, x: Value) -> None:
+    """An embedding, whose rows are dequantized as they are looked up."""
+    require(x.type == "float32" and not draft.half)
+    shape = (*draft.shape(draft.between(1, 2)), draft.size())
+    real = draft.random.uniform(-1, 1, shape) * draft.random.uniform(0.1, 1, (*shape[:-1], 1))
+    storage = draft.pick(("int8", "int4", "int4", "int2", "blocks", "blocks"))
+    table = _stored_as(draft, real, storage, draft.pick((None, 0, 0)))
+    if storage == "int8" or draft.chance(0.6):
+        rows = draft.index(draft.random.integers(0, shape[0], draft.size(9)), sizes=False)
+        draft.add("EMBEDDING_LOOKUP", [rows, table], None, ARITHMETIC, like=x)
+        return
+    axis = draft.axis(table)
+    batches = draft.between(0, axis % len(shape))
+    places = draft.random.integers(0, shape[axis], (*shape[:batches], draft.size(5)))
+    rows = draft.index(places, wide=True, sizes=False)
+    draft.add(
+        "GATHER", [table, rows], options("Gather", axis=axis, batchDims=batches), ARITHMETIC, like=x
+    )
 
 
 @recipe("AVERAGE_POOL_2D MAX_POOL_2D", ranks=(4,), weight=4)

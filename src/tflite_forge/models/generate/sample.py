@@ -15,6 +15,7 @@ from tflite_forge.models.inspect.operands import kind_of
 Storage = Literal["computed", "constant", "sparse", "variable"]
 # TFLite has no version 1 of these operators.
 _FIRST_VERSIONS = {"BROADCAST_TO": 2}
+_PACKED = ("int2", "int4")
 
 
 @dataclass(eq=False)
@@ -28,6 +29,12 @@ class Value:
     storage: Storage = "computed"
     # The error that rounding may cause in each element. None if the tensor is exact.
     error: Array | None = None
+    # For blockwise weights: the scale of each block along the last axis.
+    block_scales: Array | None = None
+
+    @property
+    def scheme(self) -> str:
+        return "" if self.block_scales is None else "blockwise"
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -50,7 +57,9 @@ class Value:
         if self.quantization:
             scales, zero_points = along_axis(self.quantization, values.ndim)
             values = np.rint(values / scales) + zero_points
-        return np.asarray(values).astype("int8" if self.type == "int4" else self.type)
+        elif (blocks := self.block_scales) is not None:
+            values = np.rint(values / blocks.repeat(values.size // blocks.size, -1))
+        return np.asarray(values).astype("int8" if self.type in _PACKED else self.type)
 
     def difference(self, actual: Array) -> str:
         """Describes how `actual` differs from the expected values. Empty if it matches."""
@@ -163,8 +172,11 @@ def _declare(builder: ModelBuilder, name: str, value: Value) -> int:
         return builder.variable(name, value.shape)
     if value.storage == "sparse":
         return builder.sparse(name, value.stored, value.quantization)
-    write = builder.int4 if value.type == "int4" else builder.constant
-    return write(name, value.stored, value.quantization)
+    if value.block_scales is not None:
+        return builder.blockwise(name, value.stored, value.type, value.block_scales)
+    if value.type in _PACKED:
+        return builder.packed(name, value.stored, value.type, value.quantization)
+    return builder.constant(name, value.stored, value.quantization)
 
 
 def _assigned_variable(builder: ModelBuilder, name: str, content: int) -> int:

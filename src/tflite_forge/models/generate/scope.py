@@ -38,6 +38,7 @@ class Scope:
         return (
             self.has_operator(node.name)
             and all(self.has_type(it.type) for it in operands)
+            and (self.has_type("float16") or not any(it.scheme for it in operands))
             and not (self.tame and any(len(it.shape) > 4 for it in operands))
             and not why_refused(self.rows, node.name, node.inputs, node.outputs, node.options)
         )

@@ -47,10 +47,15 @@ class Obstacle:
 class Additions:
     """What a build supports beyond the stock runtime of its TensorFlow version."""
 
-    # Each operator's newest version.
+    # Each operator's newest version. It also names the custom operators that are built in.
     versions: Mapping[str, int] = field(default_factory=dict)
     custom: Collection[str] = ()
     operands: Sequence[OperandRow] = ()
+
+    @property
+    def dequantizes(self) -> bool:
+        """Whether it reads int2, blocks and int4 tables. `operands` then says where."""
+        return any(row.in_float for row in self.operands)
 
 
 STOCK = Additions()
@@ -63,7 +68,8 @@ def obstacles(model: ModelFile, tensorflow: str = "", added: Additions = STOCK) 
     """
     # A missing custom operator matters only if its graph runs. A missing builtin stops the load.
     running = [(graph, it) for graph in reachable_graphs(model).values() for it in graph.operators]
-    found = [_unregistered(it) for _, it in running if it.custom and it.name not in added.custom]
+    registered = {*added.custom, *added.versions}
+    found = [_unregistered(it) for _, it in running if it.custom and it.name not in registered]
     if tensorflow and version_tuple(tensorflow)[:2] <= version_tuple(stock_runtime().tensorflow):
         for graph in model.graphs:
             found += [_too_new(graph, it, f"TFLite {tensorflow}", added) for it in graph.operators]
@@ -94,7 +100,7 @@ def _refused(graph: Graph, operator: Operator, added: Additions) -> Obstacle | N
 def _too_new(graph: Graph, operator: Operator, runtime: str, added: Additions) -> Obstacle | None:
     reason = (
         _version_reason(operator, runtime, added)
-        or _tensor_reason(graph, operator, runtime)
+        or _tensor_reason(graph, operator, runtime, added)
         or _weights_reason(graph, operator, runtime, added)
     )
     return Obstacle(operator.name, reason, _CONVERT_AGAIN) if reason else None
@@ -111,19 +117,22 @@ def _version_reason(operator: Operator, runtime: str, added: Additions) -> str:
     return ""
 
 
-def _tensor_reason(graph: Graph, operator: Operator, runtime: str) -> str:
+def _tensor_reason(graph: Graph, operator: Operator, runtime: str, added: Additions) -> str:
     """Finds unsupported tensors, which the version may not reveal. TFLite may return zeros."""
     for tensor in graph.tensors_of(operator):
-        if tensor.scheme:
+        if tensor.scheme and not (tensor.scheme == "blockwise" and added.dequantizes):
             return f"{tensor.scheme} quantization, which {runtime} cannot compute"
-        if tensor.type not in stock_runtime().types:
+        if tensor.type not in stock_runtime().types and not (
+            tensor.type == "int2" and added.dequantizes
+        ):
             return f"{runtime} has no type {tensor.type}"
     return ""
 
 
 def _weights_reason(graph: Graph, operator: Operator, runtime: str, added: Additions) -> str:
     inputs = graph.inputs_of(operator)
-    if operator.name == "EMBEDDING_LOOKUP" and any(tensor.type == "int4" for tensor in inputs):
+    has_int4 = any(tensor.type == "int4" for tensor in inputs)
+    if operator.name == "EMBEDDING_LOOKUP" and has_int4 and not added.dequantizes:
         return f"{runtime} has no kernel for an int4 table"
     has_channels = added.versions.get(operator.name, 0) >= _PER_CHANNEL_VERSION
     if operator.name == "FULLY_CONNECTED" and graph.is_hybrid(operator) and not has_channels:

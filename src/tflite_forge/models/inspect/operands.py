@@ -17,10 +17,14 @@ class Operand(Protocol):
     def shape(self) -> tuple[int, ...]: ...
     @property
     def quantization(self) -> Quantization | None: ...
+    @property
+    def scheme(self) -> str: ...
 
 
 def kind_of(operand: Operand) -> str:
-    """The operand's type, prefixed with q if it is quantized, or c if quantized per channel."""
+    """The operand's type, prefixed with q if it is quantized, c if per channel, b if per block."""
+    if operand.scheme == "blockwise" and operand.type in QUANTIZED_TYPES:
+        return f"b{operand.type}"
     if not operand.quantization or operand.type not in QUANTIZED_TYPES:
         return operand.type
     return ("c" if len(operand.quantization.scales) > 1 else "q") + operand.type
@@ -35,12 +39,16 @@ def why_refused(
 ) -> str:
     """Why the build refuses the operator. Empty if it runs, or if the table does not list it."""
     rows = [row for row in table if name in row.operators and name in row.operators.split()]
-    if not (rows and inputs and outputs):
+    # No stock kernel knows int2 or blocks, in any position.
+    is_newer = any(it and (it.scheme or it.type == "int2") for it in (*inputs, *outputs))
+    if not ((rows or (table and is_newer and name.isupper())) and inputs and outputs):
         return ""
     fitting = [
         row
-        for row in rows
-        if _is_among(outputs[0], row.result) and all(map(_is_among, inputs, row.inputs))
+        for row in sorted(rows, key=lambda row: row.in_float)
+        if (row.in_float or not is_newer)
+        and _is_among(outputs[0], row.result)
+        and all(map(_is_among, inputs, row.inputs))
     ]
     if not fitting:
         given = ", ".join(_describe(it) for it in inputs if it)
@@ -48,7 +56,9 @@ def why_refused(
     for row in fitting:
         rank = max((len(it.shape) for it in inputs[: len(row.inputs)] if it), default=0)
         if rank <= (row.rank or rank):
-            return _why_scales_are_refused(name, inputs, outputs[0], options)
+            return (
+                "" if row.in_float else _why_scales_are_refused(name, inputs, outputs[0], options)
+            )
     return f"its kernel does not take rank {rank}"
 
 
@@ -62,7 +72,9 @@ def _is_among(operand: Operand | None, kinds: str) -> bool:
 def _describe(operand: Operand) -> str:
     if operand.type not in QUANTIZED_TYPES:
         return operand.type
-    how = {"q": "quantized", "c": "per-channel"}.get(kind_of(operand)[0], "unquantized")
+    how = {"q": "quantized", "c": "per-channel", "b": "blockwise"}.get(
+        kind_of(operand)[0], "unquantized"
+    )
     return f"{how} {operand.type}"
 
 

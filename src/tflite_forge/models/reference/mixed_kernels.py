@@ -175,11 +175,11 @@ def _float_model(graph: Graph, operator: Operator, arrays: list[Array]) -> bytes
 
 
 def _stored_values(tensor: Tensor) -> Array | None:
-    if tensor.type != "int4" or tensor.data is None or tensor.sparse:
+    if tensor.type not in ("int2", "int4") or tensor.data is None or tensor.sparse:
         return tensor.values()
-    packed = tensor.data.view(np.int8)
-    halves = np.stack([packed << 4 >> 4, packed >> 4], axis=-1)
-    return halves.ravel()[: tensor.elements].reshape(tensor.shape)
+    packed, bits = tensor.data.view(np.int8), int(tensor.type[-1])
+    fields = [packed << (8 - bits - start) >> (8 - bits) for start in range(0, 8, bits)]
+    return np.stack(fields, axis=-1).ravel()[: tensor.elements].reshape(tensor.shape)
 
 
 def _scales_and_zeros(tensor: Tensor, array: Array) -> tuple[Array, Array]:

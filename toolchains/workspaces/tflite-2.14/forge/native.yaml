@@ -1,3 +1,4 @@
 # Each path in the workspace, and the folder of native/ that is copied there.
 folders:
   forge/fixes: fixes
+  forge/operators: operators
