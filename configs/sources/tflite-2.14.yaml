@@ -450,7 +450,7 @@ operands:
   - {operators: QUANTIZE, inputs: [float32], result: qint4, in_float: true}
   - {operators: QUANTIZE, inputs: [qint4], result: *steps, in_float: true}
   - operators: DEQUANTIZE GATHER
-    inputs: [&packed qint2 cint2 bint2 qint4 cint4 bint4 bint8]
+    inputs: [&packed qint2 cint2 bint2 qint4 cint4 bint4]
     result: float32
     in_float: true
   - {operators: EMBEDDING_LOOKUP, inputs: [int32, *packed], result: float32, in_float: true}

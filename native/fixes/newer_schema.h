@@ -52,12 +52,11 @@ inline const char* ReadBlocks(const flatbuffers::Table* details, const TfLiteCon
                          details->GetField<int32_t>(Field(2), 0)};
   if (details->GetField<int32_t>(Field(1), 0) >= 0) return "zero points are not supported";
   if (details->CheckField(Field(3))) return "blocks over several axes are not supported";
-  const int per_byte = tensor->type == kInt2 ? 4 : tensor->type == kTfLiteInt4 ? 2 : 1;
   const auto is_dense_constant = [](const TfLiteTensor& it) {
     return it.allocation_type == kTfLiteMmapRo && !it.sparsity;
   };
-  if (!is_dense_constant(*tensor) || (per_byte == 1 && tensor->type != kTfLiteInt8)) {
-    return "it must be an int2, int4 or int8 constant";
+  if (!is_dense_constant(*tensor) || (tensor->type != kInt2 && tensor->type != kTfLiteInt4)) {
+    return "it must be an int2 or int4 constant";
   }
   const TfLiteIntArray& shape = *tensor->dims;
   if (blocks.size <= 0 || !shape.size || shape.data[shape.size - 1] % blocks.size) {

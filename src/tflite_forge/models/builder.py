@@ -72,7 +72,7 @@ class ModelBuilder:
     def packed(
         self, name: str, values: Array, dtype: str, quantization: Quantization | None = None
     ) -> int:
-        """Adds an int2, int4 or int8 constant. The first value in a byte has its lowest bits."""
+        """Adds an int2 or int4 constant. The first value in a byte has its lowest bits."""
         bits = int(dtype[-1])
         planes = np.unpackbits(values.astype(np.uint8).reshape(-1, 1), 1, bits, "little")
         index = self.tensor(name, values.shape, dtype, quantization)

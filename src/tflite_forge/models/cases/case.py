@@ -43,7 +43,6 @@ from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.format.signatures import at_signature, signatures
 from tflite_forge.models.format.strings import tensor_bytes
 from tflite_forge.models.inspect.obstacles import STOCK, Additions, obstacles
-from tflite_forge.models.reference.mediapipe import CONVOLUTION
 from tflite_forge.models.reference.mixed_kernels import Faults
 from tflite_forge.models.reference.process import (
     ReferenceCrashed,
@@ -54,6 +53,7 @@ from tflite_forge.models.reference.process import (
     in_reference_process,
     run_reference,
 )
+from tflite_forge.models.reference.substitutes import CONVOLUTION
 from tflite_forge.models.tensors.tolerances import PRECISIONS, Limits, Precision
 
 MAX_SAMPLES = 1000
@@ -158,7 +158,7 @@ def prepare_cases(
 
 def _job(model: ModelFile, spec: ModelSpec, wrong_weights: bool) -> CaseJob:
     if not spec.outputs:
-        _require_no_obstacle(model, "")
+        _require_no_obstacle(model, "", Additions(custom=[CONVOLUTION]))
     elif wrong_weights:
         raise InputError(
             "--wrong-weights needs the reference, so it cannot be used with --expected."

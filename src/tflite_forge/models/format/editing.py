@@ -114,12 +114,18 @@ def excerpt(
     links = ("inputs", "outputs", "intermediates")
     vectors = (getattr(operator, link) for operator in chosen for link in links)
     used = {int(index) for vector in vectors if vector is not None for index in vector}
+    blocks = {it: _blocks(main.tensors[it]) for it in used - {-1}}
+    used |= {index for it in blocks.values() if it for index in (it.scales, it.zeroPoints)}
     kept = sorted((used | {*inputs, *outputs}) - {-1})
     renumbered = {-1: -1} | {old: new for new, old in enumerate(kept)}
     main.tensors = [copy.copy(main.tensors[index]) for index in kept]
     for index, tensor in zip(kept, main.tensors, strict=True):
         if index in shapes:
             tensor.shape = list(shapes[index])
+        if blocks.get(index):
+            tensor.quantization = copy.deepcopy(tensor.quantization)
+            moved = tensor.quantization.details
+            moved.scales, moved.zeroPoints = renumbered[moved.scales], renumbered[moved.zeroPoints]
     main.operators = [copy.copy(operator) for operator in chosen]
     for operator in main.operators:
         for link in links:
@@ -130,6 +136,12 @@ def excerpt(
     calls = any(it.calls_graphs for it in operators)
     graphs = [main, *(map(copy.copy, whole.subgraphs[1:]) if calls else ())]
     return serialize(_without_unused_buffers(whole, graphs))
+
+
+def _blocks(tensor: Any) -> Any:
+    """Blockwise quantization refers to other tensors, which no operator reads."""
+    details = getattr(tensor.quantization, "details", None)
+    return details if isinstance(details, schema.BlockwiseQuantizationT) else None
 
 
 def _without_unused_buffers(whole: Any, graphs: list[Any]) -> Any:

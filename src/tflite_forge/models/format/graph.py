@@ -1,6 +1,7 @@
 """A model in memory: its graphs, tensors and operators, and estimates of each operator's work."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -17,6 +18,13 @@ PLAIN_TYPES = frozenset(
     {"bool", "complex64", "complex128", "float16", "float32", "float64"}
     | {f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)}
 )
+
+
+def unpack_integers(data: Array, bits: int, shape: Sequence[int]) -> Array:
+    """Signed values of 2 or 4 bits, as int8. The first value in a byte has its lowest bits."""
+    packed = data.view(np.int8)
+    fields = [packed << (8 - bits - start) >> (8 - bits) for start in range(0, 8, bits)]
+    return np.stack(fields, axis=-1).ravel()[: math.prod(shape)].reshape(shape)
 
 
 @dataclass(frozen=True)

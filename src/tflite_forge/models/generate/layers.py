@@ -46,7 +46,7 @@ def symmetric(real: Array, dtype: str, axis: int | None, clipped: bool = False) 
 
 
 def _blockwise(draft: Draft, real: Array) -> Value:
-    dtype = draft.pick(("int4", "int4", "int4", "int2", "int8"))
+    dtype = draft.pick(("int4", "int4", "int4", "int2"))
     sizes = [it for it in (32, 64, 128, 256) if real.shape[-1] % it == 0]
     size = draft.pick(sizes or [it for it in range(1, 32) if real.shape[-1] % it == 0])
     blocks = real.reshape(*real.shape[:-1], -1, size)

@@ -9,7 +9,7 @@ import numpy as np
 
 from tflite_forge.models.format.graph import Array
 from tflite_forge.models.format.strings import is_strings, string_array
-from tflite_forge.models.reference.mediapipe import with_builtin_convolutions
+from tflite_forge.models.reference.substitutes import with_substitutes
 
 # LiteRT's kernel sets: reference, optimised, and optimised with the XNNPACK delegate.
 Kernels = Literal["BUILTIN_REF", "BUILTIN_WITHOUT_DEFAULT_DELEGATES", "BUILTIN"]
@@ -25,7 +25,7 @@ class Interpreter:
     ) -> None:
         from ai_edge_litert import interpreter
 
-        model = with_builtin_convolutions(model)
+        model = with_substitutes(model, exact=kernels == "BUILTIN_REF")
         source = {"model_path": str(model)} if isinstance(model, Path) else {"model_content": model}
         with warnings.catch_warnings(action="ignore"):
             self._litert: Any = interpreter.Interpreter(

@@ -10,7 +10,15 @@ import numpy as np
 from tflite_forge.models.builder import ModelBuilder
 from tflite_forge.models.cases.scenarios import Steps
 from tflite_forge.models.format.editing import excerpt
-from tflite_forge.models.format.graph import Array, Graph, ModelFile, Operator, Quantization, Tensor
+from tflite_forge.models.format.graph import (
+    Array,
+    Graph,
+    ModelFile,
+    Operator,
+    Quantization,
+    Tensor,
+    unpack_integers,
+)
 from tflite_forge.models.reference.litert import ALL_KERNELS, Interpreter, Kernels
 
 # The kernel sets that compute an operator wrongly or crash on it, by its index in the main graph.
@@ -177,9 +185,7 @@ def _float_model(graph: Graph, operator: Operator, arrays: list[Array]) -> bytes
 def _stored_values(tensor: Tensor) -> Array | None:
     if tensor.type not in ("int2", "int4") or tensor.data is None or tensor.sparse:
         return tensor.values()
-    packed, bits = tensor.data.view(np.int8), int(tensor.type[-1])
-    fields = [packed << (8 - bits - start) >> (8 - bits) for start in range(0, 8, bits)]
-    return np.stack(fields, axis=-1).ravel()[: tensor.elements].reshape(tensor.shape)
+    return unpack_integers(tensor.data, int(tensor.type[-1]), tensor.shape)
 
 
 def _scales_and_zeros(tensor: Tensor, array: Array) -> tuple[Array, Array]:
