@@ -94,6 +94,11 @@ def test_int4_tensors_can_be_moved(shared_forge):
     assert "outside the table" in run(shared_forge, model, [np.int32([4, 5, 3])]).log
 
 
+def test_int4_is_rounded_and_saturated(shared_forge):
+    result = run(shared_forge, newer_models.int4_conversions(), [np.float32([-9, 1.3, 9])])
+    assert [it.tolist() for it in result.outputs[-1]] == [[-4, -16, 6, 14, 4], [-2, -1, 0, 1]]
+
+
 @pytest.mark.parametrize("delegate", [BUILTIN, DEFAULT])
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_composites_share_a_subgraph_and_follow_a_resized_input(shared_forge, delegate, dynamic):

@@ -19,7 +19,9 @@ from support.wheels import published_wheel
 
 from tflite_forge.base.processes import run
 from tflite_forge.device.select import open_device
+from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.generate.sample import RandomGraph, Value
+from tflite_forge.models.reference.process import reference_outputs
 from tflite_forge.run.python import PYTHON_PACKAGES, DevicePython
 
 pytestmark = pytest.mark.slow
@@ -86,6 +88,10 @@ def test_the_whole_interpreter_api_works_under_both_names(shared_forge, tmp_path
         case_models.blockwise(),
     )
     files["signatures.tflite"] = case_models.two_signatures()
+    # It has composites and blockwise weights, which every resolver has to take.
+    decoder = files["decoder.tflite"] = (
+        USER.parents[1] / "data/converted/decoder-dynamic_wi4b32_afp32.tflite"
+    )
     files["negator.so"] = negating_plugin(tmp_path)
     platform = built(PROFILE).manifest.platform
     with open_device(shared_forge, "qemu", platform, packages=PYTHON_PACKAGES) as device:
@@ -106,6 +112,10 @@ def test_the_whole_interpreter_api_works_under_both_names(shared_forge, tmp_path
     )
     assert found["chosen"] == {"result": (-values[:, :24]).tolist()}
     assert found["negated"] == {"values": (-2 * values[0, :24]).tolist(), "delegated": True}
+    ones = [np.ones(it.shape, it.type) for it in read_model(decoder).inputs]
+    decoded = reference_outputs(decoder, ones)[0].ravel()
+    for kind in kinds[:-1]:
+        np.testing.assert_allclose(found[kind]["decoded"], decoded, atol=0.05)
     assert "Blockwise" in found["blockwise"]
 
 

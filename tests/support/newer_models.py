@@ -100,6 +100,21 @@ def int4_movements():
     return builder.finish([output]), np.tile((values[[4, 0, 3]].T[1:6] - 1) / 4, 2)
 
 
+def int4_conversions():
+    """Floats are rounded to int4 and put into a table, which is then converted in two ways."""
+    builder, how = ModelBuilder(), Quantization.per_tensor(0.5)
+    table, row = builder.packed("table", np.arange(-2, 3), "int4", how), builder.input("row", [3])
+    rounded, updated = builder.tensor("a", [3], "int4", how), builder.tensor("b", [5], "int4", how)
+    wider = builder.tensor("wider", [5], "int8", Quantization.per_tensor(0.25))
+    plain, cast = builder.packed("plain", np.arange(-2, 2), "int2"), builder.tensor("cast", [4])
+    builder.operator("QUANTIZE", [row], [rounded], None, 4)
+    start = builder.constant("start", np.int32([1]))
+    builder.operator("DYNAMIC_UPDATE_SLICE", [table, rounded, start], [updated], None, 5)
+    builder.operator("QUANTIZE", [updated], [wider], None, 4)
+    builder.operator("CAST", [plain], [cast], None, 8)
+    return builder.finish([wider, cast])
+
+
 def blockwise_dense(change=lambda graph, details: None):
     """`change` may damage the model. Tensor 0 holds the scales and tensor 1 the weights."""
     builder = ModelBuilder()

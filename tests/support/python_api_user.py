@@ -32,6 +32,14 @@ found["chosen"] = {name: it.tolist() for name, it in chosen.items()}
 plugin = litert.load_delegate("./negator.so", {"gain": 2})
 interpreter = litert.Interpreter("signatures.tflite", experimental_delegates=[plugin])
 found["negated"] = answer(interpreter, values[:, :24])
+for kind in tflite.OpResolverType:
+    interpreter = tflite.Interpreter("decoder.tflite", experimental_op_resolver_type=kind)
+    interpreter.allocate_tensors()
+    for detail in interpreter.get_input_details():
+        interpreter.set_tensor(detail["index"], np.ones(detail["shape"], detail["dtype"]))
+    interpreter.invoke()
+    scores = interpreter.get_tensor(interpreter.get_output_details()[0]["index"])
+    found[kind.name]["decoded"] = scores.ravel().tolist()
 try:
     tflite.Interpreter("blockwise.tflite")
 except ValueError as error:
