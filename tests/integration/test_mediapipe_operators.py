@@ -114,7 +114,7 @@ def test_a_programs_own_kernel_comes_first(shared_forge):
             DevicePython(driver.device).run("-c", OVERRIDING_CALLER, library, name)
             for name in ("Other", "MaxPoolingWithArgmax2D")
         )
-    assert other.status == 0 and "unresolved custom op: MaxPoolingWithArgmax2D" in same.log
+    assert other.status == 0 and "(MaxPoolingWithArgmax2D) failed to invoke" in same.log
 
 
 def test_options_that_make_no_sense_are_refused_by_name(shared_forge):

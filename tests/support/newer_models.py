@@ -149,9 +149,7 @@ def composites(body=1, dynamic=False):
     )
     for operator in whole.subgraphs[0].operators:
         operator.builtinOptions2Type = schema.BuiltinOptions2.StableHLOCompositeOptions
-        operator.builtinOptions2 = options(
-            "StableHLOComposite", name="example.square", decompositionSubgraphIndex=body
-        )
+        operator.builtinOptions2 = schema.StableHLOCompositeOptionsT("example.square", body)
     for operator in other.subgraphs[0].operators:
         operator.opcodeIndex += 1
     whole.operatorCodes += other.operatorCodes
