@@ -53,6 +53,7 @@ from tflite_forge.models.reference.process import (
     in_reference_process,
     run_reference,
 )
+from tflite_forge.models.reference.substitutes import CONVOLUTION
 from tflite_forge.models.tensors.tolerances import PRECISIONS, Limits, Precision
 
 MAX_SAMPLES = 1000
@@ -157,7 +158,7 @@ def prepare_cases(
 
 def _job(model: ModelFile, spec: ModelSpec, wrong_weights: bool) -> CaseJob:
     if not spec.outputs:
-        _require_no_obstacle(model, "")
+        _require_no_obstacle(model, "", Additions(custom=[CONVOLUTION]))
     elif wrong_weights:
         raise InputError(
             "--wrong-weights needs the reference, so it cannot be used with --expected."
@@ -235,7 +236,8 @@ def _prepare_after_crash(job: CaseJob) -> Prepared:
 
 
 def _require_reference(model: ModelFile, added: Additions) -> None:
-    if custom := [it.operator for it in obstacles(model) if it.operator in added.custom]:
+    lacking = {*added.custom, *added.versions} - {CONVOLUTION}
+    if custom := [it.operator for it in obstacles(model) if it.operator in lacking]:
         raise InputError(
             f"{model.path} uses {', '.join(custom)}, which the reference lacks.",
             "Give its inputs and outputs with --input and --expected, or as `inputs` and `outputs` "
