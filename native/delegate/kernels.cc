@@ -23,6 +23,11 @@ const Kernels FORGE_KERNELS = {
 #else
     Product,
 #endif
+#if defined(__ARM_NEON)
+    SparseProduct,
+#else
+    nullptr,
+#endif
     ToWinograd,
     FromWinograd,
     FinishRows,

@@ -81,10 +81,21 @@ struct FloatProduct {
   Finish finish;
 };
 
+// A weight that is not zero, and where the row of its input channel starts, in bytes. A bias has
+// the number of the weights that follow it instead.
+struct SparseEntry {
+  float value;
+  uint32_t place;
+};
+constexpr size_t kSparsePixels = 32;
+
 struct Kernels {
   size_t lanes, panel_rows, panel_columns;
   // Null on 32-bit ARM, whose registers are too few for a compiler to beat XNNPACK's assembly.
   void (*product)(const FloatProduct&);
+  // `in` and `out` have a row of kSparsePixels for each channel. Null where it never pays.
+  void (*sparse_product)(size_t pixels, size_t channels, const float* in,
+                         const SparseEntry* entries, Range range, float* out);
   // Winograd's F(2 x 2, 3 x 3). The first turns `tiles` overlapping 4 x 4 patches of four rows into
   // 16 matrices that are `plane` apart. The second turns their products into 2 x 2 pixels each.
   void (*to_winograd)(size_t tiles, size_t channels, const float* const rows[4], float* out,

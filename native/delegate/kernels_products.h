@@ -131,6 +131,37 @@ FORGE_INLINE void LastPanel(const FloatProduct& p, size_t column, const float* p
   if (column < p.columns) LastPanel<kPanelVectors>(p, column, panel);
 }
 
+template <size_t kVectors>
+void SparseTile(size_t channels, const float* in, const SparseEntry* entry, Range range,
+                float* out) {
+  const Vec low = Splat(range.low), high = Splat(range.high);
+  for (; channels; --channels, out += kSparsePixels) {
+    Vec sums[kVectors];
+    FORGE_UNROLL
+    for (Vec& sum : sums) sum = Splat(entry->value);
+    for (const SparseEntry* last = entry + entry->place; ++entry <= last;) {
+      const auto* row =
+          reinterpret_cast<const float*>(reinterpret_cast<const char*>(in) + entry->place);
+      FORGE_UNROLL
+      for (size_t v = 0; v < kVectors; ++v)
+        sums[v] = MulAdd(Load(row + v * kLanes), Splat(entry->value), sums[v]);
+    }
+    if (IsBounded(range)) {
+      FORGE_UNROLL
+      for (Vec& sum : sums) sum = Clamp(sum, low, high);
+    }
+    FORGE_UNROLL
+    for (size_t v = 0; v < kVectors; ++v) Store(out + v * kLanes, sums[v]);
+  }
+}
+
+[[maybe_unused]] void SparseProduct(size_t pixels, size_t channels, const float* in,
+                                    const SparseEntry* entries, Range range, float* out) {
+  const auto tile = pixels > kSparsePixels / 2 ? SparseTile<kSparsePixels / kLanes>
+                                               : SparseTile<kSparsePixels / kLanes / 2>;
+  tile(channels, in, entries, range, out);
+}
+
 void ToWinograd(size_t tiles, size_t channels, const float* const rows[4], float* out,
                 size_t plane) {
   const float *r0 = rows[0], *r1 = rows[1], *r2 = rows[2], *r3 = rows[3];

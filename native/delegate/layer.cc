@@ -97,12 +97,11 @@ void Layer::PrepareProducts(size_t depth, size_t part, bool by_row) {
   // Sums of 32 bits hold this many products of two bytes.
   const bool has_integers = !scales_.empty() && weights.type() != kTfLiteUInt8 && depth < 1 << 16;
   const Blocks* blocks = weights.blocks();
-  const bool has_blocks =
-      by_row && blocks && weights.type() == kTfLiteInt4 && blocks->size % 32 == 0;
+  const bool has_blocks = by_row && blocks && weights.is_narrow() && blocks->size % 32 == 0;
   if (format != Gemm::kFloat) {
     in_ = lowering.Get(operands.input);
   } else if (kFloatModels && is_hybrid && (has_integers || has_blocks) && part) {
-    const bool in_pairs = weights.type() == kTfLiteInt4 && depth % 2 == 0;
+    const bool in_pairs = weights.is_narrow() && depth % 2 == 0;
     format = has_blocks ? Gemm::kDynamicBlocks : in_pairs ? Gemm::kDynamic4 : Gemm::kDynamic8;
     Quantized& known = lowering[operands.input].by_part_size[2 * part + by_row];
     if (!known.values) {

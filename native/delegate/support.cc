@@ -228,7 +228,9 @@ class Chooser {
 
   // Any other node is left to be refused by name.
   bool IsRunnable(const TfLiteNode& node, int code) const {
-    return HasKernel(*setting_.context, node, code) && ScalesFit(*setting_.context, node, code);
+    const Route route = RouteOf(*setting_.context, node, code);
+    return route == Route::kInFloat ||
+           (route == Route::kOwnKernel && ScalesFit(*setting_.context, node, code));
   }
 
   bool IsActivation(int index) const {

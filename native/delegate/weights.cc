@@ -140,8 +140,13 @@ void Weights::ReadReals(size_t start, size_t count, float* to) {
 
 void Weights::ReadBytes(size_t start, size_t count, char* to) {
   const char* data = Data();
-  if (type() != kTfLiteInt4) return void(std::memcpy(to, data + start, count));
-  for (size_t at = 0; at < count; ++at) to[at] = Int4At(data, start + at);
+  if (!is_narrow()) return void(std::memcpy(to, data + start, count));
+  if (type() == kTfLiteInt4) {
+    for (size_t at = 0; at < count; ++at) to[at] = Int4At(data, start + at);
+  } else {
+    for (size_t at = start; at < start + count; ++at)
+      *to++ = int8_t(uint8_t(data[at / 4]) << (6 - at % 4 * 2)) >> 6;
+  }
 }
 
 Key Weights::Identity() const {

@@ -50,6 +50,7 @@ class Weights {
       : tensors_(tensors), tensor_(described), stored_(stored) {}
 
   TfLiteType type() const { return tensor_.type; }
+  bool is_narrow() const { return type() == kTfLiteInt4 || type() == kInt2; }
   bool is_sparse() const { return stored_.sparsity; }
   // How many floats a sparse tensor stores. 0 for any other tensor.
   size_t SparseCount() const {
@@ -71,7 +72,7 @@ class Weights {
 
   // These read elements `start` to `start + count`.
   void ReadReals(size_t start, size_t count, float* to);
-  // An int4 becomes an int8.
+  // An int2 or int4 becomes an int8.
   void ReadBytes(size_t start, size_t count, char* to);
   const char* Data();
 

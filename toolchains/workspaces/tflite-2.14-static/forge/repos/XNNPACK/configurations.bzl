@@ -1,6 +1,7 @@
 """Finds the XNNPACK configurations (families of microkernels) that a build does not need."""
 
 _PRODUCTS = ["BATCH_MATMUL", "CONV_2D", "Convolution2DTransposeBias", "FULLY_CONNECTED", "TRANSPOSE_CONV"]
+_NARROW = ["float32 int2", "float32 int4"]
 
 # For each configuration: the operators that use it, and the sets of tensor types that lead there.
 # Quantized operators can run in float, so float kernels need no float tensor. Unlisted
@@ -14,11 +15,10 @@ _USED = {
     "f32_rndd": (["FLOOR"], [""]),
     "f32_rndne": (["ROUND"], [""]),
     "f32_rndu": (["CEIL"], [""]),
-    "f32_spmm": (["DENSIFY"], ["float32"]),
     "f32_tanh": (["TANH"], [""]),
-    "qd8_f32_qb4w_gemm": (_PRODUCTS, ["float32 int4"]),
-    "qd8_f32_qc4w_gemm": (_PRODUCTS, ["float32 int4"]),
-    "qd8_f32_qc8w_gemm": (_PRODUCTS, ["float32 int4", "float32 int8", "int16"]),
+    "qd8_f32_qb4w_gemm": (_PRODUCTS, _NARROW),
+    "qd8_f32_qc4w_gemm": (_PRODUCTS, _NARROW),
+    "qd8_f32_qc8w_gemm": (_PRODUCTS, _NARROW + ["float32 int8", "int16"]),
     "qs8_qc8w_dwconv": (["DEPTHWISE_CONV_2D"], ["int8"]),
     "qs8_qc8w_gemm": (_PRODUCTS, ["int8"]),
     "qs8_vadd": (["ADD", "SUB"], ["int8"]),
@@ -32,9 +32,9 @@ _USED = {
 # The delegate has its own kernels for these, or never needs them.
 _UNUSED = {
     "f16": """abs clamp dwconv elu f32acc_rdsum f32acc_rsum hswish lrelu neg rminmax rndd rndne rndu rndz
-        rsqrt sigmoid spmm sqr sqrt tanh to_qs8_cvt vadd vdiv vmax vmin vmul vprelu vsqrdiff vsub""",
+        rsqrt sigmoid sqr sqrt tanh to_qs8_cvt vadd vdiv vmax vmin vmul vprelu vsqrdiff vsub""",
     "f32": """abs clamp dwconv exp gemm_nr2 hswish lrelu neg qc4w_gemm qc8w_gemm rdsum relu rndz rsqrt rsum
-        sigmoid spmm2 spmm4 sqr sqrt to_qp8_cvt vadd vcopysign vdiv vmax vmin vmul vprelu vsqrdiff vsub""",
+        sigmoid sqr sqrt to_qp8_cvt vadd vcopysign vdiv vmax vmin vmul vprelu vsqrdiff vsub""",
     "pf32": "gemm",
     "qd8": "f16_qb4w_gemm f16_qc4w_gemm f16_qc8w_gemm",
     "qp8": "f32_qb4w_gemm f32_qc4w_gemm",
