@@ -271,6 +271,7 @@ products:
     label: //forge/cxx:libtensorflowlite.a
     headers: *cxx
 default_delegates: [xnnpack]
+own_xnnpack: true
 operator_registry: tensorflow/lite/core/kernels/register.cc
 reference_registry: tensorflow/lite/kernels/register_ref.cc
 registry_library: //tensorflow/lite/core/kernels:builtin_ops

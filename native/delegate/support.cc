@@ -252,10 +252,7 @@ class Chooser {
     if (letter == 'a') return IsActivation(index);
     if (letter == 'r') return setting_.resources.count(index);
     if (letter == 's') return is_integer;
-    // An empty constant has no data in the file.
-    if (letter == 'p')
-      return is_integer && (IsConstant(index) ||
-                            (!tensor.bytes && tensor.dims->size == 1 && !tensor.dims_signature));
+    if (letter == 'p') return is_integer && IsConstant(index);
     if (!IsConstant(index) || tensor.sparsity) return false;
     if (letter == 'k') return IsActivation(index);
     if (tensor.type == kTfLiteFloat32) return true;

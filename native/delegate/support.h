@@ -1,5 +1,5 @@
 // Decides which nodes the delegate takes. That depends on types and on what is constant, but never
-// on sizes, so a resized model stays delegated. models/inspect/support.yaml has the same rules.
+// on sizes, so a resized model stays delegated. models/inspect/own_delegate.py has the same rules.
 #ifndef FORGE_DELEGATE_SUPPORT_H_
 #define FORGE_DELEGATE_SUPPORT_H_
 

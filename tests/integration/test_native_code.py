@@ -26,9 +26,13 @@ TFLITE = (
     "-isystem/tmp/sources/tensorflow",
     "-isystem/tmp/sources/flatbuffers/include",
     "-isystem/tmp/sources/xnnpack/include",
+    "-isystem/tmp/sources/xnnpack/src",
+    "-isystem/tmp/sources/cpuinfo/include",
     "-isystem/tmp/sources/pthreadpool/include",
     "-idirafter/forge/sysroot/usr/include",
 )
+# Its files are compiled together, as in a build. Parsing finds the warnings, in much less time.
+DELEGATE = ("-fsyntax-only", "-idirafter/forge/sysroot/usr/include/gemmlowp")
 OLD_GLIBC = "#include <features.h>\n#undef __GLIBC_MINOR__\n#define __GLIBC_MINOR__ 31\n"
 # Makes the compiler check the headers' templates too.
 FIXES_UNIT = """
@@ -53,6 +57,7 @@ FOLDERS = {
     # Its code is compiled only for a glibc that is older than the image's.
     "compat": Folder(("armv7",), ("-include", "old_glibc.h")),
     "counter": Folder(("x86_64",), ("-ffreestanding",)),
+    "delegate": Folder(("armv7", "aarch64", "x86_64"), DELEGATE, needs_tensorflow=True),
     "fixes": Folder(("armv7", "x86_64"), needs_tensorflow=True),
     "hosts": Folder(("armv7", "x86_64"), ("-Irunner",)),
     "kernels": Folder(("armv7",), needs_tensorflow=True),
@@ -92,8 +97,10 @@ def native(tmp_path):
         "old_glibc.h": OLD_GLIBC,
     }
     write_files(folder, files)
-    (folder / "forge/fixes/real_values.h").symlink_to("../../fixes/real_values.h")
-    (folder / "forge/operators").symlink_to("../operators")
+    for header in ("operands.h", "real_values.h", "fork.h"):
+        (folder / "forge/fixes" / header).symlink_to(f"../../fixes/{header}")
+    for name in ("delegate", "operators"):
+        (folder / "forge" / name).symlink_to(f"../{name}")
     return folder
 
 
@@ -108,6 +115,10 @@ def compile_strictly(forge, native, name):
         flags += TFLITE
     sources = [it.name for it in (native / name).iterdir() if it.suffix in (".c", ".cc", ".S")]
     assert sources
+    if name == "delegate":
+        write_files(native, {"delegate/all": "".join(f'#include "{it}"\n' for it in sources)})
+        sources = ["all"]
+        flags.append("-xc++")
     commands = [
         f"{tool(arch, 'gcc-14')} {'-mfpu=neon' if arch == 'armv7' else ''} {' '.join(flags)}"
         f" -c {name}/{source} -o /tmp/object.o"

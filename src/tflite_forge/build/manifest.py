@@ -69,6 +69,8 @@ class Manifest(Model):
     delegate_files: tuple[Delegate, ...] = ()
     # The delegates that the C library applies when the caller names none.
     default_delegates: tuple[str, ...] = ()
+    # Whether the XNNPACK delegate is forge's own.
+    own_xnnpack: bool = False
     features: dict[str, bool | None] = {}
     # Where ruy came from: source or prebuilt.
     ruy_from: str = "source"

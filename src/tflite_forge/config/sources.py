@@ -330,6 +330,10 @@ class Source(Entry):
     default_delegates: tuple[Name, ...] = Field(
         default=(), description="Delegates that its C library applies by default, if they are built"
     )
+    own_xnnpack: bool = Field(
+        default=False,
+        description="Whether its layers put forge's own delegate behind XNNPACK's API",
+    )
     operator_registry: InnerPath | None = Field(
         default=None, description="The file that registers the operators. Selective builds need it"
     )

@@ -32,6 +32,7 @@ def declared_manifest(variant: Variant) -> Manifest:
         operators=operators,
         tensor_types=tensor_types,
         models=shipped_entries(variant.profile),
+        own_xnnpack=variant.source.own_xnnpack,
         operator_versions=variant.source.operator_versions,
         operands=variant.source.operands,
         custom_ops=tuple(variant.profile.custom_ops),

@@ -20,6 +20,11 @@ class Failure:
     stage: Stage
     text: str
 
+    @property
+    def may_be_refused_delegate(self) -> bool:
+        """TFLite refuses a delegate before it allocates the tensors."""
+        return self.stage == "prepare" and "allocate" not in self.text
+
 
 @dataclass(frozen=True)
 class Instructions:

@@ -21,7 +21,7 @@ _NOT_THE_PRODUCTS_FAULT: dict[Stage, State] = {
     "setup": "unable",
     "workload": "skipped",
 }
-NEEDS_FIXED_SIZE = "delegates need tensors of a fixed size, but this one is dynamic"
+NEEDS_FIXED_SIZE = "this delegate needs tensors of a fixed size, but this one is dynamic"
 
 
 def failure_verdict(failure: Failure) -> tuple[State, str]:
@@ -148,7 +148,7 @@ class Trial:
     @property
     def dynamic_tensor(self) -> str:
         """The dynamic tensor that made TFLite refuse the delegate, if any."""
-        refused = self.setup.is_delegated and self.failure and self.failure.stage == "prepare"
+        refused = self.setup.is_delegated and self.failure and self.failure.may_be_refused_delegate
         return first_dynamic_result(self.case.model.main) if refused else ""
 
     @property

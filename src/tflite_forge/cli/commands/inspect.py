@@ -93,19 +93,20 @@ def _show_delegates(found: Inspection) -> None:
     for build in found.builds:
         if absent := [it for it in build.absent_delegates if it in shown]:
             say(f"  {build.profile} was built without {' and '.join(absent)}")
-    if blocker := found.delegates[0].blocked_by:
-        say(f"  None can be applied, since a tensor has a dynamic size: {blocker}.")
-        say("  Without it:")
     for prediction in found.delegates:
         _show_prediction(prediction)
 
 
 def _show_prediction(it: Prediction) -> None:
+    name = f"forge's {it.delegate}" if it.own else it.delegate
+    if it.blocked_by:
+        say(f"  {name} cannot be applied, since a tensor has a dynamic size: {it.blocked_by}.")
+        name = f"Without that, {name}"
     pieces = f" in {len(it.partitions)} partition(s)" if it.partitions else ""
     if len(it.partitions) > 1:
         pieces += f" of {_listed(it.partitions)}"
     say(
-        f"  {it.delegate} takes {it.delegated} of {it.operators} operators{pieces}: "
+        f"  {name} takes {it.delegated} of {it.operators} operators{pieces}: "
         f"{_percent(it.work_share)} of the work"
     )
     rows = [(op.operator, op.reason, f"at {_listed(op.indices)}") for op in it.refusals]

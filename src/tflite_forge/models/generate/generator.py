@@ -5,12 +5,18 @@ from typing import Literal
 import numpy as np
 
 from tflite_forge.models.format.graph import Array
-from tflite_forge.models.generate import elementwise, layers, movements, reductions  # noqa: F401
+from tflite_forge.models.generate import (  # noqa: F401
+    elementwise,
+    fusions,
+    layers,
+    movements,
+    reductions,
+)
 from tflite_forge.models.generate.draft import RECIPES, DoesNotFit, Draft, OperatorRecipe, require
 from tflite_forge.models.generate.sample import RandomGraph, Value
 from tflite_forge.models.generate.scope import Scope
 
-# A model holds graphs of one style only, as one dynamic tensor disables XNNPACK for the model.
+# A model holds graphs of one style only, as one dynamic tensor bars TensorFlow's delegates.
 Style = Literal["static", "dynamic", "half"]
 
 FEWEST_NODES, MOST_NODES = 2, 12

@@ -25,7 +25,7 @@ from tflite_forge.models.generate.draft import (
 from tflite_forge.models.generate.elementwise import activation, fixed_range, same
 from tflite_forge.models.generate.sample import Value
 
-_SAME, _VALID = 0, 1
+SAME, VALID = 0, 1
 _MAX_MULTIPLY_ADDS = 400_000
 # How the weights of a float layer are stored. Those that are "unpacked" pass through DEQUANTIZE.
 _FLOAT_STORAGE = (
@@ -99,10 +99,9 @@ def weights(
     if storage in ("int8", "int4", "int2", "blocks"):
         return _stored_as(draft, real, storage, by_channel, clipped)
     if storage == "sparse":
-        # XNNPACK has separate kernels for output channels that are pruned in twos or fours.
         kept = draft.random.random(shape) < 0.2
         kept.flat[0] = True
-        real *= kept[np.arange(shape[0]) // (block := draft.pick((1, 2, 4))) * block]
+        real *= kept
         return draft.add("DENSIFY", [draft.tensor(real, x.kind, "sparse")], function=same)
     if storage.startswith("unpacked"):
         packed = _with_zero_points(draft, _stored_as(draft, real, storage.split()[1], by_channel))
@@ -124,23 +123,23 @@ def _window(draft: Draft, x: Value, dilates: bool = False) -> tuple[list[int], d
     """A random kernel height and width, and the padding, stride and dilation options."""
     spatial = list(x.shape[1:3])
     if draft.chance(0.2) and math.prod(spatial) <= 100:
-        return spatial, {"padding": _VALID, "strideH": 1, "strideW": 1}
+        return spatial, {"padding": VALID, "strideH": 1, "strideW": 1}
     kernel = draft.pick(([1, 1], [3, 3], [3, 3], [5, 5], [2, 2], [draft.size(7), draft.size(7)]))
     strides = draft.pick(([1, 1], [1, 1], [2, 2], [draft.between(1, 3), draft.between(1, 3)]))
     rates = [draft.between(1, 3) if dilates and draft.chance(0.1) else 1 for _ in spatial]
     fits = all((k - 1) * r < size for k, r, size in zip(kernel, rates, spatial, strict=True))
     sliding = {"strideH": strides[0], "strideW": strides[1]}
-    sliding["padding"] = _VALID if fits and draft.chance(0.5) else _SAME
+    sliding["padding"] = VALID if fits and draft.chance(0.5) else SAME
     if dilates:
         sliding |= {"dilationHFactor": rates[0], "dilationWFactor": rates[1]}
     return kernel, sliding
 
 
-def _convolve(
+def convolve(
     draft: Draft, name: str, x: Value, shape: Sequence[int], storage: str = "", **sliding: Any
 ) -> Value:
     """Adds a convolution whose kernel has this shape."""
-    require(math.prod(shape) * math.prod(x.shape[:3]) <= _MAX_MULTIPLY_ADDS * 4)
+    require(math.prod(shape) * math.prod(x.shape[:3]) <= _MAX_MULTIPLY_ADDS * 25)
     is_depthwise = name == "DEPTHWISE_CONV_2D"
     axis = 3 if is_depthwise else 0
     sliding = {"strideH": 1, "strideW": 1, "fusedActivationFunction": activation(draft)} | sliding
@@ -156,14 +155,14 @@ def _convolution(draft: Draft, name: str, x: Value) -> None:
     kernel, sliding = _window(draft, x, dilates=True)
     groups = draft.pick([it for it in (1, 1, 1, 1, 1, 1, 2, 3) if x.shape[3] % it == 0])
     shape = (groups * draft.size(33), *kernel, x.shape[3] // groups)
-    _convolve(draft, name, x, shape, **sliding)
+    convolve(draft, name, x, shape, **sliding)
 
 
 @recipe("DEPTHWISE_CONV_2D", ranks=(4,), weight=9)
 def _depthwise(draft: Draft, name: str, x: Value) -> None:
     kernel, sliding = _window(draft, x, dilates=True)
     depth = x.shape[3] * draft.pick((1, 1, 1, 1, 1, 2, 3, 8))
-    _convolve(draft, name, x, (1, *kernel, depth), **sliding)
+    convolve(draft, name, x, (1, *kernel, depth), **sliding)
 
 
 @recipe("TRANSPOSE_CONV", ranks=(4,), weight=4)
@@ -172,7 +171,7 @@ def _transposed_convolution(draft: Draft, name: str, x: Value) -> None:
     strides = (sliding["strideH"], sliding["strideW"])
     sizes = [
         (size - 1) * stride
-        + (k if sliding["padding"] == _VALID else 1)
+        + (k if sliding["padding"] == VALID else 1)
         + draft.between(0, stride - 1)
         for size, stride, k in zip(x.shape[1:3], strides, window, strict=True)
     ]
@@ -309,22 +308,22 @@ def _squeeze_excite(draft: Draft, _: str, x: Value) -> None:
         draft.pick(("MEAN", "MEAN", "SUM")), [x, draft.index([1, 2])], keep, ARITHMETIC
     )
     if draft.chance(0.5):
-        mixed = _convolve(draft, "CONV_2D", pooled, (x.shape[3], 1, 1, x.shape[3]))
+        mixed = convolve(draft, "CONV_2D", pooled, (x.shape[3], 1, 1, x.shape[3]))
         gate = fixed_range(x, signed=False)
         pooled = draft.add("LOGISTIC", [mixed], None, APPROXIMATION, quantization=gate)
     draft.add("MUL", [x, pooled], options("Mul"), ARITHMETIC)
 
 
-def _padded(draft: Draft, x: Value, width: int) -> Value:
+def padded(draft: Draft, x: Value, width: int) -> Value:
     return draft.add("PAD", [x, draft.index([(0, 0), (width, width), (width, width), (0, 0)])])
 
 
 @recipe("padded-convolution", ranks=(4,), weight=2)
 def _padded_convolution(draft: Draft, _: str, x: Value) -> None:
-    """Padding, a convolution and a clamp, which XNNPACK fuses into one operator."""
+    """Padding, a convolution and a clamp, which a delegate fuses into one step."""
     name = draft.pick(("CONV_2D", "DEPTHWISE_CONV_2D"))
     shape = (draft.size(17) if name == "CONV_2D" else 1, 3, 3, x.shape[3])
-    result = _convolve(draft, name, _padded(draft, x, 1), shape, padding=_VALID)
+    result = convolve(draft, name, padded(draft, x, 1), shape, padding=VALID)
     clamp = draft.pick(("RELU", "RELU6", "RELU_N1_TO_1"))
     RECIPES[clamp].draw(draft, clamp, result)
 
@@ -349,31 +348,3 @@ def _deep_dense(draft: Draft, _: str, x: Value) -> None:
     require(not draft.nodes)
     shape = (draft.pick((1, 2, 4, 4, 5, 8)), draft.pick((64, 256, 1000, 2048)))
     _dense(draft, "FULLY_CONNECTED", draft.fresh(shape, x.kind))
-
-
-@recipe("sparse-network", ranks=(4,), weight=6)
-def _sparse_network(draft: Draft, _: str, x: Value) -> None:
-    """The only pattern that XNNPACK runs in NCHW layout, for which it has separate kernels."""
-    require(not draft.nodes and x.type == "float32")
-    x = draft.fresh((draft.between(1, 2), draft.between(4, 13), draft.between(4, 13), 3), x.kind)
-    stem = {"padding": _VALID, "strideH": 2, "strideW": 2}
-    x = _convolve(draft, "CONV_2D", _padded(draft, x, 1), (8, 3, 3, 3), "float", **stem)
-    channels = draft.pick((4, 6, 7, 8, 12, 16))
-    x = _convolve(draft, "CONV_2D", x, (channels, 1, 1, 8), "sparse", padding=_VALID)
-    side, stride = draft.pick((3, 5)), draft.between(1, 2)
-    sliding = {"padding": _VALID, "strideH": stride, "strideW": stride}
-    kernel = (1, side, side, channels)
-    x = _convolve(
-        draft, "DEPTHWISE_CONV_2D", _padded(draft, x, side // 2), kernel, "float", **sliding
-    )
-    middle = draft.pick(("RESIZE_BILINEAR", "HARD_SWISH", "ADD", "MUL"))
-    RECIPES[middle].draw(draft, middle, x)
-    x = draft.nodes[-1].outputs[0]
-    # Only these two operators convert back to NHWC, and MEAN only over height and width.
-    last = draft.pick(("MEAN", "MEAN", "MEAN", "DEPTH_TO_SPACE"))
-    if last == "MEAN" and len(x.shape) == 4 and draft.chance(0.8):
-        settings = options("Reducer", keepDims=draft.chance(0.6))
-        draft.add(last, [x, draft.index([1, 2])], settings, ARITHMETIC)
-    else:
-        require(len(x.shape) == 4)
-        RECIPES[last].draw(draft, last, x)

@@ -16,6 +16,7 @@ from tflite_forge.base.errors import InputError, did_you_mean
 from tflite_forge.build.manifest import Manifest
 from tflite_forge.config.fields import Model
 from tflite_forge.models.format.graph import Graph, Operator
+from tflite_forge.models.inspect import own_delegate
 from tflite_forge.models.inspect.dynamic import first_dynamic_result
 from tflite_forge.models.tensors.causes import channel_broadcasts
 
@@ -83,32 +84,38 @@ class Prediction:
     # How many supported operators stay on the CPU, because their partition is not taken.
     stranded: int
     refusals: list[Refusal]
-    # Names a dynamic tensor, if there is one. TFLite then refuses the whole delegate.
+    # Names a dynamic tensor, if there is one that makes TFLite refuse the whole delegate.
     blocked_by: str
     # Warnings about the operators that the delegate takes.
     cautions: list[str]
+    # Whether this is forge's own XNNPACK delegate, and not TensorFlow's.
+    own: bool
 
 
-def predict(graph: Graph, delegate: str, work: Mapping[int, int]) -> Prediction:
+def predict(graph: Graph, delegate: str, work: Mapping[int, int], *, own: bool) -> Prediction:
     table = delegate_tables()[delegate]
-    unpacking = {it.index: it for it in graph.operators if _unpacks_weights(graph, it)}
+    unpacking = {it.index: it for it in graph.operators if not own and _unpacks_weights(graph, it)}
     computing = [it for it in graph.operators if it.index not in unpacking]
+    if own:
+        reasons = own_delegate.refusals(graph)
+    else:
+        reasons = {it.index: _refusal(graph, it, table) for it in computing}
     refused: dict[tuple[str, str], list[int]] = defaultdict(list)
     # The delegate and the CPU take turns. In its turn, each runs every operator that is ready.
     turns: dict[int, int] = {}
-    accepted: set[int] = set()
-    first_is_accepted = None
+    accepted = {index for index, reason in reasons.items() if not reason}
+    last_effect = 0
     for operator in computing:
-        reason = _refusal(graph, operator, table)
-        if reason:
+        if reason := reasons[operator.index]:
             refused[operator.name, reason].append(operator.index)
-        else:
-            accepted.add(operator.index)
-        first_is_accepted = not reason if first_is_accepted is None else first_is_accepted
         sources = (graph.producers.get(index) for index in operator.inputs if index >= 0)
         ready = max((turns.get(source.index, 0) for source in sources if source), default=0)
-        parity = int((not reason) != first_is_accepted)
+        # Operators with side effects keep their order.
+        if has_effect := _has_side_effect(graph, operator):
+            ready = max(ready, last_effect)
+        parity = int((not reason) != (computing[0].index in accepted))
         turns[operator.index] = ready + (ready + parity) % 2
+        last_effect = turns[operator.index] if has_effect else last_effect
     sizes = Counter(turns[index] for index in sorted(accepted))
     kept = {turn for turn, _ in sizes.most_common(table.most_partitions)}
     taken = {index for index in accepted if turns[index] in kept}
@@ -122,13 +129,19 @@ def predict(graph: Graph, delegate: str, work: Mapping[int, int]) -> Prediction:
         [sizes[turn] for turn in sorted(kept)],
         len(accepted) - len(taken),
         [Refusal(name, reason, indices) for (name, reason), indices in refused.items()],
-        first_dynamic_result(graph),
+        "" if own else first_dynamic_result(graph),
         [
             f"{finding}: {consequence}"
             for rule, consequence in table.cautions.items()
             for finding in GRAPH_RULES[rule](graph, [it for it in computing if it.index in taken])
         ],
+        own,
     )
+
+
+def _has_side_effect(graph: Graph, operator: Operator) -> bool:
+    has_resource = any(it.type == "resource" for it in graph.tensors_of(operator))
+    return has_resource or operator.name in ("CALL_ONCE", "IF", "WHILE")
 
 
 def _unpacks_weights(graph: Graph, operator: Operator) -> bool:

@@ -1,7 +1,7 @@
 """Finds tensors whose size is known only while the model runs.
 
-A single such tensor makes TFLite refuse the GPU and XNNPACK delegates, and release builds do not
-say why.
+A single such tensor makes TFLite refuse TensorFlow's GPU and XNNPACK delegates, and release builds
+do not say why.
 """
 
 from tflite_forge.models.format.graph import Graph

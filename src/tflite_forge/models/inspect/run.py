@@ -154,7 +154,12 @@ def inspect_model(
     if not observed.shapes and is_dynamic:
         notes.append("work is estimated from stored shapes, with 1 for each dynamic dimension")
     gaps = [build_gaps(model, name, it.manifest) for name, it in by_name(builds).items()]
-    predictions = [predict(graph, name, work) for name in analysed]
+    kinds = {it.manifest.own_xnnpack for it in builds if "xnnpack" in it.manifest.delegates}
+    predictions = [
+        predict(graph, name, work, own=own)
+        for name in analysed
+        for own in (sorted(kinds or {True}) if name == "xnnpack" else [False])
+    ]
     if not gaps:
         found = obstacles(model, stock_runtime().tensorflow)
         notes += [f"a stock build cannot run {it.operator}: {it.reason}" for it in found]

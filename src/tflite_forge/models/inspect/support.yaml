@@ -1,5 +1,5 @@
-# What each delegate accepts, as found in the sources of TFLite 2.14. `refuses` and `cautions`
-# name rules in delegation.py.
+# What each of TensorFlow's delegates accepts, as found in the sources of TFLite 2.14. `refuses` and
+# `cautions` name rules in delegation.py. Lean builds have another XNNPACK delegate: own_delegate.py.
 delegates:
   gpu:
     fp16_by_default: true

@@ -141,7 +141,7 @@ class Contender:
     def _verdict(self, run: Run) -> tuple[State, str]:
         names_delegate, tensor = self.setup.names_delegate, self.case.dynamic_tensor
         if run.failure:
-            if names_delegate and run.failure.stage == "prepare" and tensor:
+            if names_delegate and run.failure.may_be_refused_delegate and tensor:
                 return "failed" if self.required else "skipped", f"{NEEDS_FIXED_SIZE}: {tensor}"
             return failure_verdict(run.failure)
         if run.unrequested_delegates:

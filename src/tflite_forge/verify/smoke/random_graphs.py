@@ -80,7 +80,11 @@ def checking_graphs(
                 for it in delegates
             ]
             if graphs.get("dynamic") and driver.takes_steps:
-                checks.append(_check(driver, " of dynamic size", graphs["dynamic"], BUILTIN, (4,)))
+                checks += [
+                    _check(driver, " of dynamic size", graphs["dynamic"], it, (threads,))
+                    for it, threads in ((BUILTIN, 4), (DEFAULT, 2))
+                    if it == BUILTIN or (manifest and manifest.own_xnnpack and it in delegates)
+                ]
             # Skip the graphs that already failed, which would hide failures specific to a board.
             failing = {it["seed"] for check in checks for it in check.evidence.get("faults", ())}
             rest = {seed: it for seed, it in graphs["static"].items() if seed not in failing}

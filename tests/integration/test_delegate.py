@@ -1,0 +1,207 @@
+"""What forge's own XNNPACK delegate does beyond single graphs, which test_right_or_refused has."""
+
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import case_models, fault_models
+from support.builds import built, c_library
+from support.fault_models import save
+from support.wheels import CUSTOM_OPERATORS, NEEDED_SHAPES, trained_models
+
+from tflite_forge.device.select import open_counter, open_device
+from tflite_forge.models.builder import ModelBuilder, options
+from tflite_forge.models.cases.inputs import seeded_inputs
+from tflite_forge.models.format.graph import work_of
+from tflite_forge.models.format.reader import read_model
+from tflite_forge.models.generate.networks import Network, mobilenet
+from tflite_forge.models.inspect.delegation import predict
+from tflite_forge.models.reference.litert import run_steps
+from tflite_forge.run.binaries import Binaries
+from tflite_forge.run.counting import counted_run
+from tflite_forge.run.drivers.products import open_driver
+from tflite_forge.run.python import PYTHON_PACKAGES, DevicePython
+from tflite_forge.run.setups import DEFAULT, Setup, Workload
+from tflite_forge.verify.smoke.random_graphs import draw, scope_of
+
+pytestmark = pytest.mark.slow
+
+SUPPORT = Path(__file__).parents[1] / "support"
+RANDOM = np.random.default_rng(0)
+
+
+def floats(*shape):
+    return RANDOM.uniform(-1, 1, shape).astype(np.float32)
+
+
+def convolutions(kind, channels=16, side=12):
+    net = Network(kind)
+    x = net.conv("a", net.input("x", [1, side, side, channels]), channels, 3)
+    return net.builder.finish([net.conv("c", net.depthwise("b", x, 2), 8, 1)])
+
+
+def upsampled():
+    """As a model with a free batch size has it: the shape of the result is computed."""
+    builder = ModelBuilder()
+    x, factors = builder.input("x", [-1, -1, -1, 4]), builder.constant("by", np.int32([0, 1, 1, 0]))
+    shape, more, wanted = (builder.tensor(it, [4], "int32") for it in ("shape", "more", "wanted"))
+    builder.operator("SHAPE", [x], [shape], options("Shape", outType=2))
+    builder.operator("MUL", [shape, factors], [more], options("Mul"))
+    builder.operator("ADD", [shape, more], [wanted], options("Add"))
+    weights, y = builder.constant("w", floats(4, 3, 3, 4)), builder.tensor("y", [-1, -1, -1, 4])
+    settings = options("TransposeConv", strideH=2, strideW=2)
+    builder.operator("TRANSPOSE_CONV", [wanted, weights, x], [y], settings)
+    return builder.finish([y])
+
+
+def reshaped_by_input():
+    builder = ModelBuilder()
+    x, shape = builder.input("x", [24]), builder.input("shape", [2], "int32")
+    rows, y = (builder.tensor(it, [-1, -1]) for it in ("rows", "y"))
+    builder.operator("RESHAPE", [x, shape], [rows])
+    builder.operator("SOFTMAX", [rows], [y], options("Softmax", beta=1))
+    return builder.finish([y])
+
+
+def after_a_dynamic_tensor():
+    """Doubles the positive values, however many there are."""
+    builder = ModelBuilder()
+    x, places = builder.input("x", [9]), builder.tensor("places", [-1, 1], "int64")
+    kept, positive, y = (builder.tensor(it, [-1]) for it in ("kept", "positive", "y"))
+    builder.operator("RELU", [x], [kept])
+    builder.operator("WHERE", [kept], [places])
+    builder.operator("GATHER_ND", [x, places], [positive])
+    builder.operator("ADD", [positive, positive], [y], options("Add"))
+    return builder.finish([y])
+
+
+def changing_jobs():
+    shapes = [(1, 12, 12), (2, 21, 15), (1, 3, 2), (1, 12, 12), (1, 12, 12)]
+    steps = [[floats(*it, 16)] for it in shapes]
+    quantized = [[(it[0] * 127).astype(np.int8)] for it in steps]
+    sizes = ([2, 12], [6, 4], [6, 4], [24, 1])
+    return {
+        "float": (convolutions("float"), steps),
+        "int8": (convolutions("int8"), quantized),
+        "upsampled": (upsampled(), [[floats(*it, 4)] for it in shapes]),
+        "reshaped": (reshaped_by_input(), [[floats(24), np.int32(it)] for it in sizes]),
+        "dynamic": (after_a_dynamic_tensor(), [[floats(9) + it] for it in (0, 2, 0, -0.3)]),
+        "variable": (case_models.running_sum(), [[floats(1, 16)] for _ in range(3)]),
+    }
+
+
+def test_changing_shapes_stay_delegated_and_right(shared_forge):
+    build, jobs = built("rpi3-python"), changing_jobs()
+    wheel = build.folder / build.with_role("wheel").path
+    files = {"user.py": SUPPORT / "resizing_user.py", "jobs.pickle": pickle.dumps(jobs)}
+    platform = build.manifest.platform
+    with open_device(shared_forge, "qemu", platform, packages=PYTHON_PACKAGES) as device:
+        device.put(files | {wheel.name: wheel})
+        python = DevicePython(device)
+        assert python.install([wheel.name], ".").status == 0
+        outcome = python.run("user.py")
+        assert outcome.status == 0, outcome.log
+        found = pickle.loads(device.take("found.pickle"))
+    for name, (model, steps) in jobs.items():
+        for right, ours in zip(run_steps(model, steps), found[name], strict=True):
+            for expected, (actual, is_delegated) in zip(right, ours, strict=True):
+                assert is_delegated and actual.shape == expected.shape, name
+                limit = 2 if name == "int8" else 1e-4
+                np.testing.assert_allclose(actual, expected, atol=limit, err_msg=name)
+
+
+def test_inspect_predicts_the_nodes_and_the_partitions(shared_forge, tmp_path):
+    graphs = draw(range(500, 600), "static", scope_of(built("host").manifest))
+    paths = [save(tmp_path, it.model, f"{seed}.tflite") for seed, it in graphs.items()]
+    unfit = {*CUSTOM_OPERATORS, *NEEDED_SHAPES}
+    paths += [path for name, path in trained_models().items() if name not in unfit]
+    paths += sorted((SUPPORT.parent / "data/converted").glob("*.tflite"))
+    inputs = {f"{seed}": [value.stored for value in it.inputs] for seed, it in graphs.items()}
+    wrong, partly = {}, 0
+    with c_library(shared_forge) as driver:
+        for path in paths:
+            model = read_model(path)
+            workload = Workload(path, [inputs.get(path.stem) or seeded_inputs(model)])
+            seen = driver.run(Setup(delegate=DEFAULT), workload).delegation
+            work = {it.index: work_of(model.main, it) for it in model.main.operators}
+            guess = predict(model.main, "xnnpack", work, own=True)
+            counts = (seen.nodes or 0, seen.kernels or 0) if seen else (0, 0)
+            if counts != (guess.delegated, len(guess.partitions)):
+                wrong[path.stem] = counts, guess
+            partly += 0 < guess.delegated < guess.operators
+    assert not wrong and partly > 50
+
+
+def instructions(forge, profile, board, model, folder, **setup):
+    binaries = Binaries.of_build(built(profile), forge.catalog)
+    path = save(folder, model)
+    workload = Workload(path, [seeded_inputs(read_model(path))])
+    with (
+        open_device(forge, f"qemu://{board}", binaries.platform) as qemu,
+        open_counter(qemu) as counter,
+    ):
+        driver = open_driver(binaries.install(counter), "tflite-c")
+        return counted_run(driver, Setup(delegate="xnnpack", **setup), workload, rough=True)
+
+
+@pytest.mark.parametrize("profile", ["rpi3-ruy", "rpi4-arm64"])
+def test_half_precision_saves_instructions_on_a_pi_5_only(shared_forge, tmp_path, profile):
+    model = fault_models.dense_chain(1, 1, widths=(256, 256, 256))
+    runs = [
+        instructions(shared_forge, profile, board, model, tmp_path, precision=precision)
+        for board, precision in (("rpi5", "fp32"), ("rpi5", "fp16"), ("rpi4", "fp16"))
+    ]
+    full, half, refused = runs
+    assert half.instructions.total < 0.8 * full.instructions.total
+    error = abs(half.outputs[0][0] - full.outputs[0][0]).max() / abs(full.outputs[0][0]).max()
+    assert 0 < error < 0.05 and "no FP16 arithmetic" in refused.log
+
+
+@pytest.mark.parametrize("channels", [64, 8])
+def test_a_wide_3x3_needs_fewer_instructions_than_it_has_vector_products(
+    shared_forge, tmp_path, channels
+):
+    net = Network("float")
+    model = net.builder.finish([net.conv("a", net.input("x", [1, 16, 16, channels]), channels, 3)])
+    counted = instructions(shared_forge, "rpi4-arm64", "rpi4", model, tmp_path).instructions
+    assert (counted.total < 16 * 16 * 9 * channels**2 / 4) == (channels == 64)
+
+
+# Runs on the device. It prints the memory that each of three interpreters of one model adds.
+SHARING_CALLER = """
+import json, re, sys
+from ctypes import CDLL, Structure, byref, c_int, c_void_p
+library = CDLL(sys.argv[1])
+def call(name, *arguments):
+    function = getattr(library, "TfLite" + name)
+    function.restype = c_void_p
+    return c_void_p(function(*arguments))
+class Options(Structure):
+    _fields_ = [("threads", c_int), ("flags", c_int), ("cache", c_void_p), ("rest", c_void_p)]
+def resident():
+    return 1024 * int(re.search(r"VmRSS:\\s*(\\d+)", open("/proc/self/status").read())[1])
+model = call("ModelCreateFromFile", b"model.tflite")
+cache = call("XNNPackDelegateWeightsCacheCreate")
+added = []
+for shared in (cache, cache, None):
+    before, options = resident(), call("InterpreterOptionsCreate")
+    delegate = call("XNNPackDelegateCreate", byref(Options(1, 3, shared)))
+    call("InterpreterOptionsAddDelegate", options, delegate)
+    interpreter = call("InterpreterCreate", model, options)
+    call("InterpreterAllocateTensors", interpreter)
+    added.append(resident() - before)
+print("added", json.dumps(added))
+"""
+
+
+@pytest.mark.parametrize("kind", ["float", "int8"])
+def test_weights_are_in_memory_once_and_a_cache_shares_them(shared_forge, kind):
+    model = mobilenet(kind, width=2, size=32)
+    with c_library(shared_forge, packages=PYTHON_PACKAGES) as driver:
+        driver.device.put({"model.tflite": model})
+        library = driver.installation.place(driver.file.path)
+        log = DevicePython(driver.device).run("-c", SHARING_CALLER, library).log
+    first, sharing, alone = (it / len(model) for it in json.loads(log.partition("added")[2]))
+    assert 0.9 < first < 1.6 and sharing < 0.3 and 0.8 < alone < 1.6
