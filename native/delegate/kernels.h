@@ -35,6 +35,7 @@ enum Scalar { kNeither, kSecond, kFirst };
 enum Unary {
   kSigmoid,
   kSilu,
+  kGelu,
   kTanhGelu,
   kHardSwish,
   kExp,

@@ -56,6 +56,18 @@ FORGE_INLINE Vec OverOnePlusExp(Vec numerator, Vec x) {
 }
 FORGE_INLINE Vec Sigmoid(Vec x) { return OverOnePlusExp(Splat(1), Neg(x)); }
 FORGE_INLINE Vec Silu(Vec x) { return OverOnePlusExp(x, Neg(x)); }
+// The normal distribution function is the sigmoid of an odd function, and this minimax polynomial
+// for that gives an error under 1e-7. Unlike a fit of erf, it leaves nothing of a large negative
+// input.
+FORGE_INLINE Vec Gelu(Vec x) {
+  const Vec square = Square(x);
+  Vec sum = MulAdd(square, Splat(-3.6187271e-9f), Splat(2.67293757e-7f));
+  sum = MulAdd(square, sum, Splat(-7.94622702e-6f));
+  sum = MulAdd(square, sum, Splat(1.10555884e-4f));
+  sum = MulAdd(square, sum, Splat(6.59095094e-5f));
+  sum = MulAdd(square, sum, Splat(-0.0726678222f));
+  return OverOnePlusExp(x, Mul(x, MulAdd(square, sum, Splat(-1.59576893f))));
+}
 // (1 + tanh(u)) / 2 is the sigmoid of 2u.
 FORGE_INLINE Vec TanhGelu(Vec x) {
   constexpr float kSlope = -2 * 0.797884561f;

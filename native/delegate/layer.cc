@@ -71,7 +71,7 @@ Layer::Layer(Lowering& lowering, const Operands& operands, bool only_float)
     }
   }
   const bool is_unsigned = weights.type() == kTfLiteUInt8;
-  if (only_float || (!is_unsigned && weights.zero()) ||
+  if (only_float || weights.type() == kTfLiteInt16 || (!is_unsigned && weights.zero()) ||
       (!scales_.empty() &&
        weights.MayOverflow(lowering.plan, *lowering.setting.cache, operands.axis))) {
     scales_.clear();

@@ -270,9 +270,8 @@ void Lowering::LowerNode(const Node& node) {
     case kTfLiteBuiltinTanh:
       return LowerUnary(*this, node, Of(xnn_init_f32_tanh_config()));
     case kTfLiteBuiltinGelu:
-      if (node.Options<TfLiteGeluParams>().approximate)
-        return LowerUnary(*this, node, Own(kTanhGelu));
-      return LowerUnary(*this, node, Of(xnn_init_f32_gelu_config()));
+      return LowerUnary(*this, node,
+                        Own(node.Options<TfLiteGeluParams>().approximate ? kTanhGelu : kGelu));
     case kTfLiteBuiltinDequantize:
     case kTfLiteBuiltinQuantize:
       return LowerConversion(*this, node);

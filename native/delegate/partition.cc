@@ -105,6 +105,14 @@ TfLiteStatus Partition::Replan() {
   for (const auto& [shape, type] : disguised) Tensor(shape).allocation_type = type;
   TF_LITE_ENSURE_STATUS(status);
 
+  for (int output : outputs_) {
+    // A kernel may not resize a result whose shape it already has.
+    TfLiteTensor& tensor = Tensor(output);
+    if (tensor.allocation_type != kTfLiteDynamic || tensor.data.raw) continue;
+    TF_LITE_ENSURE_STATUS(setting_->context->ResizeTensor(setting_->context, &tensor,
+                                                          TfLiteIntArrayCopy(tensor.dims)));
+  }
+
   auto plan = std::make_unique<Plan>(pool_);
   Lowering(*plan, *setting_).Lower(std::move(nodes), outputs_);
   if (plan->failure) return Fail(plan->failure);

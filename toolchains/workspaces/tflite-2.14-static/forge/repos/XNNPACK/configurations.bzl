@@ -9,7 +9,6 @@ _NARROW = ["float32 int2", "float32 int4"]
 _USED = {
     "f16_gemm": (_PRODUCTS, ["float32"]),
     "f32_elu": (["ELU"], [""]),
-    "f32_gelu": (["GELU"], [""]),
     "f32_gemm": (_PRODUCTS, [""]),
     "f32_log": (["LOG"], [""]),
     "f32_rndd": (["FLOOR"], [""]),
@@ -33,7 +32,7 @@ _USED = {
 _UNUSED = {
     "f16": """abs clamp dwconv elu f32acc_rdsum f32acc_rsum hswish lrelu neg rminmax rndd rndne rndu rndz
         rsqrt sigmoid sqr sqrt tanh to_qs8_cvt vadd vdiv vmax vmin vmul vprelu vsqrdiff vsub""",
-    "f32": """abs clamp dwconv exp gemm_nr2 hswish lrelu neg qc4w_gemm qc8w_gemm rdsum relu rndz rsqrt rsum
+    "f32": """abs clamp dwconv exp gelu gemm_nr2 hswish lrelu neg qc4w_gemm qc8w_gemm rdsum relu rndz rsqrt rsum
         sigmoid sqr sqrt to_qp8_cvt vadd vcopysign vdiv vmax vmin vmul vprelu vsqrdiff vsub""",
     "pf32": "gemm",
     "qd8": "f16_qb4w_gemm f16_qc4w_gemm f16_qc8w_gemm",
