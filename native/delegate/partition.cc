@@ -21,6 +21,10 @@ bool IsFolded(const Setting& setting, int tensor) {
   return setting.packed_in.count(tensor) || setting.resources.count(tensor);
 }
 
+bool IsFolded(const Setting& setting, const TfLiteNode& node) {
+  return node.outputs->size == 1 && IsFolded(setting, node.outputs->data[0]);
+}
+
 }  // namespace
 
 Partition::Partition(std::shared_ptr<const Setting> setting, Workspace& workspace,
@@ -39,8 +43,7 @@ Partition::Partition(std::shared_ptr<const Setting> setting, Workspace& workspac
   }
   for (int index : nodes_) {
     const auto& [node, registration] = *SubgraphOf(*setting_).node_and_registration(index);
-    const int at = ShapeInput(registration.builtin_code);
-    const int tensor = at >= 0 && at < node.inputs->size ? node.inputs->data[at] : -1;
+    const int tensor = ShapeTensor(node, registration);
     if (tensor >= 0 && Tensor(tensor).allocation_type != kTfLiteMmapRo)
       computed_shapes_.push_back(tensor);
   }
@@ -51,48 +54,58 @@ TfLiteStatus Partition::Fail(const char* reason) const {
   return kTfLiteError;
 }
 
-TfLiteStatus Partition::Replan() {
+std::string Partition::Shapes() const {
   Key key;
   for (int input : inputs_) {
     const TfLiteTensor& tensor = Tensor(input);
     key.Add(&tensor.dims->size, 1).Add(tensor.dims->data, tensor.dims->size);
     // A node's own kernel may compute its result from such an input in advance.
-    if (tensor.allocation_type == kTfLitePersistentRo && tensor.data.raw)
-      key.Add(tensor.data.raw, tensor.bytes);
+    const bool is_known = tensor.allocation_type == kTfLitePersistentRo ||
+                          std::count(computed_shapes_.begin(), computed_shapes_.end(), input);
+    if (is_known && tensor.data.raw) key.Add(tensor.data.raw, tensor.bytes);
   }
-  for (int shape : computed_shapes_) {
-    if (Tensor(shape).data.raw) key.Add(Tensor(shape).data.raw, Tensor(shape).bytes);
+  // Control flow may resize or free the outputs.
+  for (int output : outputs_) {
+    const TfLiteTensor& tensor = Tensor(output);
+    key.Add(tensor.dims->data, tensor.dims->size)
+        .Add({tensor.bytes, tensor.allocation_type == kTfLiteDynamic && !tensor.data.raw});
   }
-  // Control flow may have resized or freed the outputs since.
-  const auto with_outputs = [&] {
-    Key whole = key;
-    for (int output : outputs_) {
-      const TfLiteTensor& tensor = Tensor(output);
-      whole.Add(tensor.dims->data, tensor.dims->size)
-          .Add({tensor.bytes, tensor.allocation_type == kTfLiteDynamic && !tensor.data.raw});
-    }
-    return whole.bytes();
-  };
-  if (plan_ && with_outputs() == planned_for_) return kTfLiteOk;
+  return key.bytes();
+}
 
-  // The nodes' own kernels check the shapes and find those of the results. They read a shape only
-  // from a constant.
-  const std::unique_ptr<Plan> holds_the_packed_weights = std::move(plan_);
-  std::map<int, TfLiteAllocationType> disguised;
-  for (int shape : computed_shapes_)
-    disguised.emplace(shape, std::exchange(Tensor(shape).allocation_type, kTfLiteMmapRo));
+TfLiteStatus Partition::PrepareNode(int index) {
   Subgraph& subgraph = SubgraphOf(*setting_);
-  TfLiteStatus status = kTfLiteOk;
+  const auto& [node, registration] = *subgraph.node_and_registration(index);
+  // A kernel puts off sizing its result if a shape is not a constant, and SLICE also if its input
+  // may be resized. So these look fixed while it is prepared.
+  const int shape = ShapeTensor(node, registration);
+  const int sliced = registration.builtin_code == kTfLiteBuiltinSlice ? node.inputs->data[0] : -1;
+  const auto allocation =
+      shape < 0 ? kTfLiteMemNone : std::exchange(Tensor(shape).allocation_type, kTfLiteMmapRo);
+  const TfLiteIntArray* signature =
+      sliced < 0 ? nullptr : std::exchange(Tensor(sliced).dims_signature, nullptr);
+  const TfLiteStatus status = subgraph.PrepareReplacedNode(index);
+  if (shape >= 0) Tensor(shape).allocation_type = allocation;
+  if (sliced >= 0) Tensor(sliced).dims_signature = signature;
+  // Nothing is ever written to the result of a folded node, so it needs no memory.
+  if (IsFolded(*setting_, node)) Tensor(node.outputs->data[0]).bytes = 0;
+  return status;
+}
+
+TfLiteStatus Partition::Replan() {
+  if (plan_ && Shapes() == planned_for_) return kTfLiteOk;
+  const std::unique_ptr<Plan> holds_the_packed_weights = std::move(plan_);
+  TfLiteContext* context = setting_->context;
+  for (int output : outputs_) {
+    if (plans_late_ && Tensor(output).allocation_type == kTfLiteDynamic)
+      TfLiteTensorDataFree(&Tensor(output));
+  }
   std::vector<Node> nodes;
   for (int index : nodes_) {
-    if ((status = subgraph.PrepareReplacedNode(index)) != kTfLiteOk) break;
-    const auto& [node, registration] = *subgraph.node_and_registration(index);
+    TF_LITE_ENSURE_STATUS(PrepareNode(index));
+    const auto& [node, registration] = *SubgraphOf(*setting_).node_and_registration(index);
+    if (IsFolded(*setting_, node)) continue;
     const int code = registration.builtin_code;
-    if (node.outputs->size == 1 && IsFolded(*setting_, node.outputs->data[0])) {
-      // Nothing is ever written there, so it needs no memory.
-      Tensor(node.outputs->data[0]).bytes = 0;
-      continue;
-    }
     const bool is_custom = code == kTfLiteBuiltinCustom;
     const char* name =
         is_custom ? registration.custom_name : EnumNameBuiltinOperator(BuiltinOperator(code));
@@ -102,28 +115,29 @@ TfLiteStatus Partition::Replan() {
                      ListOf(node.outputs),
                      is_custom ? node.custom_initial_data : node.builtin_data});
   }
-  for (const auto& [shape, type] : disguised) Tensor(shape).allocation_type = type;
-  TF_LITE_ENSURE_STATUS(status);
-
-  for (int output : outputs_) {
-    // A kernel may not resize a result whose shape it already has.
-    TfLiteTensor& tensor = Tensor(output);
-    if (tensor.allocation_type != kTfLiteDynamic || tensor.data.raw) continue;
-    TF_LITE_ENSURE_STATUS(setting_->context->ResizeTensor(setting_->context, &tensor,
-                                                          TfLiteIntArrayCopy(tensor.dims)));
-  }
-
   auto plan = std::make_unique<Plan>(pool_);
   Lowering(*plan, *setting_).Lower(std::move(nodes), outputs_);
   if (plan->failure) return Fail(plan->failure);
-  workspace_bytes_ = plan->Lay();
-  if (!workspace_.memory || workspace_.bytes < workspace_bytes_) {
-    Memory larger = Allocate(workspace_bytes_);
+
+  for (int output : outputs_) {
+    TfLiteTensor& tensor = Tensor(output);
+    // A result of constants and a computed shape is not itself constant.
+    if (plans_late_ && tensor.allocation_type == kTfLitePersistentRo)
+      tensor.allocation_type = kTfLiteDynamic;
+    // A kernel may not resize a result whose shape it already has.
+    if (tensor.allocation_type == kTfLiteDynamic && !tensor.data.raw) {
+      TF_LITE_ENSURE_STATUS(
+          context->ResizeTensor(context, &tensor, TfLiteIntArrayCopy(tensor.dims)));
+    }
+  }
+  const size_t bytes = plan->Lay();
+  if (!workspace_.memory || workspace_.bytes < bytes) {
+    Memory larger = Allocate(bytes);
     if (!larger) return Fail("there is not enough memory for the tensors");
-    workspace_ = {std::move(larger), workspace_bytes_};
+    workspace_ = {std::move(larger), bytes};
   }
   plan_ = std::move(plan);
-  planned_for_ = with_outputs();
+  planned_for_ = Shapes();
   return kTfLiteOk;
 }
 
@@ -139,12 +153,8 @@ TfLiteStatus Partition::Prepare() {
       tensor.allocation_type = kTfLiteDynamic, tensor.data.raw = nullptr;
   }
   for (int index : nodes_) {
-    const TfLiteIntArray& results =
-        *SubgraphOf(*setting_).node_and_registration(index)->first.outputs;
-    if (results.size == 1 && IsFolded(*setting_, results.data[0])) {
-      TF_LITE_ENSURE_STATUS(SubgraphOf(*setting_).PrepareReplacedNode(index));
-      Tensor(results.data[0]).bytes = 0;
-    }
+    const TfLiteNode& node = SubgraphOf(*setting_).node_and_registration(index)->first;
+    if (IsFolded(*setting_, node)) TF_LITE_ENSURE_STATUS(PrepareNode(index));
   }
   return kTfLiteOk;
 }

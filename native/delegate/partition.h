@@ -25,6 +25,10 @@ class Partition {
 
  private:
   TfLiteTensor& Tensor(int index) const { return setting_->context->tensors[index]; }
+  // Everything that a plan depends on, as bytes.
+  std::string Shapes() const;
+  // Has a node's own kernel check its shapes, and find those of its results.
+  TfLiteStatus PrepareNode(int index);
   // Makes a new plan, unless the current one is for the same shapes.
   TfLiteStatus Replan();
   TfLiteStatus Fail(const char* reason) const;
@@ -39,8 +43,6 @@ class Partition {
   // Whether one of those is known only once the model runs.
   bool plans_late_ = false;
   std::unique_ptr<Plan> plan_;
-  size_t workspace_bytes_ = 0;
-  // The shapes and values that the plan was made for.
   std::string planned_for_;
 };
 

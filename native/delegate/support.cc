@@ -296,10 +296,10 @@ class Chooser {
 
 }  // namespace
 
-int ShapeInput(int code) {
-  const char* letters = InputsOf(code);
+int ShapeTensor(const TfLiteNode& node, const TfLiteRegistration& registration) {
+  const char* letters = InputsOf(registration.builtin_code);
   const char* found = letters ? std::strpbrk(letters, "sS") : nullptr;
-  return found ? found - letters : -1;
+  return found && found - letters < node.inputs->size ? node.inputs->data[found - letters] : -1;
 }
 
 std::vector<int> ChooseNodes(Setting& setting, uint32_t flags) {

@@ -13,8 +13,8 @@ namespace tflite::forge::delegate {
 // the delegate's options.
 std::vector<int> ChooseNodes(Setting& setting, uint32_t flags);
 
-// The input that gives the shape of the node's result, and may be computed. -1 if there is none.
-int ShapeInput(int builtin_code);
+// The tensor that gives the shape of the node's result, and may be computed. -1 if there is none.
+int ShapeTensor(const TfLiteNode& node, const TfLiteRegistration& registration);
 
 }  // namespace tflite::forge::delegate
 

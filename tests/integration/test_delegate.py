@@ -65,6 +65,16 @@ def reshaped_by_input():
     return builder.finish([y])
 
 
+def sliced():
+    """SLICE's own kernel sizes its result only when it runs, if its input can be resized."""
+    builder = ModelBuilder()
+    x, part, y = builder.input("x", [-1, 4]), *(builder.tensor(it, [-1, 2]) for it in "py")
+    begin, size = builder.constant("b", np.int32([1, 1])), builder.constant("s", np.int32([-1, 2]))
+    builder.operator("SLICE", [x, begin, size], [part])
+    builder.operator("TANH", [part], [y])
+    return builder.finish([y])
+
+
 def after_a_dynamic_tensor():
     """Doubles the positive values, however many there are."""
     builder = ModelBuilder()
@@ -87,6 +97,7 @@ def changing_jobs():
         "int8": (convolutions("int8"), quantized),
         "upsampled": (upsampled(), [[floats(*it, 4)] for it in shapes]),
         "reshaped": (reshaped_by_input(), [[floats(24), np.int32(it)] for it in sizes]),
+        "sliced": (sliced(), [[floats(it, 4)] for it in (5, 2, 9)]),
         "dynamic": (after_a_dynamic_tensor(), [[floats(9) + it] for it in (0, 2, 0, -0.3)]),
         "variable": (case_models.running_sum(), [[floats(1, 16)] for _ in range(3)]),
     }
