@@ -3,10 +3,13 @@
 from pathlib import Path
 
 import pytest
+from support import newer_models
 from support.builds import built
 from support.cli import run_forge
+from support.fault_models import save
 from support.requests import parity_report
 from support.tiny import write_files
+from support.wheels import trained_models
 
 from tflite_forge.run.setups import BUILTIN
 
@@ -43,12 +46,16 @@ def test_on_armv7(shared_forge, name):
 
 
 @pytest.mark.nightly
-def test_a_selective_build_keeps_what_they_need(tmp_path):
-    """Its smoke test runs the models. The attention has no float32 tensor."""
-    for names in (NEWEST, ["attention-static_wi8_ai16"]):
-        models = ", ".join(str(FOLDER / f"{it}.tflite") for it in names)
-        write_files(tmp_path, {"configs/profiles/new.yaml": f"extends: host\nmodels: [{models}]\n"})
-        try:
-            run_forge("build", "--profile", "new", cwd=tmp_path, expect=0)
-        finally:
-            run_forge("clean", "--profile", "new", cwd=tmp_path, expect=0)
+@pytest.mark.parametrize("has_floats", [True, False])
+def test_a_selective_build_keeps_what_they_need(tmp_path, has_floats):
+    """Its smoke test runs the models. A float kernel is needed even if no tensor is float32."""
+    paths = [save(tmp_path, newer_models.int8_logarithm())]
+    if has_floats:
+        paths = [FOLDER / f"{it}.tflite" for it in NEWEST]
+        paths.append(trained_models()["mediapipe/selfie_segmentation"])
+    profile = f"extends: host\nmodels: [{', '.join(map(str, paths))}]\n"
+    write_files(tmp_path, {"configs/profiles/new.yaml": profile})
+    try:
+        run_forge("build", "--profile", "new", cwd=tmp_path, expect=0)
+    finally:
+        run_forge("clean", "--profile", "new", cwd=tmp_path, expect=0)

@@ -77,6 +77,14 @@ def cache_update():
     return builder.finish([output])
 
 
+def int8_logarithm():
+    builder = ModelBuilder()
+    x = builder.input("x", [1, 64], "int8", Quantization.per_tensor(1 / 256, -128))
+    y = builder.tensor("y", [1, 64], "int8", Quantization.per_tensor(1 / 40, 127))
+    builder.operator("LOG", [x], [y], None, 2)
+    return builder.finish([y])
+
+
 def int4_movements():
     """A table that stays in int4 while rows are gathered, transposed, sliced and joined."""
     builder, how = ModelBuilder(), Quantization.per_tensor(0.25, 1)
