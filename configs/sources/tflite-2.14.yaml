@@ -62,6 +62,9 @@ trees:
       - tflite-2.14-newer-schema.patch
       - tflite-2.14-newer-registrations.patch
       - tflite-2.14-undo-float16-inputs.patch
+      - tflite-2.14-same-size-kernel.patch
+      - tflite-2.14-sse-row-sums.patch
+      - tflite-2.14-saturate-left-shift.patch
   ruy:
     path: forge/repos/ruy
     version: 3286a34cc8de6149ac6844107dfdffac91531e72

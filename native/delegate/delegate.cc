@@ -24,6 +24,15 @@ const Kernels* BestKernels() {
   return &kBaselineKernels;
 }
 
+bool HasHalfArithmetic() {
+#if defined(__x86_64__)
+  // XNNPACK emulates it there, which lets a PC show what half precision does to a model.
+  return xnn_init_hardware_config()->use_x86_avx2;
+#else
+  return xnn_init_hardware_config()->use_arm_neon_fp16_arith;
+#endif
+}
+
 struct Delegate {
   TfLiteDelegate base = {};
   TfLiteXNNPackDelegateOptions options;
@@ -59,7 +68,7 @@ TfLiteStatus ReplaceNodes(TfLiteContext* context, TfLiteDelegate* base) {
   Delegate& delegate = Delegate::Of(base);
   const uint32_t flags = delegate.options.flags;
   const bool halves = kFloatModels && flags & TFLITE_XNNPACK_DELEGATE_FLAG_FORCE_FP16;
-  if (halves && !xnn_is_f16_compatible_config(xnn_init_hardware_config())) {
+  if (halves && !HasHalfArithmetic()) {
     TF_LITE_KERNEL_LOG(context,
                        "failed to create XNNPACK runtime: this processor has no FP16 arithmetic");
     return kTfLiteError;

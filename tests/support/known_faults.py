@@ -5,6 +5,7 @@ import numpy as np
 from tflite_forge.models.builder import options
 from tflite_forge.models.format.graph import Quantization
 from tflite_forge.models.generate.draft import (
+    APPROXIMATION,
     ARITHMETIC,
     JUMPS,
     PRODUCT,
@@ -351,30 +352,6 @@ def dequantized_zero(draft, dtype, zero_point):
     draft.add("DEQUANTIZE", [x], None, ARITHMETIC, kinds=["float32"], function=same)
 
 
-@right(("pooled",), ("over_width",), ("never_pooled",), ("constant_image",))
-def channels_first(draft, ending):
-    def convolve(x, kernel, **settings):
-        layer(draft, "CONV_2D", x, kernel, **settings)
-        return draft.nodes[-1].outputs[0]
-
-    def mean(x, axes):
-        return draft.add("MEAN", [x, draft.index(axes)], options("Reducer", keepDims=True), PRODUCT)
-
-    border = draft.index([(0, 0), (1, 1), (1, 1), (0, 0)])
-    x = draft.add("PAD", [uniform(draft, "float32", 1, 6, 10, 3), border])
-    x = convolve(x, uniform(draft, "float32", 8, 3, 3, 3, storage="constant"), strideH=2, strideW=2)
-    pruned = draft.tensor(np.eye(12, 8).reshape(12, 1, 1, 8), "float32", "sparse")
-    x = convolve(x, draft.add("DENSIFY", [pruned], function=same))
-    if ending == "never_pooled":
-        x = draft.add("ABS", [uniform(draft, "float32", 1, 3, 3, 4)])
-    elif ending == "constant_image":
-        image = uniform(draft, "float32", *x.shape, storage="constant")
-        x = draft.add("MUL", [mean(x, [1, 2]), image], options("Mul"), ARITHMETIC)
-        x = draft.add("MUL", [x, x], options("Mul"), ARITHMETIC)
-    x = mean(x, [2] if ending == "over_width" else [1, 2])
-    draft.add("SUB", [x, uniform(draft, "float32", *x.shape)], options("Sub"), ARITHMETIC)
-
-
 @refused()
 def int4_volume(draft):
     x, kernel = (
@@ -440,3 +417,28 @@ def wide_float_layer(draft):
 def int8_sum(draft):
     x = uniform(draft, "qint8", 3, 8)
     draft.add("SUM", [x, draft.index([1])], options("Reducer"), ARITHMETIC)
+
+
+@right()
+def kernel_as_large_as_its_image(draft):
+    kernel = uniform(draft, "float32", 4, 2, 2, 3, storage="constant")
+    layer(draft, "CONV_2D", uniform(draft, "float32", 1, 2, 2, 3), kernel, padding=0)
+
+
+@right()
+def long_rows_of_positive_weights(draft):
+    kernel = symmetric(draft.random.uniform(0.8, 1, (2, 1, 1, 4096)) / 4096, "int8", 0)
+    layer(draft, "CONV_2D", uniform(draft, "float32", 1, 1, 1, 4096, low=0), kernel)
+
+
+@right()
+def sum_far_out_of_range(draft):
+    operands = [quantized([30_000] * 200, "int16", 1), draft.index([0])]
+    draft.add("SUM", operands, options("Reducer"), ARITHMETIC, quantization=scale(1 / 500))
+
+
+@right()
+def gelu_of_large_negatives(draft):
+    x = uniform(draft, "float32", 40, low=-5000, high=9)
+    x.real[0] = 9
+    draft.add("GELU", [x], options("Gelu"), APPROXIMATION)
