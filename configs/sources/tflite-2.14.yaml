@@ -64,7 +64,7 @@ trees:
       - tflite-2.14-undo-float16-inputs.patch
       - tflite-2.14-same-size-kernel.patch
       - tflite-2.14-sse-row-sums.patch
-      - tflite-2.14-saturate-left-shift.patch
+      - tflite-2.14-saturate-scaling.patch
   ruy:
     path: forge/repos/ruy
     version: 3286a34cc8de6149ac6844107dfdffac91531e72

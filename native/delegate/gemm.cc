@@ -21,6 +21,15 @@ bool PrefersOwnKernel([[maybe_unused]] size_t columns, [[maybe_unused]] size_t d
 #endif
 }
 
+// XNNPACK has no assembly for products with float results there, and compiled, its kernels spill.
+bool LacksDotProduct() {
+#if defined(__ARM_NEON)
+  return !xnn_init_hardware_config()->use_arm_neon_dot;
+#else
+  return false;
+#endif
+}
+
 const xnn_gemm_config* ConfigOf(Gemm::Format format) {
   if (format == Gemm::kInt8) return xnn_init_qs8_qc8w_gemm_config();
   if (format == Gemm::kUint8) return xnn_init_qu8_gemm_config();
@@ -44,6 +53,15 @@ Gemm::Gemm(Format format, size_t columns, size_t depth, size_t block)
     panel_bytes = nr * (depth + 1) * sizeof(float);
     return;
   }
+  if (format >= kDynamic8 && LacksDotProduct()) {
+    // A step of int4 weights must not read further past a row than the spare bytes.
+    if (format != kDynamic8 && depth % 32 == 0)
+      byte_weights_ = format == kDynamic4 ? kInt4Weights : kBlockWeights;
+    mr = nr = 4, a_unit = 1;
+    const size_t steps = DivideUp(depth, byte_weights_ == kInt8Weights ? 16 : 32);
+    panel_bytes = steps * (byte_weights_ == kBlockWeights ? 80 : 64) + 48;
+    return;
+  }
   config_ = ConfigOf(format);
   mr = config_->mr, nr = config_->nr;
   const size_t step = 1 << (config_->log2_kr + config_->log2_sr), padded = RoundUp(depth, step);
@@ -61,7 +79,7 @@ Gemm::Gemm(Format format, size_t columns, size_t depth, size_t block)
 
 void Gemm::SetRange(const Value& out, Range range, int weights_zero, float scale) {
   range_ = range;
-  if (finishes) return;
+  if (!config_) return;
   const auto& init = config_->init;
   const auto [low, high] = out.is_byte() ? out.Stored(range) : range;
   if (format == kInt8) {
@@ -101,6 +119,35 @@ void Gemm::PackFloats(size_t count, const float* from, size_t column_stride, siz
   }
 }
 
+void Gemm::PackOwnBytes(size_t count, const int8_t* rows, const Channels& channels,
+                        const uint16_t* block_scales, char* to) const {
+  std::memset(to, 0, panel_bytes);
+  float* const trailer = reinterpret_cast<float*>(to + panel_bytes - 48);
+  const bool has_blocks = byte_weights_ == kBlockWeights;
+  for (size_t column = 0; column < count; ++column, rows += depth) {
+    char* step = to;
+    if (byte_weights_ == kInt8Weights) {
+      kernels->copy_runs(depth / 16, 16, reinterpret_cast<const char*>(rows), 16,
+                         step + 16 * column, 64);
+      std::memcpy(step + depth / 16 * 64 + 16 * column, rows + depth / 16 * 16, depth % 16);
+    }
+    for (size_t k = 0; byte_weights_ != kInt8Weights && k < depth; k += 32, step += 64) {
+      if (has_blocks) {
+        const float scale = FromHalf(block_scales[(column * depth + k) / block]);
+        reinterpret_cast<float*>(step)[column] = scale;
+        trailer[column] -= scale * kernels->sum_bytes(32, rows + k);
+        step += 16;
+      }
+      for (size_t at = 0; at < 16; ++at)
+        step[16 * column + at] = (rows[k + at] & 15) | uint8_t(rows[k + at + 16]) << 4;
+    }
+    const int32_t sum = -kernels->sum_bytes(depth, rows);
+    if (!has_blocks) std::memcpy(trailer + column, &sum, 4);
+    trailer[4 + column] = has_blocks ? 1 : channels.scales[column];
+    trailer[8 + column] = channels.bias[column];
+  }
+}
+
 // `rows` has the weights of each column in turn, as floats or as bytes, and is overwritten.
 void Gemm::PackPanel(size_t count, char* rows, const Channels& channels,
                      const uint16_t* block_scales, int input_zero, int weights_zero,
@@ -108,6 +155,8 @@ void Gemm::PackPanel(size_t count, char* rows, const Channels& channels,
   if (format == kFloat) {
     return PackFloats(count, reinterpret_cast<float*>(rows), depth, 1, channels.bias.data(), to);
   }
+  if (!config_)
+    return PackOwnBytes(count, reinterpret_cast<int8_t*>(rows), channels, block_scales, to);
   const size_t kr = 1 << config_->log2_kr, sr = 1 << config_->log2_sr;
   const auto pack = [&](size_t length, const void* bias, const void* zeros) {
     config_->pack_gemm_goi(1, count, length, nr, kr, sr, rows, bias, nullptr, to, 0, zeros);
@@ -220,6 +269,13 @@ void Gemm::Run(const Block& block, const Finish& finish) const {
         {block.rows, block.columns, depth, reinterpret_cast<const float*>(block.a),
          block.a_stride / 4, reinterpret_cast<const float*>(block.weights),
          reinterpret_cast<float*>(block.c), block.c_stride / 4, range_, finish});
+  }
+  if (!config_) {
+    return kernels->byte_product[byte_weights_](
+        {block.rows, block.columns, depth, reinterpret_cast<const int8_t*>(block.a), block.a_stride,
+         reinterpret_cast<const int8_t*>(block.weights), reinterpret_cast<float*>(block.c),
+         block.c_stride / 4, range_, reinterpret_cast<const RowScale*>(block.quantization),
+         block.by_row});
   }
   const char* a = block.a;
   char* c = block.c;

@@ -79,7 +79,12 @@ class Gemm {
   void PackPanel(size_t count, char* rows, const Channels& channels, const uint16_t* block_scales,
                  int input_zero, int weights_zero, char* to) const;
 
+  void PackOwnBytes(size_t count, const int8_t* rows, const Channels& channels,
+                    const uint16_t* block_scales, char* to) const;
+
+  // Null for our own kernels.
   const xnn_gemm_config* config_ = nullptr;
+  ByteWeights byte_weights_ = kInt8Weights;
   union {
     xnn_f32_minmax_params f32;
     xnn_f16_minmax_params f16;

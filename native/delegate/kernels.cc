@@ -1,6 +1,7 @@
 // The table of kernels for one instruction set. FORGE_KERNELS names it.
 #include "forge/delegate/kernels.h"
 
+#include "forge/delegate/kernels_bytes.h"
 #include "forge/delegate/kernels_elementwise.h"
 #include "forge/delegate/kernels_products.h"
 #include "forge/delegate/kernels_windows.h"
@@ -21,11 +22,15 @@ const Kernels FORGE_KERNELS = {
 #if defined(__arm__)
     nullptr,
 #else
-    Product,
+    MultiplyFloats,
 #endif
 #if defined(__ARM_NEON)
+    {MultiplyBytes<kInt8Weights>, MultiplyBytes<kInt4Weights>, MultiplyBytes<kBlockWeights>},
+    SumBytes,
     SparseProduct,
 #else
+    {},
+    nullptr,
     nullptr,
 #endif
     ToWinograd,

@@ -82,6 +82,29 @@ struct FloatProduct {
   Finish finish;
 };
 
+// How activations were quantized while the model ran, as XNNPACK has it too.
+struct RowScale {
+  int32_t zero;
+  float scale;
+};
+
+// `weights` holds panels of four columns. Each step of a panel has 16 bytes for each column: 16
+// int8 weights, or 16 int4 weights in the low halves and the next 16 in the high halves. With
+// blocks, the step starts with each column's scale. The panel ends with the columns' negated sums
+// (scaled floats with blocks), their scales and their biases.
+enum ByteWeights { kInt8Weights, kInt4Weights, kBlockWeights };
+struct ByteProduct {
+  size_t rows, columns, depth;
+  const int8_t* a;
+  size_t a_stride;
+  const int8_t* weights;
+  float* c;
+  size_t c_stride;
+  Range range;
+  const RowScale* scales;
+  bool by_row;
+};
+
 // A weight that is not zero, and where the row of its input channel starts, in bytes. A bias has
 // the number of the weights that follow it instead.
 struct SparseEntry {
@@ -94,6 +117,9 @@ struct Kernels {
   size_t lanes, panel_rows, panel_columns;
   // Null on 32-bit ARM, whose registers are too few for a compiler to beat XNNPACK's assembly.
   void (*product)(const FloatProduct&);
+  // By ByteWeights. These two are null without NEON.
+  void (*byte_product[3])(const ByteProduct&);
+  int32_t (*sum_bytes)(size_t count, const int8_t* in);
   // `in` and `out` have a row of kSparsePixels for each channel. Null where it never pays.
   void (*sparse_product)(size_t pixels, size_t channels, const float* in,
                          const SparseEntry* entries, Range range, float* out);

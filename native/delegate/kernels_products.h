@@ -121,7 +121,7 @@ FORGE_INLINE void LastPanel(const FloatProduct& p, size_t column, const float* p
   ProductPanel<kVectors, Part>(p, column, panel, rest - (kVectors - 1) * kLanes);
 }
 
-[[maybe_unused]] void Product(const FloatProduct& p) {
+[[maybe_unused]] void MultiplyFloats(const FloatProduct& p) {
   constexpr size_t kWidth = kPanelVectors * kLanes;
   const float* panel = p.weights;
   size_t column = 0;

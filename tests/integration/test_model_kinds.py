@@ -57,26 +57,14 @@ def test_a_delegate_gets_the_chosen_shape_and_not_the_stored_one(shared_forge, t
     assert set(states(record).values()) == {"passed"}
 
 
-def test_a_dynamic_tensor_fails_only_a_delegate_that_was_asked_for(shared_forge, tmp_path):
+def test_a_dynamic_tensor_does_not_bar_our_delegate(shared_forge, tmp_path):
     model = save(tmp_path, fault_models.mixed_ports())
-    for delegates, wanted in (((), "skipped"), (("xnnpack",), "failed")):
-        reducing = {"reduce": True, "reduce_into": tmp_path / "out"}
-        report = parity_report(
-            shared_forge, [built("host")], model, delegates=delegates, **reducing
-        )
-        assert report.trials[-1].state == wanted and not report.reduced
-    assert [cause.kind for cause, _ in report.findings()] == ["dynamic_tensor"]
-
-
-def test_bench_measures_a_plain_caller_where_a_dynamic_tensor_bars_the_delegate(tmp_path):
+    report = parity_report(shared_forge, [built("host")], model, delegates=["xnnpack"])
+    assert report.state == "passed" and report.trials[-1].delegation.took_nodes
     flags = ["bench", "--profile", copy_of(built("host"), tmp_path), "--seconds", "0", "--json"]
-    flags += ["--model", save(tmp_path, fault_models.mixed_ports())]
-    result = run_forge(*flags, "--save-baseline", "b.json", cwd=tmp_path, expect=0)
+    result = run_forge(*flags, "--model", model, cwd=tmp_path, expect=0)
     found = {it["evidence"]["delegate"]: it["state"] for it in json.loads(result.stdout)["checks"]}
-    assert found == {"builtin": "passed", "xnnpack": "skipped", "default": "passed"}
-    saved = json.loads((tmp_path / "b.json").read_text())["baselines"]
-    assert [it["key"]["delegate"] for it in saved] == ["builtin", "default"]
-    assert "fixed size" in run_forge(*flags, "--delegate", "xnnpack", expect=1).stdout
+    assert found == {"builtin": "passed", "xnnpack": "passed"}
 
 
 @pytest.mark.parametrize(("wrong_step", "wanted"), [(None, "pp"), (0, "ff"), (2, "pf")])

@@ -128,12 +128,22 @@ def test_inspect_predicts_what_the_delegates_take(on, kind):
 
 
 @pytest.mark.slow
+def test_a_dynamic_tensor_bars_the_gpu(on):
+    options = "--device mesa --delegate gpu --precision fp32 --threads 1 --samples 1"
+    [barred] = on("host-gpu", "parity", fault_models.mixed_ports(), options, expect=1).values()
+    assert causes(barred) == ["dynamic_tensor"]
+    flags = "--device mesa --delegate gpu --precision fp32 --seconds 0"
+    checks = on("host-gpu", "bench", fault_models.mixed_ports(), flags, expect=1).values()
+    assert any("fixed size" in it["detail"] for it in checks)
+
+
+@pytest.mark.slow
 def test_awkward_ports_on_armv7(on):
     model, options = fault_models.mixed_ports(HOSTILE), "--shape 0=5,4 --threads 1"
     both = f"{options} --delegate builtin,xnnpack"
-    plain, delegated = on("rpi3-ruy", "parity", model, both, expect=1).values()
+    plain, delegated = on("rpi3-ruy", "parity", model, both, expect=0).values()
     assert plain["state"] == "passed" and plain["evidence"]["outputs"][0]["shape"] == [5, 4]
-    assert causes(delegated) == ["dynamic_tensor"]
+    assert delegated["evidence"]["delegated_nodes"]
     without_strings = fault_models.mixed_ports(HOSTILE, strings=False)
     on("rpi3-ruy", "parity", without_strings, options, expect=0)
     for shape in ("--shape 0=5,4", ""):

@@ -149,7 +149,7 @@ def test_the_table_of_operands_is_true_of_the_library(shared_forge, tmp_path):
 
 
 def test_a_node_that_xnnpack_will_not_take_leaves_it_the_others(shared_forge):
-    names = ("requantized_by_300", "transposed int32 [1, 0]", "hybrid_batch 4", "small_logistic")
+    names = ("transposed int32 [1, 0]", "small_logistic")
     sample = RandomGraph.side_by_side([known_faults.RIGHT[name] for name in names])
     with c_library(shared_forge) as driver:
         for delegate in (DEFAULT, "xnnpack"):
@@ -199,10 +199,11 @@ def test_a_32_bit_pi_5_uses_its_dot_product(shared_forge):
 
 def test_a_wrong_node_is_found_and_shrunk(shared_forge):
     samples = draw(range(20), "static", scope_of(built("host").manifest))
+    samples = {seed: it for seed, it in samples.items() if it.outputs[-1].kind == "qint8"}
     seed, sample = max(samples.items(), key=lambda it: len(it[1].nodes))
     culprit = sample.nodes[-1]
     # From now on, the right answer is held to be another.
-    culprit.outputs[0].stored = (culprit.outputs[0].stored + 50).astype(culprit.outputs[0].type)
+    culprit.outputs[0].stored = (culprit.outputs[0].stored ^ -128).astype(culprit.outputs[0].type)
     with c_library(shared_forge) as driver:
         [(found, fault)] = faults_in(driver, [Setup()], samples)
         assert (found, fault.sample.nodes) == (seed, (culprit,))

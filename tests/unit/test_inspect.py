@@ -110,7 +110,7 @@ def test_quantization_is_described(tmp_path, kind, text):
     assert inspected(tmp_path, smoke_model(kind)).quantization == text
 
 
-def test_a_tensor_with_a_dynamic_size_blocks_every_delegate(tmp_path):
+def test_a_tensor_with_a_dynamic_size_blocks_all_but_our_own_delegate(tmp_path):
     def blocker(size_from):
         builder = ModelBuilder()
         values, size = builder.input("x", [2, 3]), builder.tensor("size", [2], "int32")
@@ -120,7 +120,11 @@ def test_a_tensor_with_a_dynamic_size_blocks_every_delegate(tmp_path):
         return inspected(tmp_path, builder.finish([result])).delegates[0].blocked_by
 
     assert blocker("ABS") == "'y', from operator 1 (RESHAPE)" and blocker("SHAPE") == ""
-    assert "'words'" in inspected(tmp_path, fault_models.mixed_ports()).delegates[0].blocked_by
+    gpu, ours = inspected(tmp_path, fault_models.mixed_ports()).delegates
+    assert "'words'" in gpu.blocked_by and ours.own and not ours.blocked_by
+    stock = Artifacts.open(artifact_folder(tmp_path / "stock", {}, delegates=("xnnpack",)))
+    [theirs] = inspection(save(tmp_path, fault_models.mixed_ports()), builds=[stock]).delegates
+    assert "'words'" in theirs.blocked_by and not theirs.own
 
 
 @pytest.mark.parametrize(("joiner", "blocks"), [("PACK", True), ("CONCATENATION", False)])

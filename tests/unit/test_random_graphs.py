@@ -59,7 +59,7 @@ def test_smoke_graphs_cover_the_patterns_that_broke_before(graphs):
 
 def test_graphs_have_packed_and_blockwise_weights():
     layers = {"CONV_2D", "DEQUANTIZE", "EMBEDDING_LOOKUP", "FULLY_CONNECTED", "GATHER"}
-    nodes = nodes_of(draw(range(120), "static", WHOLE.within(layers, None)))
+    nodes = nodes_of(draw(range(250), "static", WHOLE.within(layers, None)))
     found = {(it.name, value.kind) for it in nodes for value in it.inputs if value}
     assert found >= {
         *product(("FULLY_CONNECTED", "DEQUANTIZE", "EMBEDDING_LOOKUP"), ("cint4", "bint4")),

@@ -80,7 +80,8 @@ def _long_depthwise_rows(draft: Draft, _: str, x: Value) -> None:
     x = _image(draft, x, (5, 44), draft.size(17))
     side, stride = draft.pick((3, 5)), draft.between(1, 2)
     sliding = {"padding": draft.pick((SAME, VALID)), "strideH": stride, "strideW": stride}
-    _tail(draft, convolve(draft, "DEPTHWISE_CONV_2D", x, (1, side, side, x.shape[3]), **sliding))
+    shape = (1, side, side, x.shape[3])
+    _tail(draft, convolve(draft, "DEPTHWISE_CONV_2D", x, shape, "", **sliding))
 
 
 @recipe("sparse-pointwise", weight=3)
