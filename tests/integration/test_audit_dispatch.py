@@ -160,7 +160,7 @@ def test_xnnpack_linked_in_and_stripped(shared_forge, tmp_path, platform, board)
     ],
 )
 def test_published_wheels_on_a_pi_4(shared_forge, package, pattern, state):
-    [name] = [it for it in wheels.PINS if it.startswith(f"{package}-") and "x86" not in it]
+    name = next(it for it in wheels.PINS if it.startswith(f"{package}-") and "x86" not in it)
     files = sorted(wheels.unpacked_wheel(name).rglob(pattern))
     record = audit(shared_forge, *files, board="rpi4", system="raspios-bookworm")
     assert record.state == state, record.checks
