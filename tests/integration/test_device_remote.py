@@ -155,7 +155,7 @@ def test_artifacts_pass_over_the_link(lab, tmp_path, kind):
     folder = shutil.copytree(built("rpi3-ruy").folder, tmp_path / "artifacts")
     env = lab.environment(tmp_path, kind, launcher=ARM_LAUNCHER)
     result = run_forge("smoke", "--profile", folder, "--device", "board", env=env, expect=0)
-    assert "smoke on board: passed (22 of 26" in result.stdout
+    assert "smoke on board: passed (23 of 27" in result.stdout
     assert not lab.leftovers()
 
 

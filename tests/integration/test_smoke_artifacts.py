@@ -137,7 +137,7 @@ def test_requests_that_cannot_be_honoured_exit_2(selective, tmp_path, flags, com
 def test_a_real_build_passes_with_evidence(shared_forge):
     artifacts = built("rpi3-ruy")
     record = smoke_artifacts(shared_forge, artifacts)
-    assert [check.state for check in record.checks] == ["passed"] * 32
+    assert [check.state for check in record.checks] == ["passed"] * 33
     assert all(check.question for check in record.checks)
     for check in record.checks[:18]:
         assert check.evidence["sha256"] == artifacts.digests[check.evidence["binary"]]
