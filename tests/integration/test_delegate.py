@@ -193,7 +193,8 @@ def call(name, *arguments):
 class Options(Structure):
     _fields_ = [("threads", c_int), ("flags", c_int), ("cache", c_void_p), ("rest", c_void_p)]
 def resident():
-    return 1024 * int(re.search(r"VmRSS:\\s*(\\d+)", open("/proc/self/status").read())[1])
+    # The file's pages are left out, since the kernel decides how many of them are mapped.
+    return 1024 * int(re.search(r"RssAnon:\\s*(\\d+)", open("/proc/self/status").read())[1])
 model = call("ModelCreateFromFile", b"model.tflite")
 cache = call("XNNPackDelegateWeightsCacheCreate")
 added = []
@@ -209,11 +210,11 @@ print("added", json.dumps(added))
 
 
 @pytest.mark.parametrize("kind", ["float", "int8"])
-def test_weights_are_in_memory_once_and_a_cache_shares_them(shared_forge, kind):
+def test_weights_are_copied_once_and_a_cache_shares_them(shared_forge, kind):
     model = mobilenet(kind, width=2, size=32)
     with c_library(shared_forge, packages=PYTHON_PACKAGES) as driver:
         driver.device.put({"model.tflite": model})
         library = driver.installation.place(driver.file.path)
         log = DevicePython(driver.device).run("-c", SHARING_CALLER, library).log
     first, sharing, alone = (it / len(model) for it in json.loads(log.partition("added")[2]))
-    assert first < 1.6 and sharing < 0.3 and 0.8 < alone < 1.6
+    assert 0.8 < first < 1.6 and sharing < 0.3 and 0.8 < alone < 1.6
