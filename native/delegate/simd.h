@@ -48,7 +48,14 @@ FORGE_INLINE Vec Mul(Vec a, Vec b) { return vmulq_f32(a, b); }
 FORGE_INLINE Vec Min(Vec a, Vec b) { return vminq_f32(a, b); }
 FORGE_INLINE Vec Max(Vec a, Vec b) { return vmaxq_f32(a, b); }
 FORGE_INLINE Vec IfLess(Vec a, Vec b, Vec yes, Vec no) {
+#if defined(__aarch64__)
   return vbslq_f32(vcltq_f32(a, b), yes, no);
+#else
+  // GCC 14 turns even this intrinsic into four scalar comparisons.
+  uint32x4_t is_less;
+  asm("vcgt.f32 %q0, %q2, %q1" : "=w"(is_less) : "w"(a), "w"(b));
+  return vbslq_f32(is_less, yes, no);
+#endif
 }
 FORGE_INLINE Vec ToFloat(Ints x) { return vcvtq_f32_s32(x); }
 #if defined(__ARM_FEATURE_FMA)
@@ -167,11 +174,20 @@ FORGE_INLINE void Cover(size_t count, Visit visit) {
   if (count) visit(Constant<1>(), Part(count));
 }
 
+// Moves on by one vector. A 32-bit NEON load or store takes no offset, but can advance its pointer.
+template <typename Float>
+FORGE_INLINE void Advance(Float*& pointer) {
+  pointer += kLanes;
+#if defined(__arm__)
+  asm("" : "+r"(pointer));
+#endif
+}
+
 // An operand of Map is a pointer, which advances, or one vector for all elements.
 template <typename Access>
 FORGE_INLINE Vec Next(Access access, const float*& from) {
   const Vec x = access.Load(from);
-  from += kLanes;
+  Advance(from);
   return x;
 }
 template <typename Access>
@@ -188,8 +204,7 @@ FORGE_INLINE void Map(size_t count, float* out, Function function, Operands... o
     FORGE_UNROLL
     for (size_t v = 0; v < kVectors; ++v) results[v] = function(Next(access, operands)...);
     FORGE_UNROLL
-    for (size_t v = 0; v < kVectors; ++v) access.Store(out + v * kLanes, results[v]);
-    out += kVectors * kLanes;
+    for (size_t v = 0; v < kVectors; ++v) access.Store(out, results[v]), Advance(out);
   });
 }
 
