@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -181,40 +182,94 @@ def test_a_wide_3x3_needs_fewer_instructions_than_it_has_vector_products(
     assert (counted.total < 16 * 16 * 9 * channels**2 / 4) == (channels == 64)
 
 
-# Runs on the device. It prints the memory that each of three interpreters of one model adds.
-SHARING_CALLER = """
+CALLER = """
 import json, re, sys
-from ctypes import CDLL, Structure, byref, c_int, c_void_p
+from ctypes import *
 library = CDLL(sys.argv[1])
 def call(name, *arguments):
     function = getattr(library, "TfLite" + name)
     function.restype = c_void_p
     return c_void_p(function(*arguments))
+model = call("ModelCreateFromFile", b"model.tflite")
+"""
+
+
+def answer_of(forge, script, model):
+    """Runs a script on the device, and returns what it leaves in `answer`."""
+    with c_library(forge, packages=PYTHON_PACKAGES) as driver:
+        driver.device.put({"model.tflite": model})
+        library = driver.installation.place(driver.file.path)
+        whole = f'{CALLER}{script}print("answer", json.dumps(answer))'
+        outcome = DevicePython(driver.device).run("-c", whole, library)
+    assert outcome.status == 0, outcome.log
+    return json.loads(re.search("^answer (.*)", outcome.log, re.M)[1])
+
+
+# The memory that each of three interpreters of one model adds.
+SHARING = """
 class Options(Structure):
     _fields_ = [("threads", c_int), ("flags", c_int), ("cache", c_void_p), ("rest", c_void_p)]
 def resident():
     # The file's pages are left out, since the kernel decides how many of them are mapped.
     return 1024 * int(re.search(r"RssAnon:\\s*(\\d+)", open("/proc/self/status").read())[1])
-model = call("ModelCreateFromFile", b"model.tflite")
 cache = call("XNNPackDelegateWeightsCacheCreate")
-added = []
+answer = []
 for shared in (cache, cache, None):
     before, options = resident(), call("InterpreterOptionsCreate")
     delegate = call("XNNPackDelegateCreate", byref(Options(1, 3, shared)))
     call("InterpreterOptionsAddDelegate", options, delegate)
     interpreter = call("InterpreterCreate", model, options)
     call("InterpreterAllocateTensors", interpreter)
-    added.append(resident() - before)
-print("added", json.dumps(added))
+    answer.append(resident() - before)
 """
 
 
 @pytest.mark.parametrize("kind", ["float", "int8"])
 def test_weights_are_copied_once_and_a_cache_shares_them(shared_forge, kind):
     model = mobilenet(kind, width=2, size=32)
-    with c_library(shared_forge, packages=PYTHON_PACKAGES) as driver:
-        driver.device.put({"model.tflite": model})
-        library = driver.installation.place(driver.file.path)
-        log = DevicePython(driver.device).run("-c", SHARING_CALLER, library).log
-    first, sharing, alone = (it / len(model) for it in json.loads(log.partition("added")[2]))
+    first, sharing, alone = (it / len(model) for it in answer_of(shared_forge, SHARING, model))
     assert 0.8 < first < 1.6 and sharing < 0.3 and 0.8 < alone < 1.6
+
+
+# How much of the model's file is resident after an inference.
+MAPPED = """
+interpreter = call("InterpreterCreate", model, None)
+call("InterpreterAllocateTensors", interpreter), call("InterpreterInvoke", interpreter)
+maps = open("/proc/self/smaps").read()
+answer = 1024 * int(re.search(r"(?s)model.tflite.*?Rss:\\s*(\\d+)", maps)[1])
+"""
+
+
+def test_the_files_copy_of_packed_weights_leaves_memory(shared_forge):
+    def resident_share(operator, settings):
+        builder = ModelBuilder()
+        x, weights = builder.input("x", [1, 2048]), builder.constant("w", floats(4096, 2048))
+        y = builder.tensor("y", [-1, -1])
+        builder.operator(operator, [x, weights], [y], options(settings))
+        model = builder.finish([y])
+        return answer_of(shared_forge, MAPPED, model) / len(model)
+
+    assert resident_share("FULLY_CONNECTED", "FullyConnected") < 0.3
+    assert resident_share("ADD", "Add") > 0.9
+
+
+# The result for the float16 number 1.5, after a delegate has refused the model.
+AFTER_A_REFUSAL = """
+refuse = CFUNCTYPE(c_int, c_void_p, c_void_p)(lambda *_: 1)
+delegate, result = (c_void_p * 8)(None, cast(refuse, c_void_p)), c_float()
+interpreter = call("InterpreterCreate", model, None)
+assert library.TfLiteInterpreterModifyGraphWithDelegate(interpreter, delegate)
+assert not library.TfLiteInterpreterAllocateTensors(interpreter)
+x, y = (call(f"InterpreterGet{it}Tensor", interpreter, 0) for it in ("Input", "Output"))
+call("TensorCopyFromBuffer", x, byref(c_uint16(0x3E00)), c_size_t(2))
+assert not library.TfLiteInterpreterInvoke(interpreter)
+call("TensorCopyToBuffer", y, byref(result), c_size_t(4))
+answer = result.value
+"""
+
+
+def test_a_node_keeps_its_float16_input_when_a_delegate_is_undone(shared_forge):
+    builder = ModelBuilder()
+    y = builder.tensor("y", [1])
+    builder.operator("CAST", [builder.input("x", [1], "float16")], [y])
+    assert answer_of(shared_forge, AFTER_A_REFUSAL, builder.finish([y])) == 1.5
