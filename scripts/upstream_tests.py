@@ -92,7 +92,6 @@ EDITS = (
     ("*/subgraph_test_util.cc", r"std::random_device rd", "std::mt19937 rd{{hooks::Seeds()()}}"),
     ("*", r"std::random_device", "hooks::Seeds"),
     ("kernels/test_util.cc", r"!specified_delegates\.empty\(\)", "hooks::BuiltinOnly()"),
-    ("delegates/*", r"TfLiteXNNPackDelegateCreate\(", "hooks::CreateDelegate("),
     (
         "delegates/*_tester.cc",
         r"ASSERT_EQ\((\w+)->ModifyGraphWithDelegate\(delegate\), kTfLiteOk\)",

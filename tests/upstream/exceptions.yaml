@@ -35,3 +35,9 @@
   failed: ["*/comparisons_test/ComparisonsTest.*EqualString"]
 - reason: It expects an error for a RELU6 whose limit lies far outside the type. That limit is now clamped.
   failed: ["*/kernel_util_test/QuantizationParamsTest.ActivationRangeQuantizedOverflow"]
+- reason: >-
+    They expect an error from a weights cache that is used before it is finalized, or shared
+    after a hard finalization. forge's cache works in both cases.
+  failed:
+    - "xnnpack/weights_cache_test/*.InvokeBeforeFinalization"
+    - "xnnpack/weights_cache_test/*.HardFinalization"

@@ -14,10 +14,8 @@ struct Seeds {
   unsigned operator()();
 };
 
-// Upstream tests a delegate that is compiled with XNNPACK_DELEGATE_TEST_MODE. These two give the
-// shipped delegate the same behaviour: it takes dynamic weights, and a node that it leaves to the
-// built-in kernels fails the test, which would otherwise compare those kernels with themselves.
-TfLiteDelegate* CreateDelegate(const TfLiteXNNPackDelegateOptions* options);
+// A node that the delegate leaves to the built-in kernels fails the test, which would otherwise
+// compare those kernels with themselves.
 bool DelegateEveryNode(tflite::impl::Interpreter& interpreter, TfLiteDelegate* delegate);
 
 // Whether the kernel tests run without the default delegate.

@@ -10,7 +10,6 @@
 #include "tensorflow/lite/builtin_ops.h"
 #include "tensorflow/lite/core/interpreter.h"
 #include "tensorflow/lite/delegates/nnapi/acceleration_test_util.h"
-#include "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h"
 
 namespace {
 
@@ -38,12 +37,6 @@ int main(int argc, char** argv) {
 namespace hooks {
 
 unsigned Seeds::operator()() { return next_seed++; }
-
-TfLiteDelegate* CreateDelegate(const TfLiteXNNPackDelegateOptions* options) {
-  TfLiteXNNPackDelegateOptions chosen = options ? *options : TfLiteXNNPackDelegateOptionsDefault();
-  chosen.flags |= TFLITE_XNNPACK_DELEGATE_FLAG_DYNAMIC_FULLY_CONNECTED;
-  return TfLiteXNNPackDelegateCreate(&chosen);
-}
 
 bool DelegateEveryNode(tflite::Interpreter& interpreter, TfLiteDelegate* delegate) {
   if (interpreter.ModifyGraphWithDelegate(delegate) != kTfLiteOk) return false;
