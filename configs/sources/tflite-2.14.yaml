@@ -65,6 +65,14 @@ trees:
       - tflite-2.14-same-size-kernel.patch
       - tflite-2.14-sse-row-sums.patch
       - tflite-2.14-saturate-scaling.patch
+      - tflite-2.14-computed-weights.patch
+      - tflite-2.14-if-results.patch
+      - tflite-2.14-while-values.patch
+      - tflite-2.14-variable-size.patch
+      - tflite-2.14-empty-tensors.patch
+      - tflite-2.14-resized-inputs.patch
+      - tflite-2.14-tensors-stay-put.patch
+      - tflite-2.14-composite-order.patch
   ruy:
     path: forge/repos/ruy
     version: 3286a34cc8de6149ac6844107dfdffac91531e72

@@ -35,7 +35,7 @@ FORGE_INLINE Vec ExpOfRemainder(Vec x, Vec n) {
   return MulAdd(r, sum, Splat(1));
 }
 
-// For x from -88 to 88. Below -87.7 the result is zero.
+// For x from -88 to 89. Below -87.7 the result is zero, and above 88.4 infinite.
 FORGE_INLINE Vec ExpInRange(Vec x) {
   const Vec biased = MulAdd(x, Splat(1.44269504f), Splat(kRounder + 127));
   return Mul(Vec(Ints(biased) << 23), ExpOfRemainder(x, Sub(biased, Splat(kRounder + 127))));
@@ -52,7 +52,7 @@ FORGE_INLINE Vec Exp(Vec x) {
 
 // numerator / (1 + exp(x))
 FORGE_INLINE Vec OverOnePlusExp(Vec numerator, Vec x) {
-  return DivByLarge(numerator, Add(Splat(1), ExpInRange(Clamp(x, Splat(-88), Splat(88)))));
+  return DivByLarge(numerator, Add(Splat(1), ExpInRange(Clamp(x, Splat(-88), Splat(89)))));
 }
 FORGE_INLINE Vec Sigmoid(Vec x) { return OverOnePlusExp(Splat(1), Neg(x)); }
 FORGE_INLINE Vec Silu(Vec x) { return OverOnePlusExp(x, Neg(x)); }

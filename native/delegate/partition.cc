@@ -144,7 +144,11 @@ TfLiteStatus Partition::Replan() {
 TfLiteStatus Partition::Prepare() {
   plans_late_ = false;
   for (int shape : computed_shapes_) {
-    plans_late_ |= Tensor(shape).allocation_type != kTfLitePersistentRo && Tensor(shape).bytes;
+    // Its `bytes` cannot tell whether it is empty: control flow clears that for a subgraph's
+    // inputs.
+    const TfLiteIntArray& dims = *Tensor(shape).dims;
+    plans_late_ |= Tensor(shape).allocation_type != kTfLitePersistentRo &&
+                   !std::count(dims.data, dims.data + dims.size, 0);
   }
   if (!plans_late_) return Replan();
   for (int output : outputs_) {

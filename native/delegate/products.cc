@@ -95,8 +95,13 @@ void MultiplyComputed(Lowering& lowering, int output, Range range, const Window&
   epilogue.columns = columns, epilogue.open = Epilogue::kOwnRange, epilogue.own_range = range;
   lowering.DeferFloat(output, epilogue, [=, &plan](const Value& out, const Epilogue& epilogue) {
     if (!depth) {
-      AddCopy(plan, plan.Constant(plan.Keep(std::vector<float>(1))), out.ref, 4,
-              {{out.count(), 0, 4}});
+      const Ref row = bias ? bias : plan.Constant(plan.Keep(std::vector<float>(columns)));
+      AddCopy(plan, row, out.ref, columns * 4,
+              {{out.count() / columns, 0, ptrdiff_t(columns * 4)}});
+      Epilogue clamp;
+      clamp.columns = columns;
+      clamp.Clamp(epilogue.own_range);
+      AddEpilogue(plan, out, out, clamp);
       return AddEpilogue(plan, out, out, epilogue);
     }
     Product product = {Gemm(Gemm::kFloat, columns, depth), window, a};

@@ -44,7 +44,7 @@ void LowerRead(Lowering& lowering, const Node& node) {
            [&plan, variable = Variable(lowering, node.inputs[0]), to = out.ref, type = out.type,
             bytes = out.bytes()](size_t, size_t, size_t) mutable {
              const TfLiteTensor* value = variable.Tensor();
-             if (value && value->type == type && value->bytes >= bytes) {
+             if (value && value->type == type && value->bytes == bytes) {
                std::memcpy(to.As(), value->data.raw, bytes);
              } else {
                plan.failure =

@@ -74,7 +74,7 @@ inline const char* ReadBlocks(const flatbuffers::Table* details, const TfLiteCon
   auto* owned = static_cast<Blocks*>(std::malloc(sizeof blocks));
   *owned = blocks;
   TfLiteQuantizationFree(&tensor->quantization);
-  tensor->quantization = {kBlockwise, owned};
+  tensor->quantization = {kTfLiteBlockwiseQuantization, owned};
   tensor->params = {};
   return nullptr;
 }

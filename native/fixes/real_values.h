@@ -16,7 +16,7 @@ constexpr auto kInt2 = static_cast<TfLiteType>(20);
 
 // Blockwise quantization, which 2.14 lacks: a scale for every `size` values along the last axis,
 // and no zero point. `TfLiteQuantization::params` points to one of these.
-constexpr auto kBlockwise = static_cast<TfLiteQuantizationType>(2);
+constexpr int kBlockwise = 2;
 struct Blocks {
   // The index of a constant float16 tensor in the same subgraph.
   int scales;

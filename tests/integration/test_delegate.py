@@ -1,14 +1,13 @@
 """What forge's own XNNPACK delegate does beyond single graphs, which test_right_or_refused has."""
 
 import json
-import pickle
 import re
 from pathlib import Path
 
 import numpy as np
 import pytest
 from support import case_models
-from support.builds import built, c_library
+from support.builds import built, c_library, run_with_resizing
 from support.fault_models import save
 from support.wheels import CUSTOM_OPERATORS, NEEDED_SHAPES, trained_models
 
@@ -29,7 +28,6 @@ from tflite_forge.verify.smoke.random_graphs import draw, scope_of
 
 pytestmark = pytest.mark.slow
 
-SUPPORT = Path(__file__).parents[1] / "support"
 RANDOM = np.random.default_rng(0)
 
 
@@ -105,17 +103,8 @@ def changing_jobs():
 
 
 def test_changing_shapes_stay_delegated_and_right(shared_forge):
-    build, jobs = built("rpi3-python"), changing_jobs()
-    wheel = build.folder / build.with_role("wheel").path
-    files = {"user.py": SUPPORT / "resizing_user.py", "jobs.pickle": pickle.dumps(jobs)}
-    platform = build.manifest.platform
-    with open_device(shared_forge, "qemu", platform, packages=PYTHON_PACKAGES) as device:
-        device.put(files | {wheel.name: wheel})
-        python = DevicePython(device)
-        assert python.install([wheel.name], ".").status == 0
-        outcome = python.run("user.py")
-        assert outcome.status == 0, outcome.log
-        found = pickle.loads(device.take("found.pickle"))
+    jobs = changing_jobs()
+    found = run_with_resizing(shared_forge, jobs)["AUTO"]
     for name, (model, steps) in jobs.items():
         for right, ours in zip(run_steps(model, steps), found[name], strict=True):
             for expected, (actual, is_delegated) in zip(right, ours, strict=True):
@@ -129,7 +118,7 @@ def test_inspect_predicts_the_nodes_and_the_partitions(shared_forge, tmp_path):
     paths = [save(tmp_path, it.model, f"{seed}.tflite") for seed, it in graphs.items()]
     unfit = {*CUSTOM_OPERATORS, *NEEDED_SHAPES}
     paths += [path for name, path in trained_models().items() if name not in unfit]
-    paths += sorted((SUPPORT.parent / "data/converted").glob("*.tflite"))
+    paths += sorted((Path(__file__).parents[1] / "data/converted").glob("*.tflite"))
     inputs = {f"{seed}": [value.stored for value in it.inputs] for seed, it in graphs.items()}
     wrong, partly = {}, 0
     with c_library(shared_forge) as driver:
@@ -273,3 +262,25 @@ def test_a_node_keeps_its_float16_input_when_a_delegate_is_undone(shared_forge):
     y = builder.tensor("y", [1])
     builder.operator("CAST", [builder.input("x", [1], "float16")], [y])
     assert answer_of(shared_forge, AFTER_A_REFUSAL, builder.finish([y])) == 1.5
+
+
+# Whether the input's TfLiteTensor is where it was before the first inference.
+STAYS_PUT = """
+interpreter = call("InterpreterCreate", model, None)
+call("InterpreterAllocateTensors", interpreter)
+size = call("InterpreterGetInputTensor", interpreter, 1)
+call("TensorCopyFromBuffer", size, (c_int * 2)(9, 9), c_size_t(8))
+assert not library.TfLiteInterpreterInvoke(interpreter)
+answer = size.value == call("InterpreterGetInputTensor", interpreter, 1).value
+"""
+
+
+def test_an_inference_does_not_move_the_tensors(shared_forge):
+    for layers in (20, 30, 45, 60):
+        net = Network("float")
+        x, size = net.input("x", [1, 8, 8, 2]), net.builder.input("size", [2], "int32")
+        for layer in range(layers):
+            x = net.conv(f"c{layer}", x, 2, 3)
+        y = net.builder.tensor("y", [1, -1, -1, 2])
+        net.builder.operator("RESIZE_BILINEAR", [x, size], [y], options("ResizeBilinear"))
+        assert answer_of(shared_forge, STAYS_PUT, net.builder.finish([y]))

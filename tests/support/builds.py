@@ -1,7 +1,9 @@
 """Real TensorFlow Lite builds, for the tests that are marked slow."""
 
 import functools
+import pickle
 from contextlib import contextmanager
+from pathlib import Path
 
 from tflite_forge.base.cache import Cache
 from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
@@ -11,6 +13,7 @@ from tflite_forge.pipeline.build import build
 from tflite_forge.request.building import BuildRequest
 from tflite_forge.run.binaries import Binaries
 from tflite_forge.run.drivers.products import open_driver
+from tflite_forge.run.python import PYTHON_PACKAGES, DevicePython
 
 
 @functools.cache
@@ -29,3 +32,17 @@ def c_library(forge, profile="host", device="local", packages=()):
     binaries = Binaries.of_build(built(profile), forge.catalog)
     with open_device(forge, device, binaries.platform, packages=packages) as session:
         yield open_driver(binaries.install(session), "tflite-c")
+
+
+def run_with_resizing(forge, jobs):
+    """Runs resizing_user.py on the wheel of rpi3-python, and returns what it found."""
+    build = built("rpi3-python")
+    wheel, platform = build.folder / build.with_role("wheel").path, build.manifest.platform
+    script = Path(__file__).with_name("resizing_user.py")
+    with open_device(forge, "qemu", platform, packages=PYTHON_PACKAGES) as device:
+        device.put({"user.py": script, "jobs.pickle": pickle.dumps(jobs), wheel.name: wheel})
+        python = DevicePython(device)
+        assert python.install([wheel.name], ".").status == 0
+        outcome = python.run("user.py")
+        assert outcome.status == 0, outcome.log
+        return pickle.loads(device.take("found.pickle"))

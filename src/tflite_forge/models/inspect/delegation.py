@@ -141,7 +141,7 @@ def predict(graph: Graph, delegate: str, work: Mapping[int, int], *, own: bool) 
 
 def _has_side_effect(graph: Graph, operator: Operator) -> bool:
     has_resource = any(it.type == "resource" for it in graph.tensors_of(operator))
-    return has_resource or operator.name in ("CALL_ONCE", "IF", "WHILE")
+    return has_resource or operator.name in ("CALL_ONCE", "IF", "STABLEHLO_COMPOSITE", "WHILE")
 
 
 def _unpacks_weights(graph: Graph, operator: Operator) -> bool:
