@@ -73,6 +73,7 @@ trees:
       - tflite-2.14-resized-inputs.patch
       - tflite-2.14-tensors-stay-put.patch
       - tflite-2.14-composite-order.patch
+      - tflite-2.14-wide-depthwise.patch
   ruy:
     path: forge/repos/ruy
     version: 3286a34cc8de6149ac6844107dfdffac91531e72

@@ -50,6 +50,14 @@ Quantized SplitInt16(Plan& plan, const Value& in, size_t images) {
   return {bytes, plan.Constant(plan.Keep(parameters))};
 }
 
+bool HasKernelFor(const Blocks& blocks, [[maybe_unused]] size_t depth) {
+#if defined(__x86_64__)
+  // Without AVX2, an odd number of blocks leaves the next panel unaligned, and the kernel crashes.
+  if (!xnn_init_hardware_config()->use_x86_avx2 && depth / blocks.size % 2) return false;
+#endif
+  return blocks.size % 32 == 0;
+}
+
 }  // namespace
 
 Layer::Layer(Lowering& lowering, const Operands& operands, bool only_float)
@@ -97,7 +105,7 @@ void Layer::PrepareProducts(size_t depth, size_t part, bool by_row) {
   // Sums of 32 bits hold this many products of two bytes.
   const bool has_integers = !scales_.empty() && weights.type() != kTfLiteUInt8 && depth < 1 << 16;
   const Blocks* blocks = weights.blocks();
-  const bool has_blocks = by_row && blocks && weights.is_narrow() && blocks->size % 32 == 0;
+  const bool has_blocks = by_row && blocks && weights.is_narrow() && HasKernelFor(*blocks, depth);
   if (format != Gemm::kFloat) {
     in_ = lowering.Get(operands.input);
   } else if (kFloatModels && is_hybrid && (has_integers || has_blocks) && part) {

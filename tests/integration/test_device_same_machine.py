@@ -86,6 +86,14 @@ def test_the_record_has_the_page_size_that_qemu_really_gave(shared_forge, tmp_pa
     assert any("pages of 4096" in note for note in device.notes) == (alignment == 4096)
 
 
+@pytest.mark.parametrize(("suite", "size"), [("bookworm", "4096"), ("trixie", "16384")])
+def test_a_system_that_is_aligned_for_small_pages_runs_as_a_pi_5(shared_forge, suite, size):
+    pi5 = shared_forge.catalog.platform("rpi5", f"raspios-{suite}", "armv7")
+    with open_device(shared_forge, "qemu", pi5) as device:
+        assert device.fingerprint["page_size"] == size
+    assert any("pages of 4096" in note for note in device.notes) == (size == "4096")
+
+
 def test_this_machine_says_that_it_lacks_the_boards_page_size(shared_forge):
     platform = pc(shared_forge, "2.17")
     board = platform.board.model_copy(update={"page_size": 65536})

@@ -29,6 +29,8 @@ pytestmark = pytest.mark.slow
 
 MACHINES = [
     ("host", "local"),
+    # A core without AVX.
+    ("host", "qemu"),
     *(("rpi3-ruy", f"qemu://rpi{it}") for it in (2, 3, 4, 5)),
     *(("rpi4-arm64", f"qemu://rpi{it}") for it in (3, 4, 5)),
 ]

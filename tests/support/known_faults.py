@@ -320,6 +320,21 @@ def int4_dense_layer(draft, batch, depth, clipped):
 
 
 @right()
+def depthwise_of_5000_channels(draft):
+    kernel = uniform(draft, "float32", 1, 1, 2, 5000, storage="constant")
+    x = uniform(draft, "float32", 1, 1, 2, 5000)
+    layer(draft, "DEPTHWISE_CONV_2D", x, kernel, depthMultiplier=1)
+
+
+@right((32,), (64,), (96,))
+def blocks_of_32(draft, depth):
+    scales = np.full((16, depth // 32), 1 / 8, np.float32)
+    real = draft.random.integers(-7, 8, (16, depth)).astype(np.float32) / 8
+    weights = Value(real, "int4", storage="constant", block_scales=scales)
+    layer(draft, "FULLY_CONNECTED", uniform(draft, "float32", 4, depth), weights)
+
+
+@right()
 def product_far_beyond_the_range(draft):
     inputs = [quantized([[-9, 0, 3, 20]], "int8", 0.16), draft.index([0])]
     draft.add("REDUCE_PROD", inputs, options("Reducer"), ARITHMETIC, quantization=scale(7e-8))

@@ -38,7 +38,14 @@ class QemuDevice(SameMachineDevice):
     def connect(self, cleanup: ExitStack) -> None:
         self._imitate_board(cleanup)
         cpu, triple = self.platform.cpu, TRIPLE[self.platform.arch]
+        libc = self.system_path(f"/usr/lib/{triple}/libc.so.6")
         page_size = self.platform.board.page_size
+        if _alignment(Path(libc)) in range(1, page_size):
+            self.notes.append(
+                f"{STAND_IN}pages of {_QEMU_PAGE} bytes replace {self.platform.board.name}'s of "
+                f"{page_size}, for which this system's libraries are not aligned"
+            )
+            page_size = _QEMU_PAGE
         has_host_pages = page_size == os.sysconf("SC_PAGE_SIZE")
         recipe = QEMU if has_host_pages and not self.cpuinfo else OLDER_QEMU
         image = self._intact_root(recipe, cleanup)
@@ -46,7 +53,7 @@ class QemuDevice(SameMachineDevice):
         self._qemu = [str(image.path / "usr/bin" / program), "-cpu", cpu.qemu_cpu]
         self._qemu += ["-L", str(self._prefix), *(() if has_host_pages else ("-p", str(page_size)))]
         # glibc is a program too, and prints its version.
-        probe = self.run([self.system_path(f"/usr/lib/{triple}/libc.so.6")])
+        probe = self.run([libc])
         if probe.status:
             raise EnvironmentFault(
                 f"qemu cannot run {self.platform.system.name}'s C library on {cpu.qemu_cpu}: "
@@ -103,8 +110,7 @@ class QemuDevice(SameMachineDevice):
 
     def _note_reduced_page_size(self, program: str) -> None:
         """Records that qemu silently uses 4 KB pages for a program not aligned for larger ones."""
-        requested = self.fingerprint.get("page_size")
-        if not requested or self.platform.page_size <= _QEMU_PAGE:
+        if min(int(self.fingerprint.get("page_size", 0)), self.platform.page_size) <= _QEMU_PAGE:
             return
         if _alignment(self.folder / program) in range(1, self.platform.page_size):
             board = self.platform.board
