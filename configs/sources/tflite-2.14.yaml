@@ -335,7 +335,6 @@ operands:
   - operators: AVERAGE_POOL_2D LEAKY_RELU LOGISTIC MAX_POOL_2D RELU RELU6 TANH
     inputs: [float32 qint8 quint8 qint16]
   - {operators: SOFTMAX, inputs: [float32 qint8 quint8]}
-  - {operators: SOFTMAX, inputs: [qint16], rank: 4}
   - {operators: L2_NORMALIZATION, inputs: [float32 qint8 quint8], rank: 4}
   - {operators: ABS, inputs: [float32 qint8 qint16 int16 int32]}
   - {operators: CUMSUM NEG ZEROS_LIKE, inputs: [float32 int32 int64]}
@@ -428,6 +427,8 @@ operands:
     in_float: true
   - {operators: DIV PRELU, inputs: [*steps, *steps], result: *steps, in_float: true}
   - {operators: SQUARED_DIFFERENCE, inputs: [qint16, qint16], result: qint16, in_float: true}
+  # Its kernel counts each small term as exp(-10), which adds up in a long row.
+  - {operators: SOFTMAX, inputs: [qint16], result: qint16, in_float: true}
   - {operators: DEPTH_TO_SPACE SPACE_TO_DEPTH TILE, inputs: [qint16], result: qint16, in_float: true}
   - {operators: ARG_MAX ARG_MIN, inputs: [qint16], result: int32 int64, in_float: true}
   - operators: GREATER LESS_EQUAL NOT_EQUAL

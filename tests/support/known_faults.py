@@ -326,6 +326,12 @@ def depthwise_of_5000_channels(draft):
     layer(draft, "DEPTHWISE_CONV_2D", x, kernel, depthMultiplier=1)
 
 
+@right()
+def long_int16_softmax(draft):
+    x, settings = quantized([15, *[-15] * 4000], "int16", 1 / 2048), options("Softmax", beta=1)
+    draft.add("SOFTMAX", [x], settings, APPROXIMATION, quantization=scale(1 / 32768))
+
+
 @right((32,), (64,), (96,))
 def blocks_of_32(draft, depth):
     scales = np.full((16, depth // 32), 1 / 8, np.float32)

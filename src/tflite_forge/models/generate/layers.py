@@ -115,6 +115,8 @@ def bias(draft: Draft, x: Value, kernel: Value, channels: int) -> Value:
         return draft.tensor(real, x.kind, "constant")
     scales = tuple(as_float32(x.quantization.scales[0] * it) for it in kernel.quantization.scales)
     quantization = Quantization(scales, (0,) * len(scales))
+    # A channel of tiny weights could otherwise get a bias that fills its 32 bits.
+    real = real.clip(-(2**30) * np.array(scales), 2**30 * np.array(scales))
     dtype = "int64" if x.type == "int16" and draft.chance(0.6) else "int32"
     return Value(snapped(real, "int32", quantization), dtype, quantization, "constant")
 

@@ -24,7 +24,16 @@ _PADDINGS = {1: schema.Padding.SAME, 2: schema.Padding.VALID}
 _BITS = {_TYPES.INT2: 2, _TYPES.INT4: 4}
 _COARSE_IN_INT16 = {
     getattr(_CODES, name)
-    for name in ("DIV", "GELU", "LOG", "NOT_EQUAL", "RSQRT", "SQRT", "SQUARED_DIFFERENCE")
+    for name in (
+        "DIV",
+        "GELU",
+        "LOG",
+        "NOT_EQUAL",
+        "RSQRT",
+        "SOFTMAX",
+        "SQRT",
+        "SQUARED_DIFFERENCE",
+    )
 }
 
 
