@@ -215,6 +215,20 @@ def test_magnified_rounding_is_no_fault_and_adds_inner_tensors(prepare):
     assert case.scenarios[-1].exposed and verdict(case) == verdict(case, BUILT_IN) == "passed"
 
 
+def test_an_exact_int16_result_passes_where_all_of_literts_kernels_are_coarse(prepare):
+    builder = ModelBuilder()
+    x = builder.input("x", [256], "int16", scale(2**-20))
+    coarse = builder.tensor("tanh", [256], "int16", scale(2**-15))
+    y = builder.tensor("y", [256], "int16", scale(2**-19))
+    builder.operator("TANH", [x], [coarse])
+    builder.operator("QUANTIZE", [coarse], [y])
+    scenario = prepare(builder.finish([y])).scenarios[0]
+    exact = (np.round(np.tanh(scenario.steps[0][0] / 2**20) * 2**15) * 16).astype(np.int16)
+    assert abs(exact - scenario.expected[0][0]).max() > 3
+    assert scenario.check([[exact]], "fp32").passed
+    assert not scenario.check([[exact + 500]], "fp32").passed
+
+
 def test_near_ties_allow_only_a_few_outliers():
     labels, tolerance = np.arange(100), EXACT.widened_for(1e38 * (np.arange(100) < 2))
     assert compare("", labels, labels + (labels < 14), tolerance).passed

@@ -15,7 +15,13 @@ import numpy as np
 
 from tflite_forge.models.cases.scenarios import Steps
 from tflite_forge.models.format.graph import Array, ModelFile, Operator, Tensor
-from tflite_forge.models.reference.litert import REFUSALS, Interpreter, Kernels, run_steps
+from tflite_forge.models.reference.litert import (
+    ALL_KERNELS,
+    REFUSALS,
+    Interpreter,
+    Kernels,
+    run_steps,
+)
 from tflite_forge.models.reference.mixed_kernels import (
     Faults,
     InFloat,
@@ -103,6 +109,9 @@ class _Arbiter:
                     found = found or self._faults_in_run(samples[number], kernels)
             if not found:
                 pairs = [(expected[number], actual) for _, number, actual in runs]
+                pairs += zip(
+                    expected, self._exact_int16_runs(samples if others else ()), strict=False
+                )
                 return Arbitration(expected, pairs, self._faults)
             for index, wrong in found.items():
                 self._faults[index] = wrong | self._faults.get(index, frozenset())
@@ -159,6 +168,21 @@ class _Arbiter:
                 for number, steps in enumerate(samples):
                     outputs = run_avoiding_faults(self._model, steps, self._faults, kernels)
                     yield kernels, number, outputs
+
+    def _exact_int16_runs(self, samples: Sequence[Steps]) -> list[Steps]:
+        """All three sets share their int16 kernels, so only float shows how much these round."""
+        graph = self._model.main
+        in_float = {
+            it.index: frozenset(ALL_KERNELS)
+            for it in computing_operators(graph)
+            if has_float_form(graph, it)
+            and all(out.type == "int16" and out.quantization for out in graph.outputs_of(it))
+        }
+        try:
+            faults = self._faults | in_float
+            return [run_avoiding_faults(self._model, it, faults) for it in samples if in_float]
+        except REFUSALS:
+            return []
 
     def _faults_in_run(self, steps: Steps, kernels: Kernels) -> Faults:
         """Checks each operator of a run. Returns the faults of the first step that has any."""
