@@ -30,9 +30,10 @@ TFLITE = (
     "-isystem/tmp/sources/cpuinfo/include",
     "-isystem/tmp/sources/pthreadpool/include",
     "-idirafter/forge/sysroot/usr/include",
+    "-idirafter/forge/sysroot/usr/include/gemmlowp",
 )
 # Its files are compiled together, as in a build. Parsing finds the warnings, in much less time.
-DELEGATE = ("-fsyntax-only", "-idirafter/forge/sysroot/usr/include/gemmlowp")
+DELEGATE = ("-fsyntax-only",)
 OLD_GLIBC = "#include <features.h>\n#undef __GLIBC_MINOR__\n#define __GLIBC_MINOR__ 31\n"
 # Makes the compiler check the headers' templates too.
 FIXES_UNIT = """
