@@ -16,5 +16,5 @@ not_built:
 required_checks:
   "*android*": [audit]
   deepspeech-rpi3-*: [audit]
-  rpi-zero: [audit]
+  rpi-zero-tf2.3: [audit]
   rpi3-ruy-tf2.2: [audit]

@@ -4,7 +4,7 @@ import json
 import lzma
 
 from tflite_forge.audit.elf.file import read_elf
-from tflite_forge.audit.rules.linking import INDEX, NEW_SUITE, OLD_SUITE
+from tflite_forge.audit.rules.linking import INDEX, MUSL, NEW_SUITE, OLD_SUITE
 from tflite_forge.base.files import write_atomically
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.platforms import DEBIAN_ARCH, TRIPLE, System
@@ -33,13 +33,19 @@ def describe_system(forge, suite, arch):
     return {name: describe(folder / name) for name in names if (folder / name).exists()}
 
 
+def describe_musl(forge, arch):
+    recipe = Recipe(name="musl", suite=NEW_SUITE, architecture=DEBIAN_ARCH[arch], alone=("musl",))
+    libc = describe(next(ensure_rootfs(forge, recipe).path.glob("usr/lib/*-musl*/libc.so")))
+    zlib = describe_system(forge, NEW_SUITE, arch)["libz.so.1"]
+    return {"libc.so.6": libc, "libz.so.1": zlib | {"needed": []}}
+
+
 if __name__ == "__main__":
     forge = Forge.open()
+    arches = ("armv7", "aarch64", "x86_64")
     index = {
-        suite: {
-            DEBIAN_ARCH[arch]: describe_system(forge, suite, arch)
-            for arch in ("armv7", "aarch64", "x86_64")
-        }
+        suite: {DEBIAN_ARCH[arch]: describe_system(forge, suite, arch) for arch in arches}
         for suite in (OLD_SUITE, NEW_SUITE)
     }
+    index[MUSL] = {DEBIAN_ARCH[arch]: describe_musl(forge, arch) for arch in arches}
     write_atomically(INDEX, lzma.compress(json.dumps(index, sort_keys=True).encode()))

@@ -7,4 +7,5 @@ arches:
     features: [sse2, sse3, ssse3, sse4.1, sse4.2, popcnt]
     # TFLite's own vector code needs SSE4.1.
     copts: [-msse4.2]
+    profile: host
     qemu_cpu: Nehalem

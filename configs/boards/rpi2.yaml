@@ -7,6 +7,7 @@ arches:
     isa: armv7ve
     features: [vfp, vfpv3, vfpv4, neon, idiv]
     copts: [-march=armv7-a, -mfpu=neon-vfpv4, -mfloat-abi=hard, -mtune=cortex-a7]
+    profile: rpi3-ruy
     qemu_cpu: cortex-a7
     cpuinfo:
       cores: 4

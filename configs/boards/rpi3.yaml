@@ -8,6 +8,7 @@ arches:
     isa: armv8-a
     features: [vfp, vfpv3, vfpv4, neon, idiv, fp-armv8, crc]
     copts: [-march=armv7-a, -mfpu=neon-vfpv4, -mfloat-abi=hard, -mtune=cortex-a53]
+    profile: rpi3-ruy
     qemu_cpu: max
     qemu_caveat: qemu has no cortex-a53 for 32-bit programs, so they ran on its core "max", which has more instructions
     # The 32-bit kernel reports this core as ARMv7, and the chip of every Pi as BCM2835.
@@ -24,6 +25,7 @@ arches:
     isa: armv8-a
     features: [neon, crc]
     copts: [-march=armv8-a, -mtune=cortex-a53]
+    profile: rpi4-arm64
     qemu_cpu: cortex-a53
     cpuinfo:
       cores: 4

@@ -10,6 +10,7 @@ arches:
     isa: armv8.2-a
     features: [vfp, vfpv3, vfpv4, neon, idiv, fp-armv8, crc, crypto, dotprod, fp16, lse, rdma, rcpc]
     copts: [-march=armv7-a, -mfpu=neon-vfpv4, -mfloat-abi=hard, -mtune=cortex-a76]
+    profile: rpi3-ruy
     qemu_cpu: max
     qemu_caveat: qemu has no cortex-a76 for 32-bit programs, so they ran on its core "max", which has more instructions
     # This board runs only 64-bit kernels.
@@ -25,5 +26,6 @@ arches:
     isa: armv8.2-a
     features: [neon, crc, crypto, dotprod, fp16, lse, rdma, rcpc]
     copts: [-march=armv8.2-a, -mtune=cortex-a76]
+    profile: rpi4-arm64
     qemu_cpu: cortex-a76
     cpuinfo: *cpuinfo

@@ -1,5 +1,5 @@
 format: 1
 extends: host
-description: A wheel for Python 3.13 on x86-64 Linux
+description: A wheel for x86-64 Linux
 products: [tflite_runtime]
 proven: run

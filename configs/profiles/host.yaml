@@ -4,7 +4,6 @@ arch: x86_64
 board: host
 system: debian-trixie
 source: tflite-2.14
-toolchain: debian-gcc14
 products: [benchmark_model, libtensorflowlite_c]
 delegates: [xnnpack]
 proven: run

@@ -1,5 +1,5 @@
 format: 1
 extends: rpi3-ruy
-description: A wheel for Python 3.13 on 32-bit Raspberry Pi OS 13
+description: A wheel for 32-bit Raspberry Pi OS 13
 products: [tflite_runtime]
 proven: run

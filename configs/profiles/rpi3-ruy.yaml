@@ -2,6 +2,4 @@ format: 1
 extends: rpi3
 description: Raspberry Pi 3, 32-bit, NEON, ruy for matrix-vector products
 features: {ruy: true, ruy_gemv: true}
-# Only for a profile that asks for `ruy_from: source`.
-ruy_fallback: prebuilt
 proven: run

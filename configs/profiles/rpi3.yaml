@@ -4,7 +4,6 @@ arch: armv7
 board: rpi3
 system: raspios-trixie
 source: tflite-2.14
-toolchain: debian-gcc14
 products: [benchmark_model, libtensorflowlite_c]
 delegates: [xnnpack]
 features: {ruy: false}

@@ -1,5 +1,5 @@
 format: 1
 extends: rpi4-arm64-bookworm
-description: A wheel for Python 3.11 on 64-bit Raspberry Pi OS 12
+description: A wheel for 64-bit Raspberry Pi OS 12 and later
 products: [tflite_runtime]
 proven: run

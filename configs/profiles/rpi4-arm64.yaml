@@ -4,7 +4,6 @@ arch: aarch64
 board: rpi4
 system: raspios-trixie
 source: tflite-2.14
-toolchain: debian-gcc14
 products: [benchmark_model, libtensorflowlite_c]
 delegates: [xnnpack]
 features: {ruy: true}

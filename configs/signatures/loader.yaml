@@ -222,14 +222,14 @@ signatures:
   x86-glibc-on-musl:
     text: [Error loading shared library ld-linux-x86-64.so, Error loading shared library ld-linux.so.2]
     cause: The binary was built for the x86 architecture and glibc. This system has musl, as Alpine does, and on a Pi or another ARM machine the architecture is wrong too.
-    fix: If `uname -m` shows another architecture, first take a build for that. Then use a system with glibc, or build for musl.
+    fix: If `uname -m` shows another architecture, first take a build for that. Then build with `--set system=alpine`, or use a system with glibc.
   musl-system:
     text:
       - 'Error relocating '
       - Error loading shared library ld-linux
     pattern: ld-linux|symbol not found
     cause: The binary was built for glibc, and this system has musl, as Alpine does.
-    fix: Use a system with glibc, or build for musl. Check the architecture too, with `file` on the binary and `uname -m`.
+    fix: Build with `--set system=alpine`, or use a system with glibc. Check the architecture too, with `file` on the binary and `uname -m`.
   macos-too-old:
     text:
       - which was built for Mac OS X

@@ -2,6 +2,7 @@ format: 1
 description: TensorFlow Lite 2.14.1 in the lean workspace
 mode: lean
 tensorflow: 2.14.1
+toolchains: [debian-gcc14, debian-gcc12, zig]
 bazel:
   version: 6.6.0
   conda_sha256: 7743fd31d86326af7ef6e2404b82094a58e17b5beeb77e943dac0eefd21d8a4d
@@ -74,15 +75,28 @@ trees:
       - tflite-2.14-tensors-stay-put.patch
       - tflite-2.14-composite-order.patch
       - tflite-2.14-wide-depthwise.patch
+      - tflite-2.14-libcxx.patch
+      - tflite-2.14-python-stable-abi.patch
   ruy:
     path: forge/repos/ruy
-    version: 3286a34cc8de6149ac6844107dfdffac91531e72
+    version: 0.0.0~git20230215.21a85fe
     license: Apache-2.0
     origins:
-      - url: https://storage.googleapis.com/mirror.tensorflow.org/github.com/google/ruy/archive/3286a34cc8de6149ac6844107dfdffac91531e72.zip
-        sha256: &ruy a22c42e80c7bb450db8492728e4742ee66f46d5458c45fe67ce2c9b61240630c
-      - url: https://github.com/google/ruy/archive/3286a34cc8de6149ac6844107dfdffac91531e72.zip
-        sha256: *ruy
+      - debian: pool/main/r/ruy/ruy_0.0.0~git20230215.21a85fe.orig.tar.xz
+        sha256: 717877afeb179f922724bafb2d26336723589a197825380900d4d706cba9f23c
+      - git: https://github.com/google/ruy.git
+        commit: 21a85fef159f9942f636a43b14c64b481c2a05b2
+    patches: [ruy-armv7-kernels.patch]
+  farmhash:
+    path: forge/repos/farmhash_archive/source
+    version: 0~git20190513.0d859a8
+    license: MIT
+    keep: [COPYING, src/farmhash.cc, src/farmhash.h]
+    origins:
+      - debian: pool/main/f/farmhash/farmhash_0~git20190513.0d859a8.orig.tar.xz
+        sha256: e2fc97337d22a598d1b35697c20a9a9c638abccff2793e2cab12d01eec5bc496
+      - url: https://github.com/google/farmhash/archive/0d859a811870d10f53a594927d0d0b97573ad06d.tar.gz
+        sha256: 18392cf0736e1d62ecbb8d695c31496b6507859e8c75541d7ad0ba092dc52115
   abseil:
     path: forge/repos/com_google_absl
     version: "20220623.1"
@@ -145,9 +159,7 @@ trees:
         sha256: 557ca404a3836b9f335a3a06b65ff9fe9dbaaefab7fb5c0185f53d9f33615a10
       - git: https://github.com/pytorch/cpuinfo.git
         commit: 877328f188a3c7d1fa855871a278eb48d530c4c0
-    patches:
-      - cpuinfo-layout-of-debians-ruy.patch
-      - cpuinfo-dot-product-without-chipset.patch
+    patches: [cpuinfo-dot-product-without-chipset.patch]
   pthreadpool:
     path: forge/repos/pthreadpool/source
     version: 0.0~git20240616.560c60d
@@ -197,19 +209,15 @@ sysroots:
   any:
     alone: [libegl-dev, libgl-dev, libgles-dev, libvulkan-dev]
   trixie:
-    include: &headers [libeigen3-dev, libfarmhash-dev, libfp16-dev, libgemmlowp-dev, libneon-2-sse-dev]
-    alone: [libruy-dev]
+    include: &headers [libeigen3-dev, libfp16-dev, libgemmlowp-dev, libneon-2-sse-dev]
     libstdcxx: ["12", "13", "14"]
   bookworm:
     include: *headers
-    borrowed: {trixie: [libruy-dev]}
     libstdcxx: ["11", "12"]
     toolchain: debian-gcc12
   bullseye:
-    # Its own Eigen is too old, and it lacks the others. They are headers and static archives.
-    borrowed:
-      bookworm: *headers
-      trixie: [libruy-dev]
+    # Its own Eigen is too old, and it lacks the others. They are only headers.
+    borrowed: {bookworm: *headers}
     libstdcxx: ["9", "10"]
     toolchain: debian-gcc12
 include_folders: [eigen3, gemmlowp]
@@ -480,9 +488,9 @@ operands:
   - {operators: TRANSPOSE_CONV, inputs: [int32, qint4 cint4, *steps], result: *steps, in_float: true}
 python:
   name: _pywrap_tensorflow_interpreter_wrapper
-  versions: {"3.9": bullseye, "3.11": bookworm, "3.13": trixie}
+  versions: {"3.9": bullseye}
   # A module that is compiled against NumPy 2 also loads with NumPy 1.
-  headers: {trixie: [pybind11-dev, python3-numpy-dev]}
+  headers: {trixie: [python3-numpy-dev]}
   numpy: "1.19"
   files:
     interpreter.py: tensorflow/lite/python/interpreter.py
@@ -565,7 +573,8 @@ merging:
       - tensorflow/lite/core/create_op_resolver_with_builtin_ops.cc
       - tensorflow/lite/core/kernels/register.cc
     delegate: ["forge/delegate/*"]
-    python: ["tensorflow/lite/python/*"]
+    python: ["tensorflow/lite/python/*", "forge/python/binding/*"]
+    ruy: ["forge/repos/ruy/ruy/*"]
     ruy-neon: ["forge/repos/ruy/neon/*"]
     abseil: ["forge/repos/com_google_absl/*"]
   options:

@@ -1,5 +1,5 @@
-# The ARMv7 NEON path that Debian's build of ruy lacks, written for tflite-forge from the
-# contracts in ruy's headers. For any other processor these files compile to nothing.
+# ruy's ARMv7 NEON kernels and packing, written for tflite-forge from the contracts in ruy's
+# headers. For any other processor these files compile to nothing.
 cc_library(
     name = "neon",
     srcs = glob([
@@ -12,4 +12,8 @@ cc_library(
         "-fno-stack-protector",
     ],
     visibility = ["//ruy:__subpackages__"],
+    deps = [
+        "//ruy:kernel",
+        "//ruy:pack",
+    ],
 )

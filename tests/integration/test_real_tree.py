@@ -78,7 +78,7 @@ def inputs(shared_forge):
 
 def test_the_declared_readers_of_each_macro_are_the_trees(shared_forge, inputs):
     declared = load_variant(shared_forge.catalog, "rpi3").source.macro_readers
-    assert inputs.choices.macro_readers == declared
+    assert inputs.macro_readers.macro_readers == declared
 
 
 def test_a_selective_build_keeps_what_its_operators_need(shared_forge, inputs, tmp_path):

@@ -72,7 +72,7 @@ def test_a_change_to_each_kind_of_input_is_seen(tiny, monkeypatch):
     def changes(*overrides, **checkouts):
         variant = load_variant(tiny.forge.catalog, "tiny", overrides)
         inputs = resolve_inputs(tiny.forge, variant, ResolveOptions(checkouts))
-        return what_changed(tiny.artifacts(), make_plan(variant, inputs.choices), inputs)
+        return what_changed(tiny.artifacts(), make_plan(variant, inputs.macro_readers), inputs)
 
     for path, text, expected in [
         ("toolchains/patches/p.patch", patch.format("b"), "patch p.patch changed"),

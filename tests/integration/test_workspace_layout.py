@@ -18,7 +18,7 @@ from tflite_forge.resolve.inputs import ResolveOptions, resolve_inputs
 def resolved(tiny, /, *overrides, **checkouts):
     variant = load_variant(tiny.forge.catalog, "tiny", overrides)
     inputs = resolve_inputs(tiny.forge, variant, ResolveOptions(checkouts))
-    return make_plan(variant, inputs.choices), inputs
+    return make_plan(variant, inputs.macro_readers), inputs
 
 
 def prepare(tiny, work, plan, inputs, **options):

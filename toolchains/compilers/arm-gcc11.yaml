@@ -30,4 +30,4 @@ arches:
       - --per_file_copt=4bit/neon_fully_connected_aarch64_sdot[.]cc@-Dtarget(...)=target(__VA_OPT__("+dotprod"))
     downloads: *archives
 refuses:
-  armv6: Its runtime libraries are ARMv7 code. Extend the profile rpi-zero instead.
+  armv6: Its runtime libraries are ARMv7 code. Build the profile rpi-zero instead.

@@ -26,4 +26,4 @@ arches:
     bazel_flags: [--config=elinux_aarch64]
     downloads: *archives
 refuses:
-  armv6: Its runtime libraries are ARMv7 code. Extend the profile rpi-zero instead.
+  armv6: Its runtime libraries are ARMv7 code. Build the profile rpi-zero instead.

@@ -22,4 +22,4 @@ arches:
     builtin_headers: *headers
 host_driver: *driver
 refuses:
-  armv6: Debian's armhf libraries are ARMv7 code. Extend the profile rpi-zero instead.
+  armv6: Debian's armhf libraries are ARMv7 code. Use the toolchain zig, as rpi-zero does.

@@ -23,4 +23,4 @@ host_driver: /usr/bin/x86_64-linux-gnu-gcc-13
 refuses:
   armv6: >-
     Debian's armhf start files, libgcc and libraries are ARMv7 code, so a program that links
-    them dies with an illegal instruction on ARMv6. Extend the profile rpi-zero instead.
+    them dies with an illegal instruction on ARMv6. Use the toolchain zig, as rpi-zero does.

@@ -32,4 +32,4 @@ arches:
         - url: https://releases.linaro.org/components/toolchain/binaries/7.2-2017.11/aarch64-linux-gnu/gcc-linaro-7.2.1-2017.11-x86_64_aarch64-linux-gnu.tar.xz
           sha256: *aarch64
 refuses:
-  armv6: Its runtime libraries are ARMv7 code. Extend the profile rpi-zero instead.
+  armv6: Its runtime libraries are ARMv7 code. Build the profile rpi-zero instead.

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from tflite_forge.audit.elf.file import is_elf, read_elf
-from tflite_forge.audit.packages.wheels import OpenedWheels, glibc_by_arch, is_wheel, wheel_tags
+from tflite_forge.audit.packages.wheels import OpenedWheels, is_wheel, platforms_of, wheel_tags
 from tflite_forge.audit.rules import headers, linking, versions
 from tflite_forge.audit.rules.features import check_features, describe_features, find_features
 from tflite_forge.audit.rules.instructions import check_instructions
@@ -104,7 +104,7 @@ def platform_for(forge: Forge, path: Path, board_name: str, system_name: str) ->
         raise InputError(f"The audit reads ELF files, which {system.name} does not use.")
     platforms = [Platform(arch=arch, board=board, system=system) for arch in board.arches]
     if is_wheel(path):
-        tagged = glibc_by_arch(wheel_tags(path.name))
+        tagged = {it.arch for it in platforms_of(wheel_tags(path.name))}
         return next((it for it in platforms if it.wheel_arch in tagged), platforms[0])
     elf = read_elf(path)
     matching = (it for it in platforms if headers.MACHINES[it.arch] == (elf.machine, elf.bits))

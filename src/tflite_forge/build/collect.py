@@ -54,7 +54,7 @@ def collect(builder: Builder, engine: Engine, folder: Path) -> tuple[ShippedFile
             shipment.add(original, path, kind="header", owner=product.name)
     remove(split)
     _add_runtime_libraries(builder, shipment)
-    if (module := plan.variant.source.python) and plan.variant.pythons:
+    if module := plan.variant.python_module:
         for name, path in module.files.items():
             shipment.add(builder.workspace / path, f"{WHEELS}/{name}", kind="header")
     for owner, text in _licenses(builder):
@@ -214,6 +214,8 @@ def _licenses(builder: Builder) -> Iterator[tuple[str, Path]]:
         for name in sorted({name for names in lists for name in names}):
             if (path := inputs.sysroot.path / "usr/share/doc" / name / "copyright").is_file():
                 yield name, path
-    for headers in inputs.pythons.values():
-        for path in sorted(headers.path.glob("usr/share/doc/*-dev/copyright")):
+    if inputs.python_headers:
+        for path in sorted(inputs.python_headers.path.glob("usr/share/doc/*-dev/copyright")):
             yield path.parent.name, path
+    if inputs.zig:
+        yield from ((it.parent.name, it) for it in sorted(inputs.zig.folder.glob("licenses/*/*")))

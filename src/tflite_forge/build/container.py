@@ -16,7 +16,7 @@ from tflite_forge.plan import plan as paths
 from tflite_forge.plan.compilers import SYSROOT
 from tflite_forge.plan.plan import BuildPlan, quote
 from tflite_forge.resolve.inputs import Inputs
-from tflite_forge.resolve.tools import bazel
+from tflite_forge.resolve.tools import bazel, zig
 
 if TYPE_CHECKING:
     from tflite_forge.diagnose.diagnosis import Diagnosis
@@ -147,6 +147,8 @@ class Builder(ABC):
         ]
         if inputs.sysroot:
             mounts.append(Mount(inputs.sysroot.path, SYSROOT))
+        if inputs.zig:
+            mounts.append(Mount(inputs.zig.folder, zig.MOUNT))
         if inputs.ndk:
             mounts += [Mount(inputs.ndk.folder, paths.NDK), Mount(self.work / "sdk", paths.SDK)]
         mounts += self._extra_mounts()

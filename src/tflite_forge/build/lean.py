@@ -45,15 +45,10 @@ class LeanBuilder(Builder):
         return self.workspace / _REPOSITORIES
 
     def advice(self, diagnosis: Diagnosis) -> list[str]:
-        plan = self.plan
-        if diagnosis.environment:
+        is_merged = self.plan.merges and "forge/merged/units/" in diagnosis.excerpt
+        if diagnosis.environment or not is_merged:
             return []
-        fixes = []
-        if "ruy" in plan.variant.source.trees and plan.choices.ruy_from == "source":
-            fixes.append("If ruy is at fault, --set ruy_from=prebuilt selects Debian's ruy.")
-        if plan.merges and "forge/merged/units/" in diagnosis.excerpt:
-            fixes.append("If two files clash, --set tuning.merge_units=false compiles them apart.")
-        return fixes
+        return ["If two files clash, --set tuning.merge_units=false compiles them apart."]
 
     def _write_settings(self, workspace: Path, unneeded: list[str]) -> None:
         """Writes the generated files that our Starlark and C++ in the workspace read."""
@@ -71,11 +66,12 @@ class LeanBuilder(Builder):
         settings = {
             "repositories": repositories,
             "compilers": compiler_settings(plan.variant),
-            "pythons": list(self.inputs.pythons),
+            "arch": plan.variant.profile.arch,
+            "python": module.oldest if (module := plan.variant.python_module) else "",
             "selection": selection,
             "merged": {
                 "binaries": {output.label: output.file for output in plan.outputs},
-                "guests": [output.file for output in plan.outputs if output.python],
+                "guests": [it.file for it in plan.outputs if it.is_python_module],
                 "left_out": unneeded,
                 "shared_macros": merging.shared_macros,
                 "unit_options": options,
@@ -92,6 +88,7 @@ class LeanBuilder(Builder):
         """Writes digests of what Bazel does not track, as inputs of every compile and link."""
         inputs = self.inputs
         compiling = [root.digest for root in (inputs.image, inputs.sysroot) if root]
+        compiling += [inputs.zig.folder.parent.name] if inputs.zig else []
         compiling += flag_file_digests(workspace, self.plan, linking=False)
         # A BUILD file can name a linker script too. Linking is quick, so any source edit relinks.
         linking = [tree.component.digest for tree in (*inputs.trees, *inputs.overlays)]
@@ -111,7 +108,7 @@ class LeanBuilder(Builder):
         if not plan.merges:
             return {}, options
         overlaid = _files_of(inputs.overlays)
-        alone = overlaid.union(*plan.choices.macro_readers.values())
+        alone = overlaid.union(*plan.macro_readers.values())
         pinned = plan.variant.source.trees
         unpinned = _includers(workspace, overlaid) | _files_of(
             tree

@@ -72,7 +72,7 @@ class Manifest(Model):
     # Whether the XNNPACK delegate is forge's own.
     own_xnnpack: bool = False
     features: dict[str, bool | None] = {}
-    # Where ruy came from: source or prebuilt.
+    # Older builds may have `prebuilt`, for Debian's ruy.
     ruy_from: str = "source"
     # Who supplied ruy's NEON kernels. Empty when they are ruy's own.
     ruy_kernels: str = ""
@@ -88,6 +88,8 @@ class Manifest(Model):
     operands: tuple[OperandRow, ...] = ()
     # The profile's own operators.
     custom_ops: tuple[str, ...] = ()
+    # The Pythons that smoke runs the wheel in, besides the system's own.
+    python_versions: tuple[str, ...] = ()
     flags: tuple[str, ...] = ()
     inputs: tuple[Component, ...] = ()
     substitutions: tuple[Substitution, ...] = ()
@@ -136,7 +138,7 @@ class Artifacts:
         return {file.path: file.sha256 for file in self.binaries}
 
     def with_role(self, role: Role) -> ShippedFile | None:
-        """The binary with this role. Among wheels, it prefers the one for the system's Python."""
+        """The binary with this role. Of an older build's wheels, it picks the system's own."""
         files = [file for file in self.binaries if file.role == role]
         own = f"-{python_tag(self.manifest.platform.system.python or '')}-"
         return min(files, key=lambda file: own not in file.path, default=None)

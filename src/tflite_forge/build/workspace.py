@@ -36,7 +36,7 @@ def _workspace_key(builder: Builder, extra: object) -> str:
             [(component.title, component.digest) for component in inputs.components],
             # A tree that was unpacked again has new files to link to.
             [tree.folder.stat().st_mtime_ns for tree in (*inputs.trees, *inputs.overlays)],
-            [root.path.stat().st_mtime_ns for root in inputs.pythons.values()],
+            inputs.python_headers and inputs.python_headers.path.stat().st_mtime_ns,
             plan.variant.source.model_dump(mode="json"),
             {name: it.model_dump() for name, it in plan.variant.profile.custom_ops.items()},
             [(output.label, output.file) for output in plan.outputs],
@@ -97,8 +97,8 @@ def _lay_out_trees(builder: Builder, root: Path) -> None:
             write_atomically(confined(root, copy), (root / original).read_bytes())
     for layer in inputs.layers:
         layer.copy_into(confined(root, source.workspace))
-    for version, headers in inputs.pythons.items():
-        folder, usr = confined(root, f"forge/python/{version}"), headers.path / "usr"
+    if inputs.python_headers:
+        folder, usr = confined(root, "forge/python/headers"), inputs.python_headers.path / "usr"
         copy_tree_over(usr / "include", folder / "include", place)
         copy_tree_over(next(usr.rglob("numpy/arrayobject.h")).parents[1], folder / "numpy", place)
     for link, target in source.links.items():

@@ -19,7 +19,7 @@ class Mode:
     layers: tuple[str, ...]
     bazel_flags: tuple[str, ...] = ()
     jvm_options: tuple[str, ...] = ()
-    # Libraries come from a Debian sysroot, which also offers a prebuilt ruy.
+    # Libraries come from a Debian sysroot.
     uses_sysroot: bool = False
     # forge's own Bazel rules compile the code, so they can merge files and build the Python module.
     uses_own_rules: bool = False

@@ -22,7 +22,24 @@ TRIPLE = {
     "x86_64": "x86_64-linux-gnu",
     "x86": "i686-linux-gnu",
 }
+LOADERS = {
+    "glibc": {
+        "armv6": "/lib/ld-linux-armhf.so.3",
+        "armv7": "/lib/ld-linux-armhf.so.3",
+        "aarch64": "/lib/ld-linux-aarch64.so.1",
+        "x86_64": "/lib64/ld-linux-x86-64.so.2",
+        "x86": "/lib/ld-linux.so.2",
+    },
+    "musl": {
+        "armv6": "/lib/ld-musl-armhf.so.1",
+        "armv7": "/lib/ld-musl-armhf.so.1",
+        "aarch64": "/lib/ld-musl-aarch64.so.1",
+        "x86_64": "/lib/ld-musl-x86_64.so.1",
+        "x86": "/lib/ld-musl-i386.so.1",
+    },
+}
 
+Libc = Literal["glibc", "musl"]
 Hex = Annotated[str, AfterValidator(matching(r"0x[0-9a-f]{1,3}", "a number such as 0xd03"))]
 
 
@@ -52,6 +69,9 @@ class Cpu(Model):
         default=(), description="Its optional instructions, such as neon, vfpv4, crc or dotprod"
     )
     copts: tuple[Line, ...] = Field(default=(), description="Compiler flags for this CPU")
+    profile: Name | None = Field(
+        default=None, description="The profile from which `profiles` starts its advice for this CPU"
+    )
     qemu_cpu: Line | Literal[""] = Field(
         default="", description="The CPU model that qemu emulates for this board"
     )
@@ -83,6 +103,9 @@ class System(Entry):
         default={},
         description="The newest symbol version that it has for each prefix, such as GLIBC",
     )
+    musl: Version | None = Field(
+        default=None, description="The version of musl, if that is its C library instead of glibc"
+    )
     libraries: tuple[Line, ...] = Field(
         default=(), description="Shared libraries that every installation has. They are not shipped"
     )
@@ -96,7 +119,7 @@ class System(Entry):
     )
     later_suite: Name | None = Field(
         default=None,
-        description="Without `debian_suite`: a newer suite whose libraries `--device qemu` uses",
+        description="Without `debian_suite`: the suite whose C library stands in under qemu",
     )
     stand_in: bool = Field(
         default=False, description="It is not Debian, so reports note that Debian was used instead"
@@ -114,6 +137,15 @@ class System(Entry):
         description="The prefixes of a library's symbols, if the audit has no list of them",
     )
 
+    @property
+    def libc(self) -> Libc:
+        """The C library of a Linux system."""
+        return "musl" if self.musl else "glibc"
+
+    @property
+    def libc_version(self) -> str:
+        return self.musl or self.ceilings.get("GLIBC", "")
+
 
 class Platform(Model):
     """The part of a profile that audits and devices need."""
@@ -129,6 +161,10 @@ class Platform(Model):
     @property
     def is_64_bit(self) -> bool:
         return self.arch in ("aarch64", "x86_64")
+
+    @property
+    def loader(self) -> str:
+        return LOADERS[self.system.libc][self.arch]
 
     @property
     def wheel_arch(self) -> str:

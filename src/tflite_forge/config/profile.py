@@ -27,7 +27,6 @@ from tflite_forge.config.products import Product
 
 # Bazel reads an rc file as Latin-1, so it would garble non-ASCII characters.
 Word = Annotated[Line, AfterValidator(matching(r"[ -~]+", "ASCII, as Bazel needs; use escapes"))]
-RuyFrom = Annotated[Literal["source", "prebuilt"], AnyCase]
 Define = Annotated[
     Word,
     AfterValidator(
@@ -78,21 +77,31 @@ def _as_entry(item: object) -> object:
     return ModelEntry.model_validate(item) if isinstance(item, dict) else item
 
 
+# Stored profiles may still have these keys.
+RETIRED_KEYS = ("ruy_from", "ruy_fallback")
+_RETIRED = "No effect, since ruy is always compiled from source"
+
+
 class Profile(Entry):
     arch: Arch = Field(description="One of the board's architectures")
     board: Name = Field(description="A file in configs/boards")
     system: Name = Field(description="The oldest OS that the result must load on")
     source: Name = Field(description="A file in configs/sources")
-    toolchain: Name = Field(description="A file in toolchains/compilers")
+    toolchain: Name | None = Field(
+        default=None,
+        description="A file in toolchains/compilers. If unset, it follows from `arch` and `system`",
+    )
     products: tuple[Name, ...] = Field(description="Names in configs/products or own_products")
     own_products: dict[Name, Product] = Field(
         default={}, description="Your own Bazel targets, as products"
     )
     delegates: tuple[Name, ...] = Field(default=(), description="Names in configs/delegates")
     features: Features = Field(default_factory=Features, description="TensorFlow's own switches")
-    ruy_from: RuyFrom = Field(default="prebuilt", description="Where a lean build gets ruy")
-    ruy_fallback: Annotated[Literal["prebuilt", "none"], AnyCase] = Field(
-        "none", description="What to use when ruy's source cannot be downloaded"
+    ruy_from: Annotated[Literal["source", "prebuilt"], AnyCase] | None = Field(
+        None, description=_RETIRED
+    )
+    ruy_fallback: Annotated[Literal["prebuilt", "none"], AnyCase] | None = Field(
+        None, description=_RETIRED
     )
     copts: tuple[Word, ...] = Field(
         default=(), description="Flags for the compiler, after the board's"
@@ -116,7 +125,7 @@ class Profile(Entry):
         default={}, description="Your own operators, by their names in models"
     )
     python_versions: tuple[Version, ...] = Field(
-        default=(), description="Pythons to build wheels for, besides the system's own"
+        default=(), description="Pythons that smoke runs the wheel in, besides the system's own"
     )
     size_budgets: dict[FileName, Size] = Field(
         default={},

@@ -19,11 +19,17 @@ from tflite_forge.config.fields import (
     Variable,
     Version,
     matching,
+    version_tuple,
 )
 
 Commit = Annotated[str, AfterValidator(matching(r"[0-9a-f]{7,40}", "a commit id"))]
 Tag = Annotated[str, AfterValidator(matching(r"\w[\w./+-]*", "the name of a tag"))]
 Cpe = Annotated[str, AfterValidator(matching(r"[\w.-]+:[\w.-]+", "a CPE's vendor:product"))]
+WheelName = Annotated[
+    str, AfterValidator(matching(r"\w[\w.]*(-[\w.+!]+){4,5}\.whl", "the file name of a wheel"))
+]
+# The start of the address of a file that pip downloads.
+PIP = "pip:"
 
 QUANTIZED_TYPES = ("int2", "int4", "int8", "uint8", "int16")
 # An operand's kind is its tensor type, with the prefix `q` if it is quantized per tensor, `c` if
@@ -100,14 +106,17 @@ def as_c_rows(row: OperandRow) -> str:
 
 
 class Origin(Model):
-    """One place to get a file or a tree from. It has exactly one of `debian`, `url` and `git`."""
+    """One place to get a file or a tree from. It has one of `debian`, `url`, `wheel` and `git`."""
 
     debian: InnerPath | None = Field(
         default=None, description="An archive's path on a Debian mirror, starting with pool/"
     )
     url: Line | None = Field(default=None, description="The URL of an archive or a file")
+    wheel: WheelName | None = Field(
+        default=None, description="The file name of a wheel, which pip downloads from its index"
+    )
     sha256: Sha256 | None = Field(
-        default=None, description="The file's checksum. Required with `debian` and `url`"
+        default=None, description="The file's checksum. Required except with `git`"
     )
     git: Line | None = Field(default=None, description="The address of a git repository")
     commit: Commit | None = Field(default=None, description="The commit id. Required with `git`")
@@ -124,8 +133,8 @@ class Origin(Model):
 
     @model_validator(mode="after")
     def _is_pinned(self) -> Self:
-        if sum(map(bool, (self.debian, self.url, self.git))) != 1:
-            raise ValueError("an origin needs exactly one of debian, url and git")
+        if sum(map(bool, (self.debian, self.url, self.wheel, self.git))) != 1:
+            raise ValueError("an origin needs exactly one of debian, url, wheel and git")
         if not (self.commit if self.git else self.sha256):
             raise ValueError(f"this origin needs its {'commit' if self.git else 'sha256'}")
         if self.commit and len(self.commit) < 40 and not self.tag:
@@ -138,11 +147,13 @@ class Origin(Model):
 
     @property
     def address(self) -> str:
+        if self.wheel:
+            return f"{PIP}{self.wheel}"
         return self.url or self.git or f"debian:{self.debian}"
 
     @property
     def file_name(self) -> str:
-        return self.address.split("?")[0].rpartition("/")[2]
+        return self.wheel or self.address.split("?")[0].rpartition("/")[2]
 
 
 class Tree(Model):
@@ -239,15 +250,21 @@ class PythonModule(Model):
 
     name: Variable = Field(description="The extension module's name")
     versions: dict[Version, Name] = Field(
-        description="The supported Python versions, each with the Debian suite that has its headers"
+        min_length=1,
+        description="Python versions, each with the Debian suite that has its headers. The module "
+        "is compiled for the stable ABI of the oldest, and loads in every later Python",
     )
     headers: dict[Name, tuple[Name, ...]] = Field(
-        description="For each Debian suite, header packages that all those versions use"
+        description="For each Debian suite, other header packages that the module needs"
     )
     numpy: Version = Field(description="The oldest NumPy that the module loads with")
     files: dict[FileName, InnerPath] = Field(
         description="The wheel's other files, each with its path in the workspace"
     )
+
+    @property
+    def oldest(self) -> str:
+        return min(self.versions, key=version_tuple)
 
 
 class Replacement(Model):
@@ -279,6 +296,12 @@ class Source(Entry):
     image: Name | None = Field(
         default=None,
         description="The file in toolchains/images to build in. In lean mode the toolchain decides",
+    )
+    toolchains: tuple[Name, ...] = Field(
+        default=("debian-gcc14",),
+        min_length=1,
+        description="A profile that names no toolchain gets the first of these that can build for "
+        "its architecture and system",
     )
     trees: dict[Name, Tree] = Field(description="Its source trees by name, the main one first")
     clones: tuple[Line, ...] = Field(

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 from tflite_forge.config.fields import (
     Arch,
     Entry,
+    InnerPath,
     Line,
     Model,
     Name,
@@ -16,6 +17,7 @@ from tflite_forge.config.fields import (
     Version,
     matching,
 )
+from tflite_forge.config.platforms import Libc
 from tflite_forge.config.sources import Origin
 
 _WITHOUT_PARENTS = r"(?!(.*/)?\.\.(/|$)).+"
@@ -58,17 +60,46 @@ class Compiler(Model):
         description="Archives that the source's WORKSPACE would download, each a list of origins",
     )
     glibc: Version | None = Field(
-        default=None, description="The newest glibc that its runtime libraries make a binary need"
+        default=None,
+        description="The newest glibc that its runtime libraries make a binary need. Zig compiles "
+        "for this one",
     )
+    zig_cpu: Line = Field(
+        default="baseline", description="The CPU that Zig builds its run-time libraries for"
+    )
+
+
+class RuntimeLibrary(Model):
+    """A part of Zig that is linked into the products."""
+
+    license: Line = Field(description="Its SPDX licence expression")
+    file: InnerPath = Field(description="The text of its licence, in Zig's folder")
+    libc: Libc | None = Field(default=None, description="It is used only with this C library")
+
+
+class Zig(Model):
+    """A release of Zig, which brings its own C and C++ libraries."""
+
+    origins: tuple[Origin, ...] = Field(min_length=1, description="Where to get it")
+    folder: InnerPath = Field(default=".", description="The archive's folder that has `zig`")
+    headers_from: Name = Field(
+        description="The Debian suite that supplies the source's header-only libraries"
+    )
+    runtime: dict[Name, RuntimeLibrary] = Field(
+        description="What it links into the products, for the SBOM and the shipped licences"
+    )
+
+    def runtime_for(self, libc: Libc) -> dict[str, RuntimeLibrary]:
+        return {name: it for name, it in self.runtime.items() if it.libc in (None, libc)}
 
 
 class Toolchain(Entry):
-    kind: Literal["image", "tree", "ndk", "xcode"] = Field(
-        description="Where the compiler comes from: an image (for lean sources), the source "
+    kind: Literal["image", "zig", "tree", "ndk", "xcode"] = Field(
+        description="Where the compiler comes from: an image or Zig (for lean sources), the source "
         "tree's own WORKSPACE, the Android NDK or Xcode"
     )
     family: Literal["gcc", "clang"] = Field(description="Which compiler it is")
-    version: Version = Field(description="The compiler's version, or the NDK's revision")
+    version: Version = Field(description="The version of the compiler, of Zig or of the NDK")
     os: Os = Field(default="linux", description="The operating system that it compiles for")
     image: Name | None = Field(
         default=None, description="The file in toolchains/images that installs the compiler"
@@ -96,13 +127,20 @@ class Toolchain(Entry):
     since: Version = Field(default="0", description="The first TensorFlow version that has it")
     before: Version = Field(default="99", description="The first version that no longer has it")
     ndk: tuple[Origin, ...] = Field(default=(), description="The origins of the NDK's archive")
+    zig: Zig | None = Field(default=None, description="Required for the kind `zig`")
     newest_api: int = Field(default=99, description="The highest Android API level of the NDK")
     configure_env: dict[Variable, str] = Field(
         default={}, description="Environment variables for TensorFlow's ./configure"
     )
 
+    @property
+    def is_lean(self) -> bool:
+        return self.kind in ("image", "zig")
+
     @model_validator(mode="after")
     def _can_compile(self) -> Self:
+        if (self.kind == "zig") != bool(self.zig):
+            raise ValueError("the kind zig and the key `zig` go together")
         if self.kind == "image":
             needed = {"libstdcxx": self.libstdcxx}
             for arch, compiler in self.arches.items():

@@ -9,12 +9,12 @@ from typing import TypeVar
 from tflite_forge.base.credentials import holds_secret
 from tflite_forge.base.files import user_path
 from tflite_forge.config.catalog import COMMAND_LINE, SUFFIXES, Catalog
-from tflite_forge.config.fields import Entry
+from tflite_forge.config.fields import Arch, Entry
 from tflite_forge.config.merge import LISTS, merge, normalise
 from tflite_forge.config.platforms import Board, Platform, System
 from tflite_forge.config.products import Delegate, Product
 from tflite_forge.config.profile import Profile
-from tflite_forge.config.sources import Source
+from tflite_forge.config.sources import PythonModule, Source
 from tflite_forge.config.toolchains import Compiler, Toolchain
 from tflite_forge.config.yaml_files import (
     ConfigError,
@@ -58,12 +58,10 @@ class Variant:
         return self.toolchain.arches[self.profile.arch]
 
     @property
-    def pythons(self) -> tuple[str, ...]:
-        """The Python versions to build wheels for, starting with the system's own."""
-        if all(product.role != "wheel" for product in self.products):
-            return ()
-        wanted = (self.platform.system.python, *self.profile.python_versions)
-        return tuple(dict.fromkeys(filter(None, wanted)))
+    def python_module(self) -> PythonModule | None:
+        """How to build the Python module. None if no product is a wheel."""
+        has_wheel = any(product.role == "wheel" for product in self.products)
+        return self.source.python if has_wheel else None
 
     def place(self, document: str, *path: str | int) -> Place:
         """The file and line where a key was written."""
@@ -182,6 +180,13 @@ def _look_up_names(
     board = look_up(Board, root.entries.get("board"), "board")
     system = look_up(System, root.entries.get("system"), "system")
     source = look_up(Source, root.entries.get("source"), "source")
+    if profile and source and system and not profile.toolchain:
+        offered = (Node(name, nodes["source"].at("toolchains").place) for name in source.toolchains)
+        known = filter(None, (look_up(Toolchain, node, "toolchain") for node in offered))
+        fitting = (it.name for it in known if _can_target(it, source, profile.arch, system))
+        chosen = Node(next(fitting, source.toolchains[0]), root.at("system").place)
+        root = nodes["profile"] = Node(root.entries | {"toolchain": chosen}, root.place)
+        profile = profile.model_copy(update={"toolchain": chosen.value})
     toolchain = look_up(Toolchain, root.entries.get("toolchain"), "toolchain")
     delegates = [it for node in root.at("delegates").items if (it := look_up(Delegate, node))]
     own = {name.lower() for name in root.entries.get("own_products", Node({}, root.place)).entries}
@@ -221,6 +226,15 @@ def _look_up_names(
         file=file,
         nodes=nodes,
     )
+
+
+def _can_target(toolchain: Toolchain, source: Source, arch: Arch, system: System) -> bool:
+    """Whether a lean build with this toolchain finds C and C++ libraries for the system."""
+    if arch not in toolchain.arches or toolchain.zig:
+        return arch in toolchain.arches
+    packages = source.sysroots.get(system.debian_suite or "")
+    usable = {toolchain.libstdcxx, *toolchain.older_libstdcxx}
+    return bool(packages and (not packages.libstdcxx or usable & {*packages.libstdcxx}))
 
 
 def load_every_variant(catalog: Catalog) -> list[Variant]:

@@ -44,20 +44,23 @@ class LocalDevice(SameMachineDevice):
             "kernel": machine.release,
             "system": f"glibc {glibc}",
         }
-        if self.too_old or self.settings.packages:
+        if self.too_old or self.settings.packages or system.musl:
             self._use_bubblewrap = self._bubblewrap_works()
             self._root = self._system_root(cleanup)
-            reason = self.too_old or f"{self.name} needs more packages"
+            self._note_system()
+            lacks = "musl" if system.musl else "more packages"
+            reason = self.too_old or f"{self.name} needs {lacks}"
             self.notes.append(f"{reason}, so programs run inside that system's root file system")
             self.too_old = ""
         self._make_folder(cleanup)
+        self._add_musl_python()
 
     def _bubblewrap_works(self) -> bool:
         """Without bubblewrap, only the target system's loader and libraries are used."""
         try:
             EmbeddedEngine()
         except EnvironmentFault:
-            if set(self.settings.packages) - set(SYSTEM_PACKAGES):
+            if self.platform.system.musl or set(self.settings.packages) - set(SYSTEM_PACKAGES):
                 raise
             self.notes.append("bubblewrap cannot run here, so only the system's libraries are used")
             return False

@@ -1,6 +1,7 @@
 """Emulates a board with qemu's user mode, and counts instructions with a plugin of our own."""
 
 import os
+import re
 import signal
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
@@ -13,13 +14,14 @@ from tflite_forge.config.catalog import BUILTIN_ROOT, Catalog
 from tflite_forge.config.knowledge import LintRules
 from tflite_forge.config.platforms import TRIPLE, Board, CpuInfo, Platform
 from tflite_forge.config.toolchains import Recipe
+from tflite_forge.device.armv6 import Armv6Libc
 from tflite_forge.device.base import NoDevice, Outcome
 from tflite_forge.device.capture import last_lines
 from tflite_forge.device.notes import STAND_IN
 from tflite_forge.device.same_machine import NAME_A_DEVICE, SameMachineDevice
 from tflite_forge.plan.lint import can_execute
 from tflite_forge.resolve.sources.layers import native_tool
-from tflite_forge.resolve.store import ensure_entry
+from tflite_forge.resolve.store import ensure_intact_entry
 from tflite_forge.resolve.tools.rootfs import RootFs
 
 _CPUS = "sys/devices/system/cpu"
@@ -32,15 +34,19 @@ OLDER_QEMU = Recipe(name="qemu-pages", suite="bookworm", alone=("qemu-user-stati
 QEMU_WITH_PLUGINS = Recipe(name="qemu-plugins", suite="bookworm", packages=("qemu-user", "tcc"))
 _COUNTS = "instruction-counts"
 _QEMU_PAGE = 4096
+_OLDEST_ARMV7 = "cortex-a7"
 
 
 class QemuDevice(SameMachineDevice):
+    # A musl for ARMv6, which stands in for glibc wherever it can.
+    _armv6: Armv6Libc | None = None
+
     def connect(self, cleanup: ExitStack) -> None:
         self._imitate_board(cleanup)
         cpu, triple = self.platform.cpu, TRIPLE[self.platform.arch]
-        libc = self.system_path(f"/usr/lib/{triple}/libc.so.6")
+        loader = f"{self._prefix}{self.platform.loader}"
         page_size = self.platform.board.page_size
-        if _alignment(Path(libc)) in range(1, page_size):
+        if _alignment(Path(loader)) in range(1, page_size):
             self.notes.append(
                 f"{STAND_IN}pages of {_QEMU_PAGE} bytes replace {self.platform.board.name}'s of "
                 f"{page_size}, for which this system's libraries are not aligned"
@@ -50,16 +56,10 @@ class QemuDevice(SameMachineDevice):
         recipe = QEMU if has_host_pages and not self.cpuinfo else OLDER_QEMU
         image = self._intact_root(recipe, cleanup)
         program = f"qemu-{triple.split('-')[0]}{'' if recipe is QEMU else '-static'}"
-        self._qemu = [str(image.path / "usr/bin" / program), "-cpu", cpu.qemu_cpu]
-        self._qemu += ["-L", str(self._prefix), *(() if has_host_pages else ("-p", str(page_size)))]
-        # glibc is a program too, and prints its version.
-        probe = self.run([libc])
-        if probe.status:
-            raise EnvironmentFault(
-                f"qemu cannot run {self.platform.system.name}'s C library on {cpu.qemu_cpu}: "
-                f"{last_lines(probe.log)}",
-                f"Check the board's qemu_cpu. {NAME_A_DEVICE}",
-            )
+        self._qemu = [str(image.path / "usr/bin" / program)]
+        self._qemu += () if has_host_pages else ("-p", str(page_size))
+        if not self._armv6:
+            self._try_loader(loader)
         if cpu.qemu_caveat:
             self.notes.append(STAND_IN + cpu.qemu_caveat)
         self.fingerprint |= {
@@ -73,17 +73,38 @@ class QemuDevice(SameMachineDevice):
                 "picked other kernels than they will on the real board"
             )
 
+    def _try_loader(self, loader: str) -> None:
+        """A loader is a program too. Without arguments, it says how to use it."""
+        probe = self.run([loader])
+        if not re.search("usage|--help", probe.log, re.IGNORECASE):
+            raise EnvironmentFault(
+                f"qemu cannot run {self.platform.system.name}'s C library on {self._cpu}: "
+                f"{last_lines(probe.log)}",
+                f"Check the board's qemu_cpu. {NAME_A_DEVICE}",
+            )
+
     def _imitate_board(self, cleanup: ExitStack) -> None:
         """Makes the -L folder, where qemu looks for files first, with a fake /proc and /sys."""
         self._require_emulation()
         self._root, self.emulated = self._system_root(cleanup), True
         self._make_folder(cleanup)
+        self._add_musl_python()
         cpu, self._prefix = self.platform.cpu, self._root.path
+        if self.platform.arch == "armv6":
+            self._armv6 = Armv6Libc(self.forge, cleanup)
+            self._prefix = self._armv6.root
+            self.fingerprint["system"] = "musl for ARMv6"
+            self.notes.append(
+                f"{STAND_IN}a musl that forge built for ARMv6 replaces the C library of "
+                f"{self.platform.system.name}"
+            )
+        else:
+            self._note_system()
         self.cpuinfo = info = _cpuinfo_of(self.platform)
-        self.fingerprint["cpu"] = cpu.qemu_cpu
+        self._cpu = self.fingerprint["cpu"] = cpu.qemu_cpu
         if info:
+            _write_board_root(self.folder / ".board", self._prefix, info)
             self._prefix = self.folder / ".board"
-            _write_board_root(self._prefix, self._root.path, info)
             revision = f"r{int(info.variant, 16)}p{info.revision}"
             self.fingerprint |= {"cpu": cpu.core, "cpuinfo": f"{info.part} {revision}"}
 
@@ -91,10 +112,6 @@ class QemuDevice(SameMachineDevice):
         platform = self.platform
         if platform.system.os != "linux":
             reason = f"there is no root file system for {platform.system.name}"
-        elif platform.arch == "armv6":
-            reason = (
-                "Debian's libraries need ARMv7, so they cannot replace those of an ARMv6 system"
-            )
         elif not platform.cpu.qemu_cpu:
             reason = f"the board {platform.board.name} names no qemu_cpu"
         else:
@@ -105,8 +122,27 @@ class QemuDevice(SameMachineDevice):
         # qemu's -L does not redirect the system call that the loader uses to probe folders.
         return f"{self._root.path}{path}"
 
-    def program(self, name: str) -> str:
+    def _installed(self, name: str) -> str:
         return self.system_path(f"/usr/bin/{name}")
+
+    def _put(self, name: str, source: Path | bytes) -> None:
+        super()._put(name, source)
+        if self._armv6:
+            self._armv6.examine(self.folder / name)
+
+    def _core_and_root(self, program: str) -> tuple[str, Path]:
+        """Debian's libraries need ARMv7, so ARMv6 code that needs them runs on a later core."""
+        if not self._armv6:
+            return self._cpu, self._prefix
+        if program.startswith(str(self._root.path)):
+            what = f"{STAND_IN}Debian's {Path(program).name} needs ARMv7, so it"
+        elif self._armv6.lacking:
+            what = f"musl cannot replace {self._armv6.lacking}, so the programs"
+        else:
+            return self._cpu, self._prefix
+        self._note_system()
+        self._note_once(f"{what} ran on a {_OLDEST_ARMV7}, where a later instruction is no crash")
+        return _OLDEST_ARMV7, self._root.path
 
     def _note_reduced_page_size(self, program: str) -> None:
         """Records that qemu silently uses 4 KB pages for a program not aligned for larger ones."""
@@ -115,19 +151,26 @@ class QemuDevice(SameMachineDevice):
         if _alignment(self.folder / program) in range(1, self.platform.page_size):
             board = self.platform.board
             self.fingerprint["page_size"] = str(_QEMU_PAGE)
-            note = (
+            self._note_once(
                 f"qemu ran {Path(program).name} with pages of {_QEMU_PAGE} bytes, since it is not "
                 f"aligned for {board.name}'s pages of {board.page_size}, on which it may not start"
             )
-            if note not in self.notes:
-                self.notes.append(note)
 
     def _run(self, command: Sequence[str], env: Mapping[str, str], timeout: float) -> Outcome:
         self._note_reduced_page_size(command[0])
         base = {"PATH": os.environ.get("PATH", os.defpath), "HOME": str(self.folder)}
         # The cached root file system is writable, so keep Python from adding files to it.
         base["PYTHONDONTWRITEBYTECODE"] = "1"
-        return self._start([*self._qemu, *command], base | dict(env), timeout)
+        cpu, root = self._core_and_root(command[0])
+        qemu = [*self._qemu, "-cpu", cpu, "-L", str(root)]
+        return self._start([*qemu, *command], base | dict(env), timeout)
+
+
+def on_board(platform: Platform, board: Board) -> Platform | None:
+    """The platform as which the board runs these programs. ARMv7 cores also run ARMv6 code."""
+    arches = (platform.arch, "armv7") if platform.arch == "armv6" else (platform.arch,)
+    arch = next((it for it in arches if it in board.arches), None)
+    return platform.model_copy(update={"board": board, "arch": arch}) if arch else None
 
 
 def other_boards(catalog: Catalog, platform: Platform, flags: Sequence[str]) -> list[Platform]:
@@ -135,12 +178,11 @@ def other_boards(catalog: Catalog, platform: Platform, flags: Sequence[str]) -> 
     boards, own = catalog.every(Board), platform.board
     # Older manifests name no family.
     family = own.family or next((it.family for it in boards if it.name == own.name), None)
-    others = [
-        platform.model_copy(update={"board": board})
-        for board in boards
-        if family and board.family == family and board.name != own.name
-        if platform.arch in board.arches and board.arches[platform.arch].qemu_cpu
-    ]
+    kin = [it for it in boards if family and it.family == family and it.name != own.name]
+    others = [found for it in kin if (found := on_board(platform, it)) and found.cpu.qemu_cpu]
+    if platform.arch == "armv6":
+        # It has no kernels for later cores, so one board with a real glibc shows all that they can.
+        others = others[:1]
     needs = {name: it for file in catalog.every(LintRules) for name, it in file.needs.items()}
     return [it for it in others if can_execute(it, flags, needs)]
 
@@ -230,7 +272,8 @@ class CountingQemu(QemuDevice):
         tools = self._intact_root(QEMU_WITH_PLUGINS, cleanup)
         # A comma in the cache's path would end qemu's option, so the plugin is copied here.
         self.put({"counter.so": self._plugin(tools)})
-        self._emulator = _tool_command(tools, f"qemu-{TRIPLE[self.platform.arch].split('-')[0]}")
+        self._qemu = _tool_command(tools, f"qemu-{TRIPLE[self.platform.arch].split('-')[0]}")
+        self._qemu += ["-plugin", f"./counter.so,out={_COUNTS}"]
         cpu = self.platform.cpu
         # On qemu's `max` CPU with no cpuinfo, a library could pick kernels the board cannot run.
         is_older_core = self.platform.arch == "armv7" and "dotprod" not in cpu.features
@@ -247,8 +290,6 @@ class CountingQemu(QemuDevice):
         self._cpu = cpu
         if not self.cpuinfo:
             self.fingerprint["cpu"] = cpu
-        self._qemu = [*self._emulator, "-cpu", cpu, "-L", str(self._prefix)]
-        self._qemu += ["-plugin", f"./counter.so,out={_COUNTS}"]
 
     def _plugin(self, tools: RootFs) -> Path:
         source = native_tool(self.forge.catalog, "counter/count_instructions.c")
@@ -263,10 +304,7 @@ class CountingQemu(QemuDevice):
                 )
 
         name = f"counter-{value_digest([file_digest(source), tools.digest])[:16]}"
-        if not (entry := ensure_entry(self.forge, "runners", name, make)).is_intact():
-            entry.discard()
-            entry = ensure_entry(self.forge, "runners", name, make)
-        return entry.path / "counter.so"
+        return ensure_intact_entry(self.forge, "runners", name, make).path / "counter.so"
 
     def _run(self, command: Sequence[str], env: Mapping[str, str], timeout: float) -> Outcome:
         outcome = super()._run(command, env, timeout)

@@ -40,13 +40,6 @@ _CHECK_FREE_SPACE = (
 )
 # `uname` describes the kernel, which may be 64-bit under a 32-bit userland, so the probe also looks
 # for the dynamic loader.
-_LOADERS = {
-    "armv6": "/lib/ld-linux-armhf.so.3",
-    "armv7": "/lib/ld-linux-armhf.so.3",
-    "aarch64": "/lib/ld-linux-aarch64.so.1",
-    "x86_64": "/lib64/ld-linux-x86-64.so.2",
-    "x86": "/lib/ld-linux.so.2",
-}
 _KERNELS = {
     "armv6": r"armv[6-9].*|aarch64",
     "armv7": r"armv[7-9].*|aarch64",
@@ -70,7 +63,7 @@ _COMMANDS = {
 
 
 def _probe_script(platform: Platform) -> str:
-    commands = _COMMANDS | {"loader": f"ls {shlex.quote(_LOADERS[platform.arch])}"}
+    commands = _COMMANDS | {"loader": f"ls {shlex.quote(platform.loader)}"}
     # Unquoted, each output becomes one line. `set -f` keeps it from expanding to file names.
     lines = (f"echo {key}=$({{ {it}; }} 2>/dev/null)" for key, it in commands.items())
     return "; ".join(("set -f", *lines))
@@ -98,7 +91,7 @@ def incompatibility(facts: dict[str, str], platform: Platform) -> str:
     if not re.fullmatch(_KERNELS[arch], machine):
         return f"its processor is {machine}"
     if "loader" not in facts:
-        return f"its kernel is {machine}, but its userland has no {_LOADERS[arch]}"
+        return f"its kernel is {machine}, but its userland has no {platform.loader}"
     return ""
 
 

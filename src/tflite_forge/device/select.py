@@ -10,7 +10,7 @@ from tflite_forge.device.adb import AdbDevice
 from tflite_forge.device.base import Device, NoDevice
 from tflite_forge.device.inventory import Settings, load_inventory
 from tflite_forge.device.local import LocalDevice, runs_natively
-from tflite_forge.device.qemu import CountingQemu, QemuDevice, other_boards
+from tflite_forge.device.qemu import CountingQemu, QemuDevice, on_board, other_boards
 from tflite_forge.device.same_machine import NAME_A_DEVICE, SameMachineDevice
 from tflite_forge.device.ssh import SshDevice
 
@@ -54,13 +54,13 @@ def open_device(
     }
     settings = settings.model_copy(update=changes)
     if board:
-        if platform.arch not in board.arches:
+        if not (as_board := on_board(platform, board)):
             raise InputError(
                 f"{name}: {board.name} runs {' and '.join(board.arches)} programs, "
                 f"not {platform.arch}.",
                 "Name another board, or leave out --device.",
             )
-        platform = platform.model_copy(update={"board": board})
+        platform = as_board
     device = kind(forge, name, settings, platform)
     with ExitStack() as cleanup:
         # ssh and adb keep their lock on the device. Plain qemu and local may be shared.
@@ -115,11 +115,6 @@ def require_known(forge: Forge, spec: str) -> tuple[str, Settings, type[Device],
 def _default(platform: Platform) -> str:
     if platform.system.os != "linux":
         raise NoDevice(f"There is no default device for {platform.system.name}.", NAME_A_DEVICE)
-    if (suite := platform.system.later_suite) and platform.arch != "armv6":
-        raise NoDevice(
-            f"There is no root file system for {platform.system.name}.",
-            f"--device qemu runs it on Debian {suite}'s newer libraries. {NAME_A_DEVICE}",
-        )
     return "local" if runs_natively(platform.arch, platform.system.os) else "qemu"
 
 

@@ -50,7 +50,6 @@ from tflite_forge.records.history import (
 )
 from tflite_forge.records.results import Record
 from tflite_forge.request.building import BuildRequest
-from tflite_forge.resolve.declared import has_own_ruy_kernels
 from tflite_forge.resolve.inputs import Inputs, ResolveOptions
 
 if TYPE_CHECKING:
@@ -123,9 +122,9 @@ def build(
     for replaced in (folder, rejected):
         require_replaceable(replaced)
     pinned = lock.components if lock else repeat.inputs if repeat else ()
-    options = ResolveOptions(request.sources, request.strict, request.refresh, pinned)
+    options = ResolveOptions(request.sources, request.strict, pinned)
     inputs = checked_against_lock(prepare_inputs(forge, variant, options, request.engine))
-    plan = make_plan(variant, inputs.choices)
+    plan = make_plan(variant, inputs.macro_readers)
     with forge.cache.locked(folder, forge.reporter):
         previous = open_if_sound(folder)
         changes = what_changed(None if repeat else previous, plan, inputs)
@@ -200,7 +199,7 @@ def _compile(
             actions = builder.run_bazel(engine, log)
         with stage("collect"):
             files = collect(builder, engine, staging)
-            if variant.pythons:
+            if variant.python_module:
                 from tflite_forge.wheels.pack import pack_wheels
 
                 files = pack_wheels(forge, plan, staging, files)
@@ -209,8 +208,6 @@ def _compile(
         update={
             "input_key": plan.input_key(inputs.components),
             "engine": engine.name,
-            "ruy_from": inputs.choices.ruy_from,
-            "ruy_kernels": "tflite-forge" if has_own_ruy_kernels(variant, inputs.choices) else "",
             "flags": tuple(flag.text for flag in plan.flags),
             "inputs": inputs.components,
             "substitutions": inputs.substitutions,

@@ -7,6 +7,7 @@ from tflite_forge.build.collect import shipped_entries
 from tflite_forge.build.manifest import Manifest
 from tflite_forge.config.profile import of_audit
 from tflite_forge.config.variant import Variant
+from tflite_forge.resolve.declared import has_own_ruy_kernels
 
 
 def declared_manifest(variant: Variant) -> Manifest:
@@ -36,6 +37,8 @@ def declared_manifest(variant: Variant) -> Manifest:
         operator_versions=variant.source.operator_versions,
         operands=variant.source.operands,
         custom_ops=tuple(variant.profile.custom_ops),
+        python_versions=variant.profile.python_versions,
+        ruy_kernels="tflite-forge" if has_own_ruy_kernels(variant) else "",
         waivers=of_audit(variant.profile.waive),
         rehearsal=variant.source.rehearsal,
         files=(),

@@ -51,7 +51,7 @@ def describe_build(forge: Forge, request: BuildRequest) -> list[Step]:
         Step(f"bazel, {where}, without network", (shlex.join(plan.build_command()),)),
         Step("collect", tuple(f"{it.label} -> {folder / it.shipped}" for it in plan.outputs)),
     ]
-    if variant.pythons:
+    if variant.python_module:
         steps.append(Step("pack", (f"the files in {folder / WHEELS} become wheels",)))
     if not request.skip_checks:
         platform = variant.platform
@@ -73,14 +73,13 @@ def _origins_text(origins: tuple[Origin, ...]) -> str:
 def _fetch_lines(plan: BuildPlan, request: BuildRequest) -> list[str]:
     variant, bazel = plan.variant, plan.variant.source.bazel
     checkouts = checkouts_by_tree(variant, request.sources)
-    may_fall_back = variant.profile.ruy_fallback == "prebuilt" and not request.strict
     lines = [f"toolchain: {_origins_text(origins)}" for origins in variant.compiler.downloads]
+    if variant.toolchain.zig:
+        lines.append(f"zig: {_origins_text(variant.toolchain.zig.origins)}")
     if variant.toolchain.ndk:
         lines.append(f"ndk: ANDROID_NDK_HOME, or else {_origins_text(variant.toolchain.ndk)}")
-    for name, tree in declared.wanted_trees(variant, plan.choices.ruy_from).items():
+    for name, tree in declared.wanted_trees(variant).items():
         lines.append(f"{name}: {checkouts.get(name) or _origins_text(tree.origins)}")
         lines += [f"  patch {patch}" for patch in tree.patches]
-        if name == declared.RUY and may_fall_back:
-            lines.append("  or else Debian's prebuilt ruy, as a substitution")
     lines += [f"overlay {path}: {folder}" for path, folder in variant.profile.overlays.items()]
     return [*lines, f"bazel {bazel.version}: {_origins_text(bazel.origins) or 'conda-forge'}"]

@@ -207,7 +207,7 @@ def survey(forge: Forge, variant: Variant) -> dict[str, str]:
         "system": profile.system,
         "source": profile.source,
         "mode": variant.source.mode,
-        "toolchain": profile.toolchain,
+        "toolchain": variant.toolchain.name,
         "proven": _PROVEN[profile.proven],
         "evidence": describe_evidence(forge, variant),
         "here": _local_state(forge, profile.name),

@@ -21,7 +21,6 @@ from tflite_forge.request.building import FetchRequest
 from tflite_forge.resolve.bundle import load_bundle
 from tflite_forge.resolve.declared import libstdcxx, sysroot_recipe
 from tflite_forge.resolve.inputs import Inputs, ResolveOptions
-from tflite_forge.resolve.sources.ruy import failure_marker
 from tflite_forge.resolve.store import recording
 from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
@@ -37,7 +36,7 @@ class Fetched:
 def fetch(forge: Forge, cell: Cell, request: FetchRequest) -> Fetched:
     variant = load_variant(forge.catalog, cell.profile, cell.overrides)
     lock = load_lock(forge, variant.name, variant.overrides) if request.locked else None
-    how = ResolveOptions({}, request.strict, request.refresh, lock.components if lock else ())
+    how = ResolveOptions({}, request.strict, lock.components if lock else ())
     inputs = repaired(forge, variant, how, prepare_inputs(forge, variant, how))
     if lock:
         require_no_drift(lock, variant, inputs)
@@ -45,8 +44,6 @@ def fetch(forge: Forge, cell: Cell, request: FetchRequest) -> Fetched:
     overlays = {overlay.entry for overlay in inputs.overlays}
     items = [entry.path for entry in inputs.entries if entry not in overlays]
     items += [*inputs.distfiles.values(), *_for_smoke(forge, variant), *_for_sdk(forge, variant)]
-    if inputs.substitutions and (marker := failure_marker(forge, variant)).is_file():
-        items.append(marker)
     if mode_of(variant.source).uses_tree_setup:
         items += _bazel_downloads(forge, variant, inputs, request.engine)
     if inputs.ndk and not inputs.ndk.entry:
@@ -66,7 +63,7 @@ def use_bundle(forge: Forge, path: Path, variant: Variant) -> None:
 
 def _bazel_downloads(forge: Forge, variant: Variant, inputs: Inputs, engine: str) -> list[Path]:
     """Lets Bazel download the WORKSPACE's dependencies, and returns their files in the cache."""
-    plan = make_plan(variant, inputs.choices)
+    plan = make_plan(variant, inputs.macro_readers)
     plan = replace(plan, flags=(*plan.flags, Flag("--nobuild", "Only download", "fetch")))
     # Use a new output base, since Bazel downloads nothing for one that is already complete.
     work = work_folder(forge, plan)
@@ -94,7 +91,7 @@ def _for_smoke(forge: Forge, variant: Variant) -> list[Path]:
     if all(product.role == "other" for product in variant.products):
         return []
     # Naming a package makes the `local` device fetch its root file system, which older hosts need.
-    packages = ["libc6", *(PYTHON_PACKAGES if variant.pythons else ())]
+    packages = ["libc6", *(PYTHON_PACKAGES if variant.python_module else ())]
     with forge.reporter.stage("device"), suppress(NoDevice):
         # The second attempt fetches again whatever the first found damaged.
         for _ in range(2):

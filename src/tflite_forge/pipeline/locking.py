@@ -80,7 +80,7 @@ def _lock_command(profile: str, overrides: Sequence[str]) -> str:
 
 
 def _make_lock(variant: Variant, inputs: Inputs) -> Lock:
-    plan = make_plan(variant, inputs.choices)
+    plan = make_plan(variant, inputs.macro_readers)
     settings = {
         "profile": variant.profile.model_dump(exclude=_PROFILE_OMITS, exclude_defaults=True),
         "source": variant.source.model_dump(exclude=_SOURCE_OMITS, exclude_defaults=True),

@@ -15,7 +15,6 @@ from tflite_forge.config.profile import Profile
 from tflite_forge.config.variant import load_variant
 from tflite_forge.plan.plan import BuildPlan, make_plan
 from tflite_forge.resolve.components import Component
-from tflite_forge.resolve.declared import ResolvedChoices
 from tflite_forge.resolve.inputs import Inputs, components_without_fetching
 
 
@@ -83,7 +82,7 @@ def made_from(forge: Forge, plan: BuildPlan, checkouts: Mapping[str, Path]) -> M
         project=_project(forge),
         profile_file="" if is_named else stored(variant.file),
         checkouts={name: stored(folder) for name, folder in checkouts.items()},
-        macro_readers=dict(plan.choices.macro_readers),
+        macro_readers=dict(plan.macro_readers),
     )
 
 
@@ -110,12 +109,11 @@ def freshness(forge: Forge, artifacts: Artifacts, asked: str) -> Freshness:
             forge,
             variant,
             checkouts,
-            manifest.ruy_from,
             manifest.inputs,
             reads_cache=is_local and is_this_machine,
         )
         readers = made.macro_readers if manifest.made_from else variant.source.macro_readers
-        plan = make_plan(variant, ResolvedChoices(manifest.ruy_from, readers))
+        plan = make_plan(variant, readers)
         changes = _changed_inputs(manifest, plan, components)
     except InputError as error:
         if not is_local and not is_this_machine:

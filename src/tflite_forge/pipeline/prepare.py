@@ -62,7 +62,7 @@ def builder_for(
 ) -> Builder:
     from tflite_forge.build.select import new_builder
 
-    plan = make_plan(variant, inputs.choices)
+    plan = make_plan(variant, inputs.macro_readers)
     work = work_folder(forge, plan)
     operators, types = model_selection(variant)
     return new_builder(forge, plan, inputs, work, operators, types, uses_caches=uses_caches)

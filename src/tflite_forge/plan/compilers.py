@@ -8,6 +8,7 @@ from tflite_forge.config.platforms import TRIPLE
 from tflite_forge.config.toolchains import Toolchain
 from tflite_forge.config.variant import Variant
 from tflite_forge.resolve.declared import libstdcxx
+from tflite_forge.resolve.tools import zig
 
 SYSROOT = "/forge/sysroot"
 
@@ -62,17 +63,28 @@ def search_flags(
     )
 
 
+def _zig_flags(toolchain: Toolchain, arch: Arch, include_folders: Sequence[str]) -> SearchFlags:
+    """Zig's driver knows its own libraries, and the sysroot adds only headers."""
+    own, include = toolchain.arches[arch].driver_flags, f"{SYSROOT}/usr/include"
+    folders = [include, *(f"{include}/{folder}" for folder in include_folders)]
+    return SearchFlags([*own, *(f"-idirafter{folder}" for folder in folders)], [], [*own])
+
+
 def compiler_settings(variant: Variant) -> dict[str, dict[str, object]]:
     """The `compilers` entry of forge/settings.bzl."""
     compiler, toolchain, arch = variant.compiler, variant.toolchain, variant.profile.arch
-    flags = search_flags(toolchain, arch, libstdcxx(variant), variant.source.include_folders)
+    folders = variant.source.include_folders
+    if toolchain.zig:
+        flags = _zig_flags(toolchain, arch, folders)
+    else:
+        flags = search_flags(toolchain, arch, libstdcxx(variant), folders)
     target: dict[str, object] = {
         "cpu": compiler.cpu,
         "family": toolchain.family,
-        "driver": compiler.driver,
+        "driver": zig.DRIVER if toolchain.zig else compiler.driver,
         "binutils_prefix": f"/usr/bin/{TRIPLE[arch]}-",
         "library_folder": f"{SYSROOT}/usr/lib/{TRIPLE[arch]}",
-        "include_roots": [SYSROOT, "/usr/lib"],
+        "include_roots": [SYSROOT, zig.MOUNT if toolchain.zig else "/usr/lib"],
         **asdict(flags),
     }
     host: dict[str, object] = {

@@ -8,7 +8,7 @@ from tflite_forge.config.fields import version_tuple
 from tflite_forge.config.merge import FLAG_LISTS
 from tflite_forge.config.modes import mode_of
 from tflite_forge.config.variant import Variant
-from tflite_forge.resolve.declared import ResolvedChoices
+from tflite_forge.resolve.declared import MacroReaders, has_own_ruy_kernels
 
 GEMV_MACRO = "TFLITE_WITH_RUY_GEMV"
 # From this Bazel on, rules select their C++ toolchain by platform and ignore --crosstool_top.
@@ -33,7 +33,7 @@ class Flag:
         return self.global_form or self.text
 
 
-def plan_flags(variant: Variant, choices: ResolvedChoices) -> tuple[Flag, ...]:
+def plan_flags(variant: Variant, readers: MacroReaders) -> tuple[Flag, ...]:
     """All flags of a build, ordered from general to specific because later flags win."""
     flags = [
         *(replace(flag, is_default=True) for flag in _source(variant)),
@@ -41,14 +41,14 @@ def plan_flags(variant: Variant, choices: ResolvedChoices) -> tuple[Flag, ...]:
         *(replace(flag, is_default=True) for flag in _board(variant)),
         *_delegates(variant),
         *_features(variant),
-        *_ruy(variant, choices),
+        *_ruy(variant),
         *_profile(variant),
     ]
     tuning = variant.profile.tuning
     if tuning.single_pic and mode_of(variant.source).uses_own_rules:
         reason = "Compile each file once, for programs and libraries alike"
         flags.append(Flag("--force_pic", reason, "tuning.single_pic"))
-    return tuple(_scoped(flag, choices) if tuning.scope_macros else flag for flag in flags)
+    return tuple(_scoped(flag, readers) if tuning.scope_macros else flag for flag in flags)
 
 
 def _listed(
@@ -76,11 +76,11 @@ def _toolchain(variant: Variant) -> Iterator[Flag]:
     toolchain, arch = variant.toolchain, variant.profile.arch
     reason, origin = f"Toolchain {toolchain.name}", str(variant.place("profile", "toolchain"))
     own = variant.compiler.bazel_flags
-    if toolchain.kind == "image":
+    if toolchain.is_lean:
         yield Flag("--crosstool_top=//forge/toolchain", reason, origin)
         yield Flag("--host_crosstool_top=//forge/toolchain:host", reason, origin)
         yield Flag(f"--cpu={variant.compiler.cpu}", reason, origin)
-    is_cross = toolchain.kind in ("image", "ndk") or arch != "x86_64"
+    is_cross = toolchain.is_lean or toolchain.kind == "ndk" or arch != "x86_64"
     if is_cross and version_tuple(variant.source.bazel.version) >= _PLATFORM_RESOLUTION:
         why = "Bazel 7 and later would ignore --crosstool_top"
         yield Flag("--noincompatible_enable_cc_toolchain_resolution", why, origin)
@@ -131,8 +131,8 @@ def _features(variant: Variant) -> Iterator[Flag]:
         yield Flag(f"--copt=-D{GEMV_MACRO}", "Features", origin)
 
 
-def _ruy(variant: Variant, choices: ResolvedChoices) -> Iterator[Flag]:
-    if variant.profile.arch == "armv7" and choices.ruy_from == "source":
+def _ruy(variant: Variant) -> Iterator[Flag]:
+    if variant.profile.arch == "armv7" and not has_own_ruy_kernels(variant):
         reason = "In Thumb code, ruy's assembly lacks a register when there is a frame pointer"
         origin = str(variant.place("profile", "arch"))
         yield Flag("--per_file_copt=ruy/pack_arm[.]cc@-marm", reason, origin)
@@ -144,10 +144,10 @@ def _profile(variant: Variant) -> Iterator[Flag]:
         yield from _listed(variant, "The profile's own flags", texts, "profile", key, option=option)
 
 
-def _scoped(flag: Flag, choices: ResolvedChoices) -> Flag:
+def _scoped(flag: Flag, readers: MacroReaders) -> Flag:
     """Narrows a macro to the files that read it, so that switching it recompiles only those."""
     macro = re.fullmatch(r"--copt=(-[DU](\w+)(=\w*)?)", flag.text)
-    if not macro or not (files := choices.macro_readers.get(macro[2])):
+    if not macro or not (files := readers.get(macro[2])):
         return flag
     # A header could be included from anywhere, so a macro that a header reads stays global.
     if not all(re.fullmatch(r"(?!forge/repos/)[\w/+.-]+\.(c|cc|cpp)", file) for file in files):

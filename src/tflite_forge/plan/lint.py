@@ -12,11 +12,11 @@ from tflite_forge.config.fields import version_tuple
 from tflite_forge.config.knowledge import LintRules
 from tflite_forge.config.modes import mode_of
 from tflite_forge.config.platforms import Platform
-from tflite_forge.config.profile import PREFIX, RULES, key_for, of_audit
+from tflite_forge.config.profile import PREFIX, RETIRED_KEYS, RULES, key_for, of_audit
 from tflite_forge.config.variant import Variant
 from tflite_forge.plan.flags import GEMV_MACRO, Flag
 from tflite_forge.plan.plan import BuildPlan
-from tflite_forge.resolve.declared import libstdcxx, suite_packages
+from tflite_forge.resolve.declared import libstdcxx, suite_packages, sysroot_suite
 
 _SOURCE_SUFFIXES = (".c", ".cc", ".cpp")
 Needs = Mapping[str, Sequence[str]]
@@ -61,6 +61,7 @@ def lint(plan: BuildPlan, knowledge: Sequence[LintRules]) -> list[Finding]:
         *_products(plan),
         *_wheels(variant),
         *_custom_ops(variant),
+        *_retired_keys(variant),
         *_defects(plan, knowledge),
         *_machine_flags(variant, plan.flags, needs),
         *_contradictions(variant, plan.flags),
@@ -109,8 +110,8 @@ def _toolchain(variant: Variant) -> Iterator[Finding]:
     source, toolchain, system = variant.source, variant.toolchain, variant.platform.system
     place = _at(variant, "toolchain")
     needs_image = mode_of(source).image_from == "toolchain"
-    if needs_image != (toolchain.kind == "image"):
-        wanted = "of kind image, such as debian-gcc14" if needs_image else "that its tree sets up"
+    if needs_image != toolchain.is_lean:
+        wanted = "such as debian-gcc14 or zig" if needs_image else "that its tree sets up"
         reason = f"{toolchain.name} cannot build {source.name}, whose mode is {source.mode}."
         yield Finding("toolchain-source", place, reason, f"Choose a toolchain {wanted}.")
     elif (toolchain.families and source.family not in toolchain.families) or not _within(
@@ -153,11 +154,14 @@ def _system(variant: Variant) -> Iterator[Finding]:
             f"toolchain for {toolchain.os}.",
             "Choose all three for one operating system.",
         )
-    elif sysroots and system.debian_suite not in sysroots:
+    elif sysroots and sysroot_suite(variant) not in sysroots:
         suites = _either([name for name in sysroots if name != "any"])
-        reason = f"{source.name} takes its libraries from Debian, and has none for {system.name}."
-        fix = f"Choose a system based on {suites}, or an upstream source with an older toolchain."
+        reason = f"{toolchain.name} needs Debian's libraries, and there are none for {system.name}."
+        fix = f"Set `toolchain: zig`, or choose a system based on {suites}."
         yield Finding("no-sysroot", place, reason, fix)
+    elif system.musl and not toolchain.zig:
+        reason = f"{toolchain.name} links against glibc, but {system.name} has musl."
+        yield Finding("toolchain-libc", place, reason, "Extend a lean profile, which can use zig.")
     lowest = 21 if platform.is_64_bit else 16
     if (api := system.android_api) and not lowest <= api <= toolchain.newest_api:
         reason = f"{toolchain.name} has API levels {lowest} to {toolchain.newest_api}, not {api}."
@@ -191,6 +195,10 @@ def _products(plan: BuildPlan) -> Iterator[Finding]:
         elif source.mode not in product.modes:
             fix = f"Use a source in {product.modes[0]} mode."
             yield Finding("product-source", place, reason, fix)
+        elif variant.toolchain.zig and product.role in ("tflite-cxx", "tflite-static"):
+            reason = f"With Zig's libc++, {product.name} would not link into a program from GCC."
+            fix = "Use libtensorflowlite_c, whose C API works with every compiler."
+            yield Finding("product-toolchain", place, reason, fix)
     for key in ("file", "label"):
         for name, count in Counter(getattr(output, key) for output in plan.outputs).items():
             if count > 1:
@@ -201,7 +209,7 @@ def _products(plan: BuildPlan) -> Iterator[Finding]:
         reason = f"{source.name} does not say where its operators are registered."
         fix = "Remove `models`, or give the source an operator_registry."
         yield Finding("selective-source", _at(variant, "models"), reason, fix)
-    files = [output.product.name if output.python else output.file for output in plan.outputs]
+    files = [it.product.name if it.is_python_module else it.file for it in plan.outputs]
     for name in variant.profile.size_budgets:
         if name not in files:
             reason, fix = f"No product is named {name}.", f"Name {_either(files)}."
@@ -211,7 +219,7 @@ def _products(plan: BuildPlan) -> Iterator[Finding]:
 
 
 def _wheels(variant: Variant) -> Iterator[Finding]:
-    source, system = variant.source, variant.platform.system
+    source = variant.source
     extra = variant.profile.python_versions
     products = _at(variant, "products")
     if all(product.role != "wheel" for product in variant.products):
@@ -225,15 +233,12 @@ def _wheels(variant: Variant) -> Iterator[Finding]:
             reason = f"{source.name} does not say how Python's module is built."
             yield Finding("product-source", products, reason, "Give the source a `python` key.")
         return
-    fix = f"Choose {_either(list(source.python.versions))}."
-    if not variant.pythons:
-        reason = f"{system.name} has no default Python, and `python_versions` is empty."
-        yield Finding("python-version", products, reason, fix)
-    for version in variant.pythons:
-        if version not in source.python.versions:
-            key = ("python_versions", extra.index(version)) if version in extra else ("system",)
-            reason = f"{source.name} has no headers for Python {version}."
-            yield Finding("python-version", _at(variant, *key), reason, fix)
+    oldest = source.python.oldest
+    for index, version in enumerate(extra):
+        if not _within(version, oldest, "4") or len(version_tuple(version)) != 2:
+            reason = f"The wheel is not for Python {version}."
+            fix = f"Name {oldest} or a later release, with two numbers."
+            yield Finding("python-version", _at(variant, "python_versions", index), reason, fix)
 
 
 def _custom_ops(variant: Variant) -> Iterator[Finding]:
@@ -254,6 +259,13 @@ def _custom_ops(variant: Variant) -> Iterator[Finding]:
             elif file.suffix not in _SOURCE_SUFFIXES:
                 fix = f"List only {_either(_SOURCE_SUFFIXES)} files. Headers come with the overlay."
                 yield Finding("custom-op", place, f"{file} is not a C or C++ source file.", fix)
+
+
+def _retired_keys(variant: Variant) -> Iterator[Finding]:
+    for key in RETIRED_KEYS:
+        if getattr(variant.profile, key):
+            reason = f"{key} has no effect, since ruy is always compiled from source."
+            yield Finding("retired-key", _at(variant, key), reason, "Remove it.", "warning")
 
 
 def _defects(plan: BuildPlan, knowledge: Sequence[LintRules]) -> Iterator[Finding]:

@@ -8,13 +8,12 @@ from itertools import groupby
 from tflite_forge.base.files import value_digest
 from tflite_forge.config.fields import version_tuple
 from tflite_forge.config.modes import mode_of
-from tflite_forge.config.platforms import TRIPLE
 from tflite_forge.config.products import Product
 from tflite_forge.config.profile import of_audit
 from tflite_forge.config.variant import Variant
 from tflite_forge.plan.flags import Flag, plan_flags
 from tflite_forge.resolve.components import Component
-from tflite_forge.resolve.declared import ResolvedChoices, declared_choices
+from tflite_forge.resolve.declared import MacroReaders
 from tflite_forge.resolve.tools.bazel import launcher
 
 # Paths inside the container. They are the same on every machine, which keeps outputs identical.
@@ -58,13 +57,15 @@ class Output:
     # The file's path below bazel-bin.
     built: str
     headers: tuple[str, ...]
-    # For an extension module: the version of Python.
-    python: str = ""
+
+    @property
+    def is_python_module(self) -> bool:
+        return self.product.role == "wheel"
 
     @property
     def shipped(self) -> str:
         """The file's path in the artifact folder."""
-        if self.python:
+        if self.is_python_module:
             return f"{WHEELS}/{self.file}"
         return f"{'lib' if '.so' in self.file or self.file.endswith('.a') else 'bin'}/{self.file}"
 
@@ -72,7 +73,7 @@ class Output:
 @dataclass(frozen=True)
 class BuildPlan:
     variant: Variant
-    choices: ResolvedChoices
+    macro_readers: MacroReaders
     flags: tuple[Flag, ...]
     outputs: tuple[Output, ...]
     # Empty when ./configure is not run.
@@ -147,14 +148,14 @@ class BuildPlan:
         )
 
 
-def make_plan(variant: Variant, choices: ResolvedChoices | None = None) -> BuildPlan:
-    """Plans a build. Without `choices`, it uses only the YAML files and needs no download."""
-    choices = choices or declared_choices(variant)
+def make_plan(variant: Variant, readers: MacroReaders | None = None) -> BuildPlan:
+    """Plans a build. `readers` are those found in the trees, instead of the declared ones."""
+    readers = variant.source.macro_readers if readers is None else readers
     return BuildPlan(
         variant=variant,
-        choices=choices,
-        flags=plan_flags(variant, choices),
-        outputs=tuple(it for product in variant.products for it in _outputs(variant, product)),
+        macro_readers=readers,
+        flags=plan_flags(variant, readers),
+        outputs=tuple(_output(variant, product) for product in variant.products),
         configure_env=_configure_env(variant),
     )
 
@@ -163,22 +164,6 @@ def _merges(variant: Variant) -> bool:
     tuning = variant.profile.tuning
     can_merge = mode_of(variant.source).uses_own_rules and variant.source.merging is not None
     return can_merge and tuning.merge_units and tuning.single_pic
-
-
-def _outputs(variant: Variant, product: Product) -> list[Output]:
-    """One output for a product, or one for each version of Python for a wheel."""
-    output, module = _output(variant, product), variant.source.python
-    if product.role != "wheel" or not module:
-        return [output]
-    outputs = []
-    for version in variant.pythons:
-        abi = f"cpython-{version.replace('.', '')}-{TRIPLE[variant.profile.arch]}"
-        file, label = f"{module.name}.{abi}.so", f"{output.label}-{version}"
-        # Bazel names a shared cc_binary libNAME.so.
-        name = file if _merges(variant) else f"lib{output.file}-{version}.so"
-        built = posixpath.join(posixpath.dirname(output.built), name)
-        outputs.append(Output(product, label, file, built, (), version))
-    return outputs
 
 
 def _output(variant: Variant, product: Product) -> Output:
@@ -195,6 +180,10 @@ def _output(variant: Variant, product: Product) -> Output:
     repository, _, rest = label.partition("//")
     package, _, name = rest.partition(":")
     file = product.file or (name or package).rpartition("/")[2]
+    built = file
+    if product.role == "wheel" and (module := variant.source.python):
+        # Bazel names a shared cc_binary libNAME.so.
+        built, file = f"lib{file}.so", f"{module.name}.abi3.so"
     folder = f"external/{repository[1:]}/{package}" if repository[1:] else package
     if product.role in ("tflite-c", "tflite-cxx", "tflite-static"):
         for delegate in variant.delegates:
@@ -204,7 +193,7 @@ def _output(variant: Variant, product: Product) -> Output:
         product=product,
         label=label,
         file=file,
-        built=posixpath.join(MERGED[2:] if _merges(variant) else folder, file),
+        built=f"{MERGED[2:]}/{file}" if _merges(variant) else posixpath.join(folder, built),
         headers=tuple(header.replace("{lite}", lite) for header in headers),
     )
 

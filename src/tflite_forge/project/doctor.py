@@ -76,7 +76,7 @@ def _profile_requirements(
     require_linux_toolchain(variant)
     downloads = needed_downloads(forge, variant, how)
     found = [
-        *_origins(forge, variant, downloads),
+        *_origins(forge, downloads),
         *_packages(forge, variant),
         *_clones(forge, variant),
     ]
@@ -91,15 +91,11 @@ def _profile_requirements(
         yield _trial(forge, variant, how, engine)
 
 
-def _origins(forge: Forge, variant: Variant, downloads: list[Download]) -> Iterator[Requirement]:
+def _origins(forge: Forge, downloads: list[Download]) -> Iterator[Requirement]:
     """Checks that each pinned file that is not cached can be downloaded."""
     if not downloads:
         yield Requirement("downloads", True, "every pinned file is available locally")
-    uses_sysroot = mode_of(variant.source).uses_sysroot
-    may_fall_back = uses_sysroot and variant.profile.ruy_fallback == "prebuilt"
-    for download, it in zip(downloads, probe_origins(forge, downloads), strict=True):
-        optional = may_fall_back and download.what == f"the source of {declared.RUY}"
-        yield Requirement(it.name, it.met, it.detail, it.fix, optional)
+    yield from probe_origins(forge, downloads)
 
 
 def _packages(forge: Forge, variant: Variant) -> Iterator[Requirement]:

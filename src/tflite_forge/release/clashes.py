@@ -92,5 +92,6 @@ def _wheel_claims(
         yield f"a wheel named {name}", digests[path]
         # pip chooses by Python and glibc, and knows nothing of boards.
         if not name.endswith("-any.whl"):
-            project, *_, python, _, _ = name.split("-")
-            yield f"a {project} wheel for {python} on {arch}", board
+            project, *_, python, _, platform = name.split("-")
+            libc = " with musl" if platform.startswith("musl") else ""
+            yield f"a {project} wheel for {python} on {arch}{libc}", board

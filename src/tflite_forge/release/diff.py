@@ -110,10 +110,10 @@ def _planned_facts(forge: Forge, profile: str, overrides: Sequence[str]) -> Buil
     variant = load_variant(forge.catalog, profile, overrides)
     plan, bazel = make_plan(variant), variant.source.bazel
     inputs = [Component(kind="bazel", name="bazel", digest=bazel.version)]
-    for name, tree in wanted_trees(variant, plan.choices.ruy_from).items():
+    for name, tree in wanted_trees(variant).items():
         pin = tree.origins[0].pin
         inputs.append(Component(kind="source", name=name, version=tree.version, digest=pin))
-    inputs += local_components(forge, variant, plan.choices.ruy_from)
+    inputs += local_components(forge, variant)
     settings = build_settings(variant.platform, variant.source.name, variant.toolchain.name)
     shown_elsewhere = {
         *settings,

@@ -124,7 +124,7 @@ def _ruy_kernels(manifest: Manifest) -> Component:
         version=manifest.forge_version,
         bom_ref="ruy kernels",
         publisher=manifest.ruy_kernels,
-        description="NEON kernels and packing for Debian's ruy. They are not the ruy project's.",
+        description="NEON kernels and packing for ruy. They are not the ruy project's.",
         scope=ComponentScope.REQUIRED,
     )
 
@@ -163,7 +163,8 @@ def _input_components(used: inputs.Component, reference: str) -> Iterator[Compon
         )
     if used.packages:
         return
-    types = dict.fromkeys(_TOOLS, ComponentType.APPLICATION) | {"source": ComponentType.LIBRARY}
+    types = dict.fromkeys(_TOOLS, ComponentType.APPLICATION)
+    types |= dict.fromkeys(("source", "runtime"), ComponentType.LIBRARY)
     is_source = used.kind == "source"
     yield Component(
         type=types.get(used.kind, ComponentType.FILE),

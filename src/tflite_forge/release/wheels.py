@@ -37,7 +37,8 @@ def write_wheels(folder: Path, artifacts: Artifacts, tag: str) -> list[Path]:
             (folder / name).write_bytes(content)
             continue
         with_version(source, name.split("-")[1], folder)
-        if file.role == "wheel" and not artifacts.manifest.platform.is_64_bit:
+        platform = artifacts.manifest.platform
+        if file.role == "wheel" and (platform.system.musl or not platform.is_64_bit):
             written.append(litert_stand_in(folder / name))
     return written
 

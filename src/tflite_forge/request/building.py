@@ -42,7 +42,7 @@ BundleFile = Annotated[
 Strict = Annotated[
     bool, Option("Fail if a source or tool is unavailable, instead of using a fallback")
 ]
-Refresh = Annotated[bool, Option("Retry the downloads that failed earlier")]
+Refresh = Annotated[bool, Option("No effect, since every run retries a download that failed")]
 Locked = Annotated[bool, Option("Fail if any input, flag or setting differs from the lock file")]
 SkipChecks = Annotated[bool, Option("Do not run audit and smoke after building")]
 

@@ -187,7 +187,7 @@ class SmokeRequest(DownloadingRequest, DelegateOptions, ModelSpec):
     runner: Annotated[
         Path | None,
         Option(
-            "A build's forge_runner, for a --library on Android or ARMv6",
+            "A build's forge_runner, for a --library on Android",
             "bin/forge_runner",
             "compiled on first use",
         ),

@@ -42,9 +42,12 @@ class InitRequest(JsonRequest):
 
 
 class ProfilesRequest(JsonRequest):
-    """List the profiles, and how far each has been tested."""
+    """Say which profile fits a board and its system, and how far each profile has been tested."""
 
-    examples = ("", "--json")
+    examples = ("", "--board rpi-zero2 --system raspios-bookworm", "--json")
+
+    board: Annotated[str, Option("Only name the profiles for this board", "rpi4", "every Pi")] = ""
+    system: Annotated[str, Option("Only name the profiles for this system", "alpine", "all")] = ""
 
 
 class LintRequest(JsonRequest):

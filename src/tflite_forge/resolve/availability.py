@@ -9,16 +9,18 @@ from pathlib import Path
 from tflite_forge.base.credentials import redact, without_secrets
 from tflite_forge.base.git import GitFailed, probe_remote
 from tflite_forge.config.forge import Forge
-from tflite_forge.config.sources import Origin
+from tflite_forge.config.sources import PIP, Origin
 from tflite_forge.config.variant import Variant
 from tflite_forge.resolve import declared
 from tflite_forge.resolve.host import Requirement
 from tflite_forge.resolve.inputs import ResolveOptions, checkouts_by_tree
-from tflite_forge.resolve.network.download import addresses_of, local_copy
+from tflite_forge.resolve.network.download import addresses_of, local_copy, mirror_advice
+from tflite_forge.resolve.network.pip import probe_wheel
 from tflite_forge.resolve.network.transfer import TransferFailed, probe
 from tflite_forge.resolve.sources.trees import is_unpacked
 from tflite_forge.resolve.tools.bazel import is_installed
 from tflite_forge.resolve.tools.ndk import installed_ndk
+from tflite_forge.resolve.tools.zig import is_zig_ready
 
 _OFFLINE = "this run is offline"
 
@@ -50,11 +52,13 @@ def _not_unpacked(forge: Forge, variant: Variant, how: ResolveOptions) -> Iterat
     if not (has_ndk or is_unpacked(forge, "ndk", toolchain.ndk)):
         otherwise = f"point ANDROID_NDK_HOME at an unpacked NDK {toolchain.version.split('.')[0]}"
         yield Download("the NDK", toolchain.ndk, otherwise, is_toolchain=True)
+    arch, libc = variant.profile.arch, variant.platform.system.libc
+    if toolchain.zig and not is_zig_ready(forge, toolchain, arch, libc):
+        yield Download(f"the toolchain {toolchain.name}", toolchain.zig.origins, is_toolchain=True)
     if source.bazel.origins and not is_installed(forge, source.bazel):
         yield Download(f"Bazel {source.bazel.version}", source.bazel.origins)
     checkouts = checkouts_by_tree(variant, how.checkouts)
-    ruy_from = declared.declared_choices(variant).ruy_from
-    for name, tree in declared.wanted_trees(variant, ruy_from).items():
+    for name, tree in declared.wanted_trees(variant).items():
         place = variant.place("source", "trees", name)
         patches = [forge.catalog.data(f"toolchains/patches/{it}", place) for it in tree.patches]
         origins = tree.origins
@@ -88,6 +92,9 @@ def address_error(forge: Forge, address: str, *, git: bool = False) -> str:
         if git:
             probe_remote(Path(tempfile.gettempdir()), address, forge.site.stall_seconds / 2)
             return ""
+        if address.startswith(PIP):
+            probe_wheel(forge, address.removeprefix(PIP))
+            return ""
         try:
             probe(forge, address)
         except TransferFailed as error:
@@ -111,6 +118,6 @@ def _requirement(download: Download, errors: dict[str, str]) -> Requirement:
     ways = [f"Put {first.file_name} (sha256 {first.pin}) in a folder of FORGE_ARCHIVES"]
     if first.git:
         ways = [f"For commit {first.pin} of {without_secrets(first.address)}"]
-    ways += filter(None, [download.otherwise, "name a mirror under url_mirrors in site.yaml"])
+    ways += filter(None, [download.otherwise, mirror_advice(first)])
     fix = f"{ways[0]}, {', or '.join(ways[1:])}." if first.git else f"{', or '.join(ways)}."
     return Requirement(name, False, "; ".join(dict.fromkeys(lines)), fix)

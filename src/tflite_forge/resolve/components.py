@@ -11,6 +11,8 @@ Kind = Literal[
     "model",
     "bazel",
     "toolchain",
+    # A part of the toolchain that is linked into the products.
+    "runtime",
     "image",
     "sysroot",
     "layer",
@@ -39,7 +41,7 @@ class Component(Model):
     # A SHA-256, or a git commit id.
     digest: str
     version: str = ""
-    # A URL, a git address, `debian:<path in the pool>`, `conda-forge` or `checkout`.
+    # A URL, a git address, `debian:<pool path>`, `pip:<wheel>`, `conda-forge` or `checkout`.
     origin: str = ""
     license: str = ""
     # `vendor:product` in the CPE dictionary.

@@ -18,11 +18,10 @@ from tflite_forge.config.variant import Variant
 from tflite_forge.config.yaml_files import config_error
 from tflite_forge.resolve import declared
 from tflite_forge.resolve.components import Component, Kind, Substitution
-from tflite_forge.resolve.declared import RUY, ResolvedChoices
-from tflite_forge.resolve.network.download import Unavailable, fetch_file
+from tflite_forge.resolve.declared import MacroReaders
+from tflite_forge.resolve.network.download import fetch_file
 from tflite_forge.resolve.sources.layers import Layer, load_layer
 from tflite_forge.resolve.sources.macros import Searched, macro_readers
-from tflite_forge.resolve.sources.ruy import prebuilt_instead, ruy_or_fallback
 from tflite_forge.resolve.sources.trees import (
     ResolvedTree,
     ensure_tree,
@@ -34,6 +33,7 @@ from tflite_forge.resolve.store import Stored, Tool
 from tflite_forge.resolve.tools.bazel import ensure_bazel, other_bazel_wanted
 from tflite_forge.resolve.tools.ndk import ensure_ndk
 from tflite_forge.resolve.tools.rootfs import RootFs, ensure_rootfs, is_bootstrapped, recipe_digest
+from tflite_forge.resolve.tools.zig import ensure_zig, runtime_components, setup_script
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,6 @@ class ResolveOptions:
     checkouts: Mapping[str, Path] = field(default_factory=dict)
     # Refuse substitutions.
     strict: bool = False
-    # Retry downloads that failed in an earlier run.
-    refresh: bool = False
     # The inputs of a lock or an earlier build. The same origins are preferred this time.
     locked: tuple[Component, ...] = ()
     # Compute each fetched tree's `content` digest, which a new lock records.
@@ -61,7 +59,7 @@ class ResolveOptions:
 class Inputs:
     """Everything that a build reads, fetched and verified."""
 
-    choices: ResolvedChoices
+    macro_readers: MacroReaders
     trees: tuple[ResolvedTree, ...]
     layers: tuple[Layer, ...]
     overlays: tuple[ResolvedTree, ...]
@@ -69,19 +67,19 @@ class Inputs:
     # Toolchain archives by file name, which Bazel finds instead of downloading them.
     distfiles: Mapping[str, Path]
     ndk: Tool | None
+    zig: Tool | None
     bazel: Tool
     image: RootFs
     sysroot: RootFs | None
     substitutions: tuple[Substitution, ...]
     components: tuple[Component, ...]
-    # The headers of each Python that gets a wheel, by version.
-    pythons: Mapping[str, RootFs]
+    python_headers: RootFs | None
 
     @property
     def entries(self) -> tuple[Stored, ...]:
         """The folders of the cache that the build reads."""
-        holders = (*self.trees, *self.overlays, self.ndk, self.bazel, self.image, self.sysroot)
-        return tuple(it.entry for it in (*holders, *self.pythons.values()) if it and it.entry)
+        tools = (self.ndk, self.zig, self.bazel, self.image, self.sysroot, self.python_headers)
+        return tuple(it.entry for it in (*self.trees, *self.overlays, *tools) if it and it.entry)
 
 
 def resolve_inputs(forge: Forge, variant: Variant, how: ResolveOptions) -> Inputs:
@@ -111,42 +109,45 @@ def resolve_inputs(forge: Forge, variant: Variant, how: ResolveOptions) -> Input
         ndk = ensure_ndk(forge, variant.toolchain) if variant.toolchain.kind == "ndk" else None
         if source.bazel.origins:
             ensure_bazel(forge, source.bazel)
-        trees, substitutions = _trees(forge, variant, how)
+        trees = _trees(forge, variant, how)
         bazel = ensure_bazel(forge, source.bazel)
     with forge.reporter.stage("image"):
         image = rootfs("image", _image_recipe(forge, variant))
         recipe = declared.sysroot_recipe(variant)
         sysroot = rootfs("sysroot", recipe) if recipe else None
-        headers = declared.python_recipes(variant)
-        pythons = {version: rootfs("sysroot", it) for version, it in headers.items()}
-    ruy_from = "prebuilt" if substitutions else declared.declared_choices(variant).ruy_from
+        recipe = declared.python_recipe(variant)
+        python_headers = rootfs("sysroot", recipe) if recipe else None
+        zig, libc = None, variant.platform.system.libc
+        if variant.toolchain.zig:
+            zig = ensure_zig(forge, variant.toolchain, variant.profile.arch, libc)
+            components += [zig.component, *runtime_components(variant.toolchain, zig, libc)]
+    substitutions: tuple[Substitution, ...] = ()
     if mode_of(source).uses_tree_setup:
-        substitutions += _bazel_substitutions(variant, trees, strict=how.strict)
-    layers = _layers(forge, variant, ruy_from)
+        substitutions = _bazel_substitutions(variant, trees, strict=how.strict)
+    layers = _layers(forge, variant)
     components += [it.component for it in (*trees, *overlays, *layers, bazel, ndk) if it]
     return Inputs(
-        choices=ResolvedChoices(
-            ruy_from, _macro_readers(forge, variant, (*trees, *overlays), layers)
-        ),
+        macro_readers=_macro_readers(forge, variant, (*trees, *overlays), layers),
         trees=trees,
         layers=layers,
         overlays=overlays,
         models=models,
         distfiles=distfiles,
         ndk=ndk,
+        zig=zig,
         bazel=bazel,
         image=image,
         sysroot=sysroot,
         substitutions=substitutions,
         components=tuple(sorted(components, key=lambda component: component.title)),
-        pythons=pythons,
+        python_headers=python_headers,
     )
 
 
-def local_components(forge: Forge, variant: Variant, ruy_from: str) -> list[Component]:
+def local_components(forge: Forge, variant: Variant) -> list[Component]:
     """The inputs that are files of the project or of forge, as they are now."""
     overlays = [it.component for it in _overlays(forge, variant)]
-    layers = [it.component for it in _layers(forge, variant, ruy_from)]
+    layers = [it.component for it in _layers(forge, variant)]
     return [*_named_files(forge, variant), *overlays, *layers]
 
 
@@ -154,7 +155,6 @@ def components_without_fetching(
     forge: Forge,
     variant: Variant,
     checkouts: Mapping[str, Path],
-    ruy_from: str,
     recorded: Sequence[Component],
     *,
     reads_cache: bool,
@@ -164,14 +164,15 @@ def components_without_fetching(
     That is safe because their pins are among the settings. Debian's packages have no pins, so
     with `reads_cache`, a root file system in the cache counts instead of the recorded one.
     """
-    current = {it.title: it for it in recorded if it.kind in ("source", "bazel", "toolchain")}
+    pinned = ("source", "bazel", "toolchain", "runtime")
+    current = {it.title: it for it in recorded if it.kind in pinned}
     for name, folder in checkouts_by_tree(variant, checkouts).items():
         tree, patches = variant.source.trees[name], _patches(forge, variant).get(name, [])
         current[f"source {name}"] = from_folder(
             forge, "source", name, tree, folder, patches
         ).component
-    components = [*current.values(), *local_components(forge, variant, ruy_from)]
-    sysroots = (declared.sysroot_recipe(variant), *declared.python_recipes(variant).values())
+    components = [*current.values(), *local_components(forge, variant)]
+    sysroots = (declared.sysroot_recipe(variant), declared.python_recipe(variant))
     recipes: list[tuple[Kind, Recipe]] = [("image", _image_recipe(forge, variant))]
     recipes += [("sysroot", recipe) for recipe in sysroots if recipe]
     for kind, recipe in recipes:
@@ -199,53 +200,24 @@ def checkouts_by_tree(variant: Variant, checkouts: Mapping[str, Path]) -> dict[s
     return by_tree
 
 
-def _trees(
-    forge: Forge, variant: Variant, how: ResolveOptions
-) -> tuple[tuple[ResolvedTree, ...], tuple[Substitution, ...]]:
-    """Returns the trees, and the substitution for ruy if any."""
-    checkouts = checkouts_by_tree(variant, how.checkouts)
-    wanted = declared.wanted_trees(variant, declared.declared_choices(variant).ruy_from)
+def _trees(forge: Forge, variant: Variant, how: ResolveOptions) -> tuple[ResolvedTree, ...]:
+    checkouts, wanted = checkouts_by_tree(variant, how.checkouts), declared.wanted_trees(variant)
     if unused := checkouts.keys() - wanted.keys():
-        fix = "Add --set ruy_from=source." if RUY in unused else "Leave that option out."
-        raise InputError(f"--source {min(unused)}: {variant.name} does not use that tree.", fix)
+        text = f"--source {min(unused)}: {variant.name} does not use that tree."
+        raise InputError(text, "Leave that option out.")
     patches = _patches(forge, variant)
 
-    def fetch(using: Forge, name: str) -> ResolvedTree:
+    def fetch(name: str, tree: Tree) -> ResolvedTree:
         if name in checkouts:
-            return from_folder(using, "source", name, wanted[name], checkouts[name], patches[name])
-        tree = wanted[name]
+            return from_folder(forge, "source", name, tree, checkouts[name], patches[name])
         if locked := next((it for it in how.locked if it.title == f"source {name}"), None):
-            return locked_tree(using, tree, patches[name], locked)
-        fetched = ensure_tree(using, name, tree, patches[name])
+            return locked_tree(forge, tree, patches[name], locked)
+        fetched = ensure_tree(forge, name, tree, patches[name])
         # `release --locked` must be able to tell whether a fallback gave the locked files.
         is_fallback = fetched.component.digest != tree.origins[0].pin
-        return with_content(using, tree, fetched) if how.contents or is_fallback else fetched
+        return with_content(forge, tree, fetched) if how.contents or is_fallback else fetched
 
-    has_prebuilt_ruy = mode_of(variant.source).uses_sysroot
-    may_fall_back = has_prebuilt_ruy and variant.profile.ruy_fallback == "prebuilt"
-    found: dict[str, ResolvedTree | Substitution] = {}
-    for name in sorted(wanted, key=lambda name: name != RUY):
-        falls_back = name == RUY and may_fall_back and not how.strict
-        if falls_back and how.locked and name not in checkouts:
-            if not any(it.kind == "source" and it.name == RUY for it in how.locked):
-                found[name] = prebuilt_instead(variant)
-                continue
-        elif falls_back:
-            found[name] = ruy_or_fallback(
-                forge, variant, lambda using: fetch(using, RUY), ask_again=how.refresh
-            )
-            continue
-        try:
-            found[name] = fetch(forge, name)
-        except Unavailable as failure:
-            if name == RUY and has_prebuilt_ruy:
-                refusal_note = "--strict refuses the fallback. " if may_fall_back else ""
-                failure.fix += f"\n{refusal_note}--set ruy_from=prebuilt selects Debian's ruy."
-            raise
-    return (
-        tuple(it for name in wanted if isinstance(it := found[name], ResolvedTree)),
-        tuple(it for it in found.values() if isinstance(it, Substitution)),
-    )
+    return tuple(fetch(name, tree) for name, tree in wanted.items())
 
 
 def _bazel_substitutions(
@@ -293,19 +265,18 @@ def _overlays(forge: Forge, variant: Variant) -> tuple[ResolvedTree, ...]:
     return tuple(overlays)
 
 
-def _layers(forge: Forge, variant: Variant, ruy_from: str) -> tuple[Layer, ...]:
-    names, place = declared.layer_names(variant, ruy_from), variant.place("source", "layers")
+def _layers(forge: Forge, variant: Variant) -> tuple[Layer, ...]:
+    names, place = declared.layer_names(variant), variant.place("source", "layers")
     return tuple(load_layer(forge.catalog, name, place) for name in names)
 
 
 def _patches(forge: Forge, variant: Variant) -> dict[str, list[Path]]:
-    wanted = declared.wanted_trees(variant, declared.declared_choices(variant).ruy_from)
     return {
         name: [
             forge.catalog.data(f"toolchains/patches/{it}", variant.place("source", "trees", name))
             for it in tree.patches
         ]
-        for name, tree in wanted.items()
+        for name, tree in declared.wanted_trees(variant).items()
     }
 
 
@@ -334,6 +305,7 @@ def _named_files(forge: Forge, variant: Variant) -> list[Component]:
     return [
         *(_file("model", it) for it in models),
         *(_file("patch", it) for it in patches),
+        *([_file("layer", setup_script(forge))] if variant.toolchain.zig else []),
         own_code(),
     ]
 

@@ -75,6 +75,14 @@ def ensure_entry(forge: Forge, area: str, name: str, make: Callable[[Path], None
     return entry
 
 
+def ensure_intact_entry(forge: Forge, area: str, name: str, make: Callable[[Path], None]) -> Stored:
+    """Like `ensure_entry`, but also makes a damaged entry again."""
+    if (entry := ensure_entry(forge, area, name, make)).is_intact():
+        return entry
+    entry.discard()
+    return ensure_entry(forge, area, name, make)
+
+
 def scanned(forge: Forge, key: object, scan: Callable[[], T]) -> T:
     """The result of `scan`, cached as JSON under `key`, since reading a tree takes seconds."""
     path = forge.cache.area("scans") / f"{value_digest(key)[:24]}.json"

@@ -20,75 +20,63 @@ from tflite_forge.config.platforms import DEBIAN_ARCH, TRIPLE, Platform
 from tflite_forge.config.products import Role
 from tflite_forge.config.toolchains import Recipe, Toolchain
 from tflite_forge.device.base import NoDevice
-from tflite_forge.engine.base import Engine, Job, Mount
-from tflite_forge.engine.embedded import EmbeddedEngine
-from tflite_forge.engine.select import open_engine
+from tflite_forge.engine.base import Mount
 from tflite_forge.plan.compilers import SYSROOT, search_flags
 from tflite_forge.resolve.sources.layers import native_tool, runner_sources
-from tflite_forge.resolve.store import ensure_entry
+from tflite_forge.resolve.store import ensure_intact_entry
+from tflite_forge.resolve.tools import zig
+from tflite_forge.resolve.tools.image import run_in_image
 from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 # A program linked in the compiler image needs this glibc. For older systems, link to bullseye's.
 _IMAGE_NEEDS_GLIBC = (2, 34)
-_SYSROOT = "/forge/sysroot"
-
-
-def run_tool(
-    forge: Forge, command: Sequence[str], mounts: Sequence[Mount], image_name: str | None = None
-) -> tuple[int, str]:
-    """Runs a command in a compiler image, and returns its status and output.
-
-    The embedded engine is preferred, because Docker would have to import the image first.
-    """
-    image = ensure_rootfs(forge, forge.catalog.get(Recipe, image_name or "debian-gcc14"))
-    engine: Engine
-    try:
-        engine = EmbeddedEngine()
-    except EnvironmentFault:
-        engine = open_engine("", forge.cache, forge.reporter)
-    return engine.capture(Job(image.path, image.digest, tuple(command), tuple(mounts)))
 
 
 def compiled_runner(forge: Forge, platform: Platform, addon: Path | None = None) -> Path:
     """Returns forge_runner. With the C file `addon`, it is built as a shared library instead."""
-    if platform.system.os != "linux" or platform.arch == "armv6":
+    if platform.system.os != "linux":
         raise NoDevice(
             f"forge has no compiler for {platform.arch} on {platform.system.name}.",
             "Pass --runner with the bin/forge_runner of any build for that platform.",
         )
     sources = sorted(runner_sources(forge.catalog).glob("*.[ch]"))
     sources += [addon] if addon else []
+    uses_zig = platform.arch == "armv6" or bool(platform.system.musl)
     is_old = version_tuple(platform.system.ceilings.get("GLIBC", "99")) < _IMAGE_NEEDS_GLIBC
     flags = ["-std=gnu99", "-O2", "-s", "-Wl,-z,max-page-size=65536"]
     flags += ["-shared", "-fPIC", "-Wl,-Bsymbolic"] if addon else []
     triple = TRIPLE[platform.arch]
-    if is_old:
+    if uses_zig:
+        flags += [*platform.cpu.copts, "-D_FILE_OFFSET_BITS=64"]
+    elif is_old:
         # Debian's cross compilers prefer their own C library, whatever --sysroot says.
-        libraries, headers = f"{_SYSROOT}/usr/lib/{triple}", f"{_SYSROOT}/usr/include"
-        flags += [f"--sysroot={_SYSROOT}", f"-B{libraries}", f"-L{libraries}"]
+        libraries, headers = f"{SYSROOT}/usr/lib/{triple}", f"{SYSROOT}/usr/include"
+        flags += [f"--sysroot={SYSROOT}", f"-B{libraries}", f"-L{libraries}"]
         flags += ["-nostdinc", "-iwithprefix", "include"]
         flags += ["-isystem", f"{headers}/{triple}", "-isystem", headers]
 
     def make(folder: Path) -> None:
         mounts = [Mount(folder, "/work", writable=True)]
         mounts += [Mount(path, f"/tmp/{path.name}") for path in sources]
-        if is_old:
+        if uses_zig:
+            toolchain = forge.catalog.get(Toolchain, "zig")
+            compiler = zig.ensure_zig(forge, toolchain, platform.arch, platform.system.libc)
+            mounts.append(Mount(compiler.folder, zig.MOUNT))
+        elif is_old:
             sysroot = _sysroot("old-glibc", "bullseye", platform)
-            mounts.append(Mount(ensure_rootfs(forge, sysroot).path, _SYSROOT))
+            mounts.append(Mount(ensure_rootfs(forge, sysroot).path, SYSROOT))
         units = [path.name for path in sources if path.suffix == ".c"]
-        command = (f"{triple}-gcc", *flags, *units, "-ldl", "-o", "/work/forge_runner")
-        status, log = run_tool(forge, command, mounts)
+        driver = zig.DRIVER if uses_zig else f"{triple}-gcc"
+        command = (driver, *flags, *units, "-ldl", "-o", "/work/forge_runner")
+        status, log = run_in_image(forge, command, mounts)
         if status:
             raise EnvironmentFault(
                 f"forge_runner does not compile for {platform.arch}:\n{log.strip()[-2000:]}",
                 "Run `clean` if the image is damaged, or pass --runner with one from a build.",
             )
 
-    key = value_digest([platform.arch, flags, [file_digest(path) for path in sources]])
-    entry = ensure_entry(forge, "runners", f"{platform.arch}-{key[:16]}", make)
-    if not entry.is_intact():
-        entry.discard()
-        return compiled_runner(forge, platform, addon)
+    key = value_digest([platform.loader, flags, [file_digest(path) for path in sources]])
+    entry = ensure_intact_entry(forge, "runners", f"{platform.arch}-{key[:16]}", make)
     return entry.path / "forge_runner"
 
 
@@ -175,4 +163,4 @@ class UserCompiler:
     def _run(self, command: Sequence[str], mounts: Sequence[Mount] = ()) -> tuple[int, str]:
         sysroot = ensure_rootfs(self.forge, bare_sysroot(self.platform, self.library))
         shipped = [Mount(sysroot.path, SYSROOT), Mount(self.artifacts.folder, _SHIPPED)]
-        return run_tool(self.forge, command, [*shipped, *mounts], self.toolchain.image)
+        return run_in_image(self.forge, command, [*shipped, *mounts], self.toolchain.image)

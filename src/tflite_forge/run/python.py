@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from tflite_forge.base.errors import EnvironmentFault
-from tflite_forge.config.platforms import TRIPLE
+from tflite_forge.config.fields import version_tuple
+from tflite_forge.config.platforms import TRIPLE, Libc
 from tflite_forge.device.base import Device, Outcome
 from tflite_forge.device.capture import last_lines
 from tflite_forge.device.qemu import CountingQemu, QemuDevice
@@ -16,8 +17,7 @@ from tflite_forge.device.same_machine import SameMachineDevice
 PYTHON_PACKAGES = ("python3-numpy", "python3-pip")
 _DESCRIBE = (
     "import numpy, os, pip, platform, struct, sys; print('python is', platform.python_version(),"
-    " numpy.__version__, os.uname().machine, struct.calcsize('P'),"
-    " os.confstr('CS_GNU_LIBC_VERSION'))"
+    " numpy.__version__, os.uname().machine, struct.calcsize('P'), 'libc', *platform.libc_ver())"
 )
 _PIP = ("-m", "pip", "--isolated", "--disable-pip-version-check", "--no-cache-dir")
 
@@ -28,7 +28,9 @@ class PythonFacts:
     numpy: str
     # Spelled as in a wheel's platform tag.
     arch: str
-    glibc: str
+    libc: Libc
+    # Empty if it is not known.
+    libc_version: str
 
 
 class DevicePython:
@@ -56,15 +58,18 @@ class DevicePython:
     def facts(self) -> PythonFacts:
         """Raises EnvironmentFault if Python, pip or NumPy is missing. The wheel is not at fault."""
         log = self.run("-c", _DESCRIBE).log
-        if not (found := re.search(r"python is (\S+) (\S+) (\S+) (\d) glibc (\S+)", log)):
+        if not (found := re.search(r"python is (\S+) (\S+) (\S+) (\d) libc (\w*) ?(\S*)", log)):
             raise EnvironmentFault(
                 f"{self.device.name} has no {self.program} with pip and NumPy: "
                 + last_lines(log, 1),
                 f"Install {' and '.join(PYTHON_PACKAGES)} there.",
             )
-        version, numpy, machine, pointer_size, glibc = found.groups()
+        version, numpy, machine, pointer_size, libc, libc_version = found.groups()
         is_32_bit_arm = pointer_size == "4" and machine in ("aarch64", "armv8l")
-        return PythonFacts(version, numpy, "armv7l" if is_32_bit_arm else machine, glibc)
+        arch = "armv7l" if is_32_bit_arm else machine
+        if libc == "glibc":
+            return PythonFacts(version, numpy, arch, "glibc", libc_version)
+        return PythonFacts(version, numpy, arch, "musl", "")
 
     def install(self, wheels: Sequence[str], folder: str) -> Outcome:
         """Installs into a folder of the session, so that nothing else on the device changes."""
@@ -73,4 +78,18 @@ class DevicePython:
             unpack = "for it in sys.argv[2:]: zipfile.ZipFile(it).extractall(sys.argv[1])"
             return self.run("-c", f"import numpy, sys, zipfile\n{unpack}", folder, *wheels)
         options = ("--no-index", "--no-deps", "--no-compile", f"--target={folder}")
-        return self.run(*_PIP, "install", *options, *wheels)
+        return self.run(*_PIP, "install", *options, *self._platform_options(), *wheels)
+
+    def _platform_options(self) -> list[str]:
+        """Tells pip the board's platform where it cannot find it out.
+
+        Debian's Python reports ARMv7, and under qemu pip cannot ask musl's loader for its version.
+        """
+        platform = self.device.platform
+        if not isinstance(self.device, QemuDevice):
+            return []
+        if musl := platform.system.musl:
+            major, minor = version_tuple(musl)[:2]
+            names = ["linux", *(f"musllinux_{major}_{it}" for it in range(minor + 1))]
+            return [f"--platform={name}_{platform.wheel_arch}" for name in names]
+        return ["--platform=linux_armv6l"] if platform.arch == "armv6" else []

@@ -1,4 +1,4 @@
-"""Writes reproducible wheels: a build's extension modules, and the wheels with LiteRT's names."""
+"""Writes reproducible wheels: a build's extension module, and the wheels with LiteRT's names."""
 
 import stat
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,8 +14,9 @@ from tflite_forge.audit.rules.versions import oldest_glibc
 from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import ShippedFile
 from tflite_forge.config.catalog import COMMAND_LINE
+from tflite_forge.config.fields import version_tuple
 from tflite_forge.config.forge import Forge
-from tflite_forge.config.platforms import python_tag
+from tflite_forge.config.platforms import Platform, python_tag
 from tflite_forge.config.products import Role
 from tflite_forge.config.variant import Variant
 from tflite_forge.plan.plan import WHEELS, BuildPlan, Output
@@ -36,7 +37,7 @@ This package is not Google's, and holds no part of LiteRT. Do not install it bes
 `ai-edge-litert`, since both install the folder `ai_edge_litert`.
 """
 _ABOUT_STAND_IN = """\
-Satisfies a requirement for `ai-edge-litert` on 32-bit systems, for which Google has no wheel.
+Satisfies a requirement for `ai-edge-litert` on 32-bit systems and musl, where Google has no wheel.
 
 This package is not Google's. It is empty, and only requires tflite-forge's alias and runtime.
 """
@@ -81,8 +82,8 @@ def pack_wheels(
         for file in files
         if file.kind == "license"
     }
-    modules = [output for output in plan.outputs if output.python]
-    owner, budgets = modules[0].product.name, plan.variant.profile.size_budgets
+    module = next(output for output in plan.outputs if output.is_python_module)
+    owner, budgets = module.product.name, plan.variant.profile.size_budgets
 
     def shipped(path: Path, role: Role) -> ShippedFile:
         path.chmod(0o755)
@@ -96,8 +97,7 @@ def pack_wheels(
             size_budget=budgets.get(owner) if role == "wheel" else None,
         )
 
-    paths = [_runtime_wheel(plan.variant, folder, it, package, licenses) for it in modules]
-    wheels = [shipped(path, "wheel") for path in paths]
+    wheels = [shipped(_runtime_wheel(plan.variant, folder, module, package, licenses), "wheel")]
     wheels.append(shipped(_alias_wheel(forge, plan.variant, folder), "wheel-alias"))
     for file in loose:
         (folder / file.path).unlink()
@@ -116,7 +116,11 @@ def _runtime_wheel(
     licenses: dict[str, bytes],
 ) -> Path:
     assert variant.source.python
-    version, binary, python = _version(variant), folder / module.shipped, python_tag(module.python)
+    version, binary, python = (
+        _version(variant),
+        folder / module.shipped,
+        variant.source.python.oldest,
+    )
     init = _INIT.format(version=version, tensorflow=variant.source.tensorflow)
     files = package | {"__init__.py": init.encode(), module.file: binary.read_bytes()}
     about = _ABOUT_RUNTIME.format(tensorflow=variant.source.tensorflow)
@@ -128,13 +132,20 @@ def _runtime_wheel(
         "TensorFlow Lite's interpreter, built by tflite-forge",
         about,
         [f"numpy>={variant.source.python.numpy}"],
-        f"=={module.python}.*",
+        f">={python}",
     )
-    glibc = oldest_glibc([read_elf(binary)])
-    policy = f"manylinux_{'_'.join(map(str, glibc))}" if glibc else "linux"
-    tag = f"{python}-{python}-{policy}_{variant.platform.wheel_arch}"
+    platform = variant.platform
+    tag = f"{python_tag(python)}-abi3-{_policy(platform, binary)}_{platform.wheel_arch}"
     members = {f"{_PACKAGE}/{name}": content for name, content in files.items()}
     return write_wheel(folder / WHEELS, distribution, tag, members, licenses)
+
+
+def _policy(platform: Platform, module: Path) -> str:
+    if platform.system.musl:
+        return "musllinux_{}_{}".format(*version_tuple(platform.system.musl))
+    # pip takes no manylinux wheel on ARMv6.
+    glibc = None if platform.arch == "armv6" else oldest_glibc([read_elf(module)])
+    return "manylinux_{}_{}".format(*glibc) if glibc else "linux"
 
 
 def _alias_wheel(forge: Forge, variant: Variant, folder: Path) -> Path:

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from email.parser import BytesHeaderParser
 from pathlib import Path
+from typing import NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import SpecifierSet
@@ -25,12 +26,12 @@ from tflite_forge.base.errors import InputError
 from tflite_forge.base.files import file_digest
 from tflite_forge.config.fields import version_tuple
 from tflite_forge.config.forge import Forge
-from tflite_forge.config.platforms import Platform, python_tag
+from tflite_forge.config.platforms import Libc, Platform, python_tag
 from tflite_forge.resolve.store import ensure_entry
 
 MAX_UNPACKED_BYTES = 4 << 30
 _OLD_POLICIES = {"manylinux1": (2, 5), "manylinux2010": (2, 12), "manylinux2014": (2, 17)}
-_PLATFORM = re.compile(r"(?:manylinux_(\d+)_(\d+)|(manylinux\d+)|linux)_(\w+)")
+_PLATFORM = re.compile(r"(?:(many|musl)linux_(\d+)_(\d+)|(manylinux\d+)|linux)_(\w+)")
 # The module that NumPy's headers import. NumPy 2's headers try both.
 _NUMPY_1, _NUMPY_2 = rb"numpy\.core\.(_multiarray_umath|multiarray)\0", b"numpy._core."
 
@@ -139,16 +140,20 @@ def _check_python(wheel: Wheel, platform: Platform, *, from_profile: bool) -> Ru
     if not system.python:
         return RuleResult("undetermined", f"{system.name} declares no Python")
     if mismatch := python_mismatch(wheel.tags, system.python, system.name):
+        if from_profile:
+            return RuleResult("warning", f"{mismatch}, so a newer one must be installed there")
         return RuleResult("failed", mismatch)
-    return RuleResult("passed", f"for Python {system.python}")
+    return RuleResult("passed", f"for Python {pythons_of(wheel.tags) or system.python}")
 
 
 def _check_tag(wheel: Wheel, binaries: Sequence[Elf], platform: Platform) -> RuleResult:
     system, arch = platform.system, platform.wheel_arch
-    glibc = system.ceilings.get("GLIBC", "")
-    if mismatch := platform_mismatch(wheel.tags, arch, glibc, system.name):
+    if mismatch := platform_mismatch(
+        wheel.tags, arch, system.libc, system.libc_version, system.name
+    ):
         return RuleResult("failed", mismatch)
-    promised, needed = glibc_by_arch(wheel.tags).get(arch), oldest_glibc(binaries)
+    tagged = (it for it in platforms_of(wheel.tags) if (it.arch, it.libc) == (arch, "glibc"))
+    promised, needed = min((it.version for it in tagged), default=()), oldest_glibc(binaries)
     if binaries and promised and needed and needed > max(promised, (2, 17)):
         text = (
             f"it promises glibc {_dotted(promised)}, but needs the libraries of {_dotted(needed)}"
@@ -186,13 +191,32 @@ def python_of(tags: Collection[Tag]) -> str:
     return next((f"{it[1]}.{it[2]}" for it in found if it), "")
 
 
-def glibc_by_arch(tags: Collection[Tag]) -> dict[str, tuple[int, ...]]:
-    """Returns each architecture's oldest glibc in the tags. It is () for a plain `linux` tag."""
+def stable_abi_since(tags: Collection[Tag]) -> str:
+    """Returns the oldest Python of a wheel for the stable ABI, or "" for any other wheel."""
+    found = (re.fullmatch(r"cp(\d)(\d+)", it.interpreter) for it in tags if it.abi == "abi3")
+    return min((f"{it[1]}.{it[2]}" for it in found if it), key=version_tuple, default="")
+
+
+def pythons_of(tags: Collection[Tag]) -> str:
+    """The versions that the tags name, for a message."""
+    return f"{oldest} and later" if (oldest := stable_abi_since(tags)) else python_of(tags)
+
+
+class LinuxTag(NamedTuple):
+    arch: str
+    # A plain `linux` tag names no C library, and no version of it.
+    libc: str
+    version: tuple[int, ...]
+
+
+def platforms_of(tags: Collection[Tag]) -> list[LinuxTag]:
     found = []
     for tag in filter(None, (_PLATFORM.fullmatch(it.platform) for it in tags)):
-        glibc = (int(tag[1]), int(tag[2])) if tag[1] else _OLD_POLICIES.get(tag[3], ())
-        found.append((tag[4], glibc))
-    return dict(sorted(found, reverse=True))
+        version = (int(tag[2]), int(tag[3])) if tag[1] else _OLD_POLICIES.get(tag[4], ())
+        found.append(
+            LinuxTag(tag[5], "musl" if tag[1] == "musl" else "glibc" if version else "", version)
+        )
+    return found
 
 
 def python_mismatch(tags: Collection[Tag], python: str, place: str) -> str:
@@ -203,16 +227,20 @@ def python_mismatch(tags: Collection[Tag], python: str, place: str) -> str:
     )
     if {(it.interpreter, it.abi) for it in tags} & {(it.interpreter, it.abi) for it in accepted}:
         return ""
-    wanted = python_of(tags) or listing(sorted(it.interpreter for it in tags))
+    wanted = pythons_of(tags) or listing(sorted(it.interpreter for it in tags))
     return f"it is for Python {wanted}, but {place} has Python {python}"
 
 
-def platform_mismatch(tags: Collection[Tag], arch: str, glibc: str, place: str) -> str:
+def platform_mismatch(
+    tags: Collection[Tag], arch: str, libc: Libc, libc_version: str, place: str
+) -> str:
     if any(tag.platform == "any" for tag in tags):
         return ""
-    if (promised := glibc_by_arch(tags).get(arch)) is None:
-        named = listing(sorted(tag.platform for tag in tags))
-        return f"its tag is {named}, but pip on {place} takes wheels for {arch} with glibc"
-    if glibc and promised > version_tuple(glibc):
-        return f"its tag asks for glibc {_dotted(promised)}, but {place} has {glibc}"
+    named = listing(sorted(tag.platform for tag in tags))
+    if not (same_arch := [it for it in platforms_of(tags) if it.arch == arch]):
+        return f"its tag is {named}, but pip on {place} takes wheels for {arch} with {libc}"
+    if not (versions := [it.version for it in same_arch if it.libc in ("", libc)]):
+        return f"its tag {named} is for {same_arch[0].libc}, but {place} has {libc}"
+    if libc_version and min(versions) > version_tuple(libc_version):
+        return f"its tag asks for {libc} {_dotted(min(versions))}, but {place} has {libc_version}"
     return ""

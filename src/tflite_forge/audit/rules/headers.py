@@ -16,11 +16,10 @@ MACHINES = {
     "x86": ("EM_386", 32),
 }
 _MACHINE_NAMES = {"EM_ARM": "ARM", "EM_AARCH64": "aarch64", "EM_X86_64": "x86-64", "EM_386": "x86"}
-_GLIBC_LOADERS = {
-    "EM_ARM": "/lib/ld-linux-armhf.so.3",
-    "EM_AARCH64": "/lib/ld-linux-aarch64.so.1",
-    "EM_X86_64": "/lib64/ld-linux-x86-64.so.2",
-    "EM_386": "/lib/ld-linux.so.2",
+# The names under which binaries ask for each C library. Android's is libc.so too.
+_LIBC_NAMES = {
+    "glibc": r"libc\.so\.6|(.*/)?ld-linux.*",
+    "musl": r"libc\.so|libc\.musl-.*|.*ld-musl-.*",
 }
 _SOFT_FLOAT, _HARD_FLOAT = 0x200, 0x400
 _TEXT_RELOCATIONS = 4
@@ -40,6 +39,13 @@ def check_machine(subject: Subject, platform: Platform) -> RuleResult:
     return RuleResult("failed", f"is {found} code, but {wanted}. Check the toolchain", evidence)
 
 
+def libc_of(elf: Elf) -> str:
+    """`glibc` or `musl`, or "" for a file that asks for neither."""
+    names = (elf.interpreter, *elf.linkage.needed)
+    found = (libc for libc, sign in _LIBC_NAMES.items() for it in names if re.fullmatch(sign, it))
+    return next(found, "")
+
+
 def check_loader(subject: Subject, platform: Platform) -> RuleResult:
     elf, system = subject.elf, platform.system
     android = system.os == "android"
@@ -47,7 +53,10 @@ def check_loader(subject: Subject, platform: Platform) -> RuleResult:
         return RuleResult("failed", f"was built for Android, and cannot load on {system.name}")
     if android and "libc.so.6" in elf.linkage.needed:
         return RuleResult("failed", "was built for glibc, which Android lacks. Use the NDK")
-    wanted = _GLIBC_LOADERS[elf.machine]
+    if not android and (libc := libc_of(elf)) not in ("", system.libc):
+        text = f"was built for {libc}, but {system.name} has {system.libc}"
+        return RuleResult("failed", f"{text}. Build it with `system: {system.name}`")
+    wanted = platform.loader
     if android:
         wanted = "/system/bin/linker64" if elf.bits == 64 else "/system/bin/linker"
     if elf.interpreter not in ("", wanted):
@@ -105,7 +114,7 @@ def check_stack(subject: Subject, platform: Platform) -> RuleResult:
     text = "asks for an executable stack, which dlopen refuses from glibc 2.41 on"
     glibc = platform.system.ceilings.get("GLIBC")
     is_older = glibc is not None and version_tuple(glibc) < (2, 41)
-    outcome: RuleState = "warning" if is_older else "failed"
+    outcome: RuleState = "warning" if is_older or platform.system.musl else "failed"
     return RuleResult(outcome, f"{text}. Link with -Wl,-z,noexecstack")
 
 

@@ -24,6 +24,8 @@ from tflite_forge.config.platforms import DEBIAN_ARCH, Platform
 INDEX = Path(__file__).with_name("system_symbols.json.xz")
 # glibc 2.34 moved libpthread and libdl into libc, so the index has one older and one newer suite.
 OLD_SUITE, NEW_SUITE = "bullseye", "trixie"
+# The index lists musl's symbols under the name of glibc's library.
+MUSL = "musl"
 # For each runtime that loads extensions: the symbols that mark an extension, and those it provides.
 _HOSTS = {
     "Python": (r"PyInit_|PyModExport_|Py_InitModule4|PyModule_Create2|PyModuleDef_Init", r"_?Py"),
@@ -50,6 +52,7 @@ def _index() -> Any:
 def system_symbols(platform: Platform, libraries: Iterable[str]) -> tuple[set[str], list[str]]:
     """Returns the symbols that these libraries provide, and the libraries that have no index."""
     suite = OLD_SUITE if offers(platform.system, "GLIBC_2.34") is False else NEW_SUITE
+    suite = MUSL if platform.system.musl else suite
     # 32-bit x86 has no index of its own, and nearly the same names as x86-64.
     indexed = _index()[suite][DEBIAN_ARCH["x86_64" if platform.arch == "x86" else platform.arch]]
     # Every process has libc.
@@ -106,6 +109,8 @@ class Process:
             names = {name for name in names if not re.match(_HOSTS[self.host][1], name)}
         if not names:
             return [], []
+        if system.musl:
+            libraries = ["libc.so.6" if re.match(r"libc\.|ld-", it) else it for it in libraries]
         equivalents = [_GLIBC_EQUIVALENTS.get(name, name) for name in libraries]
         defined, unknown = system_symbols(self.platform, equivalents)
         unknown = [name for name in unknown if name not in system.symbol_prefixes]

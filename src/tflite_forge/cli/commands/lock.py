@@ -14,7 +14,7 @@ def run(request: LockRequest) -> None:
     forge = open_forge(offline=request.offline)
     locks = []
     for cell in choose_cells(forge, request.profiles, request.overrides, request.select):
-        written = write_lock(forge, cell, ResolveOptions({}, request.strict, request.refresh))
+        written = write_lock(forge, cell, ResolveOptions({}, request.strict))
         lock, changes = written.lock, written.changes
         locks.append({"build": lock.build, "path": written.path, "changes": changes})
         for substitution in lock.substitutions:

@@ -10,7 +10,9 @@ from zipfile import ZipFile
 
 from packaging.requirements import Requirement
 
+from tflite_forge.audit.packages.wheels import stable_abi_since, wheel_tags
 from tflite_forge.build.manifest import Artifacts, ShippedFile
+from tflite_forge.config.fields import version_tuple
 from tflite_forge.config.platforms import DEBIAN_ARCH, TRIPLE, python_tag
 from tflite_forge.release.facts import name_of, published
 from tflite_forge.release.layouts import Member, Members, checked_member, sdk_layout
@@ -127,11 +129,13 @@ def _libraries_from_debian(artifacts: Artifacts) -> Iterator[tuple[ShippedFile, 
 def _python_module(artifacts: Artifacts, wheels: Sequence[Path]) -> tuple[Members, list[str]]:
     """Unpacks the wheels for the system's Python. Also returns the packages that they need."""
     system = artifacts.manifest.platform.system
-    own = [it for it in wheels if f"-{python_tag(system.python or '')}-" in it.name]
-    if not own or not system.python:
+    if stable := [it for it in wheels if stable_abi_since(wheel_tags(it.name))]:
+        own, depends = stable, [f"python3 (>= {stable_abi_since(wheel_tags(stable[0].name))}~)"]
+    elif own := [it for it in wheels if f"-{python_tag(system.python or '')}-" in it.name]:
+        major, minor = version_tuple(system.python or "")[:2]
+        depends = [f"python3 (>= {major}.{minor}~)", f"python3 (<< {major}.{minor + 1})"]
+    else:
         return {}, []
-    major, minor = map(int, system.python.split(".")[:2])
-    depends = [f"python3 (>= {major}.{minor}~)", f"python3 (<< {major}.{minor + 1})"]
     members = {}
     for wheel in (*own, *(it for it in wheels if it.name.endswith("-any.whl"))):
         with ZipFile(wheel) as archive:
@@ -146,8 +150,8 @@ def _python_module(artifacts: Artifacts, wheels: Sequence[Path]) -> tuple[Member
 
 
 def _numpy_range(metadata: bytes, has: str | None) -> Iterator[str]:
-    """From the wheel's oldest NumPy up to the next major release, which may change the ABI."""
+    """From the wheel's oldest NumPy up to the major release after 2, which may change the ABI."""
     for text in email.message_from_bytes(metadata).get_all("Requires-Dist", []):
         if (requirement := Requirement(text)).name == "numpy":
             yield from (f"python3-numpy (>= 1:{it.version})" for it in requirement.specifier)
-            yield f"python3-numpy (<< 1:{int((has or '2').partition('.')[0]) + 1})"
+            yield f"python3-numpy (<< 1:{max(2, *version_tuple(has or '0')[:1]) + 1})"

@@ -11,8 +11,9 @@ from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.base.files import file_digest, user_path
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.site import Site
-from tflite_forge.config.sources import Origin
+from tflite_forge.config.sources import PIP, Origin
 from tflite_forge.resolve.network.debian import debian_mirror
+from tflite_forge.resolve.network.pip import download_wheel
 from tflite_forge.resolve.network.transfer import TransferFailed, transfer
 
 # A download gives up after this many requests in a row that bring no new bytes.
@@ -25,11 +26,6 @@ LONGEST_WAIT = 300
 
 class Unavailable(EnvironmentFault):
     """No origin could supply a download."""
-
-    def __init__(self, message: str, fix: str = "", *, is_temporary: bool = False) -> None:
-        super().__init__(message, fix)
-        # A server was reached but was busy or broke off, so the next run should try again.
-        self.is_temporary = is_temporary
 
 
 def mirrored(site: Site, address: str) -> list[str]:
@@ -69,9 +65,13 @@ def fetch_file(forge: Forge, what: str, origins: Sequence[Origin]) -> tuple[Path
             [f"Cannot download {first.file_name} ({what}):", *(failures or ["this run is offline"])]
         ),
         f"Put {first.file_name} (sha256 {first.pin}) in a folder and set FORGE_ARCHIVES to that "
-        "folder, or name a mirror under url_mirrors in site.yaml.",
-        is_temporary=any(it.kind == "temporary" for it in errors.values()),
+        f"folder, or {mirror_advice(first)}.",
     )
+
+
+def mirror_advice(origin: Origin) -> str:
+    where = "in PIP_INDEX_URL" if origin.wheel else "under url_mirrors in site.yaml"
+    return f"name a mirror {where}"
 
 
 def _addresses(
@@ -123,7 +123,10 @@ def _download(forge: Forge, address: str, origin: Origin, path: Path) -> None:
     while True:
         resumed = partial.exists()
         try:
-            transfer(forge, address, origin.file_name, partial)
+            if address.startswith(PIP):
+                download_wheel(forge, origin.file_name, partial)
+            else:
+                transfer(forge, address, origin.file_name, partial)
         except TransferFailed as error:
             if error.kind == "unreached" and was_reached:
                 error.kind = "temporary"

@@ -52,7 +52,7 @@ def ensure_tree(forge: Forge, name: str, tree: Tree, patches: Sequence[Path]) ->
             failures.append(failure)
     fix = failures[0].fix.replace("NAME=", f"{name}=")
     message = "\n".join(failure.message for failure in failures)
-    raise Unavailable(message, fix, is_temporary=any(it.is_temporary for it in failures))
+    raise Unavailable(message, fix)
 
 
 def _from_origin(
@@ -242,7 +242,7 @@ def locked_tree(
     if failure:
         message = "\n".join([failure.message, *reasons])
         fix = f"{failure.fix}\nOr run `lock` again, which picks an origin that is available."
-        raise Unavailable(message, fix, is_temporary=failure.is_temporary)
+        raise Unavailable(message, fix)
     # The source's YAML no longer lists the locked origin. The caller reports that as drift.
     return from_origins(*tree.origins)
 

@@ -10,6 +10,7 @@ from statistics import mean, median
 from typing import Self
 
 from tflite_forge.audit.packages.wheels import Wheel, platform_mismatch, python_mismatch, wheel_tags
+from tflite_forge.base.files import value_digest
 from tflite_forge.build.manifest import ShippedFile
 from tflite_forge.config.catalog import COMMAND_LINE
 from tflite_forge.config.products import Delegate
@@ -49,7 +50,7 @@ class PythonWheel(Library):
         self.python = DevicePython(self.device, program)
         self.module = interpreter_module(Wheel.open(self.binaries.files[file.path]))
         self._host = (*self.python.command, _SCRIPT)
-        self._site = f"{installation.prefix}site-{file.sha256[:8]}"
+        self._site = f"{installation.prefix}site-{value_digest([file.sha256, program])[:8]}"
 
     @classmethod
     def can_apply(cls, delegate: Delegate) -> bool:
@@ -89,7 +90,7 @@ class PythonWheel(Library):
         raise_if_device_fault(self.device, outcome.log)
         causes = (
             python_mismatch(tags, facts.version, self.device.name),
-            platform_mismatch(tags, facts.arch, facts.glibc, self.device.name),
+            platform_mismatch(tags, facts.arch, facts.libc, facts.libc_version, self.device.name),
         )
         return f"pip refuses it: {'; '.join(filter(None, causes)) or describe_exit(outcome)}"
 

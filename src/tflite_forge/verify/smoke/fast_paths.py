@@ -20,6 +20,8 @@ from tflite_forge.verify.trial import Trial, failure_verdict
 
 # In instructions. Vector kernels need under one for each multiply-add, and scalar code over three.
 _MAX_PER_MULTIPLY_ADD = 1.5
+# ARMv6 has no vectors. There, kernels that work in tiles need under two.
+_MAX_ON_ARMV6 = 2.5
 # Worker threads that only start and wait execute a few thousand instructions in all. Workers that
 # get work execute several times this number, since the counting qemu makes the main thread wait for
 # them.
@@ -67,8 +69,9 @@ class _Probe:
         assert counted
         each = counted.total / work
         detail = f"{each:.2f} instructions for each multiply-add"
-        if is_slow := each > _MAX_PER_MULTIPLY_ADD:
-            detail += f", where vector kernels need under {_MAX_PER_MULTIPLY_ADD}"
+        most = _MAX_ON_ARMV6 if driver.binaries.platform.arch == "armv6" else _MAX_PER_MULTIPLY_ADD
+        if is_slow := each > most:
+            detail += f", where fast kernels need under {most}"
         if is_alone := self.threads > 1 and sum(helpers) < _MIN_WORKER_INSTRUCTIONS:
             detail += f"; of {self.threads} threads, one did all the work"
         elif self.threads > 1:

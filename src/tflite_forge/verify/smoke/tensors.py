@@ -1,18 +1,22 @@
 """Smoke for the products that take and return tensors."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
 from pathlib import PurePosixPath
 
 import numpy as np
+from packaging.tags import Tag
 
 from tflite_forge.audit.packages.wheels import platform_mismatch, python_of, wheel_tags
 from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.build.manifest import Artifacts, ShippedFile
 from tflite_forge.config.platforms import System
+from tflite_forge.device.base import NoDevice
 from tflite_forge.device.same_machine import SameMachineDevice
 from tflite_forge.device.select import open_device
+from tflite_forge.device.stand_ins import CONDA_PLATFORMS, conda_python
 from tflite_forge.models.cases.case import Case
 from tflite_forge.models.cases.scenarios import Scenario
 from tflite_forge.models.format.graph import Graph
@@ -111,39 +115,59 @@ def _sums_floats(graph: Graph, tensor: int) -> bool:
 def check_wheels(
     artifacts: Artifacts, drivers: Sequence[Driver], cases: Mapping[str, Case]
 ) -> Iterator[Check]:
-    """Runs the first model through the alias wheel, and the wheels for other Pythons."""
+    """Runs the first model through the alias wheel, and in the profile's other Pythons."""
     own = next((driver for driver in drivers if isinstance(driver, PythonWheel)), None)
     if not own or not cases:
         return
     name, case = next(iter(cases.items()))
     if "wheel-alias" in own.binaries.by_role:
         yield _check_wheel(own.under(MODULES[1]), case, f"Python, as {MODULES[1]}, {name}")
-    for file in artifacts.binaries:
-        if file.role == "wheel" and file != own.file:
-            yield _check_with_its_python(own, file, name, case)
+    # An older build has a wheel for each Python.
+    others = [it for it in artifacts.binaries if it.role == "wheel" and it != own.file]
+    wanted = {python_of(_tags(it)): it for it in others}
+    for version, file in (
+        dict.fromkeys(artifacts.manifest.python_versions, own.file) | wanted
+    ).items():
+        title = f"Python {version}, {name}"
+        with ExitStack() as cleanup:
+            try:
+                check = _check_wheel(_in_python(own, file, version, cleanup), case, title)
+            except NoDevice as absent:
+                check = Check(name=title, state="skipped", detail=absent.message)
+        yield check
+
+
+def _tags(wheel: ShippedFile) -> frozenset[Tag]:
+    return wheel_tags(PurePosixPath(wheel.path).name)
 
 
 def _check_wheel(driver: Driver, case: Case, title: str) -> Check:
     return check_once(driver, Trial(case, Setup(delegate=DEFAULT), required=False), title)
 
 
-def _check_with_its_python(own: PythonWheel, file: ShippedFile, name: str, case: Case) -> Check:
-    tags = wheel_tags(PurePosixPath(file.path).name)
-    device, version, platform = own.device, python_of(tags), own.binaries.platform
-    title = f"Python {version}, {name}"
+def _in_python(own: PythonWheel, file: ShippedFile, version: str, cleanup: ExitStack) -> Driver:
+    """Finds that Python on the device, in a known Debian system, or on conda-forge."""
+    device, platform = own.device, own.device.platform
     if not isinstance(device, SameMachineDevice):
         driver = PythonWheel(own.installation, file, f"python{version}")
         try:
-            return _check_wheel(driver, case, title)
+            driver.python.facts  # noqa: B018
         except EnvironmentFault as fault:
-            return Check(name=title, state="skipped", detail=fault.message)
+            raise NoDevice(fault.message) from fault
+        return driver
+    if own.python.facts.version.startswith(f"{version}."):
+        return own
     for system in device.forge.catalog.every(System):
-        glibc = system.ceilings.get("GLIBC", "")
-        is_too_old = platform_mismatch(tags, platform.wheel_arch, glibc, system.name)
-        if system.python == version and system.debian_suite and not is_too_old:
-            address = device.settings.address
-            fitting = platform.model_copy(update={"system": system})
-            with open_device(device.forge, address, fitting, packages=own.packages) as other:
-                return _check_wheel(PythonWheel(own.binaries.install(other), file), case, title)
-    reason = f"no known system has both Python {version} and a glibc that is new enough"
-    return Check(name=title, state="skipped", detail=reason)
+        libc = (system.libc, system.libc_version)
+        is_unfit = platform_mismatch(_tags(file), platform.wheel_arch, *libc, system.name)
+        if system.python == version and system.debian_suite and not is_unfit:
+            address, fitting = (
+                device.settings.address,
+                platform.model_copy(update={"system": system}),
+            )
+            other = open_device(device.forge, address, fitting, packages=own.packages)
+            return PythonWheel(own.binaries.install(cleanup.enter_context(other)), file)
+    if platform.system.musl or platform.arch not in CONDA_PLATFORMS:
+        raise NoDevice(f"no known system has both Python {version} and a C library for the wheel")
+    python = conda_python(device.forge, platform.arch, version, platform.system.libc_version)
+    return PythonWheel(own.installation, file, device.share(python))

@@ -2,3 +2,5 @@
 folders:
   forge/fixes: fixes
   forge/operators: operators
+  forge/python/binding: python
+  forge/repos/ruy/neon: kernels

@@ -24,6 +24,10 @@ INSTRUCTION_SETS = {
         "neonv8": [],
         "scalar": _SCALAR,
     },
+    "armv6": {
+        "armsimd32": [],
+        "scalar": _SCALAR,
+    },
     "armv7": {
         "aarch32": _V8_FPU + ["-march=armv8.2-a+dotprod+fp16"],
         "armsimd32": ["-marm"],
@@ -58,6 +62,7 @@ _ARM = ["ARM_DOTPROD=1", "ARM_FP16_SCALAR=1", "ARM_FP16_VECTOR=1"]
 
 SWITCHES = {
     "aarch64": _ARM + ["ARM_I8MM=0"],
+    "armv6": [switch.replace("=1", "=0") for switch in _ARM],
     "armv7": _ARM,
     "x86_64": ["AVX256VNNI=1", "AVX512F=1", "AVX512SKX=1", "AVX512VNNI=1", "AVXVNNI=1"],
 }

@@ -26,6 +26,14 @@ _ASSUME_NEON = """
 #endif
 """
 
+# With a constant for the hardware, the configurations refer to no kernel of a later core.
+_ONLY_ARMV6 = """
+#include "xnnpack/hardware-config.h"
+static const struct xnn_hardware_config armv6 = {.use_arm_v6 = true, .use_arm_vfpv2 = true};
+const struct xnn_hardware_config* xnn_init_hardware_config() { return &armv6; }
+#define xnn_init_hardware_config() (&armv6)
+"""
+
 # The delegate gathers windows itself, and so needs no indirect kernel, nor weights packed for one.
 _DIRECT_ONLY = """
 #define xnn_init_hmp_igemm_ukernel(kernel) ((struct xnn_hmp_igemm_ukernel){0})
@@ -86,7 +94,8 @@ def _xnnpack_impl(ctx):
         )
         return outputs.pic_objects[0]
 
-    preamble = _ASSUME_NEON + _DIRECT_ONLY + "".join([_LEAVE_OUT.format(name) for name in ctx.attr.left_out])
+    preamble = _ASSUME_NEON + (_ONLY_ARMV6 if ctx.attr.cpu == "armv6" else "") + _DIRECT_ONLY
+    preamble += "".join([_LEAVE_OUT.format(name) for name in ctx.attr.left_out])
     configs = compile(_unit(ctx, "configs", ctx.files.configs, preamble), ["-Os"], ctx.files.configs)
     objects = [configs, compile(_unit(ctx, "support", ctx.files.support), ["-Os"], ctx.files.support)]
     objects += [compile(file, ["-O2"]) for file in ctx.files.packing]
