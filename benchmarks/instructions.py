@@ -1,4 +1,4 @@
-"""Reproduces the table of ARMv7 instruction counts: .venv/bin/python benchmarks/instructions.py
+"""Reproduces the tables of 32-bit instruction counts: .venv/bin/python benchmarks/instructions.py
 
 Counts do not depend on the machine's load. Profiles that are out of date are built first.
 """
@@ -98,11 +98,24 @@ def armv7(forge: Forge, pi: str, models: dict[str, Path]) -> Column:
     return column
 
 
+def pi_zero(forge: Forge, models: dict[str, Path]) -> None:
+    """No other library exists for ARMv6, so XNNPACK is set beside the built-in kernels."""
+    build = Binaries.of_build(built("rpi-zero"), forge.catalog)
+    trained = {f"`{name}`": trained_models()[name] for name in TRAINED}
+    print("\n| Pi Zero, millions | With XNNPACK | Without | Ratio |\n|---|---|---|---|")
+    with counting(forge, "rpi-zero", build.platform) as counter:
+        library = c_library(counter, build)
+        for name, path in (models | trained).items():
+            usual, plain = (count(library, path, it).total / 1e6 for it in (DEFAULT, BUILTIN))
+            print(f"| {name} | {usual:.3f} | {plain:.3f} | {usual / plain:.2f} |", flush=True)
+
+
 def main() -> None:
     forge = Forge.open()
     with tempfile.TemporaryDirectory() as folder:
         models = generated_models(Path(folder))
         table({pi: armv7(forge, pi, models) for pi in PIS})
+        pi_zero(forge, models)
 
 
 if __name__ == "__main__":

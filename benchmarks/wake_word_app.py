@@ -1,7 +1,7 @@
-"""Runs openWakeWord unchanged on the ARMv7 wheel and on Google's for x86-64, and compares scores.
+"""Runs openWakeWord unchanged on an ARM wheel and on Google's for x86-64, and compares scores.
 
-.venv/bin/python benchmarks/wake_word_app.py SPEECH.wav, with 16-bit mono sound at 16 kHz.
-It needs Python 3.11, the newest that Google's wheel has.
+.venv/bin/python benchmarks/wake_word_app.py SPEECH.wav [PROFILE], with 16-bit mono sound at 16 kHz.
+PROFILE is rpi3-python unless given. It needs Python 3.11, the newest that Google's wheel has.
 """
 
 import json
@@ -19,6 +19,7 @@ from support.builds import built
 from support.wheels import unpacked_wheel
 
 from tflite_forge.config.forge import Forge
+from tflite_forge.config.platforms import System
 from tflite_forge.device.select import open_device
 from tflite_forge.run.python import PYTHON_PACKAGES, DevicePython
 
@@ -52,11 +53,17 @@ def with_googles(application: Path, sound: Path) -> dict[str, list[float]]:
     return scores_in(result.stdout + result.stderr)
 
 
-def with_ours(application: Path, sound: Path) -> dict[str, list[float]]:
-    artifacts = built("rpi3-python")
+def with_ours(
+    application: Path, sound: Path, profile: str = "rpi3-python"
+) -> dict[str, list[float]]:
+    artifacts = built(profile)
+    # Of Debian's releases, only trixie has all that openWakeWord imports.
+    forge = Forge.open()
+    trixie = forge.catalog.get(System, "raspios-trixie")
+    platform = artifacts.manifest.platform.model_copy(update={"system": trixie})
     wheel = artifacts.folder / artifacts.with_role("wheel").path
     packages = [*PYTHON_PACKAGES, *(f"python3-{name}" for name in ("sklearn", *IMPORTS))]
-    with open_device(Forge.open(), "qemu", artifacts.manifest.platform, packages=packages) as pi:
+    with open_device(forge, "qemu", platform, packages=packages) as pi:
         pi.put({wheel.name: wheel, "speech.wav": sound})
         python = DevicePython(pi)
         if (installed := python.install([wheel.name], "site")).status:
@@ -66,10 +73,10 @@ def with_ours(application: Path, sound: Path) -> dict[str, list[float]]:
 
 
 def main() -> None:
-    if len(sys.argv) != 2:
+    if len(sys.argv) not in (2, 3):
         sys.exit(__doc__)
     given = unpacked_wheel("openwakeword-0.5.1-py3-none-any"), Path(sys.argv[1]).resolve()
-    theirs, ours = with_googles(*given), with_ours(*given)
+    theirs, ours = with_googles(*given), with_ours(*given, *sys.argv[2:])
     errors = {word: np.abs(np.subtract(ours[word], it)).max() for word, it in theirs.items()}
     print("\n| Wake word | Frames | Highest score | Largest difference |\n|---|---|---|---|")
     for word, error in errors.items():

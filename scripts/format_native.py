@@ -15,8 +15,8 @@ import rattler
 
 from tflite_forge.base.files import remove
 from tflite_forge.config.forge import Forge
+from tflite_forge.resolve.network.conda import conda_access
 from tflite_forge.resolve.store import ensure_entry
-from tflite_forge.resolve.tools.bazel import conda_access
 
 ROOT = Path(__file__).resolve().parents[1]
 FOLDERS = ("examples", "native", "tests/support", "tests/upstream", "toolchains")

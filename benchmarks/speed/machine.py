@@ -24,7 +24,7 @@ from tflite_forge.resolve.inputs import ResolveOptions
 from tflite_forge.resolve.tools.bazel import launcher
 
 UNTUNED = tuple(f"tuning.{name}=false" for name in ("merge_units", "scope_macros", "single_pic"))
-_FROM_USER_CACHE = ("bazel", "choices", "conda", "downloads", "rootfs")
+_FROM_USER_CACHE = ("bazel", "conda", "downloads", "rootfs")
 _END = "end of output, status"
 
 

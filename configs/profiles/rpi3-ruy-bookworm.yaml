@@ -1,4 +1,5 @@
 format: 1
-extends: [rpi3-ruy, _bookworm]
+extends: rpi3-ruy
 description: rpi3-ruy for Raspberry Pi OS 12
+system: raspios-bookworm
 proven: run

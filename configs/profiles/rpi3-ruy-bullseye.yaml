@@ -1,4 +1,5 @@
 format: 1
-extends: [rpi3-ruy, _bullseye]
+extends: rpi3-ruy
 description: rpi3-ruy for Raspberry Pi OS 11
+system: raspios-bullseye
 proven: run

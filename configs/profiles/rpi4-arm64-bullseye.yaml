@@ -1,4 +1,5 @@
 format: 1
-extends: [rpi4-arm64, _bullseye]
+extends: rpi4-arm64
 description: rpi4-arm64 for Raspberry Pi OS 11
+system: raspios-bullseye
 proven: run

@@ -76,6 +76,7 @@ trees:
       - tflite-2.14-composite-order.patch
       - tflite-2.14-wide-depthwise.patch
       - tflite-2.14-libcxx.patch
+      - tflite-2.14-musl.patch
       - tflite-2.14-python-stable-abi.patch
   ruy:
     path: forge/repos/ruy
@@ -108,6 +109,7 @@ trees:
       - url: https://github.com/abseil/abseil-cpp/archive/b971ac5250ea8de900eae9f95e06548d14cd95fe.tar.gz
         sha256: 8eeec9382fc0338ef5c60053f3a4b0e0708361375fe51c9e65d0ce46ccfe55a7
         version: b971ac5250ea8de900eae9f95e06548d14cd95fe
+    patches: [abseil-musl.patch]
   fft2d:
     path: forge/repos/fft2d
     version: "1.0"
@@ -128,6 +130,7 @@ trees:
         sha256: 0d309fd2c47bbbebd450e68d1419c336d53d1b8f5ce47e1f1f7f28f452fc6f3b
       - url: https://github.com/google/flatbuffers/archive/v23.5.26.tar.gz
         sha256: 1cce06b17cddd896b6d73cc047e36a254fb8df4d7ea18a46acf16c4c0cd3f3f3
+    patches: [flatbuffers-musl.patch]
   opencl_headers:
     # Later headers lack a type that the GPU delegate uses.
     path: forge/repos/opencl_headers

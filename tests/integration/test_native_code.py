@@ -25,6 +25,7 @@ STRICT = ("-Wall", "-Wextra", "-Werror", "-Wa,--fatal-warnings", "-Wno-psabi")
 TFLITE = (
     "-isystem/tmp/sources/tensorflow",
     "-isystem/tmp/sources/flatbuffers/include",
+    "-isystem/tmp/sources/ruy",
     "-isystem/tmp/sources/xnnpack/include",
     "-isystem/tmp/sources/xnnpack/src",
     "-isystem/tmp/sources/cpuinfo/include",
@@ -32,9 +33,15 @@ TFLITE = (
     "-idirafter/forge/sysroot/usr/include",
     "-idirafter/forge/sysroot/usr/include/gemmlowp",
 )
+PYTHON = (
+    "-DPy_LIMITED_API=0x03090000",
+    "-isystem/tmp/sources/abseil",
+    *(f"-idirafter/tmp/python/usr/include{it}" for it in ("", "/python3.9")),
+    "-idirafter/tmp/python/usr/lib/arm-linux-gnueabihf/python3-numpy/numpy/_core/include",
+    "-idirafter/forge/sysroot/usr/include/arm-linux-gnueabihf",
+)
 # Its files are compiled together, as in a build. Parsing finds the warnings, in much less time.
 DELEGATE = ("-fsyntax-only",)
-OLD_GLIBC = "#include <features.h>\n#undef __GLIBC_MINOR__\n#define __GLIBC_MINOR__ 31\n"
 # Makes the compiler check the headers' templates too.
 FIXES_UNIT = """
 template struct tflite::forge::Lines<int8_t>;
@@ -55,15 +62,15 @@ class Folder:
 
 FOLDERS = {
     "callers": Folder(("armv7",), needs_tensorflow=True),
-    # Its code is compiled only for a glibc that is older than the image's.
-    "compat": Folder(("armv7",), ("-include", "old_glibc.h")),
     "counter": Folder(("x86_64",), ("-ffreestanding",)),
     "delegate": Folder(("armv7", "aarch64", "x86_64"), DELEGATE, needs_tensorflow=True),
     "fixes": Folder(("armv7", "x86_64"), needs_tensorflow=True),
     "hosts": Folder(("armv7", "x86_64"), ("-Irunner",)),
     "kernels": Folder(("armv7",), needs_tensorflow=True),
     "operators": Folder(("armv7", "x86_64"), needs_tensorflow=True),
+    "python": Folder(("armv7",), PYTHON, needs_tensorflow=True),
     "runner": Folder(("armv7", "aarch64", "x86_64")),
+    "stand_in": Folder(("armv7",)),
     "trial": Folder(("armv7",)),
 }
 
@@ -95,7 +102,6 @@ def native(tmp_path):
     files = {
         "fixes/all.cc": headers + FIXES_UNIT,
         "forge/fixes/operand_rows.inc": "",
-        "old_glibc.h": OLD_GLIBC,
     }
     write_files(folder, files)
     for header in ("operands.h", "real_values.h", "fork.h"):
@@ -110,9 +116,10 @@ def compile_strictly(forge, native, name):
     folder, mounts = FOLDERS[name], [Mount(native, "/work")]
     flags = [*STRICT, "-O2", "-I.", *folder.flags]
     if folder.needs_tensorflow:
-        inputs = resolve_inputs(forge, load_variant(forge.catalog, "rpi3-ruy"), ResolveOptions())
+        inputs = resolve_inputs(forge, load_variant(forge.catalog, "rpi3-python"), ResolveOptions())
         mounts += [Mount(it.folder, f"/tmp/sources/{it.component.name}") for it in inputs.trees]
         mounts.append(Mount(inputs.sysroot.path, "/forge/sysroot"))
+        mounts.append(Mount(inputs.python_headers.path, "/tmp/python"))
         flags += TFLITE
     sources = [it.name for it in (native / name).iterdir() if it.suffix in (".c", ".cc", ".S")]
     assert sources

@@ -17,9 +17,12 @@ from support.fault_models import save
 from support.stand_ins import copy_of
 from support.wheels import published_wheel
 
+from tflite_forge.audit.run import platform_for
 from tflite_forge.base.processes import run
 from tflite_forge.device.select import open_device
+from tflite_forge.device.stand_ins import conda_python
 from tflite_forge.models.format.reader import read_model
+from tflite_forge.models.generate.networks import smoke_model
 from tflite_forge.models.generate.sample import RandomGraph, Value
 from tflite_forge.models.reference.process import reference_outputs
 from tflite_forge.run.python import PYTHON_PACKAGES, DevicePython
@@ -117,6 +120,49 @@ def test_the_whole_interpreter_api_works_under_both_names(shared_forge, tmp_path
     for kind in kinds[:-1]:
         np.testing.assert_allclose(found[kind]["decoded"], decoded, atol=0.05)
     assert "Blockwise" in found["blockwise"]
+
+
+def binding_results(forge, wheel, system, python=None):
+    models = {
+        "frames": case_models.frames(),
+        "quantized": smoke_model("int8"),
+        "signatures": case_models.two_signatures(),
+        "words": case_models.word_embeddings(),
+    }
+    files = {f"{name}.tflite": it for name, it in models.items()}
+    platform = platform_for(forge, wheel, "host" if python else "rpi3", system)
+    with open_device(forge, "", platform, packages=PYTHON_PACKAGES) as device:
+        device.put(files | {"user.py": USER.with_name("binding_user.py"), wheel.name: wheel})
+        glibc = platform.system.libc_version
+        program = (
+            device.share(conda_python(forge, "x86_64", python, glibc)) if python else "python3"
+        )
+        started = DevicePython(device, program)
+        assert started.facts.version.startswith(python or "3")
+        assert started.install([wheel.name], ".").status == 0
+        outcome = started.run("user.py")
+    assert outcome.status == 0, outcome.log
+    return json.loads(outcome.log.partition("found ")[2].splitlines()[0])
+
+
+@pytest.fixture(scope="module")
+def googles_results(shared_forge):
+    wheel = published_wheel("tflite_runtime-2.14.0-cp311-cp311-manylinux_2_34_armv7l")
+    found = binding_results(shared_forge, wheel, "raspios-bookworm")
+    assert found["raising"] == "raises KeyError" and found["floats"] == found["in a thread"]
+    return found
+
+
+def test_the_stable_abi_module_answers_as_googles_does(shared_forge, googles_results):
+    assert "-cp39-abi3-" in runtime().name
+    assert binding_results(shared_forge, runtime(), "raspios-trixie") == googles_results
+
+
+@pytest.mark.nightly
+@pytest.mark.parametrize("python", [f"3.{minor}" for minor in range(9, 15)])
+def test_it_does_so_in_every_python(shared_forge, googles_results, python):
+    wheel = built("host-python").folder / built("host-python").with_role("wheel").path
+    assert binding_results(shared_forge, wheel, "debian-trixie", python) == googles_results
 
 
 def test_parity_and_bench_run_through_it(tmp_path):

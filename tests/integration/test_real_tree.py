@@ -3,9 +3,8 @@
 import shutil
 
 import pytest
-from support.cli import run_forge
 from support.compile import compile_binary, run_in_image
-from support.tiny import git, write_files
+from support.tiny import git
 
 from tflite_forge.base.errors import InputError
 from tflite_forge.base.files import copy_tree_over, tree_digest
@@ -20,54 +19,6 @@ from tflite_forge.resolve.unpack import unpack
 
 pytestmark = pytest.mark.slow
 
-# Every kind of load, label, select and Make variable that ruy's own BUILD files use.
-RUY = {
-    "ruy/build_defs.bzl": """
-def ruy_copts():
-    return select({
-        "@bazel_tools//src/conditions:windows": [],
-        "//conditions:default": ["-Wundef"],
-    }) + select({
-        "@platforms//os:windows": [],
-        "//conditions:default": ["-O3"],
-    }) + select({
-        "//ruy:x86_64_and_not_msvc": ["-mavx"],
-        "//conditions:default": [],
-    }) + ["$(STACK_FRAME_UNLIMITED)"]
-""",
-    "ruy/BUILD": """
-load("@bazel_skylib//:bzl_library.bzl", "bzl_library")
-load("@bazel_skylib//lib:selects.bzl", "selects")
-load(":build_defs.bzl", "ruy_copts")
-package(default_visibility = ["//visibility:public"], licenses = ["notice"])
-bzl_library(name = "build_defs_bzl", srcs = ["build_defs.bzl"])
-config_setting(name = "k8", values = {"cpu": "k8"})
-config_setting(name = "haswell", values = {"cpu": "haswell"})
-selects.config_setting_group(name = "x86_64_and_not_msvc", match_any = [":k8", ":haswell"])
-cc_library(name = "ruy", srcs = ["kernel_arm32.cc"], copts = ruy_copts(), deps = ["@cpuinfo"])
-cc_test(name = "test", deps = ["@com_google_googletest//:gtest"])
-NAMES = ["context", "denormal", "matrix", "mul_params", "path", "reference_mul", "thread_pool"]
-[cc_library(name = name, deps = [":ruy"]) for name in NAMES]
-""",
-    "ruy/profiler/BUILD": 'cc_library(name = "profiler")\ncc_library(name = "instrumentation")\n',
-    "ruy/kernel_arm32.cc": """
-#include <cpuinfo.h>
-#ifndef __ARM_NEON
-#error ruy would leave its NEON kernels out
-#endif
-void kernel() { if (cpuinfo_initialize()) asm volatile("vmov.i32 q7, #0" ::: "q7"); }
-""",
-}
-
-
-def test_a_miniature_with_ruys_labels_fits_the_workspace(tmp_path):
-    script = "bazel build --config=forge-rpi3-ruy --nobuild //forge/merged"
-    script += " && bazel build --config=forge-rpi3-ruy @ruy//ruy"
-    options = ["--profile", "rpi3-ruy", "--source", f"ruy={write_files(tmp_path / 'ruy', RUY)}"]
-    options += ["--set", "ruy_from=source"]
-    result = run_forge("shell", *options, "--run", script, cwd=BUILTIN_ROOT, expect=0)
-    assert "libruy.a" in result.stdout + result.stderr
-
 
 @pytest.fixture
 def inputs(shared_forge):
@@ -78,7 +29,7 @@ def inputs(shared_forge):
 
 def test_the_declared_readers_of_each_macro_are_the_trees(shared_forge, inputs):
     declared = load_variant(shared_forge.catalog, "rpi3").source.macro_readers
-    assert inputs.macro_readers.macro_readers == declared
+    assert inputs.macro_readers == declared
 
 
 def test_a_selective_build_keeps_what_its_operators_need(shared_forge, inputs, tmp_path):
@@ -97,14 +48,14 @@ def test_a_selective_build_keeps_what_its_operators_need(shared_forge, inputs, t
         left_out("FlexErf")
 
 
-@pytest.mark.parametrize("name", ["cpuinfo", "fxdiv", "pthreadpool", "xnnpack"])
+@pytest.mark.parametrize("name", ["cpuinfo", "fxdiv", "pthreadpool", "ruy", "xnnpack"])
 def test_a_git_origin_gives_the_files_of_debians_archive(shared_forge, forge, tmp_path, name):
     """The whole archive, with upstream's own BUILD files, stands in for the repository."""
     tree = load_variant(shared_forge.catalog, "rpi3").source.trees[name]
     debian, commit = tree.origins
     patches = [BUILTIN_ROOT / "toolchains/patches" / it for it in tree.patches]
     unpack(fetch_file(shared_forge, name, [debian])[0], name, repository := tmp_path / "upstream")
-    assert commit.git and (repository / "BUILD.bazel").exists()
+    assert commit.git and list(repository.glob("BUILD*"))
     git(repository, "init", "--quiet")
     git(repository, "add", "--force", ".")
     git(repository, "commit", "--quiet", "-m", "Upstream")

@@ -108,17 +108,6 @@ def test_a_locked_build_takes_another_origin_with_the_same_files(tiny):
     assert components(tiny)["source tiny"]["digest"] != locked["digest"]
 
 
-def test_a_locked_fallback_stays_although_ruy_has_become_available(tiny):
-    tiny.pin_tree("ruy", "forge/repos/ruy", {"BUILD": f"# {os.urandom(8).hex()}\n"})
-    with (tiny.folder / "configs/profiles/tiny.yaml").open("a") as profile:
-        profile.write("ruy_from: source\nruy_fallback: prebuilt\n")
-    hidden = (tiny.folder / "archives/ruy.tar").rename(tiny.folder / "ruy.tar")
-    assert "SUBSTITUTED" in tiny.run(*LOCK, "--offline", expect=0).stderr
-    hidden.rename(tiny.folder / "archives/ruy.tar")
-    assert "SUBSTITUTED" in fetch_locked(tiny).stdout
-    assert "source ruy was added" in tiny.run(*LOCK, expect=0).stdout
-
-
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [("", "damaged"), ("<<<<<<< HEAD\n{}", "merge conflict"), ('{"format": 2}', "format 2")],

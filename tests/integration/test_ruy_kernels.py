@@ -5,57 +5,34 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support.compile import compiler_image, run_in_image, tool
+from support.compile import run_in_image, tool
+from support.ruy import compile_program, lay_out_ruy
 
-from tflite_forge.config.toolchains import Recipe
-from tflite_forge.config.variant import load_variant
 from tflite_forge.device.select import open_device
-from tflite_forge.engine.base import Job, Mount
-from tflite_forge.engine.embedded import EmbeddedEngine
 from tflite_forge.resolve.sources.layers import NATIVE
-from tflite_forge.resolve.tools.rootfs import ensure_rootfs
-
-RUY = Recipe(name="ruy", suite="trixie", architecture="armhf", alone=("libruy-dev", "libcpuinfo0"))
-COMPILE = """
-libraries=/forge/sysroot/usr/lib/arm-linux-gnueabihf
-flags="-O2 -DNDEBUG -march=armv7-a -mfpu=neon-vfpv4 -I. -idirafter /forge/sysroot/usr/include"
-for source in "$@"; do arm-linux-gnueabihf-gcc-14 $flags -c $source; done
-arm-linux-gnueabihf-g++-14 *.o -o ruy_kernels \
-  -Wl,--start-group $libraries/libruy_*.a -Wl,--end-group $libraries/libcpuinfo.so.0
-cp $libraries/libcpuinfo.so.0 .
-"""
 
 
 class Kernels:
     def __init__(self, forge, folder):
         self.forge, self.folder = forge, folder
-        self.variant = load_variant(forge.catalog, "rpi2")
 
     def compile(self, *sources):
-        image, sysroot = compiler_image(), ensure_rootfs(self.forge, RUY)
-        mounts = (Mount(self.folder, "/work", writable=True), Mount(sysroot.path, "/forge/sysroot"))
-        command = ("sh", "-ec", COMPILE, "sh", *sources)
-        job = Job(image.path, image.digest, command, mounts, workdir="/work")
-        status, log = EmbeddedEngine().capture(job)
-        assert status == 0, log
+        compile_program(self.folder, *sources)
 
     def run(self, seed, rounds, env=None):
-        with open_device(self.forge, "qemu", self.variant.platform) as device:
-            device.put({name: self.folder / name for name in ("ruy_kernels", "libcpuinfo.so.0")})
-            command = ["./ruy_kernels", str(seed), str(rounds)]
-            return device.run(command, {"LD_LIBRARY_PATH": "."} | (env or {}))
+        platform = self.forge.catalog.platform("rpi2", "raspios-trixie", "armv7")
+        with open_device(self.forge, "qemu", platform) as device:
+            device.put({"program": self.folder / "program"})
+            return device.run(["./program", str(seed), str(rounds)], env)
 
 
 @pytest.fixture(scope="module")
 def kernels(shared_forge, tmp_path_factory):
     folder = tmp_path_factory.mktemp("kernels")
-    shutil.copytree(NATIVE / "kernels", folder / "neon")
+    sources = lay_out_ruy(shared_forge, folder, ours=True)
     for name in ("runner.h", "registers.c"):
         shutil.copy(NATIVE / "runner" / name, folder)
     shutil.copy(Path(__file__).parents[1] / "support/ruy_kernels.cc", folder)
-    sources = [
-        f"neon/{it.name}" for it in (folder / "neon").iterdir() if it.suffix in (".cc", ".S")
-    ]
     built = Kernels(shared_forge, folder)
     built.compile(*sources, "registers.c", "ruy_kernels.cc")
     return built

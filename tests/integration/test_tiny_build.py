@@ -149,46 +149,6 @@ def test_the_shell_passes_on_input_and_status(tiny, engine_name):
     assert result.stdout == FILES["tiny/two.cc"]
 
 
-class TestRuy:
-    """The tiny source, with a tree named ruy that only an archive can supply."""
-
-    @pytest.fixture(autouse=True)
-    def _with_ruy(self, tiny):
-        ruy = {
-            "BUILD": "",
-            "ruy/BUILD": 'cc_library(name = "ruy", srcs = ["r.cc"], linkopts = ["-lpthread"])',
-            "ruy/r.cc": f"int ruy_marker() {{ return 1; }} // {os.urandom(6).hex()}\n",
-        }
-        build = FILES["tiny/BUILD"].replace("hdrs =", 'deps = ["@ruy//ruy"], hdrs =')
-        tiny.pin_tree("tiny", ".", FILES | {"tiny/BUILD": build})
-        tiny.pin_tree("ruy", "forge/repos/ruy", ruy)
-        cpuinfo = 'cc_library(name = "cpuinfo", visibility = ["//visibility:public"])'
-        tiny.pin_tree("cpuinfo", "forge/repos/cpuinfo", {"BUILD": cpuinfo, "LICENSE": ""})
-        tiny.add_profile("tiny", PROFILE + "ruy_from: source\nruy_fallback: prebuilt\n")
-        self.archive = (tiny.folder / "archives/ruy.tar").rename(tiny.folder / "ruy.tar")
-
-    def test_the_fallback_is_loud_remembered_and_refused_by_strict(self, tiny):
-        def build(*options, expect=0):
-            return tiny.run("build", "--profile", "tiny", "--skip-checks", *options, expect=expect)
-
-        first = build()
-        assert "SUBSTITUTED: Debian's prebuilt ruy" in first.stdout and "NEON" in first.stdout
-        assert tiny.artifacts().manifest.ruy_from == "prebuilt"
-        assert "127.0.0.1:1/ruy.tar" in first.stderr
-        later = build()
-        assert "SUBSTITUTED" in later.stdout and "127.0.0.1" not in later.stderr
-        assert "127.0.0.1:1/ruy.tar" in build("--refresh").stderr
-        assert "--set ruy_from=prebuilt" in build("--strict", expect=3).stderr
-        self.archive.rename(tiny.folder / "archives/ruy.tar")
-        assert "SUBSTITUTED" not in build().stdout
-        assert tiny.artifacts().manifest.ruy_from == "source"
-        assert "up to date" in build("--strict").stdout
-
-    def test_a_source_that_does_not_build_points_at_the_prebuilt_one(self, tiny):
-        tiny.pin_tree("ruy", "forge/repos/ruy", {"BUILD": "", "ruy/BUILD": "no_such_rule()"})
-        assert "--set ruy_from=prebuilt" in tiny.build(expect=4)["fix"]
-
-
 OVERLOADS = {
     "tiny/forty.cc": "static int pick(int) { return 10; }\nint forty() { return pick(0) * 4; }\n",
     "tiny/two.cc": "static int pick(long) { return 2; }\nint two() { return pick(0); }\n",

@@ -7,7 +7,7 @@ from pathlib import Path
 from tflite_forge.base.cache import Cache
 from tflite_forge.base.files import remove
 
-SHARED = ("bazel", "choices", "downloads", "locks", "rootfs", "test-inputs", "trees")
+SHARED = ("bazel", "downloads", "locks", "rootfs", "test-inputs", "trees")
 
 
 @contextmanager

@@ -98,16 +98,8 @@ def test_the_adb_servers_messages_are_not_taken_for_devices():
     assert parse_devices(listing) == {"A 1": "device"}
 
 
-@pytest.mark.parametrize(
-    ("platform", "reason"),
-    [
-        (("android", "android-26", "aarch64"), "no default device"),
-        (("rpi-zero", "raspios-trixie", "armv6"), "need ARMv7"),
-        (("rpi3", "raspios-buster", "armv7"), "no root file system for raspios-buster"),
-    ],
-)
-def test_some_platforms_cannot_be_emulated(forge, platform, reason):
-    assert reason in refusal(forge, "", NoDevice, platform)
+def test_android_cannot_be_emulated(forge):
+    assert "no default device" in refusal(forge, "", NoDevice, ("android", "android-26", "aarch64"))
 
 
 def test_local_refuses_another_architecture(forge):

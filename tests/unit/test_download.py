@@ -1,7 +1,6 @@
 """Downloads from a real HTTP server on loopback, which each test can tell to misbehave."""
 
 import hashlib
-import os
 import socket
 import ssl
 import subprocess
@@ -16,10 +15,8 @@ import pytest
 
 from tflite_forge.config.site import Site
 from tflite_forge.config.sources import Origin
-from tflite_forge.config.variant import load_variant
 from tflite_forge.resolve.network import download
 from tflite_forge.resolve.network.download import Unavailable, fetch_file
-from tflite_forge.resolve.sources.ruy import MEMORY_SECONDS, failure_marker, ruy_or_fallback
 
 DATA = bytes(range(256)) * 1024
 SHA = hashlib.sha256(DATA).hexdigest()
@@ -116,9 +113,9 @@ def test_a_transfer_is_resumed_for_as_long_as_it_advances(forge, server):
 @pytest.mark.parametrize(("fault", "requests"), [(503, 4), ("cut, no ranges", 5), (404, 1)])
 def test_a_transfer_that_gets_no_further_is_given_up(forge, server, fault, requests):
     server.faults = [fault] * 20
-    with pytest.raises(Unavailable) as caught:
+    with pytest.raises(Unavailable):
         fetch(forge, server.url)
-    assert (len(server.requests), caught.value.is_temporary) == (requests, fault != 404)
+    assert len(server.requests) == requests
 
 
 @pytest.mark.parametrize(
@@ -149,23 +146,6 @@ def test_a_connection_is_tried_again_before_other_contents_are_taken(forge, serv
         monkeypatch.setattr(download, "sleep", lambda _: servers.enter_context(serving(port=port)))
         assert fetch_file(forge, "a test", [late, other])[1] == late
     assert not server.requests
-
-
-@pytest.mark.parametrize(("fault", "is_remembered"), [(503, False), (404, True)])
-def test_only_a_permanent_failure_of_ruy_is_remembered(forge, server, fault, is_remembered):
-    variant = load_variant(forge.catalog, "rpi3-ruy")
-
-    def choose():
-        return ruy_or_fallback(forge, variant, lambda it: fetch(it, server.url), ask_again=False)
-
-    server.faults = [fault] * 4
-    fallback = choose()
-    assert fallback.used == "Debian's prebuilt ruy"
-    server.faults = []
-    assert (choose() == fallback) == is_remembered
-    if is_remembered:
-        os.utime(failure_marker(forge, variant), (0, time.time() - MEMORY_SECONDS - 1))
-        assert choose().name == SHA
 
 
 def test_a_wrong_checksum_is_refused_and_not_kept(forge, server):

@@ -16,10 +16,10 @@ def catalog(forge):
 
 
 def test_a_built_in_layer_copies_its_native_folders_to_their_workspace_paths(catalog, tmp_path):
-    load_layer(catalog, "ruy-prebuilt").copy_into(tmp_path / "w")
+    load_layer(catalog, "tflite-2.14").copy_into(tmp_path / "w")
     ruy = tmp_path / "w/forge/repos/ruy"
     assert tree_digest(ruy / "neon") == tree_digest(NATIVE / "kernels")
-    assert (ruy / "older_glibc.c").is_file() and (ruy / "ruy/BUILD").is_file()
+    assert (ruy / "third_party/ruy/BUILD").is_file()
 
 
 def test_a_layer_without_native_folders_has_the_digest_of_its_files(catalog):

@@ -97,7 +97,7 @@ def test_a_later_format_is_refused(forge):
 
 
 def test_armv6_with_debians_compiler_is_refused_with_the_reason(forge):
-    found = problems(forge, "extends: rpi3\narch: armv6\nboard: rpi-zero\n")
+    found = problems(forge, "extends: rpi3\narch: armv6\nboard: rpi-zero\ntoolchain: debian-gcc14")
     assert "illegal instruction on ARMv6" in found[0]
 
 

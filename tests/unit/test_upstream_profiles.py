@@ -213,7 +213,7 @@ def test_linaros_compiler_comes_from_arm_under_the_name_that_bazel_looks_for(pro
     [
         ("android-arm64", "system=android-24", "nativewindow-api"),
         ("android-arm64", "toolchain=ndk-r25b", "ndk-version"),
-        ("rpi-zero", "source=tflite-2.10", "bundled-gcc-too-old"),
+        ("rpi-zero-tf2.3", "source=tflite-2.10", "bundled-gcc-too-old"),
         ("android-x86_64", "system=android-24", "nativewindow-api"),
         ("android-arm64", "waive.audit-page-size=a typo", "audit-waiver"),
         ("android-arm64", "waive.audit-machine=nothing else could judge it", "audit-waiver"),

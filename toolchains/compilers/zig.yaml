@@ -23,6 +23,8 @@ arches:
     zig_cpu: arm1176jzf_s
     glibc: &glibc "2.28"
     driver_flags: [&large_files -D_FILE_OFFSET_BITS=64]
+    # TFLite's BUILD files add -mfpu=neon for this --cpu.
+    bazel_flags: [--per_file_copt=.*@-mfpu=vfp]
   armv7:
     cpu: armhf
     glibc: *glibc

@@ -298,7 +298,7 @@ class Source(Entry):
         description="The file in toolchains/images to build in. In lean mode the toolchain decides",
     )
     toolchains: tuple[Name, ...] = Field(
-        default=("debian-gcc14",),
+        default=("debian-gcc14", "debian-gcc12", "zig"),
         min_length=1,
         description="A profile that names no toolchain gets the first of these that can build for "
         "its architecture and system",

@@ -11,9 +11,7 @@ from tflite_forge.config.forge import Forge
 from tflite_forge.device.stand_ins import armv6_libc
 
 # glibc gives these a 32-bit file offset, and musl a 64-bit one. The names with `64` agree.
-_OTHER_ABI = re.compile(
-    r"(__[fl]?xstat|[fl]?stat|mmap|lseek|pread|pwrite|f?truncate|fseeko|ftello|readdir)"
-)
+_OTHER_ABI = re.compile(r"(__[fl]?xstat|[fl]?stat|mmap|lseek|pread|pwrite|f?truncate|readdir)")
 _SECTIONS = (".dynsym", ".gnu.version", ".gnu.version_r")
 _SYSTEM_VERSIONS = ("GLIBC", "CXXABI", "GCC", "LIBATOMIC", "GOMP", "ZLIB")
 
@@ -23,12 +21,15 @@ class Armv6Libc:
         entry = armv6_libc(forge)
         cleanup.enter_context(forge.cache.reading(entry.path))
         self.root = entry.path / "root"
+        # To be preloaded into a program that was linked against glibc.
+        self.glue = self.root / "lib/glibc_on_musl.so"
         # Names the first import of the examined files that musl cannot serve.
         self.lacking = ""
 
     @cached_property
     def _exports(self) -> set[str]:
-        return {name for name, _ in _symbols(self.root / "lib/ld-musl-armhf.so.1", defined=True)}
+        files = (self.root / "lib/ld-musl-armhf.so.1", self.glue)
+        return {name for file in files for name, _ in _symbols(file, defined=True)}
 
     def examine(self, file: Path) -> None:
         for name, is_versioned in () if self.lacking else _symbols(file, defined=False):

@@ -130,19 +130,20 @@ class QemuDevice(SameMachineDevice):
         if self._armv6:
             self._armv6.examine(self.folder / name)
 
-    def _core_and_root(self, program: str) -> tuple[str, Path]:
+    def _machine_options(self, program: str) -> list[str]:
         """Debian's libraries need ARMv7, so ARMv6 code that needs them runs on a later core."""
-        if not self._armv6:
-            return self._cpu, self._prefix
+        own = ["-cpu", self._cpu, "-L", str(self._prefix)]
+        if not self._armv6 or self.platform.system.musl:
+            return own
         if program.startswith(str(self._root.path)):
             what = f"{STAND_IN}Debian's {Path(program).name} needs ARMv7, so it"
         elif self._armv6.lacking:
             what = f"musl cannot replace {self._armv6.lacking}, so the programs"
         else:
-            return self._cpu, self._prefix
+            return [*own, "-E", f"LD_PRELOAD=/lib/{self._armv6.glue.name}"]
         self._note_system()
         self._note_once(f"{what} ran on a {_OLDEST_ARMV7}, where a later instruction is no crash")
-        return _OLDEST_ARMV7, self._root.path
+        return ["-cpu", _OLDEST_ARMV7, "-L", str(self._root.path)]
 
     def _note_reduced_page_size(self, program: str) -> None:
         """Records that qemu silently uses 4 KB pages for a program not aligned for larger ones."""
@@ -161,8 +162,7 @@ class QemuDevice(SameMachineDevice):
         base = {"PATH": os.environ.get("PATH", os.defpath), "HOME": str(self.folder)}
         # The cached root file system is writable, so keep Python from adding files to it.
         base["PYTHONDONTWRITEBYTECODE"] = "1"
-        cpu, root = self._core_and_root(command[0])
-        qemu = [*self._qemu, "-cpu", cpu, "-L", str(root)]
+        qemu = [*self._qemu, *self._machine_options(command[0])]
         return self._start([*qemu, *command], base | dict(env), timeout)
 
 

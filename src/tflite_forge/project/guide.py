@@ -36,7 +36,7 @@ def advise(
             if cpu.profile:
                 starts.setdefault((arch, cpu.profile), []).append(it.name)
     systems = [catalog.get(System, system)] if system else _usual_systems(catalog, boards)
-    if board and not starts or any(it.os != "linux" for it in systems):
+    if (board and not starts) or any(it.os != "linux" for it in systems):
         raise InputError(
             f"There is no advice for {' with '.join(filter(None, [board, system]))}.",
             "Run `profiles` alone, which lists them all.",

@@ -20,7 +20,7 @@ from tflite_forge.verify.trial import Trial, failure_verdict
 
 # In instructions. Vector kernels need under one for each multiply-add, and scalar code over three.
 _MAX_PER_MULTIPLY_ADD = 1.5
-# ARMv6 has no vectors. There, kernels that work in tiles need under two.
+# ARMv6 has no vectors. Its float assembly needs under 1.5, and its int8 kernels under 2.5.
 _MAX_ON_ARMV6 = 2.5
 # Worker threads that only start and wait execute a few thousand instructions in all. Workers that
 # get work execute several times this number, since the counting qemu makes the main thread wait for

@@ -11,7 +11,7 @@ from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import Artifacts
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.model_spec import ModelSpec
-from tflite_forge.device.base import NoDevice
+from tflite_forge.device.base import Device, NoDevice
 from tflite_forge.device.select import open_device
 from tflite_forge.models.cases.case import Case
 from tflite_forge.models.format.reader import read_model
@@ -121,16 +121,12 @@ class _Smoke:
             speech = None
             if self.has_speech:
                 speech = SpeechCheck(request, self.delegates, binaries, Path(folder))
-            packages = [it for name in request.hosts for it in HOSTS[name].packages]
-            packages += packages_for(self.roles)
-            platform, timeout = binaries.platform, request.timeout
-            with open_device(
-                self.forge, device_spec, platform, packages=packages, timeout=timeout
-            ) as device:
+            with ExitStack() as session:
+                device, checks = self._open(device_spec, session)
                 installation = binaries.install(device)
                 hosts = install_hosts(device, request.hosts)
                 drivers = [open_driver(installation, role) for role in self.roles]
-                checks = self._check_drivers(drivers, uncut, hosts)
+                checks += self._check_drivers(drivers, uncut, hosts)
                 if self.artifacts:
                     checks += check_wheels(self.artifacts, drivers, uncut)
                 if self.artifacts and self.is_sdk:
@@ -151,6 +147,21 @@ class _Smoke:
             checks=tuple(checks),
             is_partial=request.model is not None,
         )
+
+    def _open(self, spec: str, session: ExitStack) -> tuple[Device, list[Check]]:
+        """If no Python here can run the wheel, it is skipped and the other products are checked."""
+        packages = [it for name in self.request.hosts for it in HOSTS[name].packages]
+        packages += packages_for(self.roles)
+        platform, timeout = self.binaries.platform, self.request.timeout
+        try:
+            opened = open_device(self.forge, spec, platform, packages=packages, timeout=timeout)
+            return session.enter_context(opened), []
+        except NoDevice as error:
+            if "wheel" not in self.roles or len(self.roles) == 1:
+                raise
+            self.roles.remove("wheel")
+            skipped = Check(name="Python", state="skipped", detail=f"{error.message} {error.fix}")
+            return self._open(spec, session)[0], [skipped]
 
     def _models_to_check(self, folder: Path) -> cases.ModelsToCheck:
         spec = ModelSpec.taken_from(self.request)

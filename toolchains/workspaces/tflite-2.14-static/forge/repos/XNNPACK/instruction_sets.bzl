@@ -27,6 +27,7 @@ INSTRUCTION_SETS = {
     "armv6": {
         "armsimd32": [],
         "scalar": _SCALAR,
+        "vfp": [],
     },
     "armv7": {
         "aarch32": _V8_FPU + ["-march=armv8.2-a+dotprod+fp16"],
