@@ -36,6 +36,8 @@ Locale newlocale(int categories, const char* name, Locale base) {
   return &c_locale;
 }
 
+void freelocale(Locale locale) { (void)locale; }
+
 int fseeko(void* stream, long offset, int whence) { return fseek(stream, offset, whence); }
 
 int __register_atfork(void (*prepare)(void), void (*parent)(void), void (*child)(void)) {

@@ -37,4 +37,7 @@ mkdir "$library/lib-dynload"
 cp "$(cat pybuilddir.txt)"/_sysconfigdata*.py "$library"
 python3 -m zipfile -e "$library"/ensurepip/_bundled/pip-*.whl "$library/site-packages"
 cp -r ../numpy/* "$library/site-packages"
+# With clang's headers, configure does not recognise musl, and leaves it out of the modules' suffix.
+find "$library" -name '*.cpython-*.so' | while read -r file; do mv "$file" "${file%.cpython-*}.so"; done
+find "$library" -name tests -prune -exec rm -r {} +
 python3 -m compileall -q -j0 --invalidation-mode unchecked-hash "$library" || true

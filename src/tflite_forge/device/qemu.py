@@ -46,10 +46,13 @@ class QemuDevice(SameMachineDevice):
         cpu, triple = self.platform.cpu, TRIPLE[self.platform.arch]
         loader = f"{self._prefix}{self.platform.loader}"
         page_size = self.platform.board.page_size
-        if _alignment(Path(loader)) in range(1, page_size):
+        # musl's heap takes the rest of a program's last page, of which qemu maps only 4 KB.
+        is_musl = bool(self.platform.system.musl) and page_size > _QEMU_PAGE
+        if is_musl or _alignment(Path(loader)) in range(1, page_size):
+            why = "qemu cannot run musl" if is_musl else "this system's libraries are not aligned"
             self.notes.append(
                 f"{STAND_IN}pages of {_QEMU_PAGE} bytes replace {self.platform.board.name}'s of "
-                f"{page_size}, for which this system's libraries are not aligned"
+                f"{page_size}, for which {why}"
             )
             page_size = _QEMU_PAGE
         has_host_pages = page_size == os.sysconf("SC_PAGE_SIZE")

@@ -85,28 +85,35 @@ def _bazel_downloads(forge: Forge, variant: Variant, inputs: Inputs, engine: str
 
 def _for_smoke(forge: Forge, variant: Variant) -> list[Path]:
     """Fetches what smoke's default device needs: qemu and the target system's libraries."""
-    from tflite_forge.device.select import open_counter, open_device
-    from tflite_forge.run.python import PYTHON_PACKAGES
-
     if all(product.role == "other" for product in variant.products):
         return []
-    # Naming a package makes the `local` device fetch its root file system, which older hosts need.
-    packages = ["libc6", *(PYTHON_PACKAGES if variant.python_module else ())]
-    with forge.reporter.stage("device"), suppress(NoDevice):
+    with forge.reporter.stage("device"):
         # The second attempt fetches again whatever the first found damaged.
         for _ in range(2):
-            with (
-                recording() as used,
-                open_device(forge, "", variant.platform, packages=packages) as device,
-                open_counter(device),
-            ):
-                damaged = [entry for entry in used if not entry.is_intact()]
+            with recording() as used:
+                _open_smoke_devices(forge, variant)
+            if not (damaged := [entry for entry in used if not entry.is_intact()]):
+                break
             for entry in damaged:
                 entry.discard()
-            if not damaged:
-                break
-        return list(dict.fromkeys(entry.path for entry in used))
-    return []
+    return list(dict.fromkeys(entry.path for entry in used))
+
+
+def _open_smoke_devices(forge: Forge, variant: Variant) -> None:
+    from tflite_forge.device.same_machine import SameMachineDevice
+    from tflite_forge.device.select import open_counter, open_device
+    from tflite_forge.run.python import PYTHON_PACKAGES, other_python
+
+    # Where no Python can run the wheel, smoke goes on without one.
+    for extra in (PYTHON_PACKAGES, ()) if variant.python_module else ((),):
+        # With a package named, `local` fetches its root file system, which older hosts need.
+        opened = open_device(forge, "", variant.platform, packages=["libc6", *extra])
+        with suppress(NoDevice), opened as device, open_counter(device):
+            assert isinstance(device, SameMachineDevice)
+            for version in variant.profile.python_versions if extra else ():
+                with suppress(NoDevice), other_python(device, version):
+                    pass
+            return
 
 
 def _for_sdk(forge: Forge, variant: Variant) -> list[Path]:

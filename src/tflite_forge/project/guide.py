@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from tflite_forge.base.errors import InputError
 from tflite_forge.config.catalog import Catalog
-from tflite_forge.config.fields import version_tuple
+from tflite_forge.config.fields import Arch, version_tuple
 from tflite_forge.config.platforms import Board, System
 from tflite_forge.config.variant import Variant, load_variant
 
@@ -30,7 +30,7 @@ def advise(
     boards = (
         [catalog.get(Board, board)] if board else [it for it in catalog.every(Board) if it.family]
     )
-    starts: dict[tuple[str, str], list[str]] = {}
+    starts: dict[tuple[Arch, str], list[str]] = {}
     for it in boards:
         for arch, cpu in it.arches.items():
             if cpu.profile:

@@ -66,7 +66,8 @@ def ensure_entry(forge: Forge, area: str, name: str, make: Callable[[Path], None
     if not (entry.path / SEAL).is_file():
         with forge.cache.locked(entry.path, forge.reporter):
             if not (entry.path / SEAL).is_file():
-                with staged_folder(entry.path) as staging:
+                # What only went into making the entry is not needed to use it.
+                with recording(), staged_folder(entry.path) as staging:
                     make(staging)
                     Stored(staging).seal()
     os.utime(entry.path / SEAL)

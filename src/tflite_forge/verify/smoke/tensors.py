@@ -9,14 +9,11 @@ from pathlib import PurePosixPath
 import numpy as np
 from packaging.tags import Tag
 
-from tflite_forge.audit.packages.wheels import platform_mismatch, python_of, wheel_tags
+from tflite_forge.audit.packages.wheels import python_of, wheel_tags
 from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.build.manifest import Artifacts, ShippedFile
-from tflite_forge.config.platforms import System
 from tflite_forge.device.base import NoDevice
 from tflite_forge.device.same_machine import SameMachineDevice
-from tflite_forge.device.select import open_device
-from tflite_forge.device.stand_ins import CONDA_PLATFORMS, conda_python
 from tflite_forge.models.cases.case import Case
 from tflite_forge.models.cases.scenarios import Scenario
 from tflite_forge.models.format.graph import Graph
@@ -26,6 +23,7 @@ from tflite_forge.records.results import Check
 from tflite_forge.run.drivers.base import Driver
 from tflite_forge.run.drivers.python_wheel import MODULES, PythonWheel
 from tflite_forge.run.drivers.runner import Library
+from tflite_forge.run.python import other_python
 from tflite_forge.run.result import Run
 from tflite_forge.run.setups import DEFAULT, Setup, Workload
 from tflite_forge.verify.smoke.conditions import Experiment, Hosts, Variation
@@ -146,8 +144,8 @@ def _check_wheel(driver: Driver, case: Case, title: str) -> Check:
 
 
 def _in_python(own: PythonWheel, file: ShippedFile, version: str, cleanup: ExitStack) -> Driver:
-    """Finds that Python on the device, in a known Debian system, or on conda-forge."""
-    device, platform = own.device, own.device.platform
+    """Finds that Python on a real device, or fetches it for qemu and local."""
+    device = own.device
     if not isinstance(device, SameMachineDevice):
         driver = PythonWheel(own.installation, file, f"python{version}")
         try:
@@ -155,19 +153,7 @@ def _in_python(own: PythonWheel, file: ShippedFile, version: str, cleanup: ExitS
         except EnvironmentFault as fault:
             raise NoDevice(fault.message) from fault
         return driver
-    if own.python.facts.version.startswith(f"{version}."):
+    if file == own.file and own.python.facts.version.startswith(f"{version}."):
         return own
-    for system in device.forge.catalog.every(System):
-        libc = (system.libc, system.libc_version)
-        is_unfit = platform_mismatch(_tags(file), platform.wheel_arch, *libc, system.name)
-        if system.python == version and system.debian_suite and not is_unfit:
-            address, fitting = (
-                device.settings.address,
-                platform.model_copy(update={"system": system}),
-            )
-            other = open_device(device.forge, address, fitting, packages=own.packages)
-            return PythonWheel(own.binaries.install(cleanup.enter_context(other)), file)
-    if platform.system.musl or platform.arch not in CONDA_PLATFORMS:
-        raise NoDevice(f"no known system has both Python {version} and a C library for the wheel")
-    python = conda_python(device.forge, platform.arch, version, platform.system.libc_version)
-    return PythonWheel(own.installation, file, device.share(python))
+    other, program = cleanup.enter_context(other_python(device, version))
+    return PythonWheel(own.binaries.install(other), file, program)
