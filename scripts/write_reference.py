@@ -56,7 +56,6 @@ _PAGES = {
     "own_products overlays": "extending.md#your-own-code",
     "custom_ops": "extending.md#custom-operators",
     "delegates": "profiles.md#delegates",
-    "ruy_from ruy_fallback": "building.md#ruy",
     "models": "profiles.md#build-for-your-models-only",
     "python_versions": "building.md#python-wheels",
     "waive": "profiles.md#waivers",
