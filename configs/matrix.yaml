@@ -11,10 +11,8 @@ include:
   - profile: "*"
 not_built:
   ios-*: it needs Xcode on a macOS host
+  rpi3-ruy-tf2.2: it keeps a defect on purpose, so its smoke must fail
 # No emulator here runs these, so they are released on the audit alone, and the report says so.
-# With a board or phone attached, delete its line.
+# With a phone attached, delete the line.
 required_checks:
   "*android*": [audit]
-  deepspeech-rpi3-*: [audit]
-  rpi-zero-tf2.3: [audit]
-  rpi3-ruy-tf2.2: [audit]

@@ -72,8 +72,6 @@ jobs:
         run: |
           options=(--strict --select "$NAME" --junit "reports/$NAME.xml")
           [ ! -e "locks/$NAME.json" ] || options+=(--locked)
-          # We have no root file system for buster, so these builds use qemu only with --device.
-          [[ "$NAME" != deepspeech-rpi3-* ]] || options+=(--device qemu)
           ./forge matrix "${options[@]}"
       - name: Record how far the build got
         if: ${{ !cancelled() }}

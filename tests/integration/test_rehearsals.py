@@ -32,8 +32,9 @@ def newest(tmp_path_factory):
 def test_speech_for_the_pi(request, bazel, profile):
     rehearsal = request.getfixturevalue(bazel)
     built = rehearsal.build(profile)
-    assert "Trying the toolchain" in built.stderr and "bullseye's newer libraries" in built.stdout
+    assert "Trying the toolchain" in built.stderr
     folder, _ = rehearsal.release(profile)
+    assert "newer libraries" in (folder / "report.html").read_text()
     assert (folder / f"native_client.{profile}-v1.tar.xz").is_file()
 
 

@@ -120,7 +120,7 @@ class Rehearsal:
             return self.run("build", "--profile", profile, expect=0)
         # The device's packages are fetched here, since a rehearsal has no way out.
         with open_device(forge, "qemu", platform):
-            return self.run("build", "--profile", profile, "--device", "qemu", expect=0)
+            return self.run("build", "--profile", profile, expect=0)
 
     def release(self, *profiles):
         """The release's folder, and what the command reported."""

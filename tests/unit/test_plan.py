@@ -9,7 +9,6 @@ from tflite_forge.config.variant import load_variant
 from tflite_forge.engine.embedded import own_resources
 from tflite_forge.plan.compilers import compiler_settings
 from tflite_forge.plan.plan import make_plan
-from tflite_forge.resolve.declared import ResolvedChoices
 
 GEMV = "TFLITE_WITH_RUY_GEMV"
 
@@ -60,9 +59,7 @@ def test_the_profiles_own_flags_come_after_the_boards(forge):
     ],
 )
 def test_a_macro_is_scoped_only_to_plain_source_files(forge, readers, overrides, expected):
-    plan = make_plan(
-        load(forge, "extends: rpi3-ruy\n", *overrides), ResolvedChoices("source", {GEMV: readers})
-    )
+    plan = make_plan(load(forge, "extends: rpi3-ruy\n", *overrides), {GEMV: readers})
     assert [flag for flag in texts(plan) if GEMV in flag] == [expected]
 
 

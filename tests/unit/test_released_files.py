@@ -3,6 +3,7 @@
 import json
 import shutil
 import tarfile
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,7 @@ from tflite_forge.pipeline.matrix import CellResult
 from tflite_forge.records.history import failures, load_records, read_history, withdrawals
 from tflite_forge.release.facts import read_index
 from tflite_forge.resolve.bundle import INDEX, load_bundle
+from tflite_forge.resolve.declared import wanted_trees
 from tflite_forge.resolve.lock import read_lock
 from tflite_forge.resolve.store import Stored
 from tflite_forge.verify.bench.baselines import load_baselines, save_baselines
@@ -181,9 +183,11 @@ def test_a_matrix_keeps_its_builds_and_rules(catalog):
     assert required == written["required_checks"]
 
 
-def test_the_patches_and_layers_that_old_sources_name_still_exist(catalog):
+def test_the_patches_and_layers_that_old_sources_build_with_still_exist(catalog):
+    variant = load_variant(catalog, "rpi3-ruy")
     for source in catalog.every(Source):
-        patches = [f"patches/{it}" for tree in source.trees.values() for it in tree.patches]
+        trees = wanted_trees(replace(variant, source=source, absent_delegates=())).values()
+        patches = [f"patches/{it}" for tree in trees for it in tree.patches]
         for name in (*patches, *(f"workspaces/{it}" for it in source.layers)):
             assert catalog.data(f"toolchains/{name}", COMMAND_LINE).exists()
 

@@ -15,7 +15,7 @@ from tflite_forge.config.sources import Origin
 from tflite_forge.config.toolchains import Recipe, Toolchain
 from tflite_forge.device.base import NoDevice
 from tflite_forge.engine.base import Mount
-from tflite_forge.resolve.network.conda import install_from_conda
+from tflite_forge.resolve.network.conda import CondaPlatform, install_from_conda
 from tflite_forge.resolve.network.download import fetch_file
 from tflite_forge.resolve.sources.layers import NATIVE
 from tflite_forge.resolve.store import Stored, ensure_intact_entry
@@ -24,7 +24,7 @@ from tflite_forge.resolve.tools.image import run_in_image
 from tflite_forge.resolve.tools.rootfs import ensure_rootfs
 
 _FOLDER = BUILTIN_ROOT / "toolchains/stand-ins"
-CONDA_PLATFORMS = {"aarch64": "linux-aarch64", "x86_64": "linux-64"}
+CONDA_PLATFORMS: dict[Arch, CondaPlatform] = {"aarch64": "linux-aarch64", "x86_64": "linux-64"}
 Origins = tuple[Origin, ...]
 
 

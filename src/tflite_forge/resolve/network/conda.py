@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 from urllib.parse import urlsplit
 
 from tflite_forge.base.credentials import BLANK, basic_token, redact, split_login, without_secrets
@@ -15,13 +15,15 @@ from tflite_forge.resolve.store import require_network
 if TYPE_CHECKING:
     from rattler.networking import Client
 
+CondaPlatform = Literal["linux-64", "linux-aarch64"]
+
 
 def install_from_conda(
     forge: Forge,
     what: str,
     specs: Sequence[str],
     folder: Path,
-    platform: str,
+    platform: CondaPlatform,
     glibc: str,
     mounted_at: str,
 ) -> tuple[Package, ...]:
@@ -44,7 +46,7 @@ def install_from_conda(
             [channel],
             specs,
             gateway=rattler.Gateway(cache_dir=forge.cache.area("conda") / "index", client=client),
-            platforms=[rattler.Platform(platform), "noarch"],
+            platforms=[platform, "noarch"],
             virtual_packages=system,
         )
         await rattler.install(
