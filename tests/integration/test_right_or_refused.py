@@ -33,7 +33,9 @@ MACHINES = [
     ("host", "qemu"),
     *(("rpi3-ruy", f"qemu://rpi{it}") for it in (2, 3, 4, 5)),
     *(("rpi4-arm64", f"qemu://rpi{it}") for it in (3, 4, 5)),
+    ("rpi-zero-python", "qemu"),
 ]
+NIGHTLY_MACHINES = [("rpi3-ruy-buster", "qemu"), ("rpi4-arm64-alpine", "qemu")]
 OPERATORS = [name for name in RECIPES if name.isupper()]
 
 
@@ -57,7 +59,10 @@ def differences(sample, result):
     return [d for d in map(Value.difference, sample.outputs, result.outputs[0]) if d]
 
 
-@pytest.mark.parametrize(("profile", "device"), MACHINES)
+@pytest.mark.parametrize(
+    ("profile", "device"),
+    [*MACHINES, *(pytest.param(*it, marks=pytest.mark.nightly) for it in NIGHTLY_MACHINES)],
+)
 def test_every_known_fault_is_cured(shared_forge, profile, device):
     with c_library(shared_forge, profile, device) as driver:
         assert faults(driver, known_faults.RIGHT) == []

@@ -441,6 +441,12 @@ def int8_sum(draft):
 
 
 @right()
+def plain_int16_sum(draft):
+    x = uniform(draft, "int16", 3, 8, low=-90, high=90)
+    draft.add("SUM", [x, draft.index([1])], options("Reducer"), ARITHMETIC)
+
+
+@right()
 def kernel_as_large_as_its_image(draft):
     kernel = uniform(draft, "float32", 4, 2, 2, 3, storage="constant")
     layer(draft, "CONV_2D", uniform(draft, "float32", 1, 2, 2, 3), kernel, padding=0)
