@@ -34,7 +34,8 @@ def describe_system(forge, suite, arch):
 
 
 def describe_musl(forge, arch):
-    recipe = Recipe(name="musl", suite=NEW_SUITE, architecture=DEBIAN_ARCH[arch], alone=("musl",))
+    # Release 1.2.3, as in Alpine 3.16. Later ones accept names such as open64 without listing them.
+    recipe = Recipe(name="musl", suite="bookworm", architecture=DEBIAN_ARCH[arch], alone=("musl",))
     libc = describe(next(ensure_rootfs(forge, recipe).path.glob("usr/lib/*-musl*/libc.so")))
     zlib = describe_system(forge, NEW_SUITE, arch)["libz.so.1"]
     return {"libc.so.6": libc, "libz.so.1": zlib | {"needed": []}}

@@ -79,6 +79,7 @@ trees:
       - tflite-2.14-musl.patch
       - tflite-2.14-unquantized-multiplier.patch
       - tflite-2.14-python-stable-abi.patch
+      - tflite-2.14-python-verifies-models.patch
   ruy:
     path: forge/repos/ruy
     version: 0.0.0~git20230215.21a85fe

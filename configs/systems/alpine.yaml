@@ -1,5 +1,5 @@
 format: 1
-description: Alpine Linux 3.13 and later, and other systems with musl 1.2
+description: Alpine Linux 3.16 and later, and other systems with musl 1.2.3 or later
 musl: "1.2"
 ceilings: {ZLIB: "1.2.9"}
 later_suite: trixie

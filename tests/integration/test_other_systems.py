@@ -107,7 +107,7 @@ def test_the_audit_names_the_wrong_c_library(shared_forge, tmp_path, made_for, l
 
 def test_the_audit_knows_what_musl_lacks(shared_forge, tmp_path):
     source = 'extern "C" int NAME(); int f() { return NAME(); }'
-    for name, state in (("backtrace", "failed"), ("getpid", "passed")):
+    for name, state in (("backtrace", "failed"), ("open64", "passed")):
         text = source.replace("NAME", name)
         library = compiled(shared_forge, tmp_path, "alpine", text, "-shared", "-fPIC")
         checks = audit_files(shared_forge, [library], zero(shared_forge, "alpine")).checks
@@ -144,7 +144,9 @@ def test_a_build_passes_its_checks_and_releases(tmp_path, profile, tag, core, st
     assert {it["state"] for it in audit["checks"] + smoke["checks"] if "ruy" not in it["name"]} == {
         "passed"
     }
-    assert smoke["fingerprint"]["cpu"] == core and "cannot replace" not in str(smoke["notes"])
+    assert smoke["fingerprint"]["cpu"].startswith(core) and "cannot replace" not in str(
+        smoke["notes"]
+    )
     release = tmp_path / "release"
     run_forge("release", "--profile", folder, "--tag", "v1", "--output", release, expect=0)
     wheels = {it.name.split("-")[0]: it.stem for it in release.glob(f"*-{tag}.whl")}
@@ -153,6 +155,7 @@ def test_a_build_passes_its_checks_and_releases(tmp_path, profile, tag, core, st
     shipped = {it["name"] for it in parts if it.get("scope") == "required" and it.get("licenses")}
     runtime = {"libcxx", "libunwind", "zig-compiler-rt", f"{start_files}-start-files"}
     assert {"ruy", *runtime} <= shipped
+    assert "libc6" not in {it["name"] for it in parts if it.get("scope") == "required"}
     with tarfile.open(next(release.glob("*.tar.*"))) as archive:
         assert all(any(f"licenses/{it}/" in name for name in archive.getnames()) for it in runtime)
 
@@ -173,3 +176,17 @@ def test_a_library_alone_runs_as_a_pi_zero(tmp_path):
     flags = ("--board", "rpi-zero", "--model", save(tmp_path, case_models.dense()), "--json")
     record = json.loads(run_forge("smoke", "--library", library, *flags, expect=0).stdout)
     assert "cortex-a7" not in str(record["notes"])
+
+
+def test_an_armv7_library_fails_as_a_pi_zero_although_it_ran_on_a_later_core(tmp_path):
+    library = built("rpi3-ruy").folder / "lib/libtensorflowlite_c.so"
+    flags = ("--library", library, "--model", save(tmp_path, case_models.dense()))
+    assert "cannot execute" in run_forge("smoke", *flags, "--board=rpi-zero", expect=1).stdout
+    refused = run_forge("smoke", *flags, "--board=rpi3", "--system=alpine", expect=1)
+    assert "built for glibc, but alpine has musl" in refused.stderr
+
+
+def test_zig_and_gcc_give_the_same_interface():
+    folders = ("--old", built("rpi3-python").folder, "--new", built(ZERO).folder)
+    checks = json.loads(run_forge("diff", *folders, "--json", expect=0).stdout)
+    assert "exports remain" in str(checks)

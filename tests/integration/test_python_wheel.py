@@ -122,7 +122,7 @@ def test_the_whole_interpreter_api_works_under_both_names(shared_forge, tmp_path
     assert "Blockwise" in found["blockwise"]
 
 
-def binding_results(forge, wheel, system, python=None):
+def binding_results(forge, wheel, system, python=None, *arguments):
     models = {
         "frames": case_models.frames(),
         "quantized": smoke_model("int8"),
@@ -140,7 +140,7 @@ def binding_results(forge, wheel, system, python=None):
         started = DevicePython(device, program)
         assert started.facts.version.startswith(python or "3")
         assert started.install([wheel.name], ".").status == 0
-        outcome = started.run("user.py")
+        outcome = started.run("user.py", *arguments)
     assert outcome.status == 0, outcome.log
     return json.loads(outcome.log.partition("found ")[2].splitlines()[0])
 
@@ -155,7 +155,10 @@ def googles_results(shared_forge):
 
 def test_the_stable_abi_module_answers_as_googles_does(shared_forge, googles_results):
     assert "-cp39-abi3-" in runtime().name
-    assert binding_results(shared_forge, runtime(), "raspios-trixie") == googles_results
+    # Google's crashes on these.
+    refusals = dict.fromkeys(("cut content", "cut file"), "raises ValueError")
+    found = binding_results(shared_forge, runtime(), "raspios-trixie", None, "damaged")
+    assert found == googles_results | refusals
 
 
 @pytest.mark.nightly

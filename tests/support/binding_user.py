@@ -96,4 +96,9 @@ record("references", lambda: [sys.getrefcount(kind) - users, sys.getrefcount(Non
 worker = threading.Thread(target=record, args=["in a thread", lambda: outputs(frames, values)])
 worker.start()
 worker.join()
+if sys.argv[1:] == ["damaged"]:
+    with open("quantized.tflite", "rb") as whole, open("cut.tflite", "wb") as cut:  # noqa: PTH123
+        cut.write(content := whole.read()[:3000])
+    record("cut content", lambda: tflite.Interpreter(model_content=content))
+    record("cut file", lambda: tflite.Interpreter("cut.tflite"))
 print("found", json.dumps(found))

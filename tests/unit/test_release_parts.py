@@ -57,6 +57,19 @@ def test_a_higher_glibc_floor_fails_and_a_new_export_does_not(versions):
     assert "GLIBC rose from 2.4 to 2.36, for lib/libspeak.so" in difference.checks[1].detail
 
 
+def test_another_c_library_fails_and_a_versions_own_name_is_no_export(versions):
+    def changed(**facts):
+        binaries = {path: it.model_copy(update=facts) for path, it in versions[0].binaries.items()}
+        return versions[0].model_copy(update={"binaries": binaries})
+
+    musl = changed(floors={"musl": "1.2"})
+    assert "musl 1.2 is new" in compare(versions[0], musl).checks[1].detail
+    assert "GLIBC 2.4 is new" in compare(musl, versions[0]).checks[1].detail
+    assert not failed(compare(musl, musl))
+    by_gnu_ld, by_lld = changed(exports=("V_1@V_1", "f@V_1")), changed(exports=("f@V_1",))
+    assert not failed(compare(by_gnu_ld, by_lld))
+
+
 def test_a_removed_export_fails_and_a_lower_floor_does_not(versions):
     difference = compare(*reversed(versions))
     assert failed(difference) == ["exports"]

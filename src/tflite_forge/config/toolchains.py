@@ -73,7 +73,7 @@ class RuntimeLibrary(Model):
     """A part of Zig that is linked into the products."""
 
     license: Line = Field(description="Its SPDX licence expression")
-    file: InnerPath = Field(description="The text of its licence, in Zig's folder")
+    file: InnerPath = Field(description="Its licence or notices, in Zig's folder")
     libc: Libc | None = Field(default=None, description="It is used only with this C library")
 
 

@@ -40,6 +40,8 @@ _OLDEST_ARMV7 = "cortex-a7"
 class QemuDevice(SameMachineDevice):
     # A musl for ARMv6, which stands in for glibc wherever it can.
     _armv6: Armv6Libc | None = None
+    # Whether an ARMv6 program had to run on a later core.
+    left_armv6 = False
 
     def connect(self, cleanup: ExitStack) -> None:
         self._imitate_board(cleanup)
@@ -144,6 +146,8 @@ class QemuDevice(SameMachineDevice):
             what = f"musl cannot replace {self._armv6.lacking}, so the programs"
         else:
             return [*own, "-E", f"LD_PRELOAD=/lib/{self._armv6.glue.name}"]
+        self.left_armv6 = True
+        self.fingerprint["cpu"] = f"{self.platform.cpu.core} and {_OLDEST_ARMV7}"
         self._note_system()
         self._note_once(f"{what} ran on a {_OLDEST_ARMV7}, where a later instruction is no crash")
         return ["-cpu", _OLDEST_ARMV7, "-L", str(self._root.path)]

@@ -95,3 +95,6 @@ def _wheel_claims(
             project, *_, python, _, platform = name.split("-")
             libc = " with musl" if platform.startswith("musl") else ""
             yield f"a {project} wheel for {python} on {arch}{libc}", board
+            if platform.startswith(("linux", "musl")):
+                # A plain `linux` tag does not say that it needs glibc.
+                yield f"a {project} wheel that pip takes on {arch} with musl", libc

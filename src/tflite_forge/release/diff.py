@@ -24,7 +24,7 @@ from tflite_forge.resolve.inputs import local_components
 from tflite_forge.resolve.lock import component_changes, flag_changes, flattened, value_changes
 
 # Needing a newer version fails the diff. libgcc is exempt: its versions mostly reflect the arch.
-_GATED = ("GLIBC", "GLIBCXX", "CXXABI", "Android API")
+_GATED = ("GLIBC", "GLIBCXX", "CXXABI", "musl", "Android API")
 
 
 @dataclass(frozen=True)
@@ -229,7 +229,9 @@ def _missing_exports(having: BuildFacts, lacking: BuildFacts) -> dict[str, list[
     for path, binary in having.binaries.items():
         other = lacking.binaries[path].exports if path in lacking.binaries else ()
         offered = {*other, *(name.partition("@")[0] for name in other)}
-        if names := [name for name in binary.exports if name not in offered]:
+        # GNU ld exports each version's own name, and lld does not.
+        symbols = (it for it in binary.exports if len({*it.split("@")}) > it.count("@"))
+        if names := [name for name in symbols if name not in offered]:
             missing[path] = names
     return missing
 
@@ -244,11 +246,16 @@ def _exports_check(old: BuildFacts, removed: dict[str, list[str]]) -> Check:
 
 
 def _floors_check(new: BuildFacts, floors: dict[str, tuple[str | None, str | None]]) -> Check:
+    # If the old build states no requirement at all, nothing is known about it.
+    is_known = any(before for before, _ in floors.values())
     raised = [
-        f"{family} rose from {before} to {after}, for "
+        (f"{family} rose from {before} to {after}" if before else f"{family} {after} is new")
+        + ", for "
         + listing(path for path, it in new.binaries.items() if it.floors.get(family) == after)
         for family, (before, after) in floors.items()
-        if family in _GATED and before and after and version_tuple(after) > version_tuple(before)
+        if family in _GATED
+        and is_known
+        and version_tuple(after or "") > version_tuple(before or "")
     ]
     name = "required versions"
     if raised:

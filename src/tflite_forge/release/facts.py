@@ -280,6 +280,8 @@ def _binary(artifacts: Artifacts, file: ShippedFile) -> Binary:
         if need.library in platform.system.libraries and not need.weak
     )
     floors = {family: ".".join(map(str, number)) for family, number in needs if number}
+    if platform.system.musl:
+        floors["musl"] = platform.system.musl
     level = check_android_api(Subject(file.path, path, elf), platform)
     if level and level.evidence["demands"]:
         floors["Android API"] = str(level.evidence["demands"][0][0])

@@ -59,9 +59,9 @@ def changes_since(previous: ReleaseIndex | None, build: BuildFacts) -> Iterator[
 
 
 def _sizes(build: BuildFacts) -> dict[str, int]:
-    """A wheel is named by its Python, as the rest of its file name changes between releases."""
+    """Leaves out the parts of a wheel's file name that change between releases."""
     return {
-        re.sub(r"-[^-]+-([^-]+)-.*\.whl", r", the \1 wheel", Path(path).name): it.size
+        re.sub(r"-[^-]+-[^-]+-([^-]+)-.*\.whl", r", the \1 wheel", Path(path).name): it.size
         for path, it in build.binaries.items()
         if not path.endswith("-any.whl")
     }

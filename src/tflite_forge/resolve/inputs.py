@@ -8,7 +8,7 @@ from pathlib import Path
 from tflite_forge import __version__
 from tflite_forge.base.credentials import without_secrets
 from tflite_forge.base.errors import InputError, did_you_mean
-from tflite_forge.base.files import file_digest, tree_digest
+from tflite_forge.base.files import file_digest, tree_digest, value_digest
 from tflite_forge.config.catalog import PACKAGE
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.modes import mode_of
@@ -286,13 +286,19 @@ def _image_recipe(forge: Forge, variant: Variant) -> Recipe:
 
 
 def _rootfs_component(kind: Kind, recipe: Recipe, made: RootFs) -> Component:
+    packages, digest = made.packages, made.digest
+    if not recipe.packages:
+        # It only supplies headers. The C library that comes with every root is never read.
+        named = {*recipe.alone, *(name for it in recipe.borrowed.values() for name in it)}
+        packages = tuple(it for it in packages if it.name in named)
+        digest = value_digest([it.sha256 for it in packages])
     return Component(
         kind=kind,
         name=recipe.name,
         version=recipe.suite,
-        digest=made.digest,
+        digest=digest,
         origin="debian",
-        packages=made.packages,
+        packages=packages,
         recipe=recipe_digest(recipe),
     )
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from tflite_forge.audit.elf.file import Elf, read_elf
 from tflite_forge.audit.packages.wheels import Wheel, binaries_of, is_wheel
 from tflite_forge.audit.rules.features import find_features
-from tflite_forge.audit.rules.headers import MACHINES
+from tflite_forge.audit.rules.headers import MACHINES, libc_of
 from tflite_forge.audit.run import platform_for
 from tflite_forge.audit.subject import Subject
 from tflite_forge.base.dt_needed import with_needed
@@ -45,6 +45,12 @@ def open_library(
             f"{path} is {elf.bits}-bit {elf.machine.removeprefix('EM_')} code, and the board "
             f"{platform.board.name} runs {' and '.join(platform.board.arches)} programs.",
             "Check --board, and the toolchain that built the library.",
+        )
+    target = platform.system
+    if target.os == "linux" and elf.android_api is None and libc_of(elf) not in ("", target.libc):
+        raise CheckFailed(
+            f"{path} was built for {libc_of(elf)}, but {target.name} has {target.libc}.",
+            "Check --system, and the toolchain that built the library.",
         )
     if runner and ((found := read_elf(runner)).machine, found.bits) != (elf.machine, elf.bits):
         raise InputError(f"The runner {runner} and {path} are for different architectures.")

@@ -142,6 +142,8 @@ def _check_python(wheel: Wheel, platform: Platform, *, from_profile: bool) -> Ru
     if mismatch := python_mismatch(wheel.tags, system.python, system.name):
         if from_profile:
             return RuleResult("warning", f"{mismatch}, so a newer one must be installed there")
+        if system.musl:
+            return RuleResult("warning", f"{mismatch}, though its releases and containers differ")
         return RuleResult("failed", mismatch)
     return RuleResult("passed", f"for Python {pythons_of(wheel.tags) or system.python}")
 

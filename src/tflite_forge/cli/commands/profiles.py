@@ -43,5 +43,7 @@ def _print_advice(advice: Sequence[Advice]) -> None:
         wheel = f"{it.wheel} ({it.note})" if it.note else it.wheel
         rows.append((" ".join(it.boards), it.arch, it.system, it.library, wheel))
     table(rows)
-    say("Give one to `build --profile`. The system is aarch64 if `getconf LONG_BIT` says 64.")
-    say("The Pi 1 is an rpi-zero, and the Zero 2 W an rpi3.")
+    say("Give one to `build --profile`.")
+    if any(it.arch != "x86_64" for it in advice):
+        say("The Pi 1 is an rpi-zero, and the Zero 2 W an rpi3.")
+        say("The system is aarch64 if `getconf LONG_BIT` says 64.")

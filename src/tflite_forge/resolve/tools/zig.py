@@ -84,7 +84,9 @@ def ensure_zig(forge: Forge, toolchain: Toolchain, arch: Arch, libc: Libc) -> To
 def runtime_components(toolchain: Toolchain, zig: Tool, libc: Libc) -> list[Component]:
     """The parts of Zig that are linked into the products."""
     assert toolchain.zig
+    # They have no version of their own but the Zig that carries them.
+    common = {"kind": "runtime", "version": f"zig-{toolchain.version}"}
     return [
-        zig.component.model_copy(update={"kind": "runtime", "name": name, "license": it.license})
+        zig.component.model_copy(update=common | {"name": name, "license": it.license})
         for name, it in toolchain.zig.runtime_for(libc).items()
     ]

@@ -6,12 +6,14 @@ from contextlib import ExitStack
 from itertools import product
 from pathlib import Path
 
+from tflite_forge.audit.run import audit_files
 from tflite_forge.base.errors import InputError, did_you_mean
 from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import Artifacts
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.model_spec import ModelSpec
 from tflite_forge.device.base import Device, NoDevice
+from tflite_forge.device.qemu import QemuDevice
 from tflite_forge.device.select import open_device
 from tflite_forge.models.cases.case import Case
 from tflite_forge.models.format.reader import read_model
@@ -133,6 +135,8 @@ class _Smoke:
                     checks += check_sdk(self.artifacts, installation, uncut, request)
                 if speech:
                     checks += speech.run(installation, hosts)
+        if not self.artifacts and isinstance(device, QemuDevice) and device.left_armv6:
+            checks += self._audited_instructions()
         notes = [*device.notes, *filter(None, [device.too_old])]
         if self.model or self.shipped:
             notes += [f"{name}: {note}" for name, case in uncut.items() for note in case.notes]
@@ -162,6 +166,12 @@ class _Smoke:
             self.roles.remove("wheel")
             skipped = Check(name="Python", state="skipped", detail=f"{error.message} {error.fix}")
             return self._open(spec, session)[0], [skipped]
+
+    def _audited_instructions(self) -> list[Check]:
+        """A later core ran the code, and unlike a build, this library has no audit to catch it."""
+        files = [it for name, it in self.binaries.files.items() if name != self.binaries.runner]
+        audit = audit_files(self.forge, files, self.binaries.platform)
+        return [it for it in audit.checks if it.name == "instructions"]
 
     def _models_to_check(self, folder: Path) -> cases.ModelsToCheck:
         spec = ModelSpec.taken_from(self.request)
