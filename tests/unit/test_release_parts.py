@@ -5,6 +5,7 @@ from support.compile import compile_binary
 
 from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import Artifacts, Manifest, ShippedFile
+from tflite_forge.release.clashes import _wheel_claims
 from tflite_forge.release.diff import compare, paired
 from tflite_forge.release.facts import facts_of
 from tflite_forge.release.layouts import archives
@@ -130,3 +131,16 @@ def test_a_difference_is_traced_to_its_section_and_string(tmp_path, texts, cause
     assert "the sections .rodata differ" in text
     assert f"{texts[0]!r} became {texts[1]!r}" in text
     assert cause in text
+
+
+@pytest.mark.parametrize(
+    ("arch", "glibc_tag", "clashes"),
+    [("armv6", "linux_armv6l", True), ("aarch64", "manylinux_2_28_aarch64", False)],
+)
+def test_only_a_plain_linux_wheel_clashes_with_one_for_musl(arch, glibc_tag, clashes):
+    def claims(tag):
+        digests = {f"wheel/a-1-cp39-abi3-{tag}.whl": tag}
+        return dict(_wheel_claims(digests, "v1", arch, "board"))
+
+    glibc, musl = claims(glibc_tag), claims(f"musllinux_1_2_{glibc_tag.rpartition('_')[2]}")
+    assert any(musl.get(what, it) != it for what, it in glibc.items()) == clashes
