@@ -213,7 +213,8 @@ def _write_board_root(folder: Path, system_root: Path, cpuinfo: CpuInfo) -> None
     """Writes qemu's -L root: links to the system's folders, and the board's /proc and /sys."""
     folder.mkdir()
     for entry in system_root.iterdir():
-        if entry.name not in ("proc", "sys"):
+        # A link for /tmp or /home would make a program see its own folders as links.
+        if entry.name.startswith(("bin", "etc", "lib", "usr")):
             (folder / entry.name).symlink_to(entry)
     for name, text in [("proc/cpuinfo", _proc_cpuinfo(cpuinfo)), *_sys_files(cpuinfo.cores)]:
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
