@@ -124,7 +124,7 @@ def test_the_whole_interpreter_api_works_under_both_names(shared_forge, tmp_path
 
 def binding_results(forge, wheel, system, python=None, *arguments):
     models = {
-        "frames": case_models.frames(),
+        "dense": case_models.dense(),
         "quantized": smoke_model("int8"),
         "signatures": case_models.two_signatures(),
         "words": case_models.word_embeddings(),

@@ -68,7 +68,7 @@ def test_the_archives_hold_the_sdk_and_not_the_test_runner(released):
     assert {name.removeprefix("sdk-v1/") for name in members(folder / "sdk-v1.tar.xz")} >= {
         *("bin/tiny", "lib/libtiny.so", "include/tiny/tiny.h", "include/tiny/parts.h"),
         *("lib/pkgconfig/tiny.pc", "lib/cmake/TFLiteForge/TFLiteForgeConfig.cmake"),
-        *("licenses/tiny/LICENSE", "licenses/libruy-dev/copyright"),
+        *("licenses/tiny/LICENSE", "licenses/libeigen3-dev/copyright"),
     }
     assert not [it for it in members(folder / "sdk-v1.tar.xz") if "debug" in it or "runner" in it]
     assert members(folder / "sdk-v1-debug.tar.xz") == [
@@ -96,9 +96,9 @@ def test_the_sbom_validates_and_names_sources_and_packages(released):
     )
     parts = {part["name"]: part for part in bom["components"]}
     assert parts["tiny"]["licenses"] == [{"license": {"id": "CC0-1.0"}}]
-    assert parts["libruy-dev"]["purl"].startswith("pkg:deb/debian/libruy-dev@")
-    assert "distro=debian-13" in parts["libruy-dev"]["purl"]
-    assert (parts["libruy-dev"]["scope"], parts["bazel"]["scope"]) == ("required", "excluded")
+    assert parts["libeigen3-dev"]["purl"].startswith("pkg:deb/debian/libeigen3-dev@")
+    assert "distro=debian-13" in parts["libeigen3-dev"]["purl"]
+    assert (parts["libeigen3-dev"]["scope"], parts["bazel"]["scope"]) == ("required", "excluded")
 
 
 def test_provenance_ties_each_archive_to_the_inputs(released):

@@ -135,7 +135,7 @@ def test_every_package_is_in_the_checksums_the_sbom_and_the_provenance(releases)
 def test_the_printed_lines_never_install_another_makers_wheel(releases, tmp_path, place):
     [ours] = releases.glob("v1.9.0/tflite_runtime-*.whl")
     platform = ours.stem.split("-")[-1]
-    for python in ("cp311", "cp313"):
+    for python in ("cp38", "cp313"):
         other = Distribution("tflite-runtime", "2.15.0", "Another maker's", "", [], ">=3")
         write_wheel(tmp_path, other, f"{python}-{python}-{platform}", {}, {})
     write_wheel(tmp_path, Distribution("numpy", "2.0", "", "", [], ">=3"), "py3-none-any", {}, {})
@@ -153,6 +153,6 @@ def test_the_printed_lines_never_install_another_makers_wheel(releases, tmp_path
         return [it.name.split("-")[1] for it in folder.glob("tflite_runtime-*")]
 
     with served(releases / "v1.9.0") as url:
-        assert download("3.11", "tflite-runtime") == ["2.15.0"]
+        assert download("3.8", "tflite-runtime") == ["2.15.0"]
         for pin in pins:
-            assert (download("3.13", pin), download("3.11", pin)) == (["2.14.1.1.9.0+forge"], [])
+            assert (download("3.13", pin), download("3.8", pin)) == (["2.14.1.1.9.0+forge"], [])
