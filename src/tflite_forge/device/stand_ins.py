@@ -100,7 +100,7 @@ def conda_python(forge: Forge, arch: Arch, version: str, glibc: str) -> Stored:
     def make(folder: Path) -> None:
         specs = [
             f"python={version}",
-            f"python_abi=*=*_cp{version.replace('.', '')}",
+            f"python_abi * *_cp{version.replace('.', '')}",
             "pip",
             "numpy",
         ]
