@@ -77,6 +77,7 @@ trees:
       - tflite-2.14-wide-depthwise.patch
       - tflite-2.14-libcxx.patch
       - tflite-2.14-musl.patch
+      - tflite-2.14-no-gemmlowp-on-neon.patch
       - tflite-2.14-unquantized-multiplier.patch
       - tflite-2.14-python-stable-abi.patch
       - tflite-2.14-python-verifies-models.patch
