@@ -193,6 +193,16 @@ def test_pip_installs_on_this_machine_too(shared_forge):
     assert installed.status == 0, installed.log
 
 
+def test_bullseyes_pip_installs_under_qemu(shared_forge):
+    """It resolves the links in its temporary folder's path, unlike later releases."""
+    platform = shared_forge.catalog.platform("rpi3", "raspios-bullseye", "armv7")
+    [alias] = (built(PROFILE).folder / "wheel").glob("*-any.whl")
+    with open_device(shared_forge, "qemu", platform, packages=PYTHON_PACKAGES) as device:
+        device.put({alias.name: alias})
+        installed = DevicePython(device).install([alias.name], "site")
+    assert installed.status == 0, installed.log
+
+
 def test_a_forked_child_runs_on_four_threads_and_the_reference_kernels_are_right(
     shared_forge, tmp_path
 ):

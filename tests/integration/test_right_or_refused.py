@@ -35,7 +35,7 @@ MACHINES = [
     *(("rpi4-arm64", f"qemu://rpi{it}") for it in (3, 4, 5)),
     ("rpi-zero-python", "qemu"),
 ]
-NIGHTLY_MACHINES = [("rpi3-ruy-buster", "qemu"), ("rpi4-arm64-alpine", "qemu")]
+NIGHTLY_MACHINES = [(it, "qemu") for it in ("rpi3", "rpi3-ruy-buster", "rpi4-arm64-alpine")]
 OPERATORS = [name for name in RECIPES if name.isupper()]
 
 
