@@ -8,7 +8,7 @@ import yaml
 from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.base.files import file_digest, remove, value_digest
 from tflite_forge.config.catalog import BUILTIN_ROOT
-from tflite_forge.config.fields import Arch, Model
+from tflite_forge.config.fields import Arch, Model, version_tuple
 from tflite_forge.config.forge import Forge
 from tflite_forge.config.platforms import DEBIAN_ARCH, TRIPLE
 from tflite_forge.config.sources import Origin
@@ -17,6 +17,7 @@ from tflite_forge.device.base import NoDevice
 from tflite_forge.engine.base import Mount
 from tflite_forge.resolve.network.conda import CondaPlatform, install_from_conda
 from tflite_forge.resolve.network.download import fetch_file
+from tflite_forge.resolve.network.pip import install_wheel
 from tflite_forge.resolve.sources.layers import NATIVE
 from tflite_forge.resolve.store import Stored, ensure_intact_entry
 from tflite_forge.resolve.tools import zig
@@ -95,16 +96,14 @@ def _built(
 
 
 def conda_python(forge: Forge, arch: Arch, version: str, glibc: str) -> Stored:
-    """An entry whose `root` has conda-forge's bin/python3, with pip and NumPy."""
+    """An entry whose `root` has conda-forge's bin/python3, with pip and the NumPy that pip picks."""
 
     def make(folder: Path) -> None:
-        specs = [
-            f"python={version}",
-            f"python_abi * *_cp{version.replace('.', '')}",
-            "pip",
-            "numpy",
-        ]
+        specs = [f"python={version}", f"python_abi * *_cp{version.replace('.', '')}", "pip"]
         what, platform = f"Python {version}", CONDA_PLATFORMS[arch]
         install_from_conda(forge, what, specs, folder / "root", platform, glibc, "/forge/python")
+        tags = [f"manylinux_2_{it}_{arch}" for it in range(17, version_tuple(glibc)[1] + 1)]
+        packages = folder / f"root/lib/python{version}/site-packages"
+        install_wheel(forge, "numpy", packages, version, tags)
 
     return ensure_intact_entry(forge, "runners", f"python{version}-{arch}-glibc{glibc}", make)

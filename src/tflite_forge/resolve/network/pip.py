@@ -1,10 +1,12 @@
-"""Downloads a wheel with pip, which knows its own index and the user's mirror of it."""
+"""Downloads wheels with pip, which knows its own index and the user's mirror of it."""
 
 import sys
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
 from tflite_forge.base.credentials import redact
+from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.base.processes import run
 from tflite_forge.config.forge import Forge
 from tflite_forge.resolve.network.transfer import TransferFailed
@@ -26,6 +28,19 @@ def probe_wheel(forge: Forge, name: str) -> None:
     project, version, options = _selection(name)
     if version not in _pip(forge, "index", "versions", project, *options).replace(",", "").split():
         raise TransferFailed(f"pip's index has no {project} {version}")
+
+
+def install_wheel(
+    forge: Forge, project: str, folder: Path, python: str, platforms: Iterable[str]
+) -> None:
+    """Installs the newest wheel that another Python, on one of these platforms, can use."""
+    options = [f"--platform={it}" for it in platforms]
+    options += [f"--python-version={python}", "--only-binary=:all:", "--no-deps", "--no-compile"]
+    try:
+        _pip(forge, "install", f"--target={folder}", *options, project)
+    except TransferFailed as error:
+        fix = "Check the network. PIP_INDEX_URL names a mirror."
+        raise EnvironmentFault(f"Cannot get {project} for Python {python}: {error}", fix) from error
 
 
 def _selection(name: str) -> tuple[str, str, list[str]]:
