@@ -96,7 +96,7 @@ def _built(
 
 
 def conda_python(forge: Forge, arch: Arch, version: str, glibc: str) -> Stored:
-    """An entry whose `root` has conda-forge's bin/python3, with pip and the NumPy that pip picks."""
+    """An entry whose `root` has conda-forge's bin/python3, with pip and NumPy."""
 
     def make(folder: Path) -> None:
         specs = [f"python={version}", f"python_abi * *_cp{version.replace('.', '')}", "pip"]
