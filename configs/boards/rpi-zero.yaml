@@ -1,7 +1,8 @@
 format: 1
-description: Raspberry Pi Zero, Zero W and 1 (BCM2835)
-aliases: [rpi-zero-w, rpi-zerow, rpi1, rpi-cm1]
+description: Raspberry Pi Zero, Zero W and Compute Module 1 (BCM2835)
+aliases: [rpi-zero-w, rpi-zerow, rpi-cm1]
 family: raspberry-pi
+memory: 512MiB
 arches:
   armv6:
     core: arm1176jzf-s

@@ -1,6 +1,7 @@
 format: 1
 description: Raspberry Pi 2 Model B v1.1 (BCM2836)
 family: raspberry-pi
+memory: 1GiB
 arches:
   armv7:
     core: cortex-a7

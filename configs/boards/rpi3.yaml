@@ -2,6 +2,8 @@ format: 1
 description: Raspberry Pi 3, Zero 2 W and Compute Module 3 (BCM2837)
 aliases: [rpi-zero2, rpi-zero2w, rpi-zero2-w, rpi-zero-2, rpi-zero-2w, rpi-zero-2-w, rpi-cm3]
 family: raspberry-pi
+# The Pi 3 A+ and the Zero 2 W.
+memory: 512MiB
 arches:
   armv7:
     core: cortex-a53

@@ -2,6 +2,7 @@ format: 1
 description: Raspberry Pi 4, 400 and Compute Module 4 (BCM2711)
 aliases: [rpi400, rpi-cm4, rpi-cm4s]
 family: raspberry-pi
+memory: 1GiB
 arches:
   armv7:
     core: cortex-a72

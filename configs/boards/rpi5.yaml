@@ -2,6 +2,7 @@ format: 1
 description: Raspberry Pi 5, 500 and Compute Module 5 (BCM2712)
 aliases: [rpi500, rpi-cm5]
 family: raspberry-pi
+memory: 1GiB
 # Its default kernel uses 16 KB pages.
 page_size: 16384
 arches:

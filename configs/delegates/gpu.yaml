@@ -20,6 +20,16 @@ use:
       - {word: 2, value: 1, precision: fp32}
       - {word: 0, value: 1, precision: fp16}
       - {word: 2, value: 2, precision: fp16}
+  c_lines:
+    fp32:
+      - TfLiteGpuDelegateOptionsV2 settings = TfLiteGpuDelegateOptionsV2Default();
+      - settings.is_precision_loss_allowed = 0;
+      - TfLiteDelegate* delegate = TfLiteGpuDelegateV2Create(&settings);
+    fp16:
+      - TfLiteGpuDelegateOptionsV2 settings = TfLiteGpuDelegateOptionsV2Default();
+      - settings.is_precision_loss_allowed = 1;
+      - settings.inference_priority1 = TFLITE_GPU_INFERENCE_PRIORITY_MIN_LATENCY;
+      - TfLiteDelegate* delegate = TfLiteGpuDelegateV2Create(&settings);
   benchmark_flags:
     any: {use_gpu: true}
     fp32: {gpu_precision_loss_allowed: false}

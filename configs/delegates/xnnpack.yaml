@@ -21,6 +21,16 @@ use:
       # Its flags: signed and unsigned 8-bit operators, and forced fp16.
       - {word: 1, later_word: 2, bits: 3}
       - {word: 1, later_word: 2, bits: 4, precision: fp16}
+  c_lines:
+    fp32:
+      - TfLiteXNNPackDelegateOptions settings = TfLiteXNNPackDelegateOptionsDefault();
+      - settings.num_threads = {threads};
+      - TfLiteDelegate* delegate = TfLiteXNNPackDelegateCreate(&settings);
+    fp16:
+      - TfLiteXNNPackDelegateOptions settings = TfLiteXNNPackDelegateOptionsDefault();
+      - settings.num_threads = {threads};
+      - settings.flags |= TFLITE_XNNPACK_DELEGATE_FLAG_FORCE_FP16;
+      - TfLiteDelegate* delegate = TfLiteXNNPackDelegateCreate(&settings);
   benchmark_flags:
     any: {use_xnnpack: true}
     fp32: {xnnpack_force_fp16: false}

@@ -1,4 +1,6 @@
 /* A qemu plugin that counts each thread's instructions. Its argument is out=FILE.
+ * With a second argument, the program's clock shows a microsecond for each instruction, so that
+ * its own profiler counts instructions.
  *
  * It declares every function that it calls, so it compiles without a header or a C library. */
 typedef unsigned long long Count;
@@ -7,12 +9,15 @@ typedef unsigned long Size;
 
 void qemu_plugin_register_vcpu_tb_trans_cb(Id, void (*)(Id, void*));
 void qemu_plugin_register_vcpu_tb_exec_cb(void*, void (*)(unsigned, void*), int, void*);
+void qemu_plugin_register_vcpu_syscall_cb(Id, void (*)(Id, unsigned, long, Count, Count));
 void qemu_plugin_register_vcpu_syscall_ret_cb(Id, void (*)(Id, unsigned, long, long));
 void qemu_plugin_register_atexit_cb(Id, void (*)(Id, void*), void*);
 Size qemu_plugin_tb_n_insns(void*);
 void* qemu_plugin_tb_get_insn(void*, Size);
 const unsigned char* qemu_plugin_insn_data(void*);
 Size qemu_plugin_insn_size(void*);
+Count qemu_plugin_insn_vaddr(void*);
+char* qemu_plugin_insn_haddr(void*);
 void* fopen(const char*, const char*);
 int fprintf(void*, const char*, ...);
 int fscanf(void*, const char*, ...);
@@ -28,16 +33,13 @@ int qemu_plugin_version = 1;
 #define MAX_THREADS 4096
 /* A thread that pauses or reads the clock again within this many instructions is spinning. */
 #define SPIN_LENGTH 160
-#define SPINS_BETWEEN_NAPS 500
-/* Until a worker thread has executed SHARE instructions, the main thread runs at most STEP
- * instructions ahead of it. */
-#define STEP 4000
-#define SHARE 50000
+/* Threads wait for each other after each slice of this many instructions. */
+#define SLICE 8000
 
 /* Each entry fills one cache line. qemu reuses the number of a thread that has ended. */
 static struct Thread {
-  volatile Count executed, waited;
-  Count last_poll, spins, next_stop, id, padding[2];
+  volatile Count executed, waited, slice, is_held, id;
+  Count last_poll, next_stop, argument;
 } threads[MAX_THREADS];
 
 static const struct Target {
@@ -54,6 +56,9 @@ static const struct Target {
   *target;
 
 static const char* output;
+/* Where the program's address 0 lies in qemu's memory. */
+static char* guest_base;
+static int replaces_clock;
 
 /* A thread is runnable from the moment that it is woken, however long it then waits for a core. */
 static int is_runnable(struct Thread* thread) {
@@ -66,30 +71,32 @@ static int is_runnable(struct Thread* thread) {
   return state == 'R' || state == 'D';
 }
 
-/* Thread pools steal work, so on a busy machine the main thread could do all of it before a
- * worker gets a core. Waiting here ensures that a woken worker always gets some of the work. */
-static void wait_for_workers(void) {
-  for (struct Thread* it = threads + 1; it < threads + MAX_THREADS && it->executed; it++) {
-    Count goal = it->executed + STEP;
-    while (it->executed < goal && it->executed - it->waited < SHARE && is_runnable(it)) usleep(20);
+/* Thread pools steal work and spin, so on a busy machine the scheduler would decide the counts.
+ * Here every thread that is awake advances at one speed, as on a core of its own. */
+static void keep_in_step(struct Thread* thread) {
+  /* A new thread starts in the present. */
+  Count slice = thread->slice = thread->next_stop ? thread->slice + 1 : threads->slice;
+  thread->is_held = 1;
+  for (struct Thread* it = threads; it < threads + MAX_THREADS && it->executed; it++) {
+    while (it->slice < slice && (it->is_held || is_runnable(it) || it->is_held)) usleep(10);
+    /* A sleeping thread wakes in the present. */
+    if (it->slice < slice) it->slice = slice;
   }
-  threads->next_stop = threads->executed + STEP;
+  thread->is_held = 0;
+  thread->next_stop = thread->executed + SLICE;
 }
 
-static void count_block(unsigned thread, void* length) {
-  threads[thread % MAX_THREADS].executed += (Size)length;
-  if (!thread && threads->executed > threads->next_stop) wait_for_workers();
+static void count_block(unsigned number, void* length) {
+  struct Thread* thread = &threads[number % MAX_THREADS];
+  thread->executed += (Size)length;
+  if (thread->executed > thread->next_stop) keep_in_step(thread);
 }
 
 static void note_poll(unsigned number) {
   struct Thread* thread = &threads[number % MAX_THREADS];
   Count since = thread->executed - thread->last_poll;
   /* In a single-threaded program, polling is never waiting for another thread. */
-  if (since <= SPIN_LENGTH && threads[1].executed) {
-    thread->waited += since;
-    /* The thread that it waits for may need this core. */
-    if (++thread->spins % SPINS_BETWEEN_NAPS == 0) usleep(100);
-  }
+  if (since <= SPIN_LENGTH && threads[1].executed) thread->waited += since;
   thread->last_poll = thread->executed;
 }
 
@@ -109,18 +116,43 @@ static int is_pause(void* instruction) {
 static void on_translation(Id id, void* block) {
   (void)id;
   Size length = qemu_plugin_tb_n_insns(block);
+  void* first = qemu_plugin_tb_get_insn(block, 0);
   int pauses = 0;
+  if (qemu_plugin_insn_haddr(first)) {
+    guest_base = qemu_plugin_insn_haddr(first) - qemu_plugin_insn_vaddr(first);
+  }
   for (Size at = 0; at < length; at++) pauses |= is_pause(qemu_plugin_tb_get_insn(block, at));
   qemu_plugin_register_vcpu_tb_exec_cb(block, pauses ? count_pausing_block : count_block, 0,
                                        (void*)length);
 }
 
+static void before_system_call(Id id, unsigned thread, long number, Count first, Count second) {
+  (void)id;
+  (void)number;
+  (void)first;
+  threads[thread % MAX_THREADS].argument = target == targets ? (unsigned)second : second;
+}
+
+static void replace_time(const struct Thread* thread, long number) {
+  void* place = guest_base + thread->argument;
+  Count time[2] = {thread->executed / 1000000, thread->executed % 1000000 * 1000};
+  for (int at = 0; at < 2; at++) {
+    /* Only 32-bit ARM's older call has 32-bit fields. */
+    if (target == targets && number == target->clocks[0]) {
+      ((unsigned*)place)[at] = (unsigned)time[at];
+    } else {
+      ((Count*)place)[at] = time[at];
+    }
+  }
+}
+
 static void on_system_call(Id id, unsigned thread, long number, long result) {
   (void)id;
-  (void)result;
   /* The C library makes a system call as soon as it starts a thread. */
-  if (thread) threads[thread % MAX_THREADS].id = gettid();
-  if (number == target->clocks[0] || number == target->clocks[1]) note_poll(thread);
+  threads[thread % MAX_THREADS].id = gettid();
+  if (number != target->clocks[0] && number != target->clocks[1]) return;
+  note_poll(thread);
+  if (replaces_clock && !result) replace_time(&threads[thread % MAX_THREADS], number);
 }
 
 /* One line for each thread: its instructions, less those spent spinning. */
@@ -140,9 +172,11 @@ int qemu_plugin_install(Id id, const char** info, int count, char** arguments) {
   for (Size at = 0; at < sizeof targets / sizeof *targets; at++) {
     if (!strcmp(*info, targets[at].name)) target = &targets[at];
   }
-  if (!target || count != 1) return 1;
+  if (!target || count < 1) return 1;
+  replaces_clock = count > 1;
   output = strdup(arguments[0] + sizeof "out=" - 1);
   qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
+  qemu_plugin_register_vcpu_syscall_cb(id, before_system_call);
   qemu_plugin_register_vcpu_syscall_ret_cb(id, on_system_call);
   qemu_plugin_register_atexit_cb(id, on_exit, 0);
   return 0;

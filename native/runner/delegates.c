@@ -49,6 +49,12 @@ static struct {
 static Prepare real_prepare;
 static void (*real_delete)(void*);
 
+/* The plan's nodes are the operators that the delegate left, and one for each partition. */
+static void report_nodes(const Plan* plan) {
+  report("plan %d", plan->size);
+  report_bytes(plan->nodes, (size_t)plan->size * sizeof *plan->nodes);
+}
+
 static int counting_prepare(Context* context, void* delegate, void* data) {
   Plan* plan;
   if (context->get_plan(context, &plan)) fail("delegate", "the execution plan cannot be read");
@@ -62,6 +68,7 @@ static int counting_prepare(Context* context, void* delegate, void* data) {
   while (subgraphs[slot].context && subgraphs[slot].context != context) {
     if (++slot == MAX_SUBGRAPHS) fail("usage", "the model has too many subgraphs");
   }
+  if (!slot) report_nodes(plan);
   subgraphs[slot].context = context;
   subgraphs[slot].delegated = total - (plan->size - partitions);
   subgraphs[slot].total = total;
@@ -87,6 +94,7 @@ static int report_plan(Context* context, void* delegate, void* data) {
   if (*model_nodes < 0 || context->get_plan(context, &plan)) return 0;
   for (int at = 0; at < plan->size; at++) partitions += plan->nodes[at] >= *model_nodes;
   report("delegated %d %d %d", *model_nodes - (plan->size - partitions), *model_nodes, partitions);
+  report_nodes(plan);
   *model_nodes = -1;
   return 0;
 }

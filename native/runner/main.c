@@ -18,6 +18,7 @@ static const char USAGE[] =
     "            [--delegate-defaults SYMBOL] [--delegate-defaults-since VERSION]\n"
     "            [--delegate-field WORD,LATER_WORD,set|or,NUMBER|threads ...]\n"
     "          [--default-delegates NODES] (leaves them on; NODES are in the main graph)\n"
+    "          [--seconds S] (runs at least so long) [--outputs none] [--memory FILE]\n"
     "  speech: --audio FILE (raw 16-bit mono samples) [--scorer FILE]\n";
 
 static int word_count;

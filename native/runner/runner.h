@@ -47,6 +47,10 @@ void report_delegation(void);
 void report_default_delegation(void* library, void* interpreter, int model_nodes);
 void delete_delegate(void* delegate);
 
+/* memory.c: these do nothing without --memory. */
+void record_memory(void);
+void share_memory(void);
+
 void run_tflite(void* library, const Condition* condition);
 void run_speech(void* library, const Condition* condition);
 

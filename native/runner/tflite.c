@@ -139,6 +139,7 @@ static void invoke(void* interpreter, const Condition* condition) {
     fail("invoke", "the interpreter failed to run the model");
   }
   report("run %lld", microseconds() - start);
+  if (option("--outputs", NULL)) return;
   for (int index = 0; index < api.InterpreterGetOutputTensorCount(interpreter); index++) {
     report_output(api.InterpreterGetOutputTensor(interpreter, index));
   }
@@ -149,7 +150,12 @@ static void run_steps(void* library, void* interpreter, int count, const Conditi
   Input* inputs = calloc((size_t)count + 1, sizeof *inputs);
   if (!inputs) fail("device", "out of memory");
   for (int at = 0; at < count; at++) inputs[at] = read_input(nth_option("--input", at));
-  for (int run = 0; run < runs; run++) {
+  long long least = (long long)(1e6 * atof(option("--seconds", "0"))), start = microseconds();
+  for (int run = 0; run < runs || (least && microseconds() - start < least); run++) {
+    if (run == 1) {
+      record_memory();
+      share_memory();
+    }
     for (int step = 0; step < steps; step++) {
       for (int at = 0; at < count; at++) {
         fill_input(library, api.InterpreterGetInputTensor(interpreter, at), &inputs[at]);
@@ -161,6 +167,7 @@ static void run_steps(void* library, void* interpreter, int count, const Conditi
       inputs[at].next = inputs[at].start;
     }
   }
+  record_memory();
   for (int at = 0; at < count; at++) free(inputs[at].start);
   free(inputs);
 }
@@ -173,6 +180,8 @@ static void turn_default_delegates_off(void* library, void* options) {
 
 void run_tflite(void* library, const Condition* condition) {
   bind_api(library);
+  share_memory();
+  long long start = microseconds();
   void* model = api.ModelCreateFromFile(required_option("--model"));
   if (!model) fail("prepare", "the library cannot read the model");
   void* options = api.InterpreterOptionsCreate();
@@ -194,6 +203,8 @@ void run_tflite(void* library, const Condition* condition) {
   if ((int)call_library(condition, api.InterpreterAllocateTensors, interpreter, NULL, 0)) {
     fail("prepare", "the interpreter cannot allocate the model's tensors");
   }
+  report("init %lld", microseconds() - start);
+  record_memory();
   if (delegate) report_delegation();
   run_steps(library, interpreter, inputs, condition);
   if (model_nodes) report_default_delegation(library, interpreter, atoi(model_nodes));

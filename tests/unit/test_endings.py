@@ -11,11 +11,10 @@ import numpy as np
 import pytest
 from support.cli import PROGRAM, run_forge
 
-from tflite_forge.base.durations import duration_text
 from tflite_forge.base.errors import EnvironmentFault
 from tflite_forge.base.processes import WAKE_UP, spawned
 from tflite_forge.base.system_errors import as_forge_errors
-from tflite_forge.cli.output import size_text
+from tflite_forge.base.units import duration_text, size_text
 
 # Runs the program, and does something at the moment that it imports a module.
 ON_IMPORT = """

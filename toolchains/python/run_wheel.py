@@ -1,10 +1,12 @@
 """Runs a model through an installed wheel, and writes the results file of forge_runner."""
 
 import argparse
+import gc
 import importlib
 import os
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -31,6 +33,7 @@ class Job:
             self.report("end")
 
     def run_with(self, threads):
+        self.share_memory()
         started = time.perf_counter()
         interpreter = self.interpreter(threads)
         details = interpreter.get_input_details()
@@ -41,6 +44,7 @@ class Job:
                 interpreter.resize_tensor_input(detail["index"], shape)
         interpreter.allocate_tensors()
         self.report(f"init {microseconds_since(started)}")
+        self.record_memory()
         if self.options.delegated:
             self.report_delegation(interpreter._get_ops_details())
         inputs = [
@@ -51,11 +55,34 @@ class Job:
         outputs = [detail["index"] for detail in interpreter.get_output_details()]
         started, runs = time.perf_counter(), 0
         while runs < self.options.runs or time.perf_counter() - started < self.options.seconds:
+            if runs == 1:
+                self.record_memory()
+                self.share_memory()
             for step in range(self.options.steps):
                 for index, values in inputs:
                     interpreter.set_tensor(index, values[step])
-                self.invoke(interpreter, () if self.options.timing else outputs)
+                self.invoke(interpreter, () if self.options.outputs else outputs)
             runs += 1
+        self.record_memory()
+
+    def share_memory(self):
+        """This and the next do what native/runner/memory.c does."""
+        if self.options.memory:
+            # A collection would write to every object.
+            gc.disable()
+            waited_on, held = os.pipe()
+            if not os.fork():
+                os.close(held)
+                os._exit(len(os.read(waited_on, 1)))
+
+    def record_memory(self):
+        for name in ("maps", f"task/{os.getpid()}/smaps", "status") if self.options.memory else ():
+            with (
+                Path("/proc/self", name).open("rb") as source,
+                Path(self.options.memory).open("ab") as log,
+            ):
+                log.writelines(source)
+                log.write(b"\f")
 
     def interpreter(self, threads):
         options, kinds, delegates = self.options, self.api.OpResolverType, []
@@ -89,6 +116,8 @@ class Job:
                     taken.add(node["index"])
                     pending.extend(node["inputs"])
         self.report(f"delegated {max(len(taken), len(kernels))} {len(own)} {len(kernels)}")
+        left = [node["index"] for node in own if node["index"] not in taken]
+        self.report(f"plan {len(left)}", np.array(left, "<i4").tobytes())
 
     def invoke(self, interpreter, outputs):
         started = time.perf_counter()
@@ -125,14 +154,13 @@ def read_steps(path, dtype, shape, options):
 
 def main():
     parser = argparse.ArgumentParser()
-    for name in ("module", "library", "model", "results", "plugin"):
+    for name in ("module", "library", "model", "results", "plugin", "outputs", "memory"):
         parser.add_argument(f"--{name}")
     for name in ("condition", "input", "plugin-option"):
         parser.add_argument(f"--{name}", action="append", default=[])
     for name in ("runs", "steps", "seconds"):
         parser.add_argument(f"--{name}", type=float if name == "seconds" else int, default=0)
-    for name in ("delegated", "timing"):
-        parser.add_argument(f"--{name}", action="store_true")
+    parser.add_argument("--delegated", action="store_true")
     options = parser.parse_args()
     # Unbuffered, so that a crash loses no earlier result.
     with os.fdopen(

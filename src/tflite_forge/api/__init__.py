@@ -87,9 +87,9 @@ def parity(
 
 
 def bench(
-    profiles: Profiles, *, check: bool = True, forge: Forge | None = None, **options: object
+    profiles: Profiles = (), *, check: bool = True, forge: Forge | None = None, **options: object
 ) -> Bench:
-    """Measures speed on a device, and compares it with a baseline."""
+    """Ranks models, builds and libraries by speed, with their memory, and gates on a baseline."""
     return _run(execute.bench, BenchRequest, forge, check, profiles=profiles, **options)
 
 

@@ -20,8 +20,10 @@ if TYPE_CHECKING:
     from tflite_forge.build.manifest import Artifacts
     from tflite_forge.pipeline.build import BuildResult
     from tflite_forge.release.run import Packed
-    from tflite_forge.verify.bench.report import BenchReport
+    from tflite_forge.run.memory import Memory
+    from tflite_forge.verify.bench.report import Answer, BenchReport, Winner
     from tflite_forge.verify.parity.report import Report
+    from tflite_forge.verify.parity.sweep import DatasetResult
 
 
 @dataclass(frozen=True)
@@ -71,6 +73,8 @@ class Build(Verdict):
 
 @dataclass(frozen=True)
 class Parity(Verdict):
+    # With a data set: one for each setup that ran it.
+    datasets: "tuple[DatasetResult, ...]"
     details: "Report" = field(repr=False)
 
 
@@ -81,12 +85,20 @@ class Measurement:
     inference_us: float | None
     init_us: float | None
     instructions: int | None
+    busiest_thread: int | None
+    model: str
+    product: str
+    # 1 for the winner. None if it did not run, or cannot win.
+    rank: int | None
+    answer: "Answer"
+    memory: "Memory | None"
 
 
 @dataclass(frozen=True)
 class Bench(Verdict):
     measurements: tuple[Measurement, ...]
     emulated: bool
+    winner: "Winner | None"
     details: "BenchReport" = field(repr=False)
 
 
@@ -167,7 +179,7 @@ def parity(forge: Forge, request: ParityRequest) -> Parity:
     _save_records(forge, records)
     if request.html:
         write_parity_page(request.html, report)
-    return Parity(tuple(record for _, record in records), report)
+    return Parity(tuple(record for _, record in records), tuple(report.sweeps.values()), report)
 
 
 def bench(forge: Forge, request: BenchRequest) -> Bench:
@@ -189,11 +201,20 @@ def bench(forge: Forge, request: BenchRequest) -> Bench:
     record = Record(kind="bench", digests={}, checks=tuple(report.checks))
     measurements = (
         Measurement(
-            it.label, it.inference, it.init, it.instructions.total if it.instructions else None
+            setup=it.label,
+            inference_us=it.inference,
+            init_us=it.init,
+            instructions=it.instructions.total if it.instructions else None,
+            busiest_thread=it.busiest,
+            model=it.model,
+            product=it.product,
+            rank=it.rank,
+            answer=it.answer,
+            memory=it.memory_parts,
         )
         for it in report.series
     )
-    return Bench((record,), tuple(measurements), report.emulated, report)
+    return Bench((record,), tuple(measurements), report.emulated, report.winner, report)
 
 
 def release(forge: Forge, request: ReleaseRequest) -> Release:

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from tflite_forge.base.reporter import Reporter
-from tflite_forge.cli.output import printable, size_text
+from tflite_forge.base.units import size_text
+from tflite_forge.cli.output import printable
 from tflite_forge.config.forge import Forge
 
 if TYPE_CHECKING:

@@ -69,11 +69,3 @@ def table(rows: Iterable[Sequence[object]], indent: str = "") -> None:
             for cell, width in zip(row, widths, strict=True)
         ]
         _print((indent + "  ".join(padded)).rstrip())
-
-
-def size_text(size: float) -> str:
-    for unit in ("B", "kB", "MB"):
-        if size < 999.5:
-            return f"{size:.3g} {unit}"
-        size /= 1000
-    return f"{size:.3g} GB" if size < 999.5 else f"{size:,.0f} GB"

@@ -50,8 +50,8 @@ def _absolute(node: Node) -> Node:
 
 def _model_entry(item: Node) -> Node:
     entries = dict(item.entries)
-    if "path" in entries:
-        entries["path"] = _absolute(entries["path"])
+    for key in entries.keys() & {"path", "dataset", "labels"}:
+        entries[key] = _absolute(entries[key])
     for key in entries.keys() & {"inputs", "outputs"}:
         if listed := entries[key].entries:
             files = {name: _absolute(file) for name, file in listed.items()}

@@ -1,19 +1,20 @@
 """How to run a model and check its outputs.
 
 Each field is a flag, a Python keyword and a key of a profile's `models`. Smoke and parity take all
-of `ModelSpec`. Bench and inspect take `ModelInputs`, and `compare` takes `ToleranceOptions`.
+of `ModelSpec`, and the other commands take some of its parts.
 """
 
 import os
 import re
 from collections.abc import Callable, Mapping
-from typing import Annotated, Any, NewType, Self
+from pathlib import Path
+from typing import Annotated, Any, Literal, NewType, Self
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, model_validator
 
 from tflite_forge.base.errors import InputError
 from tflite_forge.base.files import user_path
-from tflite_forge.config.fields import Line, Model, Prose
+from tflite_forge.config.fields import Line, Model, Prose, Size
 from tflite_forge.config.option import Option, as_texts
 
 # The key of a file that was given without a tensor's name. Such files fill the tensors in order.
@@ -154,7 +155,37 @@ class ModelSpec(ModelInputs, ToleranceOptions):
         return self.model_copy(update=given)
 
 
-class ModelEntry(ModelSpec):
+def _as_path(value: Any) -> str:
+    return str(user_path(os.fspath(value))) if value else ""
+
+
+class DatasetOptions(Model):
+    dataset: Annotated[
+        Line | Literal[""],
+        Option(
+            "A folder with a file for each sample, in the formats of an input's file",
+            "samples",
+            parse=_as_path,
+        ),
+    ] = ""
+    labels: Annotated[
+        Line | Literal[""],
+        Option("A CSV file with each sample's name and class number", "labels.csv", parse=_as_path),
+    ] = ""
+
+
+class MemoryBudget(Model):
+    memory_budget: Annotated[
+        Annotated[Size, Field(gt=0)] | None,
+        Option(
+            "The most memory that a process may take to run the model",
+            "64MB",
+            takes="a size such as 64MB",
+        ),
+    ] = None
+
+
+class ModelEntry(ModelSpec, DatasetOptions, MemoryBudget):
     """An item of a profile's `models`."""
 
     path: Line = Field(description="The .tflite file")
@@ -168,10 +199,29 @@ class ModelEntry(ModelSpec):
     def settings(self) -> dict[str, object]:
         """Everything but the paths, which differ between machines."""
         names = {"inputs": [*self.inputs], "outputs": [*self.outputs]}
-        return self.model_dump(mode="json", exclude={"path", *names}) | names
+        paths = {"path", "dataset", "labels", *names}
+        return self.model_dump(mode="json", exclude=paths) | names | self.dataset_names
+
+    @property
+    def dataset_names(self) -> dict[str, str]:
+        paths = {"dataset": self.dataset, "labels": self.labels}
+        return {key: Path(path).name for key, path in paths.items() if path}
+
+    @model_validator(mode="after")
+    def _labels_need_samples(self) -> Self:
+        if self.labels and not self.dataset:
+            raise ValueError("`labels` needs a `dataset`")
+        return self
 
     def with_paths(self, moved: Callable[[str], str]) -> "ModelEntry":
         inputs = {name: moved(path) for name, path in self.inputs.items()}
         outputs = {name: moved(path) for name, path in self.outputs.items()}
         changes = {"path": moved(self.path), "inputs": inputs, "outputs": outputs}
+        return self.model_copy(update=changes)
+
+    def seen_from(self, project: Path) -> "ModelEntry":
+        """A data set is not copied into a build, so a copy of the project has to find its own."""
+        paths = {key: Path(os.path.normpath(getattr(self, key))) for key in self.dataset_names}
+        inside = {key: it for key, it in paths.items() if it.is_relative_to(project)}
+        changes = {key: str(it.relative_to(project)) for key, it in inside.items()}
         return self.model_copy(update=changes)

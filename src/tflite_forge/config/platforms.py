@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, Field
 
-from tflite_forge.config.fields import Arch, Entry, Line, Model, Name, Os, Version, matching
+from tflite_forge.config.fields import Arch, Entry, Line, Model, Name, Os, Size, Version, matching
 
 # Each architecture's name in Debian, in Android and in a compiler's target triple.
 DEBIAN_ARCH = {
@@ -94,6 +94,9 @@ class Board(Entry):
         description="Under qemu, smoke also runs a build on the other boards of this family",
     )
     page_size: int = Field(default=4096, description="Its largest memory page, in bytes")
+    memory: Size | None = Field(
+        default=None, description="The memory of its smallest model, such as 512MiB"
+    )
     arches: dict[Arch, Cpu] = Field(description="Its CPU, for each architecture that it runs")
 
 

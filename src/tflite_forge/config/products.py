@@ -151,6 +151,11 @@ class Use(Model):
     benchmark_flags_when_unused: dict[Line, Line] = Field(
         default={}, description="The flags that stop benchmark_model from applying it by default"
     )
+    c_lines: dict[PrecisionName, tuple[Line, ...]] = Field(
+        default={},
+        description="For each precision, the C that makes `delegate`, which bench prints for a "
+        "winner. `{threads}` is the number of threads",
+    )
     speech: bool = Field(default=False, description="libdeepspeech and libstt select it by name")
     python_default: bool = Field(
         default=False, description="Python's Interpreter applies it by default, if the wheel has it"

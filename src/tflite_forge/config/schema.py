@@ -29,6 +29,8 @@ def profile_schema() -> dict[str, Any]:
         properties[key] = kept | {"anyOf": [items, edits]}
     shapes = schema["$defs"]["ModelEntry"]["properties"]["shapes"]
     shapes["additionalProperties"] = {"anyOf": [shapes["additionalProperties"], {"type": "string"}]}
+    budget = schema["$defs"]["ModelEntry"]["properties"]["memory_budget"]
+    budget["anyOf"].append({"type": "string"})
     properties["size_budgets"]["additionalProperties"] = {"type": ["integer", "string"]}
     properties["configure_env"]["additionalProperties"] = {"type": ["number", "string"]}
     properties["format"] = {"const": FORMAT}

@@ -58,6 +58,9 @@ class Device(ABC):
     def take(self, name: str) -> bytes | None:
         """Returns a file's contents and removes it from the folder. None if it is missing."""
 
+    def forget(self, names: Sequence[str]) -> None:  # noqa: B027
+        """Deletes the copies of these files that the device would keep for later sessions."""
+
     def program(self, name: str) -> str:
         """Returns the command for a program that is installed on the device."""
         return name

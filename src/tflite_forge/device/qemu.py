@@ -4,7 +4,7 @@ import os
 import re
 import signal
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from tflite_forge.base import processes
@@ -189,7 +189,7 @@ def other_boards(catalog: Catalog, platform: Platform, flags: Sequence[str]) -> 
     others = [found for it in kin if (found := on_board(platform, it)) and found.cpu.qemu_cpu]
     if platform.arch == "armv6":
         # It has no kernels for later cores, so one board with a real glibc shows all that they can.
-        others = others[:1]
+        others = [it for it in others if it.arch != "armv6"][:1]
     needs = {name: it for file in catalog.every(LintRules) for name, it in file.needs.items()}
     return [it for it in others if can_execute(it, flags, needs)]
 
@@ -293,6 +293,16 @@ class CountingQemu(QemuDevice):
         """The emulated CPU, which selects the kernels. Counts differ between CPU models."""
         cpu, cpuinfo = self.fingerprint["cpu"], self.fingerprint.get("cpuinfo")
         return f"{cpu} ({cpuinfo})" if cpuinfo else cpu
+
+    @contextmanager
+    def counting_clock(self) -> Iterator[None]:
+        """Meanwhile, a program's clock shows a microsecond for each instruction."""
+        usual = self._qemu
+        self._qemu = [*usual[:-1], f"{usual[-1]},clock=on"]
+        try:
+            yield
+        finally:
+            self._qemu = usual
 
     def _set_cpu(self, cpu: str) -> None:
         self._cpu = cpu

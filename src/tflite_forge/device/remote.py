@@ -281,6 +281,12 @@ class RemoteDevice(Device):
             self._execute_checked(f"mv {quote(partial)} {quote(stored)} || exit; {install}")
         self._placed[name] = digest
 
+    def forget(self, names: Sequence[str]) -> None:
+        digests = filter(None, (self._placed.get(name) for name in names))
+        self._execute_checked(
+            shlex.join(["rm", "-f", *(f"{self._home}/store/{it}" for it in digests)])
+        )
+
     def take(self, name: str) -> bytes | None:
         path = f"{self._folder}/{name}"
         self._placed.pop(name, None)

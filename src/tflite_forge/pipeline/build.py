@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -42,7 +42,9 @@ from tflite_forge.pipeline.prepare import (
 from tflite_forge.plan.plan import make_plan
 from tflite_forge.records import store
 from tflite_forge.records.history import (
+    PARITY,
     carry_over_results,
+    dataset_results,
     records_of,
     rejected_folder,
     reusable_pass,
@@ -184,6 +186,7 @@ def _compile(
     forge, plan, inputs = builder.forge, builder.plan, builder.inputs
     variant, stage = plan.variant, forge.reporter.stage
     declared = declared_manifest(variant)
+    models = tuple(it.seen_from(forge.catalog.project) for it in declared.models)
     with forge.cache.locked(builder.work, forge.reporter):
         with stage("workspace"):
             if not builder.uses_caches:
@@ -212,6 +215,7 @@ def _compile(
             "inputs": inputs.components,
             "substitutions": inputs.substitutions,
             "files": files,
+            "models": models,
             "actions": actions,
         }
     )
@@ -236,7 +240,23 @@ def run_checks(forge: Forge, artifacts: Artifacts, device: str = "") -> tuple[Re
 
             smoke = smoke_artifacts(forge, artifacts, device)
             smoke.save(artifacts.folder)
-    return audit, smoke
+    if smoke.state != "passed":
+        return audit, smoke
+    return audit, smoke, *_run_datasets(forge, artifacts, () if device else earlier, device)
+
+
+def _run_datasets(
+    forge: Forge, artifacts: Artifacts, earlier: Sequence[Record], device: str
+) -> Iterator[Record]:
+    """Runs each data set that the profile names, as a caller who names no delegate."""
+    for entry in (it for it in artifacts.manifest.models if it.dataset):
+        results = [it.record for it in dataset_results(artifacts, earlier, entry)]
+        if not (record := reusable_pass(results, PARITY)):
+            from tflite_forge.verify.parity.run import run_own_dataset
+
+            record = run_own_dataset(forge, artifacts, entry, device)
+            record.save(artifacts.folder)
+        yield record
 
 
 class _Stopwatch(Reporter):

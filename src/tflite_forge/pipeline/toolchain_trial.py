@@ -22,7 +22,7 @@ from tflite_forge.resolve.inputs import ResolveOptions
 
 _PACKAGE = "forge/trial"
 # These kinds of input change often, and do not affect the toolchain.
-_IGNORED_KINDS = ("source", "overlay", "model")
+_IGNORED_KINDS = ("source", "overlay", "model", "dataset")
 _PROGRAM, _LIBRARY = "trial_c", "libtrial_cxx.so"
 
 

@@ -52,6 +52,21 @@ def check_blockers(
             yield Blocker(
                 "unchecked", text, "Run the missing check. --require sets which must pass."
             )
+    if any(it.partition("@")[0] == SMOKE for it in required):
+        yield from _dataset_blockers(artifacts, current)
+
+
+def _dataset_blockers(artifacts: Artifacts, current: Sequence[Record]) -> Iterator[Blocker]:
+    """A data set that the profile names must have a verdict. A failure blocks in any case."""
+    for entry in (it for it in artifacts.manifest.models if it.dataset):
+        results = history.dataset_results(artifacts, current, entry)
+        if any(it.check.state in ("passed", "failed") or it.check.withdrawn for it in results):
+            continue
+        if unable := [it for it in results if it.check.state == "unable"]:
+            yield _blocked_by(unable[-1], "unchecked", "could not run")
+        else:
+            text = f"{PurePath(entry.path).name} has not run on its data set {entry.dataset}"
+            yield Blocker("unchecked", text, "Run `build` again, or `parity` with that model.")
 
 
 def _blocked_by(it: CheckResult, reason: Reason, verb: str) -> Blocker:

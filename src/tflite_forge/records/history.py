@@ -18,10 +18,11 @@ from pydantic import ValidationError
 from tflite_forge.base.errors import InputError
 from tflite_forge.base.files import remove, value_digest, write_atomically
 from tflite_forge.build.manifest import Artifacts, open_if_sound
+from tflite_forge.config.model_spec import ModelEntry
 from tflite_forge.records import store
 from tflite_forge.records.results import Check, Record, State
 
-AUDIT, SMOKE = "audit", "smoke"
+AUDIT, SMOKE, PARITY = "audit", "smoke", "parity"
 # Failures of other binaries are kept here, in case a later build produces those binaries again.
 _SET_ASIDE = f"{store.FOLDER}/other-bytes"
 
@@ -227,6 +228,21 @@ def reusable_pass(records: Sequence[Record], kind: str) -> Record | None:
     return max(runs, key=lambda record: len(record.checks), default=None)
 
 
+def dataset_results(
+    artifacts: Artifacts, records: Sequence[Record], entry: ModelEntry
+) -> list[CheckResult]:
+    """The results of one of the build's models on the data set that its profile names."""
+    manifest, name = artifacts.manifest, entry.dataset_names["dataset"]
+    samples = [it.digest for it in manifest.inputs if (it.kind, it.name) == ("dataset", name)]
+    [model] = [file.sha256 for file in manifest.files if file.path == entry.path]
+    return [
+        it
+        for it in results_in(records)
+        if it.check.question.get("dataset") in samples and it.check.model_digest == model
+        if entry.signature in ("", it.check.question["model"]["signature"])
+    ]
+
+
 def carry_over_results(replaced: Path, built: Artifacts) -> None:
     """Copies results into `built` from the folder that it replaces, and from its rejected build.
 
@@ -292,4 +308,12 @@ def _read_with_damaged(folder: Path) -> tuple[list[DatedRecord], list[store.Reco
 def _what_was_checked(artifacts: Artifacts) -> tuple[object, ...]:
     manifest = artifacts.manifest
     files = [file for file in manifest.files if file.kind != "fragment"]
-    return manifest.platform, manifest.delegates, manifest.delegate_files, manifest.models, files
+    samples = [it for it in manifest.inputs if it.kind == "dataset"]
+    return (
+        samples,
+        manifest.platform,
+        manifest.delegates,
+        manifest.delegate_files,
+        manifest.models,
+        files,
+    )

@@ -114,4 +114,6 @@ def demand_pass(records: Iterable[Record]) -> None:
                 alike = (it for _, it in found if it.model_digest == first.model_digest)
                 first = max(alike, key=_largest_error)
             more = f" (and {len(found) - 1} more)" if len(found) > 1 else ""
-            raise error(f"The {kind} check {first.name!r} {verb}{more}: {first.detail}")
+            model = first.evidence.get("model", "")
+            on = "" if model in first.name else f" on {model}"
+            raise error(f"The {kind} check {first.name!r} {verb}{on}{more}: {first.detail}")

@@ -21,6 +21,7 @@ from tflite_forge.config.fields import Model, version_tuple
 from tflite_forge.config.matrix import build_name
 from tflite_forge.records import history
 from tflite_forge.records.results import Check, Record, State
+from tflite_forge.release.answers import ModelAnswer, answers_in
 from tflite_forge.resolve.components import Component
 
 INDEX = "release.json"
@@ -133,6 +134,7 @@ class BuildFacts(Model):
     waived: tuple[dict[str, str], ...] = ()
     rehearsal: str = ""
     counts: tuple[Count, ...] = ()
+    answers: tuple[ModelAnswer, ...] = ()
     # None for a build that is not in a release, and in older files.
     released: Released | None = None
 
@@ -232,6 +234,7 @@ def facts_of(artifacts: Artifacts, records: Sequence[Record] | None = None) -> B
         waived=tuple(it for record in records for it in waived_findings(record.checks)),
         rehearsal=manifest.rehearsal,
         counts=_counts(records, models),
+        answers=answers_in(records, models),
     )
 
 

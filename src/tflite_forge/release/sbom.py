@@ -137,7 +137,7 @@ def _hashes(digest: str) -> list[HashType]:
 
 def _input_components(used: inputs.Component, reference: str) -> Iterator[Component]:
     """Describes one build input. Tools and models are not shipped, so they are `excluded`."""
-    is_excluded = used.kind in (*_TOOLS, "model")
+    is_excluded = used.kind in (*_TOOLS, "model", "dataset")
     scope = ComponentScope.EXCLUDED if is_excluded else ComponentScope.REQUIRED
     kind = [Property(name="tflite-forge:input", value=used.title)]
     for package in used.packages:

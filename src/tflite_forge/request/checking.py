@@ -8,7 +8,14 @@ from pydantic import Field
 
 from tflite_forge.base.errors import InputError
 from tflite_forge.config.fields import AnyCase, Model, Size
-from tflite_forge.config.model_spec import ModelInputs, ModelSpec, Shape, ToleranceOptions
+from tflite_forge.config.model_spec import (
+    DatasetOptions,
+    MemoryBudget,
+    ModelInputs,
+    ModelSpec,
+    Shape,
+    ToleranceOptions,
+)
 from tflite_forge.config.option import Option
 from tflite_forge.request.base import (
     BUILT_PROFILE,
@@ -69,7 +76,7 @@ class DelegateOptions(Model):
     delegates: Annotated[
         tuple[str, ...],
         _delegates_option(
-            "A delegate to try, or builtin for TFLite's own kernels",
+            "A delegate to try, builtin for TFLite's own kernels, or default to name none",
             "builtin, and every delegate of the build",
         ),
     ] = ()
@@ -240,11 +247,12 @@ class SmokeRequest(DownloadingRequest, DelegateOptions, ModelSpec):
             raise InputError("--library needs --board, and takes no --set.")
 
 
-class ParityRequest(DownloadingRequest, SetupOptions, ModelSpec):
+class ParityRequest(DownloadingRequest, SetupOptions, DatasetOptions, ModelSpec):
     """Compare a model's outputs with the reference kernels, for each delegate and thread count."""
 
     examples = (
         "--profile rpi3-ruy --model model.tflite",
+        "--profile rpi3-ruy --model model.tflite --dataset samples --labels labels.csv",
         "--profile host-gpu --model model.tflite --delegate gpu --reduce --html parity.html",
     )
 
@@ -252,7 +260,7 @@ class ParityRequest(DownloadingRequest, SetupOptions, ModelSpec):
     model: Annotated[Path, Option(_MODEL, "model.tflite")]
     overrides: Overrides = ()
     device: DeviceName = ""
-    threads: Annotated[_ThreadCounts, _threads_option("1,2,3,4")] = (1, 2, 3, 4)
+    threads: Annotated[_ThreadCounts, _threads_option("1,2,3,4; on a data set 1")] = (1, 2, 3, 4)
     runs: Annotated[
         int,
         Field(ge=1),
@@ -270,23 +278,44 @@ class ParityRequest(DownloadingRequest, SetupOptions, ModelSpec):
     def check_combination(self) -> None:
         _check_html(self.html)
         self.check_delegate_library()
+        if self.dataset and (self.outputs or self.samples or self.invokes):
+            raise InputError("--dataset cannot be used with --expected, --samples or --invokes.")
         if self.reduce_into and not self.reduce:
             raise InputError(
                 "--out names the folder for --reduce.", "Add --reduce, or leave out --out."
             )
 
 
-class BenchRequest(DownloadingRequest, SetupOptions, ModelInputs):
-    """Measure speed on a device and compare it with a baseline, or read a benchmark_model log."""
+class BenchRequest(DownloadingRequest, SetupOptions, MemoryBudget, ModelInputs, ToleranceOptions):
+    """Find the fastest setup and its memory, gate on a baseline, or read a benchmark_model log."""
 
     examples = (
+        "--profile rpi3-ruy --library libtensorflowlite_c.so --model fp32.tflite --model i8.tflite",
         "--profile rpi3-ruy --device qemu --baseline baselines.json",
         "--log gpu.log --log cpu.log",
     )
 
     profiles: Annotated[
-        tuple[str, ...], profiles_option(BUILT_PROFILE, "none; give this or --log")
+        tuple[str, ...], profiles_option(BUILT_PROFILE, "none; give this, --library or --log")
     ] = ()
+    libraries: Annotated[
+        tuple[Path, ...],
+        Option(
+            "A wheel or libtensorflowlite_c that was built elsewhere",
+            "libtensorflowlite_c.so",
+            flag="library",
+            keyword="library",
+        ),
+    ] = ()
+    board: Annotated[str, Option("The board for a --library", "rpi4", "the first profile's")] = ""
+    system: Annotated[
+        str,
+        Option(
+            "The system for a --library",
+            "raspios-bookworm",
+            "the first profile's, or one that has the wheel's Python",
+        ),
+    ] = ""
     logs: Annotated[
         tuple[Path, ...],
         Option(
@@ -296,10 +325,16 @@ class BenchRequest(DownloadingRequest, SetupOptions, ModelInputs):
             command_line_only=True,
         ),
     ] = ()
-    model: Annotated[
-        Path | None,
-        Option(_MODEL, "model.tflite", "a generated float MobileNet, or the build's own model"),
-    ] = None
+    models: Annotated[
+        tuple[Path, ...],
+        Option(
+            _MODEL,
+            "model.tflite",
+            "a generated float MobileNet, or the build's own model",
+            flag="model",
+            keyword="model",
+        ),
+    ] = ()
     overrides: Overrides = ()
     device: DeviceName = ""
     rounds: Annotated[
@@ -307,11 +342,11 @@ class BenchRequest(DownloadingRequest, SetupOptions, ModelInputs):
         Option(
             "How many times to start the benchmark for each delegate, precision and thread count",
             "15",
-            "7; on qemu 3",
+            "7; on qemu 1",
         ),
     ] = None
     runs: Annotated[
-        _Count, Option("The minimum number of inferences in a round", "50", "10; on qemu 2")
+        _Count, Option("The minimum number of inferences in a round", "50", "10; on qemu 1")
     ] = None
     seconds: Annotated[
         _Amount, Option("The minimum duration of a round", "2", "0.5; on qemu 0")
@@ -340,10 +375,17 @@ class BenchRequest(DownloadingRequest, SetupOptions, ModelInputs):
     def check_combination(self) -> None:
         _check_html(self.html)
         self.check_delegate_library()
-        if not self.profiles and not self.logs:
-            raise missing("--profile or --log")
+        if not (self.profiles or self.libraries or self.logs):
+            raise missing("--profile, --library or --log")
         if self.logs and (others := self.flags_besides("logs", "html", "as_json")):
             raise InputError(f"--log measures nothing, so it takes no {others[0]}.")
+        if (self.board or self.system) and not self.libraries:
+            raise InputError("--board and --system need --library. A build has its own.")
+        if self.libraries and not self.profiles:
+            if not self.board:
+                raise InputError("--library needs --board, or a --profile beside it.")
+            if self.overrides or self.baseline or self.save_baseline:
+                raise InputError("--set, --baseline and --save-baseline need --profile.")
         if (self.threshold, self.init_threshold) != (None, None) and not self.baseline:
             raise InputError("A threshold needs --baseline.")
 

@@ -9,6 +9,8 @@ Kind = Literal[
     "patch",
     "overlay",
     "model",
+    # A model's samples, or their labels.
+    "dataset",
     "bazel",
     "toolchain",
     # A part of the toolchain that is linked into the products.

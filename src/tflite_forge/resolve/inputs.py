@@ -1,7 +1,7 @@
 """Resolves everything that a variant's build reads."""
 
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from tflite_forge.config.variant import Variant
 from tflite_forge.config.yaml_files import config_error
 from tflite_forge.resolve import declared
 from tflite_forge.resolve.components import Component, Kind, Substitution
+from tflite_forge.resolve.datasets import dataset_digest, sample_files
 from tflite_forge.resolve.declared import MacroReaders
 from tflite_forge.resolve.network.download import fetch_file
 from tflite_forge.resolve.sources.layers import Layer, load_layer
@@ -310,10 +311,24 @@ def _named_files(forge: Forge, variant: Variant) -> list[Component]:
     patches = [patch for listed in _patches(forge, variant).values() for patch in listed]
     return [
         *(_file("model", it) for it in models),
+        *dict.fromkeys(_datasets(variant)),
         *(_file("patch", it) for it in patches),
         *([_file("layer", setup_script(forge))] if variant.toolchain.zig else []),
         own_code(),
     ]
+
+
+def _datasets(variant: Variant) -> Iterator[Component]:
+    for at, entry in enumerate(variant.profile.model_entries):
+        if entry.labels:
+            yield _file("dataset", _model_file(variant, at, entry.labels))
+        if entry.dataset:
+            folder = Path(entry.dataset)
+            try:
+                digest = dataset_digest(folder, sample_files(folder, entry.labels))
+            except InputError as error:
+                raise config_error(variant.place("profile", "models", at), error.message) from error
+            yield Component(kind="dataset", name=folder.name, digest=digest)
 
 
 def _model_file(variant: Variant, index: int, file: str) -> Path:

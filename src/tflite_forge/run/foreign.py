@@ -31,7 +31,7 @@ def open_library(
     forge: Forge, path: Path, board: str, system: str = "", runner: Path | None = None
 ) -> Binaries:
     """`runner` is a forge_runner to use, in place of one that is compiled on demand."""
-    platform = platform_for(forge, path, board, system or _default_system(forge, board))
+    platform = platform_for(forge, path, board, system or default_system(forge, board))
     if is_wheel(path):
         return _open_wheel(forge, Wheel.open(path), platform, runner)
     elf = read_elf(path)
@@ -95,7 +95,7 @@ def _role_of(elf: Elf) -> Role | None:
     return next((role for name, role in _ROLES.items() if name in elf.linkage.exports), None)
 
 
-def _default_system(forge: Forge, board_name: str) -> str:
+def default_system(forge: Forge, board_name: str) -> str:
     board = forge.catalog.get(Board, board_name)
     if board.os == "android":
         return _OLDEST_ANDROID

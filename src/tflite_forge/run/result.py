@@ -50,7 +50,7 @@ class Run:
     transcript: str = ""
     # From a library: the time of each invoke.
     microseconds: Sequence[int] = ()
-    # From a wheel: the microseconds that it took to initialize the interpreter.
+    # From a library: the microseconds that it took to initialize the interpreter.
     init_microseconds: int | None = None
     # From `measure` and from benchmark_model: everything that was measured.
     figures: BenchRun | None = None
@@ -58,6 +58,9 @@ class Run:
     instructions: Instructions | None = None
     # How much of the graph the delegate took. None if the setup has no delegate.
     delegation: Delegation | None = None
+    # From a library: the nodes of the main graph that run. An operator that a delegate took is not
+    # among them. None if that is not known.
+    plan: tuple[int, ...] | None = None
     # The delegates that the product applied although the setup asked for built-in kernels only.
     unrequested_delegates: tuple[str, ...] = ()
     failure: Failure | None = None

@@ -44,11 +44,16 @@ def shipped_models(artifacts: Artifacts) -> dict[str, ModelEntry]:
     }
 
 
+def entry_for(model: Path, builds: Sequence[Artifacts], signature: str) -> ModelEntry:
+    """The profile's entry if a build ships this model, and otherwise one without settings."""
+    for entry in (entry for build in builds for entry in shipped_models(build).values()):
+        same_signature = signature in ("", entry.signature)
+        if same_signature and file_digest(Path(entry.path)) == file_digest(model):
+            return entry
+    return ModelEntry(path="-")
+
+
 def spec_for(model: Path, builds: Sequence[Artifacts], request: ModelInputs) -> ModelSpec:
     """The request's model options. If a build ships this model, its profile gives the defaults."""
-    flags = ModelSpec.taken_from(request)
-    for entry in (entry for build in builds for entry in shipped_models(build).values()):
-        same_signature = flags.signature in ("", entry.signature)
-        if same_signature and file_digest(Path(entry.path)) == file_digest(model):
-            return ModelSpec.taken_from(entry).overridden_by(flags)
-    return flags
+    entry = entry_for(model, builds, request.signature)
+    return ModelSpec.taken_from(entry).overridden_by(ModelSpec.taken_from(request))

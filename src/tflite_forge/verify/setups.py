@@ -5,7 +5,7 @@ from tflite_forge.config.products import Role
 from tflite_forge.request.checking import DelegateOptions, SetupOptions
 from tflite_forge.run.binaries import ANY_PLUGIN, Binaries
 from tflite_forge.run.drivers.products import DRIVERS
-from tflite_forge.run.setups import BUILTIN, Setup
+from tflite_forge.run.setups import BUILTIN, DEFAULT, Setup
 
 
 def named_delegates(options: DelegateOptions) -> tuple[str, ...]:
@@ -22,7 +22,7 @@ def setups_for(name: str, binaries: Binaries, role: Role, options: SetupOptions)
             raise InputError(f"{name}: {reason}")
     usable = [it for it in binaries.built_with if not why_not_applicable(it, binaries, role)]
     chosen = named or tuple(dict.fromkeys((BUILTIN, *usable)))
-    plugins = [it for it in chosen if it != BUILTIN and binaries.delegate(it).use.plugin]
+    plugins = [it for it in chosen if it in binaries.delegates and binaries.delegate(it).use.plugin]
     if options.delegate_options and not plugins:
         raise InputError("--delegate-option needs a plug-in.", "Give --delegate-library.")
     setups = []
@@ -35,7 +35,7 @@ def setups_for(name: str, binaries: Binaries, role: Role, options: SetupOptions)
 
 def why_not_applicable(name: str, binaries: Binaries, role: Role) -> str:
     """Why the product with this role cannot use the delegate. Empty if it can."""
-    if name == BUILTIN:
+    if name in (BUILTIN, DEFAULT):
         return ""
     delegate, driver = binaries.delegate(name), DRIVERS[role]
     if not driver.can_apply(delegate):

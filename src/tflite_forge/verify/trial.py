@@ -80,6 +80,7 @@ class Trial:
     failure: Failure | None = None
     delegation: Delegation | None = None
     unrequested_delegates: tuple[str, ...] = ()
+    plan: tuple[int, ...] | None = None
     microseconds: list[int] = field(default_factory=list)
     # How many times a scenario was run, and how many of those runs had a wrong output.
     runs: int = 0
@@ -101,6 +102,8 @@ class Trial:
         if last.failure:
             self.failure, self.worst = last.failure, []
             return
+        if not scenario.exposed:
+            self.plan = last.plan
         if self.delegation is None or last.delegate_unused:
             self.delegation = last.delegation
         self.microseconds += [time for run in runs for time in run.microseconds]
@@ -143,7 +146,9 @@ class Trial:
 
     @property
     def idle(self) -> bool:
-        return self.delegation is not None and not self.delegation.took_nodes
+        """Whether a delegate went untested. A library need not have a default delegate."""
+        is_expected = self.required or self.setup.names_delegate
+        return is_expected and self.delegation is not None and not self.delegation.took_nodes
 
     @property
     def dynamic_tensor(self) -> str:
@@ -183,6 +188,8 @@ class Trial:
         if self.unrequested_delegates:
             applied = " and ".join(self.unrequested_delegates)
             detail = f"the library applies {applied} by itself; {detail}"
+        if self.delegation and not self.delegation.took_nodes and not self.idle:
+            return state, detail
         return with_delegation(state, detail, self.delegation, required=self.required)
 
     def output_evidence(self) -> list[dict[str, Any]]:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from tflite_forge.api import execute
+from tflite_forge.base.units import size_text
 from tflite_forge.cli.console import open_forge
-from tflite_forge.cli.output import say, size_text, table, write_json
+from tflite_forge.cli.output import say, table, write_json
 from tflite_forge.cli.results import (
     history_json,
     record_json,

@@ -1,7 +1,8 @@
 """The clean command."""
 
+from tflite_forge.base.units import size_text
 from tflite_forge.cli.console import open_forge
-from tflite_forge.cli.output import say, size_text, table, write_json
+from tflite_forge.cli.output import say, table, write_json
 from tflite_forge.config.variant import load_variant
 from tflite_forge.engine.select import remove_daemon_images
 from tflite_forge.project.clean import clean

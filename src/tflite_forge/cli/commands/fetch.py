@@ -1,8 +1,9 @@
 """The fetch command."""
 
 from tflite_forge.base.files import file_digest
+from tflite_forge.base.units import size_text
 from tflite_forge.cli.console import open_forge
-from tflite_forge.cli.output import say, size_text, write_json
+from tflite_forge.cli.output import say, write_json
 from tflite_forge.pipeline.fetch import fetch
 from tflite_forge.pipeline.matrix import choose_cells
 from tflite_forge.request.building import FetchRequest

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from tflite_forge.base.errors import CheckFailed
+from tflite_forge.base.units import size_text
 from tflite_forge.cli.console import open_forge
-from tflite_forge.cli.output import say, size_text, table, write_json
+from tflite_forge.cli.output import say, table, write_json
 from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.inspect.delegation import Prediction
 from tflite_forge.models.inspect.fp16 import MEANINGS

@@ -11,8 +11,9 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from tflite_forge.base.files import write_atomically
+from tflite_forge.base.units import size_text
 from tflite_forge.cli.console import open_forge
-from tflite_forge.cli.output import printable, say, size_text, table, write_foreign_json, write_json
+from tflite_forge.cli.output import printable, say, table, write_foreign_json, write_json
 from tflite_forge.config.matrix import Cell, load_matrix, shard
 from tflite_forge.pipeline import matrix
 from tflite_forge.pipeline.matrix import CellResult

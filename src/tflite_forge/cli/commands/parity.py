@@ -1,5 +1,7 @@
 """The parity command."""
 
+from collections.abc import Sequence
+
 from tflite_forge.api import execute
 from tflite_forge.cli.commands.compare import show_cause, show_wrong_values
 from tflite_forge.cli.console import open_forge
@@ -7,6 +9,9 @@ from tflite_forge.cli.output import say, table, write_json
 from tflite_forge.cli.results import record_json, show_record
 from tflite_forge.request.checking import ParityRequest
 from tflite_forge.verify.parity.report import Report
+from tflite_forge.verify.parity.sweep import DatasetResult, percent
+
+_MAX_UNFIT = 20
 
 
 def run(request: ParityRequest) -> None:
@@ -22,10 +27,36 @@ def run(request: ParityRequest) -> None:
     result.demand_pass()
 
 
+def _show_samples(sweeps: Sequence[DatasetResult]) -> None:
+    first = sweeps[0]
+    rows = [("", "fail", "top-1 agreement", "accuracy", "largest error of a sample")]
+    for it in sweeps:
+        shares = (percent(it.top1_agreement), percent(it.accuracy))
+        rows.append((it.setup, f"{it.failed:,} of {it.samples:,}", *shares, it.spread))
+    if first.labelled:
+        rows.append(("the reference", "", "", percent(first.reference_accuracy), ""))
+    classes = f"classes from {first.scores!r}" if first.scores else "no output holds class scores"
+    say(f"\nThe data set {first.dataset} ({classes})")
+    table(rows, "  ")
+    for it in sweeps:
+        if it.worst:
+            say(f"\nThe worst samples with {it.setup}")
+            table(
+                [("passed" if w.passed else "failed", w.sample, w.detail) for w in it.worst], "  "
+            )
+    if first.unfit:
+        say("\nThese samples do not fit the model, so the data set cannot pass")
+        table([(it.sample, it.reason) for it in first.unfit[:_MAX_UNFIT]], "  ")
+        if (more := len(first.unfit) - _MAX_UNFIT) > 0:
+            say(f"  and {more:,} more, which --json and --html list")
+
+
 def _show(report: Report) -> None:
     for build in report.builds:
         say(f"{report.request.model.name} with {build.name}")
         show_record(report.record(build))
+    if sweeps := list(report.sweeps.values()):
+        _show_samples(sweeps)
     shown = set()
     for trial in report.trials:
         setup = trial.setup

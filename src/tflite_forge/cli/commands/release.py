@@ -3,8 +3,9 @@
 import os
 
 from tflite_forge.api import Release, execute
+from tflite_forge.base.units import size_text
 from tflite_forge.cli.console import open_forge
-from tflite_forge.cli.output import say, size_text, table, write_json
+from tflite_forge.cli.output import say, table, write_json
 from tflite_forge.cli.results import history_json, show_withdrawal
 from tflite_forge.release.destination import PAGE, SUMS
 from tflite_forge.release.facts import INDEX, read_index

@@ -37,7 +37,7 @@ from tflite_forge.models.cases.preparation import (
     prepare,
     why_cannot_fail,
 )
-from tflite_forge.models.cases.scenarios import CheckedOutput, Scenario
+from tflite_forge.models.cases.scenarios import CheckedOutput, Scenario, Steps
 from tflite_forge.models.format.graph import ModelFile, work_of
 from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.format.signatures import at_signature, signatures
@@ -66,7 +66,9 @@ class ArraySpec(ModelSpec):
     """A ModelSpec whose samples come from memory, instead of from files or seeds."""
 
     # By the sample's label: one array for each input.
-    arrays: SkipValidation[Mapping[str, Sequence[Any]]]
+    arrays: SkipValidation[Mapping[str, Sequence[Any]]] = {}
+    # Samples whose inputs change from step to step.
+    sequences: SkipValidation[Mapping[str, Sequence[Sequence[Any]]]] = {}
 
 
 _DEFAULTS = ModelSpec()
@@ -278,8 +280,10 @@ def sampling_for(model: ModelFile, spec: ModelSpec) -> Sampling:
             f"{samples:,} sample(s) of {invokes:,} inferences are {total:,} values; "
             f"the limit is {MAX_ELEMENTS:,}."
         )
-    arrays = spec.arrays if isinstance(spec, ArraySpec) else {}
-    return Sampling(shapes, given, spec.seed, samples, invokes, arrays)
+    ready: dict[str, Steps] = {}
+    if isinstance(spec, ArraySpec):
+        ready = {**{label: [it] * invokes for label, it in spec.arrays.items()}, **spec.sequences}
+    return Sampling(shapes, given, spec.seed, samples, invokes, ready)
 
 
 def _default_invokes(model: ModelFile) -> int:

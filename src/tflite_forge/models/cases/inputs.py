@@ -191,7 +191,7 @@ class Sampling:
     count: int = 1
     invokes: int = 1
     # Complete samples, by label. If there are any, they replace both given and random inputs.
-    ready: Mapping[str, Sequence[Array]] = field(default_factory=dict)
+    ready: Mapping[str, Steps] = field(default_factory=dict)
 
     def seeded(self, model: ModelFile) -> dict[int, Tensor]:
         """The inputs that get random values, by position."""
@@ -204,7 +204,7 @@ class Sampling:
 
     def samples(self, model: ModelFile, within: InputRange = USUAL) -> dict[str, Steps]:
         if self.ready:
-            return {label: [inputs] * self.invokes for label, inputs in self.ready.items()}
+            return dict(self.ready)
         if not self.seeded(model):
             return {"the given inputs": self._steps(model, self.seed, within)}
         seeds = range(self.seed, self.seed + self.count)
@@ -224,7 +224,7 @@ class Sampling:
         """Identifies the inputs in stored results. Files are identified by their values."""
         found: dict[str, object] = {"steps": self.invokes}
         if self.ready:
-            return found | {"given": [_digest(inputs) for inputs in self.ready.values()]}
+            return found | {"given": [_digest(steps[0]) for steps in self.ready.values()]}
         if self.given:
             found["given"] = {str(at): _digest(self.given[at]) for at in sorted(self.given)}
         if seeded := self.seeded(model):
@@ -262,9 +262,17 @@ def sampling_notes(model: ModelFile, sampling: Sampling) -> list[str]:
 
 
 def given_tensors(
-    model: ModelFile, side: Side, files: TensorFiles, chosen: Mapping[int, tuple[int, ...]]
+    model: ModelFile,
+    side: Side,
+    files: TensorFiles,
+    chosen: Mapping[int, tuple[int, ...]],
+    *,
+    as_real: bool = False,
 ) -> dict[int, list[Array]]:
-    """Reads the files into arrays, by position. A file with an extra axis has one per step."""
+    """Reads the files into arrays, by position. A file with an extra axis has one per step.
+
+    With `as_real`, even whole numbers are quantized for a quantized input of another type.
+    """
     given: dict[int, list[Array]] = {}
     tensors, names = _side_tensors(model, side), _positions(model, side)
     for tensor_key, text in files.items():
@@ -285,7 +293,7 @@ def given_tensors(
             stacked = stacked and not file.flat and fits(tensor, array.shape[1:])
             parts = [array[step, ...] for step in range(len(array))] if stacked else [array]
             shaped = (_shaped(file, side, tensor, part, chosen.get(at)) for part in parts)
-            given[at] = [_typed(file, side, tensor, part) for part in shaped]
+            given[at] = [_typed(file, side, tensor, part, as_real) for part in shaped]
     return given
 
 
@@ -316,20 +324,25 @@ def _shaped(
     )
 
 
-def _typed(file: TensorFile, side: Side, tensor: Tensor, array: Array) -> Array:
-    """Converts to the tensor's type. Only the rounding of floats may change a value."""
+def _typed(file: TensorFile, side: Side, tensor: Tensor, array: Array, as_real: bool) -> Array:
+    """Converts to the tensor's type. Only rounding and quantizing may change a value."""
     path, printed = file.path, file.printed
     if is_strings(array) != (tensor.type == "string"):
         held = "strings" if is_strings(array) else "numbers"
         raise InputError(f"{path} holds {held}, and the {side} {tensor.name!r} is {tensor.type}.")
     if is_strings(array) or array.dtype == (wanted := np.dtype(tensor.type)):
         return array
-    if array.dtype.kind != "c":
+    kind = array.dtype.kind
+    can_quantize = side == "input" and tensor.quantization and wanted.kind in "iu" and kind != "c"
+    is_real = can_quantize and as_real and (kind == "f" or not printed)
+    if kind != "c" and not is_real:
         with np.errstate(all="ignore"):
             converted = array.astype(wanted)
-        rounded = wanted.kind == "f" and (array.dtype.kind == "f" or printed)
+        rounded = wanted.kind == "f" and (kind == "f" or printed)
         if (np.isfinite(converted) == np.isfinite(array) if rounded else converted == array).all():
             return converted
+    if can_quantize and (is_real or kind == "f") and np.isfinite(array).all():
+        return _quantized(path, tensor, array)
     fix = f"Save it as {wanted}."
     if tensor.quantization:
         scale, zero = tensor.quantization.scales[0], tensor.quantization.zero_points[0]
@@ -338,3 +351,19 @@ def _typed(file: TensorFile, side: Side, tensor: Tensor, array: Array) -> Array:
         f"{path} holds {array.dtype} values that the {wanted} {side} {tensor.name!r} cannot hold.",
         fix,
     )
+
+
+def _quantized(path: Path, tensor: Tensor, array: Array) -> Array:
+    """Clips the values, as a caller would, unless so many are outside that the unit is wrong."""
+    assert tensor.quantization
+    scale, zero = tensor.quantization.scales[0], tensor.quantization.zero_points[0]
+    limits, stored = np.iinfo(tensor.type), np.round(array.astype(np.float64) / scale) + zero
+    margin = (limits.max - limits.min) / 2
+    if np.mean((stored < limits.min - margin) | (stored > limits.max + margin)) > 0.5:
+        low, high = ((it - zero) * scale for it in (limits.min, limits.max))
+        raise InputError(
+            f"{path} holds values from {array.min():.4g} to {array.max():.4g}, and the quantized "
+            f"input {tensor.name!r} takes {low:.4g} to {high:.4g}.",
+            f"Scale them as for the float model, or save them quantized, as {tensor.type}.",
+        )
+    return np.asarray(np.clip(stored, limits.min, limits.max), tensor.type)

@@ -105,7 +105,7 @@ class Sensitivity:
         for scenario in self.scenarios:
             for number, step in enumerate(scenario.expected):
                 # Take the previous step, so that a model which only counts steps also changes.
-                yield step[at], self.contrast[number - 1][at]
+                yield step[at], self.contrast[(number - 1) % len(self.contrast)][at]
 
 
 def _finite(array: Array) -> Array:

@@ -149,7 +149,7 @@ def inspect_model(
     runs = (checks_fp16 or is_dynamic) and not request.static
     observed, samples, notes = _observe(model, spec) if runs else (_NOT_RUN, [], [])
     notes += [f"the profile has no {it} delegate" for it in request.delegates if it not in analysed]
-    sized = _with_shapes(graph, observed.shapes)
+    sized = with_shapes(graph, observed.shapes)
     work = {operator.index: work_of(sized, operator) for operator in graph.operators}
     if not observed.shapes and is_dynamic:
         notes.append("work is estimated from stored shapes, with 1 for each dynamic dimension")
@@ -207,7 +207,7 @@ def _observe(model: ModelFile, spec: ModelSpec) -> tuple[ReferenceResult, list[s
     return observed, list(samples), sampling_notes(model, sampling)
 
 
-def _with_shapes(graph: Graph, shapes: Mapping[int, tuple[int, ...]]) -> Graph:
+def with_shapes(graph: Graph, shapes: Mapping[int, tuple[int, ...]]) -> Graph:
     """Puts observed shapes into the graph, since a file stores 1 for each dynamic dimension."""
     tensors = (replace(it, shape=shapes.get(it.index, it.shape)) for it in graph.tensors)
     return replace(graph, tensors=tuple(tensors))

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -18,6 +18,15 @@ from tflite_forge.run.result import Failure, Run
 from tflite_forge.run.setups import Setup, Workload
 
 OUTPUTS = "outputs"
+
+
+@dataclass(frozen=True)
+class Effort:
+    """Each round starts the binary once, and lasts at least `runs` inferences and `seconds`."""
+
+    rounds: int = 7
+    runs: int = 10
+    seconds: float = 0.5
 
 
 class Driver(ABC):

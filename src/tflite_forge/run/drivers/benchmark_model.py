@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
 from tflite_forge.base.errors import InputError
@@ -10,9 +10,9 @@ from tflite_forge.config.products import Delegate
 from tflite_forge.device.base import Outcome
 from tflite_forge.models.format.graph import Array
 from tflite_forge.models.format.strings import is_strings, string_array, tensor_bytes
-from tflite_forge.run.benchmark_log import BenchRun, parse_log
+from tflite_forge.run.benchmark_log import BenchRun, OperatorTime, parse_log
 from tflite_forge.run.crashes import describe_exit, raise_if_device_fault
-from tflite_forge.run.drivers.base import OUTPUTS, Driver
+from tflite_forge.run.drivers.base import OUTPUTS, Driver, Effort
 from tflite_forge.run.result import Failure, Run, Stage
 from tflite_forge.run.setups import DEFAULT, MODEL, Setup, Workload
 
@@ -27,21 +27,13 @@ class MissingFlag(Exception):
     """This benchmark_model lacks a needed flag, which it would silently ignore."""
 
 
-@dataclass(frozen=True)
-class Effort:
-    """Each round starts the binary once, and lasts at least `runs` inferences and `seconds`."""
-
-    rounds: int = 7
-    runs: int = 10
-    seconds: float = 0.5
-
-    def flags(self) -> ToolFlags:
-        return {
-            "num_runs": str(self.runs),
-            "min_secs": str(self.seconds),
-            "warmup_runs": "2",
-            "warmup_min_secs": str(self.seconds / 5),
-        }
+def timing_flags(effort: Effort) -> ToolFlags:
+    return {
+        "num_runs": str(effort.runs),
+        "min_secs": str(effort.seconds),
+        "warmup_runs": "2",
+        "warmup_min_secs": str(effort.seconds / 5),
+    }
 
 
 class BenchmarkTool(Driver):
@@ -57,12 +49,17 @@ class BenchmarkTool(Driver):
         flag = r"(?<!\S)--(\w+)=\S*\s+(?:bool|float|int\d*|string)\b"
         return frozenset(re.findall(flag, self._help.log))
 
-    def measure(
-        self, setup: Setup, workload: Workload, effort: Effort, *, profiled: bool = False
-    ) -> Run:
-        """One round of timed inferences. Profiling the operators slows them."""
-        profiling = {"enable_op_profiling": "true"} if profiled else {}
-        return self._annotated(self._start(setup, workload, effort.flags() | profiling), setup)
+    def measure(self, setup: Setup, workload: Workload, effort: Effort) -> Run:
+        """One round of timed inferences."""
+        return self._annotated(self._start(setup, workload, timing_flags(effort)), setup)
+
+    def profile(self, setup: Setup, workload: Workload, effort: Effort) -> list[OperatorTime]:
+        """Times each operator, which slows the inference. Empty if that is not possible."""
+        if "enable_op_profiling" not in self.known:
+            return []
+        flags = timing_flags(effort) | {"enable_op_profiling": "true", "max_secs": "1e6"}
+        figures = self._start(setup, workload, flags).figures
+        return figures.operators if figures else []
 
     def flags(self, setup: Setup, workload: Workload, optional: ToolFlags) -> ToolFlags:
         """Returns the flags for a run. `optional` flags that this version lacks are dropped."""

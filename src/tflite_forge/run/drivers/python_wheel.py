@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import PurePosixPath
-from statistics import mean, median
 from typing import Self
 
 from tflite_forge.audit.packages.wheels import Wheel, platform_mismatch, python_mismatch, wheel_tags
@@ -16,10 +15,8 @@ from tflite_forge.config.catalog import COMMAND_LINE
 from tflite_forge.config.products import Delegate
 from tflite_forge.device.base import Device
 from tflite_forge.device.qemu import QemuDevice
-from tflite_forge.run.benchmark_log import BenchRun, Statistics
 from tflite_forge.run.binaries import Installation
 from tflite_forge.run.crashes import describe_exit, raise_if_device_fault
-from tflite_forge.run.drivers.benchmark_model import Effort
 from tflite_forge.run.drivers.runner import Call, Library
 from tflite_forge.run.python import PYTHON_PACKAGES, DevicePython
 from tflite_forge.run.result import Failure, Run
@@ -28,7 +25,6 @@ from tflite_forge.run.setups import MODEL, Setup, Workload
 # The names under which programs import the interpreter.
 MODULES = ("tflite_runtime.interpreter", "ai_edge_litert.interpreter")
 _SCRIPT = "run_wheel.py"
-_WARM_UP_RUNS = 2
 
 
 def interpreter_module(wheel: Wheel) -> str:
@@ -41,7 +37,6 @@ class PythonWheel(Library):
     takes_steps = True
     fills_registers = False
     packages = PYTHON_PACKAGES
-    _timing: Sequence[str] = ()
 
     def __init__(
         self, installation: Installation, file: ShippedFile, program: str = "python3"
@@ -94,28 +89,6 @@ class PythonWheel(Library):
         )
         return f"pip refuses it: {'; '.join(filter(None, causes)) or describe_exit(outcome)}"
 
-    def measure(self, setup: Setup, workload: Workload, effort: Effort) -> Run:
-        """One round of timed inferences."""
-        self._timing = ("--timing", "--seconds", str(effort.seconds))
-        try:
-            run = self.run(setup, replace(workload, repeats=_WARM_UP_RUNS + effort.runs))
-        finally:
-            self._timing = ()
-        if run.failure:
-            return run
-        times = run.microseconds[_WARM_UP_RUNS:]
-        figures = BenchRun(
-            threads=setup.threads,
-            init=run.init_microseconds,
-            first_inference=run.microseconds[0],
-            inference=mean(times),
-            statistics=Statistics(
-                len(times), mean(times), min(times), max(times), None, median(times)
-            ),
-            delegations=[run.delegation] if run.delegation else [],
-        )
-        return replace(run, figures=figures)
-
     def _run_each(self, setups: Sequence[Setup], workload: Workload) -> list[Run]:
         delegate, precision = self._delegate(setups[0]), setups[0].precision
         if delegate and not delegate.use.plugin and precision != delegate.use.own_precision:
@@ -133,7 +106,7 @@ class PythonWheel(Library):
         return run
 
     def _upload(self, setup: Setup, workload: Workload) -> Call:
-        arguments = ["--module", self.module, "--model", MODEL, *self._timing]
+        arguments = ["--module", self.module, "--model", MODEL]
         arguments += ["--runs", str(workload.repeats), "--steps", str(len(workload.steps))]
         delegate = self._delegate(setup)
         # A plug-in is applied before anything can be resized.

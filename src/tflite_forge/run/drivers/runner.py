@@ -6,8 +6,9 @@ import math
 import re
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from statistics import mean, median
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -18,11 +19,12 @@ from tflite_forge.config.products import Delegate
 from tflite_forge.device.base import Outcome
 from tflite_forge.device.capture import last_lines
 from tflite_forge.models.format.strings import is_strings, tensor_bytes
+from tflite_forge.run.benchmark_log import BenchRun, Statistics
 from tflite_forge.run.binaries import ANY_PLUGIN
 from tflite_forge.run.compiling import compiled_runner
 from tflite_forge.run.crashes import describe_crash, describe_exit, raise_if_device_fault
 from tflite_forge.run.delegation import Delegation
-from tflite_forge.run.drivers.base import Driver
+from tflite_forge.run.drivers.base import Driver, Effort
 from tflite_forge.run.result import Failure, Run, Stage
 from tflite_forge.run.setups import DEFAULT, MODEL, Setup, Workload
 
@@ -37,7 +39,8 @@ RUNNER = "bin/forge_runner"
 _COMPILED = "compiled/forge_runner"
 _RESULTS = "results"
 # A runner silently ignores unknown options, so an older runner would run the wrong job.
-_NEWEST_OPTION = b"--default-delegates"
+_NEWEST_OPTION = b"--memory"
+_WARM_UP_RUNS = 2
 _STAGES: tuple[Stage, ...] = ("load", "delegate", "prepare", "invoke", "registers")
 # Speech libraries read a delegate's name from these environment variables, but only on Android.
 DELEGATE_VARIABLES = ("DS_TFLITE_DELEGATE", "STT_TFLITE_DELEGATE")
@@ -59,6 +62,7 @@ class Section:
     init: int | None = None
     # The number of delegated nodes, of all nodes, and of delegated partitions.
     delegated: tuple[int, int, int] | None = None
+    plan: tuple[int, ...] | None = None
     facts: dict[str, str] = field(default_factory=dict)
     complete: bool = False
 
@@ -68,11 +72,39 @@ class Library(Driver):
     fills_registers: ClassVar[bool] = True
     # The command of a host program, such as Python, that is used in place of the runner.
     _host: Sequence[str] = ()
+    _options: Sequence[str] = ()
 
     def inside(self, host: Sequence[str]) -> Self:
         hosted = copy.copy(self)
         hosted._host = host
         return hosted
+
+    def run_without_outputs(self, setup: Setup, workload: Workload, *options: str) -> Run:
+        """A run that only measures. `options` go to the runner."""
+        self._options = ("--outputs", "none", *options)
+        try:
+            return self.run(setup, workload)
+        finally:
+            self._options = ()
+
+    def measure(self, setup: Setup, workload: Workload, effort: Effort) -> Run:
+        """One round of timed inferences."""
+        repeated = replace(workload, repeats=_WARM_UP_RUNS + effort.runs)
+        run = self.run_without_outputs(setup, repeated, "--seconds", str(effort.seconds))
+        if run.failure:
+            return run
+        times = run.microseconds[_WARM_UP_RUNS:]
+        figures = BenchRun(
+            threads=setup.threads,
+            init=run.init_microseconds,
+            first_inference=run.microseconds[0],
+            inference=mean(times),
+            statistics=Statistics(
+                len(times), mean(times), min(times), max(times), None, median(times)
+            ),
+            delegations=[run.delegation] if run.delegation and not run.delegate_unused else [],
+        )
+        return replace(run, figures=figures)
 
     @abstractmethod
     def _upload(self, setup: Setup, workload: Workload) -> Call:
@@ -88,7 +120,7 @@ class Library(Driver):
 
     def _run_each(self, setups: Sequence[Setup], workload: Workload) -> list[Run]:
         arguments, env = self._upload(setups[0], workload)
-        command = [*(self._host or [self._runner]), *arguments]
+        command = [*(self._host or [self._runner]), *arguments, *self._options]
         command += ["--library", self.installation.place(self.file.path), "--results", _RESULTS]
         for setup in setups:
             command += ["--condition", condition_argument(setup)]
@@ -117,16 +149,18 @@ class Library(Driver):
 
     @cached_property
     def _runner(self) -> str:
-        """The path of the runner on the device. One is compiled if the library has none."""
-        if not (shipped := self.binaries.runner):
-            self.device.put({_COMPILED: compiled_runner(self.device.forge, self.binaries.platform)})
-            return f"./{_COMPILED}"
-        path = self.binaries.files[shipped]
-        if _NEWEST_OPTION not in path.read_bytes():
+        """The runner's path on the device. One is compiled if the library has no current one."""
+        shipped, platform = self.binaries.runner, self.binaries.platform
+        if shipped and _NEWEST_OPTION in self.binaries.files[shipped].read_bytes():
+            return self.installation.place(shipped)
+        if shipped and platform.system.os != "linux":
             raise EnvironmentFault(
-                f"{path} is too old for this release of tflite-forge.", "Build the profile again."
+                f"{self.binaries.files[shipped]} is too old for this release of tflite-forge.",
+                "Build the profile again.",
             )
-        return self.installation.place(shipped)
+        compiled = self.installation.prefix + _COMPILED
+        self.device.put({compiled: compiled_runner(self.device.forge, platform)})
+        return f"./{compiled}"
 
     def _failure(self, section: Section, outcome: Outcome) -> Failure:
         reported, text = section.facts.get("stage"), section.facts.get("error", "")
@@ -180,6 +214,8 @@ def parse_results(data: bytes) -> list[Section]:
         elif key == "delegated":
             delegated, total, partitions = map(int, rest.split())
             section.delegated = (delegated, total, partitions)
+        elif key == "plan":
+            section.plan = tuple(np.frombuffer(_payload(stream, 4 * int(rest)), "<i4").tolist())
         elif key == "tensor" and section.invokes:
             size, kind, *shape = map(int, rest.split())
             section.invokes[-1].append(_tensor(_payload(stream, size), kind, shape))
@@ -218,6 +254,7 @@ def _to_run(section: Section, setup: Setup, failure: Failure | None, outcome: Ou
         section.microseconds,
         section.init,
         delegation=delegation,
+        plan=section.plan,
         failure=failure,
         log=outcome.log,
     )

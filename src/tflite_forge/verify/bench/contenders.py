@@ -2,38 +2,50 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
 from tflite_forge.base.cache import Cache
+from tflite_forge.base.errors import InputError
 from tflite_forge.base.files import file_digest, write_atomically
 from tflite_forge.build.manifest import Artifacts
 from tflite_forge.device.base import Device
 from tflite_forge.device.select import open_counter
 from tflite_forge.models.builder import serialize
-from tflite_forge.models.cases.case import sampling_for
+from tflite_forge.models.cases.case import Case, prepare_case, sampling_for
 from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.format.signatures import at_signature
 from tflite_forge.models.generate.networks import mobilenet
 from tflite_forge.models.inspect.dynamic import first_dynamic_result
+from tflite_forge.models.tensors.tolerances import Limits
 from tflite_forge.records.results import Check, State
 from tflite_forge.request.checking import BenchRequest
 from tflite_forge.run.counting import counted_run
+from tflite_forge.run.drivers.base import Driver, Effort
 from tflite_forge.run.drivers.benchmark_model import (
     BenchmarkTool,
-    Effort,
     MissingFlag,
+    timing_flags,
     why_inputs_unsupported,
 )
-from tflite_forge.run.drivers.products import open_driver
-from tflite_forge.run.drivers.python_wheel import PythonWheel
+from tflite_forge.run.drivers.runner import CLibrary, Library
+from tflite_forge.run.memory import measure_memory
 from tflite_forge.run.result import Run
 from tflite_forge.run.setups import DEFAULT, Setup, Workload
 from tflite_forge.verify.bench.baselines import AnyBaseline, Baseline, CountedBaseline, Key
-from tflite_forge.verify.bench.report import Series
-from tflite_forge.verify.build_models import left_out, require_selected, shipped_models, spec_for
-from tflite_forge.verify.trial import NEEDS_FIXED_SIZE, failure_verdict, with_delegation
+from tflite_forge.verify.bench.entrants import Entrant, short_names
+from tflite_forge.verify.bench.report import Answer, Series
+from tflite_forge.verify.build_models import (
+    entry_for,
+    left_out,
+    require_selected,
+    shipped_models,
+    spec_for,
+)
+from tflite_forge.verify.setups import why_not_applicable
+from tflite_forge.verify.smoke.cases import first_steps
+from tflite_forge.verify.trial import NEEDS_FIXED_SIZE, Trial, failure_verdict, with_delegation
 
 # The parts of a device's fingerprint that a baseline must match. The kernel and drivers are left
 # out, so that a slowdown from an update is reported.
@@ -41,23 +53,39 @@ _HARDWARE = ("cpu", "cores", "model")
 
 
 class BenchCase:
-    """The model that bench measures, and its inputs. A model with state gets only one step."""
+    """A model that bench measures, and its inputs. A model with state is timed on one step."""
 
-    def __init__(self, cache: Cache, builds: Sequence[Artifacts], request: BenchRequest) -> None:
-        whole = read_model(request.model or _default_model(cache, builds))
+    def __init__(
+        self, path: Path, name: str, builds: Sequence[Artifacts], request: BenchRequest
+    ) -> None:
+        whole = read_model(path)
         spec = spec_for(whole.path, builds, request)
-        model = at_signature(whole, spec.signature)
+        self.model = model = at_signature(whole, spec.signature)
         for build in builds:
             require_selected(model, build.manifest)
         sampling = replace(sampling_for(model, spec), count=1, invokes=1)
         [steps] = sampling.samples(model).values()
-        self.file_name, self.sha256 = whole.path.name, file_digest(model.path)
+        self.path, self.name, self.sha256 = path, name, file_digest(model.path)
         self.workload = Workload(model.path if model is whole else serialize(model.schema), steps)
         self.signature = "" if model is whole else spec.signature
-        # Identifies the inputs in the stored results.
+        # These identify the inputs and the tolerance in the stored results.
         self.inputs = sampling.identity(model)
+        self.tolerance = {key: it for key, it in asdict(Limits.of(spec)).items() if it is not None}
         self.has_input_files = bool(sampling.given)
         self.dynamic_tensor = first_dynamic_result(model.main)
+        own_budget = entry_for(path, builds, request.signature).memory_budget
+        self.budget = request.memory_budget or own_budget
+        # The expected outputs, or why there are none.
+        self.reference: Case | str
+        try:
+            self.reference = prepare_case(whole, spec)
+        except InputError as error:
+            self.reference = f"{error.message} {error.fix}".strip()
+
+
+def open_cases(cache: Cache, builds: Sequence[Artifacts], request: BenchRequest) -> list[BenchCase]:
+    names = short_names(request.models or [_default_model(cache, builds)])
+    return [BenchCase(path, name, builds, request) for path, name in names.items()]
 
 
 def _default_model(cache: Cache, builds: Sequence[Artifacts]) -> Path:
@@ -73,9 +101,8 @@ def _default_model(cache: Cache, builds: Sequence[Artifacts]) -> Path:
 @dataclass
 class Contender:
     setup: Setup
-    # The profile's name in the manifest.
-    profile: str
-    tool: BenchmarkTool | PythonWheel
+    entrant: Entrant
+    tool: BenchmarkTool | Library
     case: BenchCase
     effort: Effort
     # Whether the user asked for the setup's delegate by name.
@@ -85,10 +112,19 @@ class Contender:
     gates: list[Check] = field(default_factory=list)
     # The CPU that qemu emulated while counting instructions.
     counted_on: str = ""
+    # From checking its answer: the comparisons, and the nodes that ran.
+    outputs: list[dict[str, object]] = field(default_factory=list)
+    plan: tuple[int, ...] | None = None
+
+    @property
+    def profile(self) -> str:
+        """The profile's name in the manifest."""
+        artifacts = self.entrant.artifacts
+        return artifacts.manifest.profile if artifacts else self.entrant.name
 
     @cached_property
     def series(self) -> Series:
-        return Series(str(self.setup))
+        return Series(str(self.setup), model=self.case.name, product=self.tool.title)
 
     @property
     def key(self) -> Key:
@@ -112,7 +148,8 @@ class Contender:
     def question(self) -> dict[str, object]:
         case = self.case
         return {
-            **({"product": self.tool.product} if isinstance(self.tool, PythonWheel) else {}),
+            **({"product": self.tool.product} if isinstance(self.tool, Library) else {}),
+            **({"tolerance": case.tolerance} if case.tolerance else {}),
             "model": {"sha256": case.sha256, "signature": case.signature},
             "inputs": case.inputs,
             "setup": self.tool.binaries.identity(self.setup),
@@ -121,14 +158,13 @@ class Contender:
     def warm_up(self) -> None:
         """Warms the caches, and times each operator in a separate run, as profiling is slow."""
         tool, workload = self.tool, self.case.workload
-        if isinstance(tool, PythonWheel):
+        if isinstance(tool, Library):
             return
         reason = self.case.has_input_files and why_inputs_unsupported(workload.inputs, tool.known)
         if reason:
             self.state, self.problem = "unable", f"the input files cannot be used: {reason}"
-        elif "enable_op_profiling" in tool.known:
-            figures = tool.measure(self.setup, workload, self.effort, profiled=True).figures
-            self.series.operators = figures.operators if figures else []
+        elif not tool.device.emulated:
+            self.series.operators = tool.profile(self.setup, workload, self.effort)
 
     def run_round(self) -> None:
         run = self.tool.measure(self.setup, self.case.workload, self.effort)
@@ -153,8 +189,45 @@ class Contender:
             return with_delegation("passed", "", run.delegation, required=self.required)
         return "passed", ""
 
+    def check_answer(self) -> None:
+        """Compares the outputs with the reference. A wrong answer fails the contender."""
+        case, series = self.case.reference, self.series
+        if isinstance(case, str):
+            series.answer, series.answer_detail = "unchecked", case
+            return
+        driver, whole = self._library() or self.tool, case
+        if not driver.takes_steps:
+            case = first_steps({"": whole}, wrong_weights=False)[""]
+        trial = Trial(case, self.setup, required=False, is_cut=case is not whole)
+        for scenario in case.scenarios:
+            if not trial.failure:
+                trial.add(scenario, [driver.run(self.setup, Workload.of(scenario))])
+        # The rounds have shown that the delegate runs.
+        trial.delegation = None
+        answers: dict[State, Answer] = {"passed": "right", "failed": "wrong"}
+        series.answer, series.answer_detail = answers.get(trial.state, "unchecked"), trial.detail
+        self.outputs, self.plan = trial.output_evidence(), trial.plan
+        if series.answer == "wrong":
+            self.state, self.problem = "failed", f"its answer is wrong: {trial.detail}"
+
+    def check_memory(self) -> None:
+        if library := self._library():
+            self.series.memory_parts = measure_memory(library, self.setup, self.case.workload)
+        self.series.memory_budget = self.case.budget
+
+    def _library(self) -> Library | None:
+        """benchmark_model stands for the build's C library, which is what a user deploys."""
+        if isinstance(self.tool, Library):
+            return self.tool
+        binaries = self.tool.binaries
+        file = binaries.by_role.get("tflite-c")
+        has_runner = binaries.runner or binaries.platform.system.os == "linux"
+        if file and has_runner and not why_not_applicable(self.setup.delegate, binaries, file.role):
+            return CLibrary(self.tool.installation, file)
+        return None
+
     def baseline(self) -> AnyBaseline:
-        key, profile, model, series = self.key, self.profile, self.case.file_name, self.series
+        key, profile, model, series = self.key, self.profile, self.case.path.name, self.series
         if series.instructions:
             total = series.instructions.total
             return CountedBaseline(key=key, profile=profile, model=model, instructions=total)
@@ -166,21 +239,26 @@ class Contender:
         flags = {}
         if isinstance(self.tool, BenchmarkTool):
             with suppress(MissingFlag):
-                flags = self.tool.flags(self.setup, self.case.workload, self.effort.flags())
+                flags = self.tool.flags(self.setup, self.case.workload, timing_flags(self.effort))
         detail = "; ".join(it.summary() for it in self.series.delegations) or "CPU kernels"
         measured = Check(
             name=self.series.label,
             state=self.state,
             detail=self.problem or detail,
             evidence={
-                "model": self.case.file_name,
+                "outputs": self.outputs,
                 **self.setup.evidence(),
                 "flags": flags,
                 **self.series.evidence(),
             },
         )
         return [
-            check.model_copy(update={"question": self.question | check.question})
+            check.model_copy(
+                update={
+                    "question": self.question | check.question,
+                    "evidence": {"model": self.case.name} | check.evidence,
+                }
+            )
             for check in (measured, *self.gates)
         ]
 
@@ -192,13 +270,14 @@ def running(contenders: Sequence[Contender]) -> list[Contender]:
 def default_delegate_contenders(contenders: Sequence[Contender]) -> list[Contender]:
     """Returns a default-delegate contender wherever a dynamic tensor ruled out a named one."""
     plain = {
-        replace(it.setup, delegate=DEFAULT, precision="fp32"): it
+        (replace(it.setup, delegate=DEFAULT, precision="fp32"), it.entrant, it.case): it
         for it in contenders
         if it.state == "skipped" and it.case.dynamic_tensor
     }
     return [
-        Contender(setup, it.profile, it.tool, it.case, it.effort, required=False)
-        for setup, it in plain.items()
+        Contender(key[0], it.entrant, it.tool, it.case, it.effort, required=False)
+        for key, it in plain.items()
+        if key[0] not in it.entrant.setups
     ]
 
 
@@ -217,15 +296,21 @@ def count_instructions(device: Device, contenders: Sequence[Contender]) -> None:
     with open_counter(device) as counter:
         if not counter:
             return
-        for contender in contenders:
+        tools: dict[Entrant, Driver] = {}
+        cpuinfo = counter.cpuinfo
+        for number, contender in enumerate(contenders):
             if contender.state == "passed":
-                counter.forge.reporter.progress(f"counting {contender.setup}", 0, None)
-                timed = contender.tool
-                installation = timed.binaries.install(counter, timed.installation.prefix)
-                tool = open_driver(installation, timed.file.role)
-                run = counted_run(tool, contender.setup, contender.case.workload)
-                contender.series.instructions = run.instructions
+                counter.forge.reporter.progress(
+                    f"counting {contender.setup}", number, len(contenders)
+                )
+                timed, entrant, series = contender.tool, contender.entrant, contender.series
+                if entrant not in tools:
+                    installation = timed.binaries.install(counter, timed.installation.prefix)
+                    tools[entrant] = type(timed)(installation, timed.file)
+                run = counted_run(tools[entrant], contender.setup, contender.case.workload)
+                series.instructions = run.instructions
+                series.cores = cpuinfo.cores if cpuinfo else contender.setup.threads
                 if run.failure:
-                    contender.state = "unable"
+                    contender.state, series.runs = "unable", []
                     contender.problem = "it does not run on the counting qemu"
             contender.counted_on = counter.core

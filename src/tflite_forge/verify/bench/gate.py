@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from statistics import median
 
-from tflite_forge.base.durations import duration_text
+from tflite_forge.base.units import duration_text
 from tflite_forge.records.results import Check, State
 from tflite_forge.verify.bench.baselines import (
     AnyBaseline,

@@ -5,15 +5,18 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from statistics import median, quantiles
-from typing import Any
+from typing import Any, Literal
 
 from tflite_forge.base.errors import InputError
+from tflite_forge.base.units import duration_text
 from tflite_forge.config.products import Delegate
 from tflite_forge.diagnose.logs import read_blocks
 from tflite_forge.records.results import Check, State, overall
 from tflite_forge.run.benchmark_log import BenchRun, OperatorTime, parse_log
 from tflite_forge.run.delegation import Delegation
+from tflite_forge.run.memory import Memory
 from tflite_forge.run.result import Instructions
+from tflite_forge.run.setups import BUILTIN
 from tflite_forge.verify.html.page import write_page
 
 
@@ -35,6 +38,50 @@ class Payback:
         return f"{self.speedup:.2f} times as fast as {self.against}, and {repaid}"
 
 
+@dataclass(frozen=True)
+class OperatorShare:
+    type: str
+    # The delegate that runs these operators, or `builtin`.
+    kernels: str
+    share: float
+
+
+@dataclass(frozen=True)
+class Winner:
+    model: str
+    setup: str
+    summary: str
+    remarks: tuple[str, ...]
+    # The lines that choose it, in "C" or "Python".
+    language: str
+    code: str
+    operators: tuple[OperatorShare, ...]
+    # What the operators' shares are shares of.
+    measured_in: str
+    # How many operators of each type its delegate left to built-in kernels. None without a
+    # delegate, or if the product does not say.
+    fallbacks: dict[str, int] | None
+
+    @property
+    def fallback_text(self) -> str:
+        if self.fallbacks is None:
+            is_builtin = all(it.kernels == BUILTIN for it in self.operators)
+            unknown = "This library does not say which operators fell back to built-in kernels."
+            return (
+                "No delegate runs, so every operator has a built-in kernel."
+                if is_builtin
+                else unknown
+            )
+        if not self.fallbacks:
+            return "No operator fell back to a built-in kernel."
+        share = sum(it.share for it in self.operators if it.kernels == BUILTIN)
+        left = ", ".join(f"{count} {name}" for name, count in self.fallbacks.items())
+        return f"Fell back to built-in kernels, with {share:.1%} of the work: {left}."
+
+
+Answer = Literal["right", "wrong", "unchecked"]
+
+
 @dataclass
 class Series:
     label: str
@@ -44,6 +91,42 @@ class Series:
     payback: Payback | None = None
     # Available only under qemu.
     instructions: Instructions | None = None
+    cores: int = 1
+    # A log has none of the rest.
+    model: str = ""
+    product: str = ""
+    answer: Answer = "unchecked"
+    answer_detail: str = ""
+    memory_parts: Memory | None = None
+    memory_budget: int | None = None
+    # 1 for the winner. None if it cannot win.
+    rank: int | None = None
+
+    @property
+    def busiest(self) -> int | None:
+        """The instructions of the busiest thread, or of a core if there are more threads."""
+        counted = self.instructions
+        return max(*counted.threads, counted.total // self.cores) if counted else None
+
+    @property
+    def cost(self) -> float | None:
+        """What it is ranked by. A time of under a microsecond is measured as 0."""
+        cost = self.busiest if self.instructions else self.inference
+        return None if cost is None else max(cost, 0.01)
+
+    @property
+    def cost_text(self) -> str:
+        return f"{self.busiest:,} instructions" if self.instructions else duration_text(self.cost)
+
+    @property
+    def disqualified(self) -> str:
+        """Why it cannot win. Empty if it can."""
+        if self.answer == "wrong":
+            return "wrong answer"
+        if self.memory_budget and not self.memory_parts:
+            return "memory unknown"
+        peak = self.memory_parts.peak if self.memory_parts else 0
+        return "over the memory budget" if peak > (self.memory_budget or peak) else ""
 
     @property
     def means(self) -> list[float]:
@@ -85,6 +168,11 @@ class Series:
 
     @property
     def memory(self) -> float | None:
+        """The peak in MB. Without a library to measure, it is what benchmark_model reports."""
+        if self.memory_parts:
+            return self.memory_parts.peak / 1e6
+        if self.instructions:
+            return None
         sizes = (run.memory.get("peak", run.memory.get("overall")) for run in self.runs)
         return _median([size for size in sizes if size])
 
@@ -111,6 +199,11 @@ class Series:
             "fastest_us": min(self.fastest, default=None),
             "init_us": self.init,
             "memory_mb": self.memory,
+            "memory": self.memory_parts and asdict(self.memory_parts),
+            "answer": self.answer,
+            "answer_detail": self.answer_detail,
+            "rank": self.rank,
+            "cost": self.cost,
             "delegation": [asdict(it) for it in self.delegations],
             "payback": self.payback and asdict(self.payback),
             "operators": [
@@ -145,28 +238,68 @@ class BenchReport:
     # Times under qemu say nothing about hardware.
     emulated: bool = False
     notes: list[str] = field(default_factory=list)
+    winner: Winner | None = None
 
     @property
     def state(self) -> State:
         return overall(check.state for check in self.checks)
 
     @property
-    def counted(self) -> list[tuple[str, Instructions]]:
-        return [(it.label, it.instructions) for it in self.series if it.instructions]
+    def counted_on(self) -> str:
+        """The emulated CPU. Empty if the setups were timed."""
+        cpus = (it.instructions.cpu for it in self.series if it.instructions)
+        return " and ".join(dict.fromkeys(cpus))
 
     @property
-    def timed(self) -> list[Series]:
-        return [series for series in self.series if series.inference is not None]
+    def ranking(self) -> list[Series]:
+        """Every setup that has a figure, the fastest first. Logs keep their order."""
+        measured = [series for series in self.series if series.cost]
+        return sorted(measured, key=lambda it: it.cost or 0) if self.has_models else measured
+
+    @property
+    def has_models(self) -> bool:
+        return any(series.model for series in self.series)
+
+    @property
+    def no_winner(self) -> str:
+        """Why there is no winner. Empty if there is one, and for logs."""
+        if self.winner or not self.has_models:
+            return ""
+        if self.ranking and self.emulated and not self.counted_on:
+            return "this device is emulated, and gives no instruction counts"
+        reasons = sorted({series.disqualified for series in self.ranking})
+        return ", or ".join(reasons) or "no setup ran"
+
+    def name_of(self, series: Series) -> str:
+        """The series' label, with its model and its product if those differ between series."""
+        has_models = len({it.model for it in self.series}) > 1
+        has_products = len({it.product for it in self.series}) > 1
+        name = f"{series.model}, {series.label}" if has_models else series.label
+        return f"{name} ({series.product})" if has_products else name
+
+    @property
+    def named_checks(self) -> list[Check]:
+        """The checks, with their models in their names if there are several."""
+        if len({it.model for it in self.series}) < 2:
+            return self.checks
+        return [
+            it.model_copy(update={"name": f"{model}, {it.name}"})
+            if (model := it.evidence.get("model"))
+            else it
+            for it in self.checks
+        ]
 
 
 def write_bench_page(path: Path, report: BenchReport) -> None:
-    ends = [end for it in report.timed for end in (it.inference or 0, *(it.range or ()))]
+    ranking = report.ranking
+    whiskers = (end for it in ranking if not it.instructions for end in it.range or ())
     write_page(
         path,
         "verify/bench/page.html",
         report=report,
-        slowest=max(ends, default=0),
-        longest_init=max((series.init or 0 for series in report.timed), default=0),
+        slowest=max([*(it.cost or 0 for it in ranking), *whiskers], default=0),
+        longest_init=max((series.init or 0 for series in ranking), default=0),
+        memory=[(report.name_of(it), it.memory_parts) for it in ranking if it.memory_parts],
     )
 
 

@@ -1,23 +1,25 @@
-"""Runs `bench`: measures the setups on one device, and compares them with a baseline."""
+"""Runs `bench`: measures and ranks the setups, and compares them with a baseline."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 from tflite_forge.base.errors import InputError
+from tflite_forge.base.units import size_text
 from tflite_forge.build.manifest import Artifacts, by_name
 from tflite_forge.config.forge import Forge
-from tflite_forge.config.products import Role
 from tflite_forge.device.base import Device
 from tflite_forge.device.qemu import QemuDevice
 from tflite_forge.device.same_machine import SameMachineDevice
 from tflite_forge.device.select import open_device
-from tflite_forge.records.results import Record
+from tflite_forge.records.results import Check, Record, State
 from tflite_forge.request.checking import BenchRequest
-from tflite_forge.run.binaries import Binaries
-from tflite_forge.run.drivers.benchmark_model import BenchmarkTool, Effort
-from tflite_forge.run.drivers.products import packages_for, require_product
-from tflite_forge.run.drivers.python_wheel import PythonWheel
+from tflite_forge.run.drivers.base import Effort
+from tflite_forge.run.drivers.benchmark_model import BenchmarkTool
+from tflite_forge.run.drivers.products import open_driver, packages_for
+from tflite_forge.run.drivers.runner import Library
 from tflite_forge.run.setups import BUILTIN
 from tflite_forge.verify.bench import gate
 from tflite_forge.verify.bench.baselines import (
@@ -34,75 +36,130 @@ from tflite_forge.verify.bench.contenders import (
     Contender,
     count_instructions,
     default_delegate_contenders,
+    open_cases,
     running,
     take_turns,
 )
+from tflite_forge.verify.bench.entrants import Entrant, open_entrants
 from tflite_forge.verify.bench.report import BenchReport, payback
-from tflite_forge.verify.setups import named_delegates, setups_for
+from tflite_forge.verify.bench.winner import describe_winner, rank
+from tflite_forge.verify.setups import named_delegates
 
-# Emulated times are only a rough guide, and take a hundred times as long to measure.
-_EMULATED_EFFORT = Effort(rounds=3, runs=2, seconds=0)
+# Emulated times rank nothing, and take a hundred times as long to measure.
+_EMULATED_EFFORT = Effort(rounds=1, runs=1, seconds=0)
 _MAX_REQUESTED_ROUNDS = MAX_ROUNDS // (2 * gate.MOST_BATCHES)
 
 
 def run_bench(
     forge: Forge, builds: Sequence[Artifacts], request: BenchRequest
 ) -> tuple[BenchReport, list[tuple[Artifacts, Record]]]:
-    role: Role = "wheel" if request.wheel else "benchmark"
-    named, plugin = by_name(builds), (request.delegate_library, request.delegate_options)
-    binaries = {
-        name: Binaries.of_build(it, forge.catalog).with_plugin(*plugin)
-        for name, it in named.items()
-    }
-    files = {name: require_product(name, it, role) for name, it in binaries.items()}
-    setups = {name: setups_for(name, it, role, request) for name, it in binaries.items()}
-    baselines, case = _open_baselines(request, named), BenchCase(forge.cache, builds, request)
-    platform = builds[0].manifest.platform
-    with (
-        forge.reporter.stage("bench"),
-        open_device(forge, request.device, platform, packages=packages_for([role])) as device,
-    ):
+    named, entrants = by_name(builds), open_entrants(forge, builds, request)
+    baselines = _open_baselines(request, named)
+    with forge.reporter.stage("reference"):
+        cases = open_cases(forge.cache, builds, request)
+    with forge.reporter.stage("bench"), ExitStack() as sessions:
+        devices = _open_devices(forge, entrants, request, sessions)
+        device = devices[entrants[0]]
         _require_suitable(device, request, builds, baselines or ())
-        defaults = _EMULATED_EFFORT if device.emulated else Effort()
-        given = request.model_dump(include={"rounds", "runs", "seconds"}, exclude_none=True)
-        effort = replace(defaults, **given)
-        contenders: list[Contender] = []
-        for number, (name, artifacts) in enumerate(named.items()):
-            kind = PythonWheel if request.wheel else BenchmarkTool
-            tool = kind(binaries[name].install(device, f"build{number}/"), files[name])
-            profile, required = artifacts.manifest.profile, bool(named_delegates(request))
-            contenders += [
-                Contender(it, profile, tool, case, effort, required) for it in setups[name]
-            ]
+        contenders = _contenders(devices, cases, request)
         _measure(device, request, contenders)
+        own = [it for it in contenders if it.entrant.artifacts]
         if baselines is not None:
-            gate.fail_lost_delegates(contenders, baselines)
+            gate.fail_lost_delegates(own, baselines)
             judge = gate.gate_counts if device.emulated else gate.gate_times
-            judge(contenders, baselines, _thresholds(request))
+            judge(own, baselines, _thresholds(request))
+        for number, contender in enumerate(measured := running(contenders)):
+            forge.reporter.progress(f"checking {contender.setup}", number, len(measured))
+            contender.check_answer()
+            contender.check_memory()
+        # Another emulator gives no counts.
+        ranked = rank(measured) if isinstance(device, QemuDevice) or not device.emulated else []
+        winner = describe_winner(ranked) if ranked else None
     if not device.emulated:
         _add_paybacks(contenders)
+    notes = [note for it in devices.values() for note in it.notes]
+    notes += [
+        f"{it.name} ran on {other.platform.system.name} for {other.platform.arch}"
+        for it, other in devices.items()
+        if other is not device
+    ]
     report = BenchReport(
-        f"{case.file_name} on {device.name}",
+        f"{', '.join(case.name for case in cases)} on {device.name}",
         [contender.series for contender in contenders],
-        [check for contender in contenders for check in contender.checks()],
+        [*(check for it in contenders for check in it.checks()), *_budget_checks(measured)],
         device.emulated,
-        list(device.notes),
+        list(dict.fromkeys(notes)),
+        winner,
     )
     if request.save_baseline:
-        report.notes.append(_save(forge, request.save_baseline, contenders, report))
-    records = []
-    for name, artifacts in named.items():
-        own = [contender for contender in contenders if contender.setup.profile == name]
-        record = Record(
+        report.notes.append(_save(forge, request.save_baseline, own, report))
+    records = [
+        Record(
             kind="bench",
             digests=artifacts.digests,
             device=device.name,
             fingerprint=device.fingerprint,
             notes=(*device.notes, *(["the times are emulated"] if device.emulated else [])),
-            checks=tuple(check for contender in own for check in contender.checks()),
+            checks=tuple(check for it in own if it.entrant.name == name for check in it.checks()),
         )
-        records.append((artifacts, record))
-    return report, records
+        for name, artifacts in named.items()
+    ]
+    return report, list(zip(named.values(), records, strict=True))
+
+
+def _open_devices(
+    forge: Forge, entrants: Sequence[Entrant], request: BenchRequest, sessions: ExitStack
+) -> dict[Entrant, Device]:
+    """All share one session, but qemu and local need another for a library of another system."""
+
+    def kind(entrant: Entrant) -> tuple[str, str]:
+        platform = (entrants[0] if entrant.artifacts else entrant).binaries.platform
+        return platform.arch, platform.system.name
+
+    def connect(spec: str, entrant: Entrant, env: Mapping[str, str]) -> Device:
+        packages = packages_for(it.role for it in entrants if kind(it) == kind(entrant))
+        opened = open_device(forge, spec, entrant.binaries.platform, packages=packages, env=env)
+        return sessions.enter_context(opened)
+
+    spec, board = request.device, entrants[-1].binaries.platform.board.name
+    if board != entrants[0].binaries.platform.board.name and request.board and spec in ("", "qemu"):
+        spec = f"qemu://{board}"
+    first = connect(spec, entrants[0], {})
+    by_kind = {kind(entrants[0]): first}
+    for entrant in entrants if isinstance(first, SameMachineDevice) else ():
+        if kind(entrant) not in by_kind:
+            by_kind[kind(entrant)] = connect(first.settings.address, entrant, first.settings.env)
+    return {it: by_kind.get(kind(it), first) for it in entrants}
+
+
+def _contenders(
+    devices: Mapping[Entrant, Device], cases: Sequence[BenchCase], request: BenchRequest
+) -> list[Contender]:
+    given = request.model_dump(include={"rounds", "runs", "seconds"}, exclude_none=True)
+    contenders = []
+    for number, (entrant, device) in enumerate(devices.items()):
+        effort = replace(_EMULATED_EFFORT if device.emulated else Effort(), **given)
+        tool = open_driver(entrant.binaries.install(device, f"build{number}/"), entrant.role)
+        assert isinstance(tool, BenchmarkTool | Library)
+        required = bool(entrant.artifacts and named_delegates(request))
+        contenders += [
+            Contender(setup, entrant, tool, case, effort, required)
+            for case, setup in product(cases, entrant.setups)
+        ]
+    return contenders
+
+
+def _budget_checks(measured: Sequence[Contender]) -> Iterator[Check]:
+    """A model needs one setup within its budget. These are not saved, as smoke gates a build."""
+    for case in dict.fromkeys(it.case for it in measured):
+        if case.budget:
+            parts = (it.series.memory_parts for it in running(measured) if it.case is case)
+            state: State = "unable"
+            detail = "no setup's memory could be measured"
+            if least := min((it.peak for it in parts if it), default=0):
+                state = "passed" if least <= case.budget else "failed"
+                detail = f"the least is {size_text(least)}; the budget is {size_text(case.budget)}"
+            yield Check(name=f"{case.name}: memory", state=state, detail=detail)
 
 
 def _thresholds(request: BenchRequest) -> gate.Thresholds:
@@ -166,16 +223,17 @@ def _measure(device: Device, request: BenchRequest, contenders: list[Contender])
     _warm_up_and_time(plain := default_delegate_contenders(contenders))
     contenders += plain
     if device.emulated:
-        count_instructions(device, contenders)
+        for each in dict.fromkeys(it.tool.device for it in contenders):
+            count_instructions(each, [it for it in contenders if it.tool.device is each])
     elif request.save_baseline:
         for _ in range(gate.MOST_BATCHES - 1):
             take_turns([it for it in running(contenders) if not gate.is_steady(it.series.fastest)])
 
 
 def _add_paybacks(contenders: Sequence[Contender]) -> None:
-    by_setup = {contender.setup: contender.series for contender in running(contenders)}
-    for setup, series in by_setup.items():
-        if setup.names_delegate and (plain := by_setup.get(setup.undelegated)):
+    by_setup = {(it.entrant, it.case, it.setup): it.series for it in running(contenders)}
+    for (entrant, case, setup), series in by_setup.items():
+        if setup.names_delegate and (plain := by_setup.get((entrant, case, setup.undelegated))):
             series.payback = payback(series, plain, BUILTIN)
 
 

@@ -5,8 +5,8 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from tflite_forge import __version__
-from tflite_forge.base.durations import duration_text
 from tflite_forge.base.files import write_atomically
+from tflite_forge.base.units import duration_text, size_text
 
 
 def write_page(path: Path, template: str, **values: object) -> None:
@@ -18,7 +18,7 @@ def write_page(path: Path, template: str, **values: object) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["duration"] = duration_text
+    environment.filters |= {"duration": duration_text, "size": size_text}
     environment.globals["forge_version"] = __version__
     text = environment.get_template(template).render(values)
     # A file name that is not UTF-8 reaches us with surrogates in it.

@@ -11,6 +11,7 @@ from tflite_forge.base.files import file_digest
 from tflite_forge.build.manifest import Artifacts
 from tflite_forge.device.base import Device
 from tflite_forge.models.cases.case import Case
+from tflite_forge.models.datasets.reference import Dataset
 from tflite_forge.models.format.graph import Array
 from tflite_forge.models.tensors.causes import Cause
 from tflite_forge.models.tensors.compare import TensorComparison
@@ -21,6 +22,7 @@ from tflite_forge.run.drivers.products import DRIVERS
 from tflite_forge.run.setups import Setup
 from tflite_forge.verify.html.page import write_page
 from tflite_forge.verify.parity.reduce import BugReport
+from tflite_forge.verify.parity.sweep import DatasetResult, percent
 from tflite_forge.verify.trial import Trial
 
 MAX_ROWS, MAX_COLUMNS = 64, 128
@@ -57,6 +59,8 @@ class BuildTrials:
 class Report:
     request: ParityRequest
     case: Case
+    dataset: Dataset | None = None
+    sweeps: dict[Setup, DatasetResult] = field(default_factory=dict)
     builds: list[BuildTrials] = field(default_factory=list)
     causes: dict[Setup, list[Cause]] = field(default_factory=dict)
     reduced: dict[Setup, BugReport] = field(default_factory=dict)
@@ -67,7 +71,7 @@ class Report:
 
     @property
     def state(self) -> State:
-        return overall(trial.state for trial in self.trials)
+        return overall(self._verdict(trial)[0] for trial in self.trials)
 
     def findings(self) -> list[tuple[Cause, list[Setup]]]:
         """Each cause once, with the setups that it explains."""
@@ -81,12 +85,13 @@ class Report:
         model = self.request.model
         about = {"model": model.name, "model_sha256": file_digest(model)}
         product = {"product": DRIVERS["wheel"].product} if self.request.wheel else {}
-        question = self.case.identity | product | {"runs": self.request.runs}
+        question = (self.dataset or self.case).identity | product | {"runs": self.request.runs}
+        about_samples = self.dataset.notes if self.dataset else []
         checks = [
             Check(
                 name=trial.setup.settings,
-                state=trial.state,
-                detail=trial.detail,
+                state=self._verdict(trial)[0],
+                detail=self._verdict(trial)[1],
                 evidence=about | self._evidence(trial),
                 question=question | {"setup": build.binaries.identity(trial.setup)},
             )
@@ -97,9 +102,19 @@ class Report:
             digests=build.artifacts.digests,
             device=build.device.name,
             fingerprint=build.device.fingerprint,
-            notes=(*build.device.notes, *self.case.notes, *build.notes),
+            notes=(*build.device.notes, *self.case.notes, *about_samples, *build.notes),
             checks=tuple(checks),
         )
+
+    def _verdict(self, trial: Trial) -> tuple[State, str]:
+        if not (sweep := self.sweeps.get(trial.setup)):
+            return trial.state, trial.detail
+        problem = trial.detail if trial.state != "passed" else ""
+        if sweep.failed:
+            advice = "" if trial.failure or not trial.wrong else f"; {trial.shortfall.advice}"
+            problem = f"the worst is {sweep.worst[0].sample}: {sweep.worst[0].detail}{advice}"
+        state = "unable" if self.case.dispute else overall([trial.state, sweep.state])
+        return state, "; ".join(filter(None, (sweep.summary(), self.case.dispute or problem)))
 
     def _evidence(self, trial: Trial) -> dict[str, object]:
         counts = trial.delegation.counts() if trial.delegation else {}
@@ -114,6 +129,8 @@ class Report:
             "outputs": trial.output_evidence(),
             "causes": [asdict(cause) for cause in self.causes[trial.setup]],
         }
+        if sweep := self.sweeps.get(trial.setup):
+            evidence["dataset"] = asdict(sweep)
         if bug := self.reduced.get(trial.setup):
             evidence["reduced"] = asdict(bug) | {"folder": str(bug.folder)}
         return evidence
@@ -174,5 +191,11 @@ def write_parity_page(path: Path, report: Report) -> None:
         maps += [(trial, result, drawn) for result in shown if (drawn := heat_map(result))]
     slowest = max((trial.latency or 0 for trial in trials), default=0)
     write_page(
-        path, "verify/parity/page.html", report=report, maps=maps, legend=LEGEND, slowest=slowest
+        path,
+        "verify/parity/page.html",
+        report=report,
+        maps=maps,
+        legend=LEGEND,
+        slowest=slowest,
+        percent=percent,
     )

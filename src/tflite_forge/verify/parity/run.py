@@ -1,27 +1,34 @@
 """Runs `parity`: every setup of every build, compared with the reference kernels."""
 
+import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 
+from tflite_forge.base.errors import InputError
 from tflite_forge.build.manifest import Artifacts, by_name
 from tflite_forge.config.forge import Forge
-from tflite_forge.config.model_spec import ModelSpec
+from tflite_forge.config.model_spec import ModelEntry, ModelSpec
 from tflite_forge.config.products import Role
 from tflite_forge.device.select import open_device
-from tflite_forge.models.cases.case import prepare_case
+from tflite_forge.models.cases.case import ArraySpec, prepare_case
+from tflite_forge.models.cases.scenarios import Scenario
+from tflite_forge.models.datasets.reference import Dataset
 from tflite_forge.models.format.graph import ModelFile
+from tflite_forge.models.format.reader import read_model
 from tflite_forge.models.tensors.causes import Cause
 from tflite_forge.models.tensors.compare import compare
 from tflite_forge.models.tensors.tolerances import FP32
+from tflite_forge.records.results import Record
 from tflite_forge.request.checking import ParityRequest
 from tflite_forge.run.binaries import ANY_PLUGIN, Binaries
 from tflite_forge.run.drivers.base import Driver
 from tflite_forge.run.drivers.products import open_driver, packages_for, require_product
-from tflite_forge.run.setups import Setup
-from tflite_forge.verify.build_models import require_fit, spec_for
+from tflite_forge.run.setups import DEFAULT, Setup
+from tflite_forge.verify.build_models import entry_for, require_fit, spec_for
 from tflite_forge.verify.parity.diagnosis import (
     controls,
     diagnose,
@@ -30,6 +37,7 @@ from tflite_forge.verify.parity.diagnosis import (
 )
 from tflite_forge.verify.parity.reduce import Reducer
 from tflite_forge.verify.parity.report import BuildTrials, Report
+from tflite_forge.verify.parity.sweep import Sweep
 from tflite_forge.verify.setups import named_delegates, setups_for
 from tflite_forge.verify.trial import Trial
 
@@ -39,6 +47,36 @@ _DEFAULT_FOLDER = Path("parity-reduced")
 
 def run_parity(
     forge: Forge, builds: Sequence[Artifacts], model: ModelFile, request: ParityRequest
+) -> Report:
+    request = _with_dataset_defaults(forge, builds, request)
+    # The expected outputs of a data set may not fit into memory, which is what /tmp often is.
+    with tempfile.TemporaryFile(dir=forge.cache.area("runs")) as spool:
+        return _compare_all(forge, builds, model, request, spool)
+
+
+def run_own_dataset(forge: Forge, artifacts: Artifacts, entry: ModelEntry, device: str) -> Record:
+    """Runs one of a build's models on the data set that its profile names."""
+    model = read_model(artifacts.folder / entry.path)
+    request = ParityRequest(
+        profiles=(),
+        model=model.path,
+        signature=entry.signature,
+        device=device,
+        delegates=(DEFAULT,),
+        wheel=not artifacts.with_role("tflite-c") and bool(artifacts.with_role("wheel")),
+        dataset=str(forge.catalog.project / entry.dataset),
+        labels=entry.labels and str(forge.catalog.project / entry.labels),
+    )
+    report = run_parity(forge, [artifacts], model, request)
+    return report.record(report.builds[0])
+
+
+def _compare_all(
+    forge: Forge,
+    builds: Sequence[Artifacts],
+    model: ModelFile,
+    request: ParityRequest,
+    spool: IO[bytes],
 ) -> Report:
     role: Role = "wheel" if request.wheel else "tflite-c"
     named, plugin = by_name(builds), (request.delegate_library, request.delegate_options)
@@ -51,8 +89,13 @@ def run_parity(
     with forge.reporter.stage("reference"):
         for name, artifacts in named.items():
             require_product(name, binaries[name], role)
-            require_fit(model, spec, artifacts.manifest)
-        report = Report(request, prepare_case(model, spec))
+            require_fit(model, _sized(spec) if request.dataset else spec, artifacts.manifest)
+        if request.dataset:
+            dataset = Dataset(model, spec, Path(request.dataset), request.labels, spool)
+            dataset.prepare(forge.reporter)
+            report = Report(request, dataset.case, dataset)
+        else:
+            report = Report(request, prepare_case(model, spec))
     for name, artifacts in named.items():
         platform = artifacts.manifest.platform
         with (
@@ -72,21 +115,59 @@ def run_parity(
     return report
 
 
+def _with_dataset_defaults(
+    forge: Forge, builds: Sequence[Artifacts], request: ParityRequest
+) -> ParityRequest:
+    """A profile's data set is used, unless the request chooses other inputs."""
+    entry, changes = entry_for(request.model, builds, request.signature), dict[str, object]()
+    has_inputs = request.inputs or request.outputs or request.samples or request.invokes
+    if entry.dataset and not (request.dataset or has_inputs or request.seed):
+        project = forge.catalog.project
+        changes["dataset"] = str(project / entry.dataset)
+        changes["labels"] = request.labels or (entry.labels and str(project / entry.labels))
+    if not (changes or request.dataset):
+        if request.labels:
+            raise InputError("--labels needs --dataset.")
+    elif "threads" not in request.model_fields_set:
+        changes["threads"] = (1,)
+    return request.model_copy(update=changes)
+
+
+def _sized(spec: ModelSpec) -> ModelSpec:
+    """Stands for a data set, whose samples bring their own sizes and need the reference."""
+    return ArraySpec(signature=spec.signature, sequences={"a sample": []})
+
+
 def _run_setups(
     report: Report, build: BuildTrials, driver: Driver, setups: Sequence[Setup]
 ) -> None:
     request, done = report.request, dict[Setup, Trial]()
 
-    def run_trial(setup: Setup) -> Trial:
-        driver.device.forge.reporter.progress(str(setup), len(done), len(setups))
-        trial = Trial(report.case, setup, required=bool(named_delegates(request)))
-        done[setup] = trial
-        for it in report.case.scenarios:
+    scenarios = list(report.case.scenarios)
+
+    def extend(trial: Trial, more: Sequence[Scenario]) -> None:
+        for it in more:
             if not trial.failure:
                 trial.add(it, run_repeatedly(driver, trial, it.model, it.steps, request.runs))
+
+    def run_trial(setup: Setup) -> Trial:
+        driver.device.forge.reporter.progress(str(setup), len(done), len(setups))
+        required = bool(named_delegates(request)) and setup.delegate != DEFAULT
+        done[setup] = trial = Trial(report.case, setup, required)
+        extend(trial, scenarios)
         return trial
 
     build.trials = [run_trial(setup) for setup in setups]
+    failing: dict[str, Scenario] = {}
+    for trial in build.trials:
+        if report.dataset and (failed_on_the_model(trial) or not (trial.failure or trial.idle)):
+            sweep = Sweep(report.dataset, trial.setup)
+            report.sweeps[trial.setup] = sweep.run(driver)
+            failing |= {sweep.failing.sample: sweep.failing} if sweep.failing else {}
+    # Every setup runs the worst samples too, which shows the setting that they depend on.
+    scenarios += failing.values()
+    for trial in build.trials:
+        extend(trial, list(failing.values()))
     for trial in build.trials:
         setup = trial.setup
         if failed_on_the_model(trial):

@@ -24,6 +24,7 @@ from tflite_forge.run.binaries import Binaries
 from tflite_forge.run.compiling import SDK_ROLES
 from tflite_forge.run.drivers.base import Driver
 from tflite_forge.run.drivers.products import DRIVERS, TENSOR_DRIVERS, open_driver, packages_for
+from tflite_forge.run.drivers.runner import Library
 from tflite_forge.run.hosts import HOSTS, install_hosts
 from tflite_forge.run.setups import BUILTIN, Setup
 from tflite_forge.verify.build_models import require_fit, shipped_models, spec_for
@@ -31,6 +32,7 @@ from tflite_forge.verify.setups import named_delegates, why_not_applicable
 from tflite_forge.verify.smoke import cases
 from tflite_forge.verify.smoke.conditions import Hosts
 from tflite_forge.verify.smoke.fast_paths import checking_fast_paths
+from tflite_forge.verify.smoke.memory import check_memory
 from tflite_forge.verify.smoke.random_graphs import checking_graphs
 from tflite_forge.verify.smoke.sdk import check_sdk
 from tflite_forge.verify.smoke.speech import SpeechCheck
@@ -129,6 +131,7 @@ class _Smoke:
                 hosts = install_hosts(device, request.hosts)
                 drivers = [open_driver(installation, role) for role in self.roles]
                 checks += self._check_drivers(drivers, uncut, hosts)
+                checks += self._check_memory(drivers, uncut)
                 if self.artifacts:
                     checks += check_wheels(self.artifacts, drivers, uncut)
                 if self.artifacts and self.is_sdk:
@@ -231,6 +234,23 @@ class _Smoke:
                 trials.append(trial)
                 checks += check_tensors(driver, trial, title, own_hosts)
         return checks, trials
+
+    def _check_memory(self, drivers: list[Driver], uncut: Mapping[str, Case]) -> list[Check]:
+        """Only the build's own smoke measures, since options may change the inputs' sizes."""
+        if self.model or self.request.wrong_weights:
+            return []
+        libraries = [it for it in drivers if isinstance(it, Library)]
+        checks = [
+            check_memory(driver, name, case, self.shipped[name].memory_budget)
+            for driver, (name, case) in product(libraries, uncut.items())
+            if name in self.shipped
+        ]
+        reason = "a memory budget needs the C library or a wheel, and a model that is checked"
+        return checks + [
+            Check(name=f"{name}, memory", state="unable", detail=reason)
+            for name, entry in self.shipped.items()
+            if entry.memory_budget and not (libraries and name in uncut)
+        ]
 
     def _portable(self, driver: Driver) -> list[str]:
         """The built-in kernels, and the delegates that run on any device."""

@@ -1,4 +1,4 @@
-"""Formats durations for reports."""
+"""Formats durations and sizes for reports."""
 
 
 def duration_text(microseconds: float | None) -> str:
@@ -8,3 +8,11 @@ def duration_text(microseconds: float | None) -> str:
     if microseconds >= 1e6:
         return f"{microseconds / 1e6:,.{1 if microseconds >= 1e7 else 2}f} s"
     return f"{microseconds:,.0f} us" if microseconds >= 99.95 else f"{microseconds:.3g} us"
+
+
+def size_text(size: float) -> str:
+    for unit in ("B", "kB", "MB"):
+        if size < 999.5:
+            return f"{size:.3g} {unit}"
+        size /= 1000
+    return f"{size:.3g} GB" if size < 999.5 else f"{size:,.0f} GB"
