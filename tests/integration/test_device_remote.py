@@ -1,6 +1,7 @@
 """ssh and adb, against a real sshd and a real adbd."""
 
 import dataclasses
+import hashlib
 import json
 import os
 import shutil
@@ -68,6 +69,17 @@ def test_arguments_bytes_and_exit_codes_arrive_unchanged(lab, board, kind, flags
         assert device.fingerprint["libc"] == "glibc 2.41"
     assert not lab.leftovers()
     assert not (lab.folder / "ran").exists()
+
+
+@pytest.mark.parametrize("kind", ["ssh", "adb"])
+def test_a_device_keeps_an_upload_unless_it_is_told_to_forget(board, kind):
+    contents = {name: f"{name} over {kind}".encode() for name in ("model", "sample")}
+    with board(kind) as device:
+        device.put(contents)
+        device.forget(["sample"])
+        stored = device.run(["ls", f"{device._home}/store"]).log
+    kept = [hashlib.sha256(it).hexdigest() in stored for it in contents.values()]
+    assert kept == [True, False]
 
 
 @pytest.mark.parametrize(("shell", "tools"), [("mksh", "toybox"), ("busybox", "busybox")])

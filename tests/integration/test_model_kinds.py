@@ -11,7 +11,7 @@ from support.fault_models import save
 from support.requests import parity_report, smoke_request
 from support.stand_ins import copy_of, with_first_runner, without_role
 
-from tflite_forge.base.errors import EnvironmentFault
+from tflite_forge import api
 from tflite_forge.build.manifest import Artifacts
 from tflite_forge.verify.smoke.run import smoke_artifacts
 
@@ -97,11 +97,10 @@ def test_the_three_commands_take_a_signature_and_input_files(tmp_path):
     )
 
 
-def test_a_runner_from_the_first_release_is_refused(shared_forge, tmp_path):
+def test_a_runner_from_the_first_release_is_replaced(shared_forge, tmp_path):
     build = Artifacts.open(with_first_runner(copy_of(built("host"), tmp_path)))
-    request = smoke_request(save(tmp_path, case_models.running_sum()))
-    with pytest.raises(EnvironmentFault, match=r"forge_runner is too old(?s:.*)Build the profile"):
-        smoke_artifacts(shared_forge, build, "", request)
+    model = save(tmp_path, case_models.running_sum())
+    assert api.bench(build.folder, model=model, rounds=1, forge=shared_forge).measurements[0].memory
 
 
 def test_benchmark_model_alone_shows_the_fast_paths(shared_forge, tmp_path):

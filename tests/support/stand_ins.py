@@ -56,7 +56,7 @@ def without_role(folder, role):
 def with_first_runner(folder):
     """Removes an option from the build's runner that the first release's runner lacked."""
     runner = folder / "bin/forge_runner"
-    runner.write_bytes(runner.read_bytes().replace(b"--default-delegates", b"--unknown-delegates"))
+    runner.write_bytes(runner.read_bytes().replace(b"--memory", b"--absent"))
     changed = {"sha256": file_digest(runner)}
     return _with_files(
         folder,

@@ -55,8 +55,8 @@ def test_a_fault_of_the_machine_is_ours_too(forge):
 def test_a_misspelt_keyword_is_not_ignored():
     with pytest.raises(TypeError, match="Did you mean 'atol'"):
         api.smoke("rpi3", atoll=1)
-    with pytest.raises(TypeError, match="'atol'"):
-        api.bench("rpi3", atol=1)
+    with pytest.raises(TypeError, match="'samples'"):
+        api.bench("rpi3", samples=1)
     with pytest.raises(TypeError, match="'dry_run'"):
         api.build("rpi3", dry_run=True)
 

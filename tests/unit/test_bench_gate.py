@@ -16,6 +16,7 @@ from tflite_forge.models.format.reader import read_model
 from tflite_forge.request.checking import BenchRequest
 from tflite_forge.run.benchmark_log import BenchRun, Statistics
 from tflite_forge.run.drivers.benchmark_model import input_flags, why_inputs_unsupported
+from tflite_forge.verify.bench.contenders import Contender
 from tflite_forge.verify.bench.gate import Thresholds, gate_checks, shift
 from tflite_forge.verify.bench.report import Series
 from tflite_forge.verify.bench.run import run_bench
@@ -24,7 +25,9 @@ CPU = {"delegates": "builtin"}
 
 
 @pytest.fixture
-def bench(forge, tmp_path):
+def bench(forge, tmp_path, monkeypatch):
+    # The scripted benchmark computes nothing.
+    monkeypatch.setattr(Contender, "check_answer", lambda self: None)
     model = save(tmp_path, fault_models.mixed_ports())
 
     def run(*folders, rounds=5, **options):
@@ -86,7 +89,7 @@ def test_precision_is_never_left_to_a_default(bench, tmp_path, delegate, precisi
 def test_a_delegate_that_shows_no_work_gets_no_figure(bench, tmp_path):
     idle = scripted_benchmark(tmp_path / "a", delegation="XNNPACK delegate created.")
     report = bench(idle, delegates="builtin,xnnpack")
-    assert [it.state for it in report.checks] == ["passed", "failed"] and len(report.timed) == 1
+    assert [it.state for it in report.checks] == ["passed", "failed"] and len(report.ranking) == 1
 
 
 def test_an_idle_delegate_that_nobody_named_is_skipped_unless_it_once_worked(bench, tmp_path):
@@ -100,7 +103,7 @@ def test_an_idle_delegate_that_nobody_named_is_skipped_unless_it_once_worked(ben
 
 def test_a_binary_that_cannot_switch_xnnpack_measures_neither(bench, tmp_path):
     report = bench(scripted_benchmark(tmp_path / "a", known=FLAGS[:3]))
-    assert [it.state for it in report.checks] == ["unable", "unable"] and not report.timed
+    assert [it.state for it in report.checks] == ["unable", "unable"] and not report.ranking
 
 
 @pytest.mark.parametrize(
@@ -179,12 +182,21 @@ def test_a_busy_device_convicts_only_what_fits_between_interruptions(fastest, me
     assert checks[0].state == state
 
 
+def test_a_winner_says_if_its_answer_is_unchecked_and_a_wrong_one_is_none(tmp_path):
+    words = ("bench", "--model", save(tmp_path, fault_models.add_mul()), "--rounds=1", "--profile")
+    silent = scripted_benchmark(tmp_path / "silent", known=FLAGS[:-1])
+    said = run_forge(*words, silent, expect=0).stdout
+    assert "silent: xnnpack fp32, 1 thread: 300 us" in said and "answer was not checked" in said
+    said = run_forge(*words, scripted_benchmark(tmp_path / "wrong"), expect=1).stdout
+    assert said.endswith("No winner: wrong answer.\n")
+
+
 def test_the_command_saves_gates_and_writes_a_page(tmp_path):
     model = save(tmp_path, fault_models.add_mul(), "a model.tflite")
     common = ("bench", "--model", model, "--rounds", "5", "--delegate", "xnnpack")
     old, new = (
-        scripted_benchmark(tmp_path / "old"),
-        scripted_benchmark(tmp_path / "new", xnnpack=(9000, 360)),
+        scripted_benchmark(tmp_path / "old", known=FLAGS[:-1]),
+        scripted_benchmark(tmp_path / "new", xnnpack=(9000, 360), known=FLAGS[:-1]),
     )
     run_forge(*common, "--profile", old, "--save-baseline", "b.json", cwd=tmp_path, expect=0)
     common += ("--profile", new, "--baseline", "b.json")

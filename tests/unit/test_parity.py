@@ -248,6 +248,8 @@ class TestInputs:
         np.save("rows.npy", np.arange(12.0).reshape(3, 4))
         np.save("turned.npy", np.arange(12.0).reshape(4, 3))
         np.save("real.npy", np.full((1, 6), 0.25))
+        np.save("wide.npy", np.full((1, 6), 200))
+        np.save("huge.npy", np.full((1, 6), 1000.5))
         np.arange(12, dtype=np.float32).tofile("rows.raw")
         np.savez("all", **{"offset": 2, "q": np.arange(6), "a=b": np.arange(12.0).reshape(3, 4)})
 
@@ -268,6 +270,11 @@ class TestInputs:
             (1, False) if "all" in file else (2, True)
         )
 
+    def test_fractions_are_quantized_for_a_quantized_input(self, samples, tmp_path):
+        stored = read_model(tmp_path / "model.tflite").inputs[1].quantization
+        wanted = round(0.25 / stored.scales[0]) + stored.zero_points[0]
+        assert (samples("q=real.npy").inputs["seed 0"][1] == wanted).all()
+
     def test_a_dynamic_dimension_can_be_chosen(self, samples):
         assert samples(shapes=["a=b=7,4"]).inputs["seed 1"][0].shape == (7, 4)
 
@@ -275,7 +282,8 @@ class TestInputs:
         ("files", "shapes", "cause"),
         [
             (["turned.npy"], [], r"has shape \[4, 3\]"),
-            (["q=real.npy"], [], "Quantize it first"),
+            (["q=wide.npy"], [], "Quantize it first"),
+            (["q=huge.npy"], [], "Scale them as for the float model"),
             (["ofset=rows.npy"], [], "Did you mean 'offset'"),
             (["all.npz", "rows.npy"], [], "one too many"),
             (["rows.npy", "0=rows.npy"], [], "given twice"),

@@ -58,12 +58,12 @@ class _Names:
         """The sample that a cell names, such as `a.npy`, or `all.npy[3]` for a row of a file."""
         parts = _ROW_OF_FILE.fullmatch(cell)
         assert parts
-        for name, row in ((cell, ""), (parts[1], parts[2] or "")):
-            for spelling in _spellings(name):
-                if spelling in self._files:
-                    return self._files[spelling] + row
-                if spelling in self._shared:
-                    break
+        name, row = (cell, "") if cell in self._files else (parts[1], parts[2] or "")
+        for spelling in _spellings(name):
+            if spelling in self._files:
+                return self._files[spelling] + row
+            if spelling in self._shared:
+                break
         return None
 
 
