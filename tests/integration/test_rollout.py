@@ -60,7 +60,8 @@ def test_a_build_is_ranked_beside_a_downloaded_library(tmp_path):
     page = (tmp_path / "page.html").read_text()
     assert "Packed weights" in page and "<int8>" not in page
     [record] = build.glob("checks/bench-*")
-    assert "libtensorflowlite_c.so" not in record.read_text()
+    saved = [it["name"] for it in json.loads(record.read_text())["checks"]]
+    assert len(saved) == 4 and all(it.startswith("rpi3-ruy") for it in saved)
 
 
 def test_googles_wheel_runs_on_a_system_that_has_its_python(bench, twins):

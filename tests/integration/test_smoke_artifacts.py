@@ -81,6 +81,7 @@ def test_a_selective_build_runs_its_own_models_and_keeps_a_record(selective):
         "C API, second.tflite, builtin",
         "C API, random graphs, builtin",
         "C API, random graphs as rpi4, builtin",
+        "C API, identity.tflite, memory",
     ]
 
 

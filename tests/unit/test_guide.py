@@ -56,7 +56,7 @@ def test_all_advice_can_be_built_and_loads_on_its_system(forge):
     advice = advise(catalog, load_every_variant(catalog))
     covered = {(board, it.arch, it.system) for it in advice for board in it.boards}
     pis = [(it.name, arch) for it in catalog.every(Board) if it.family for arch in it.arches]
-    assert len(covered) == 5 * len(pis) == 40
+    assert len(covered) == 5 * len(pis) == 45
     for it in advice:
         system = catalog.get(System, it.system)
         for words, has_wheel in ((it.library, False), (it.wheel, True)):
