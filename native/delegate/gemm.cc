@@ -77,6 +77,11 @@ Gemm::Gemm(Format format, size_t columns, size_t depth, size_t block)
   panel_bytes = nr * bytes;
 }
 
+double Gemm::InstructionsPerRow() const {
+  // Without dot products, a byte costs as much as a float.
+  return double(columns) * (depth + 8) * (LacksDotProduct() ? sizeof(float) : a_unit) / 12;
+}
+
 void Gemm::SetRange(const Value& out, Range range, int weights_zero, float scale) {
   range_ = range;
   if (!config_) return;

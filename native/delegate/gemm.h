@@ -44,6 +44,9 @@ class Gemm {
   // `out` gives the type of the results. The last two are only for uint8.
   void SetRange(const Value& out, Range range, int weights_zero = 0, float scale = 0);
 
+  // Roughly, for deciding how many threads share the work.
+  double InstructionsPerRow() const;
+
   size_t packed_bytes() const { return DivideUp(columns, nr) * panel_bytes; }
   // Float only. `depth_stride` or `column_stride` must be 1. `bias` may be null.
   void PackFloats(size_t count, const float* from, size_t column_stride, size_t depth_stride,

@@ -85,7 +85,7 @@ void AddProduct(Plan& plan, Product p, Ref out, const Epilogue& epilogue) {
   const size_t block_panels = std::clamp<size_t>(kWeightsBytes / gemm.panel_bytes, 1, panels);
   size_t tile = block_panels < panels ? std::max<size_t>(2 * kWeightsBytes / a_row, 48)
                                       : std::max<size_t>(kTileBytes / (a_row + c_row), 24);
-  const double work = double(images) * rows * gemm.columns * (gemm.depth + 8) * gemm.a_unit / 12;
+  const double work = gemm.InstructionsPerRow() * images * rows;
   const size_t sharers = plan.Sharers(work);
   size_t tiles = DivideUp(rows, tile), splits = 1;
   if (images * tiles < 4 * sharers && sharers > 1) {

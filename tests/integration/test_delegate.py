@@ -161,6 +161,15 @@ def test_half_precision_saves_instructions_on_a_pi_5_only(shared_forge, tmp_path
     assert 0 < error < 0.05 and "no FP16 arithmetic" in refused.log
 
 
+@pytest.mark.parametrize("kind", ["float", "int8"])
+@pytest.mark.parametrize(("pixels", "is_shared"), [(16, True), (4, False)])
+def test_threads_share_a_product_that_repays_them(shared_forge, tmp_path, kind, pixels, is_shared):
+    net = Network(kind)
+    model = net.builder.finish([net.conv("a", net.input("x", [1, pixels, pixels, 32]), 48, 1)])
+    counted = instructions(shared_forge, "rpi3-ruy", "rpi3", model, tmp_path, threads=4)
+    assert (sum(counted.instructions.threads[1:]) > 40_000) == is_shared
+
+
 @pytest.mark.parametrize("channels", [64, 8])
 def test_a_wide_3x3_needs_fewer_instructions_than_it_has_vector_products(
     shared_forge, tmp_path, channels

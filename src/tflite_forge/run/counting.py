@@ -13,6 +13,8 @@ from tflite_forge.run.setups import Setup, Workload
 # Start-up varies by a few thousand instructions between processes, because programs print times.
 # With this much extra work, the error is about 0.1%.
 _MIN_EXTRA_INSTRUCTIONS = 4_000_000
+# In the first inference, threads also wait for qemu's translator, so its division varies more.
+_MIN_SHARED_INSTRUCTIONS = 40_000_000
 _MAX_EXTRA_RUNS = 1000
 
 
@@ -41,8 +43,9 @@ def counted_run(driver: Driver, setup: Setup, workload: Workload, *, rough: bool
     if (run := repeated(1)).failure or (run := repeated(2)).failure:
         return run
     extra, estimate = 1, max(1, sum(counts[2]) - sum(counts[1]))
-    if estimate < _MIN_EXTRA_INSTRUCTIONS and not rough:
-        extra = min(_MAX_EXTRA_RUNS, math.ceil(_MIN_EXTRA_INSTRUCTIONS / estimate))
+    wanted = _MIN_SHARED_INSTRUCTIONS if setup.threads > 1 else _MIN_EXTRA_INSTRUCTIONS
+    if estimate < wanted and not rough:
+        extra = min(_MAX_EXTRA_RUNS, math.ceil(wanted / estimate))
         if (run := repeated(1 + extra)).failure:
             return run
     pairs = zip_longest(counts[1 + extra], counts[1], fillvalue=0)
