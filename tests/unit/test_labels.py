@@ -25,6 +25,7 @@ def read(tmp_path):
     [
         CLEAN,
         CLEAN.replace("\n", "\r"),
+        CLEAN.replace("\n", ".000000000000000000e+00\n"),
         f"file,label\n{CLEAN},\n\n".replace("\n", "\r\n"),
         "sep=;\nDatei;Klasse;\n7;3,0;\ncafé, noir;0;\nowls\\a.npy;1;\nwrens\\a.npy;1;\n",
         "3\tdata/007.wav\n0\tCAFE\u0301, NOIR.jpg\n1\tdata/owls/a.wav\n1\tdata/wrens/a.wav",
@@ -60,6 +61,8 @@ def test_a_name_of_no_sample_or_of_two_is_kept_apart(read):
         ("3\n0\n1\n1\n", "utf-8", "No column"),
         (CLEAN, "cp1252", "row 2: it is not UTF-8"),
         ("file,label\n007.npy,owl\n", "utf-8", "row 2: 'owl' is not a class number"),
+        ("007.npy;1,000\n", "utf-8", "'1,000' is not a class number"),
+        ("007.npy,0.5\n", "utf-8", "'0.5' is not a class number"),
         ("007.npy,-1\n", "utf-8", "'-1' is not a class number"),
         (f"{CLEAN}7,4\n", "utf-8", "row 5: 007.npy already has another class"),
         ("007.npy,3,4\n", "utf-8", "2 columns that could hold the class"),

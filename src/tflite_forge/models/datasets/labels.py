@@ -2,6 +2,7 @@
 
 import csv
 import io
+import math
 import re
 import unicodedata
 from collections import Counter
@@ -17,7 +18,8 @@ from tflite_forge.models.cases.scenarios import Steps
 from tflite_forge.models.format.graph import Array, ModelFile, Tensor
 
 MAX_BYTES = 2**27
-_CLASS = re.compile(r"(\d{1,9})(?:[.,]0*)?", re.ASCII)
+# 1,000 and 1.000 are ambiguous.
+_NUMBER = re.compile(r"\d{1,9}([.,](?!000$)\d*)?([eE]\+?0?\d)?", re.ASCII)
 _ROW_OF_FILE = re.compile(r"(.*?)(\[\d+\])?", re.DOTALL)
 _CLASS_HEADING = re.compile("label|class|target|category", re.IGNORECASE)
 _LAYOUT = "Give a column of the samples' file names, and a column of class numbers from 0."
@@ -82,7 +84,7 @@ def read_labels(path: Path, files: Sequence[str]) -> Labels:
     rows, name_at = best
     first = next(iter(rows))
     heading = [] if names.find(rows[first][name_at]) else rows[first]
-    if heading and not _CLASS.fullmatch(heading[name_at - 1]):
+    if heading and _class_of(heading[name_at - 1]) is None:
         del rows[first]
     class_at = _class_column(path, rows, name_at, heading)
     labels = Labels(path, {}, [])
@@ -93,11 +95,16 @@ def read_labels(path: Path, files: Sequence[str]) -> Labels:
         if not sample:
             labels.strays.append(name)
         elif given:
-            if not (found := _CLASS.fullmatch(given)):
+            if (found := _class_of(given)) is None:
                 raise InputError(f"{path}, row {number}: {given!r} is not a class number.", _LAYOUT)
-            if labels.classes.setdefault(sample, int(found[1])) != int(found[1]):
+            if labels.classes.setdefault(sample, found) != found:
                 raise InputError(f"{path}, row {number}: {sample} already has another class.")
     return labels
+
+
+def _class_of(cell: str) -> int | None:
+    number = float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else math.nan
+    return int(number) if number.is_integer() else None
 
 
 def _text_of(path: Path) -> str:
@@ -126,7 +133,7 @@ def _rows(path: Path, text: str, delimiter: str) -> Rows:
 def _class_column(path: Path, rows: Rows, name_at: int, heading: Sequence[str]) -> int:
     """The only other column of whole numbers, or the one whose heading says so."""
     others = [at for at in range(len(next(iter(rows.values())))) if at != name_at]
-    numeric = [at for at in others if any(_CLASS.fullmatch(row[at]) for row in rows.values())]
+    numeric = [at for at in others if any(_class_of(it[at]) is not None for it in rows.values())]
     named = [at for at in others if heading and _CLASS_HEADING.search(heading[at])]
     if len(found := [at for at in numeric if at in named] or named[:1] or numeric) > 1:
         raise InputError(
