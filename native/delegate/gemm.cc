@@ -232,7 +232,13 @@ const char* Gemm::Pack(Lowering& lowering, Weights weights, const Filter& filter
                     std::vector<int32_t>(nr)};
     const bool is_plain =
         filter.starts.size() == 1 && filter.channel_stride == depth && !filter.starts[0];
+    const char *step = to, *const end = to + packed_bytes();
     for (size_t first = 0; first < columns; first += nr, to += panel_bytes) {
+      if (size_t(to - step) >= kPackingStep) {
+        weights.Release();
+        Populate(to, end - to);
+        step = to;
+      }
       const size_t count = std::min(nr, columns - first), leading = filter.first_channel + first;
       // The transposition reads past the end, so the last panel is always copied.
       if (format == kFloat && is_plain && weights.type() == kTfLiteFloat32 &&

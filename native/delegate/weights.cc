@@ -69,13 +69,17 @@ class Densifier {
 
 }  // namespace
 
+void Populate(char* data, size_t bytes) {
+  // MADV_POPULATE_WRITE, of Linux 5.14.
+  if (bytes >= 32768) Advise(data, std::min(bytes, kPackingStep), 23);
+}
+
 Memory WeightsCache::Find(const Key& key, size_t bytes, const std::function<void(char*)>& fill) {
   const std::lock_guard lock(mutex_);
   std::weak_ptr<char>& entry = entries_[key.bytes()];
   Memory memory = entry.lock();
   if (memory || !(memory = Allocate(bytes))) return memory;
-  // MADV_POPULATE_WRITE, of Linux 5.14. It takes less time than a fault on each page.
-  if (bytes >= 32768) Advise(memory.get(), bytes, 23);
+  Populate(memory.get(), bytes);
   fill(memory.get());
   entry = memory;
   return memory;

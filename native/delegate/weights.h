@@ -31,6 +31,12 @@ class Key {
   std::string bytes_;
 };
 
+// Large weights are packed in steps, so that they are never in memory twice.
+constexpr size_t kPackingStep = 4 << 20;
+
+// Gets the pages for the next step of `bytes`, in less time than a fault on each page takes.
+void Populate(char* data, size_t bytes);
+
 // Lets nodes, subgraphs and successive plans share packed weights. An entry lives only while a plan
 // holds it. Its model is then alive too, so an address identifies its source.
 class WeightsCache {
