@@ -14,7 +14,7 @@ from tflite_forge import api
 from tflite_forge.cli import namespace
 from tflite_forge.cli.task import commands_of, option_help
 from tflite_forge.config.catalog import BUILTIN_ROOT, FOLDERS, Catalog
-from tflite_forge.config.fields import Entry
+from tflite_forge.config.fields import Entry, Size
 from tflite_forge.config.matrix import MatrixFile
 from tflite_forge.config.option import Option
 from tflite_forge.config.platforms import Board, System
@@ -133,6 +133,8 @@ def _is_model(kind: object) -> bool:
 
 
 def _type_text(kind: object) -> str:
+    if typing.get_args(kind)[:2] == typing.get_args(Size):
+        return "size"
     kind = _bare(kind)
     origin, inner = typing.get_origin(kind), typing.get_args(kind)
     if origin is typing.Literal:
@@ -142,7 +144,8 @@ def _type_text(kind: object) -> str:
     if origin is dict or _is_model(kind):
         return "mapping"
     if origin:
-        return " or ".join(dict.fromkeys(_type_text(it) for it in inner if it is not type(None)))
+        texts = (_type_text(it) for it in inner if it is not type(None))
+        return " or ".join(dict.fromkeys(filter(None, texts)))
     return _PLAIN[kind]
 
 

@@ -107,6 +107,11 @@ def test_the_winners_work_is_counted_by_operator_and_its_threads_in_step(bench, 
     assert api.bench(library=library, board="rpi3", model=model).winner.fallbacks == {"CUMSUM": 1}
 
 
+def test_threads_that_gain_nothing_do_not_win(bench, twins):
+    found = bench("rpi3-ruy", model=twins[1], delegates="xnnpack", threads=(4, 2, 1))
+    assert [it.rank for it in found.measurements] == [3, 2, 1]
+
+
 @pytest.mark.parametrize("delegate", ["builtin", "xnnpack"])
 def test_the_lines_of_c_give_the_setup_and_the_memory(shared_forge, bench, tmp_path, delegate):
     model = trained_models()["mediapipe/hand_landmark_full"]
@@ -135,6 +140,21 @@ def test_memory_is_told_apart(bench, tmp_path):
         assert (again.state, bool(again.winner)) == (state, state == "passed")
 
 
+def test_large_weights_are_never_in_memory_twice(bench, tmp_path):
+    net = Network("float")
+    model = save(tmp_path, net.builder.finish([net.dense("a", net.input("x", (1, 2048)), 4096)]))
+    [found] = bench("rpi3-ruy", model=model, delegates="xnnpack").measurements
+    assert found.memory.peak < 1.5 * model.stat().st_size
+
+
+def test_a_library_for_another_architecture_is_refused_beside_a_build(bench, twins):
+    options = {"library": built("rpi4-arm64").folder / "lib/libtensorflowlite_c.so"}
+    with pytest.raises(api.InputError, match="is for aarch64, and rpi3-ruy for armv7"):
+        bench("rpi3-ruy", model=twins[0], **options)
+    found = bench("rpi3-ruy", model=twins[0], delegates="default", board="rpi3", **options)
+    assert found and len(found.measurements) == 2
+
+
 def test_a_profiles_budget_and_data_set_gate_its_release(tmp_path, twins):
     def forge(*words, budget="64MB", expect=0):
         write_files(tmp_path, {"configs/profiles/mine.yaml": PROFILE.replace("BUDGET", budget)})
@@ -149,8 +169,11 @@ def test_a_profiles_budget_and_data_set_gate_its_release(tmp_path, twins):
         forge("build", "--skip-checks")
         forge("smoke")
         assert "has not run on its data set samples" in forge("release", "--tag", "v1", expect=1)
-        assert "parity on local: passed" in forge("build")
+        assert "0 of 12 samples fail" in forge("build")
         forge("bench", "--rounds", "1")
+        (tmp_path / "other.csv").write_text("0000,1\n0001,2\n")
+        forge("parity", "--model=float.tflite", "--delegate=default", "--labels=other.csv")
+        forge("parity", "--model=float.tflite", "--delegate=default")
         forge("release", "--tag", "v1")
         (samples / "notes.txt").write_text("not a sample")
         assert "dataset samples changed" in forge("release", "--tag", "v2", expect=1)
@@ -158,7 +181,9 @@ def test_a_profiles_budget_and_data_set_gate_its_release(tmp_path, twins):
     finally:
         run_forge("clean", "--profile", "mine", cwd=tmp_path, expect=0)
     index = (tmp_path / "releases/v1/release.json").read_text()
-    answers = {it["question"]: it for it in json.loads(index)["builds"][0]["answers"]}
+    listed = json.loads(index)["builds"][0]["answers"]
+    answers = {it["question"]: it for it in listed}
+    assert [it["question"] for it in listed].count("accuracy") == 1 and ".partial" not in index
     assert answers.keys() == {"fastest", "memory", "accuracy"} and "0003.npy" not in index
     assert answers["accuracy"]["figures"]["labelled"] == 12
     assert "0 of 12 samples fail" in (tmp_path / "releases/v1/report.html").read_text()

@@ -10,6 +10,7 @@ from support.stand_ins import FaultyLibrary, artifact_folder
 
 from tflite_forge.base.errors import InputError
 from tflite_forge.build.manifest import Artifacts
+from tflite_forge.models.builder import ModelBuilder, options
 from tflite_forge.models.reference.litert import run_steps
 from tflite_forge.resolve.datasets import sample_files
 from tflite_forge.run.drivers.products import DRIVERS
@@ -134,6 +135,33 @@ def test_the_int8_twin_takes_the_float_models_samples(parity, samples):
     assert (inputs["whole.npy"] == inputs["stored.npy"]).all()
     assert (sweep.failed, sweep.samples, sweep.error_unit) == (0, 32, "steps")
     assert "takes -1 to 0.9922" in sweep.unfit[0].reason
+
+
+@pytest.mark.parametrize(("batch", "outputs", "count"), [(1, 1, 5), (-1, -1, 5), (-1, 1, 1)])
+def test_a_batch_is_a_sample_in_each_row(parity, samples, tmp_path, batch, outputs, count):
+    """A dynamic axis that the model sums over is no batch."""
+    builder = ModelBuilder()
+    inputs = [builder.input("x", [batch, 3, 4, 1])]
+    inputs.append(builder.constant("axes", np.int32([1, 3] if batch == outputs else [0, 1, 3])))
+    result = builder.tensor("y", [outputs, 4] if batch == outputs else [4])
+    builder.operator("SUM", inputs, [result], options("Reducer"))
+    samples.mkdir()
+    np.save(samples / "x_test.npy", rows := np.random.RandomState(0).rand(5, 3, 4, 1))
+    classes = rows.sum((1, 3)).argmax(1)
+    np.savetxt(labels := tmp_path / "y_test.csv", classes, header="label")
+    report, sweep = parity(builder.finish([result]), labels=labels)
+    assert (report.state, sweep.samples) == ("passed", count)
+    assert sweep.accuracy == (1 if count == 5 else None)
+
+
+def test_pixels_in_the_wrong_unit_and_image_files_do_not_fit(parity, samples):
+    write_samples(samples, 1)
+    np.save(samples / "dark.npy", np.uint8(np.arange(WIDTH) < 4))
+    np.save(samples / "unscaled.npy", np.uint8(np.arange(WIDTH) < 4) * 200)
+    (samples / "photo.PNG").write_bytes(bytes(WIDTH))
+    _, sweep = parity(classifier("int8"))
+    photo, unscaled = (it.reason for it in sweep.unfit)
+    assert sweep.samples == 2 and "does not decode" in photo and "from 0 to 200" in unscaled
 
 
 def test_state_does_not_carry_over_between_samples(parity, samples):

@@ -37,6 +37,10 @@ def test_every_way_of_saving_gives_the_same_labels(read, text, encoding):
     assert (labels.classes, labels.strays) == (CLASSES, [])
 
 
+def test_a_decimal_comma_is_not_taken_for_the_separator(read):
+    assert read("007.npy;3,0\nowls/a.npy;1,0\n").classes == {"007.npy": 3, "owls/a.npy": 1}
+
+
 def test_numbers_as_names_are_told_from_classes(read):
     files = [f"{it}.npy" for it in range(4)]
     assert [*read("1,0\n0,1\n1,2\n0,3\n", files=files).classes.values()] == [1, 0, 1, 0]

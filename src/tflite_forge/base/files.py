@@ -168,3 +168,9 @@ def confined(root: Path, relative: str) -> Path:
         if path.is_symlink() and not Path(os.path.realpath(path)).is_relative_to(boundary):
             path.unlink()
     return path
+
+
+def final_name(folder: Path) -> str:
+    """The name that a folder has once it is no longer staged."""
+    is_staged = folder.name.startswith(".") and folder.suffix == ".partial"
+    return folder.stem[1:] if is_staged else folder.name

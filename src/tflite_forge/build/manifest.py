@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Literal
 
 from tflite_forge.base.errors import CheckFailed, InputError
-from tflite_forge.base.files import file_digest
+from tflite_forge.base.files import file_digest, final_name
 from tflite_forge.base.hints import profile_command
 from tflite_forge.base.versioned import read_versioned
 from tflite_forge.config.catalog import Catalog
@@ -171,10 +171,10 @@ def open_if_sound(folder: Path) -> Artifacts | None:
 def by_name(builds: Sequence[Artifacts]) -> dict[str, Artifacts]:
     """Names builds for a report: by folder name, or by path when two folders share a name."""
     unique = {build.folder: build for build in builds}
-    names = [folder.name for folder in unique]
+    names = [final_name(folder) for folder in unique]
     return {
-        folder.name if names.count(folder.name) == 1 else str(folder): build
-        for folder, build in unique.items()
+        name if names.count(name) == 1 else str(build.folder): build
+        for name, build in zip(names, unique.values(), strict=True)
     }
 
 

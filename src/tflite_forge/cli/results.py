@@ -21,14 +21,18 @@ def record_json(record: Record) -> dict[str, object]:
 
 
 def show_record(record: Record, *, brief: bool = False) -> None:
-    """Prints a record. With `brief`, the checks that passed are only counted."""
+    """Prints a record. With `brief`, passes are only counted, unless they have figures."""
     passed = sum(check.state == "passed" for check in record.checks)
     where = f" on {record.device}" if record.device else ""
     counts = f"{passed} of {len(record.checks)} checks passed"
     if skipped := sum(check.state == "skipped" for check in record.checks):
         counts += f", {skipped} skipped"
     say(f"{record.kind}{where}: {record.state} ({counts})")
-    shown = [check for check in record.checks if not brief or check.state != "passed"]
+    shown = [
+        check
+        for check in record.checks
+        if not brief or check.state != "passed" or check.evidence.keys() & {"memory", "dataset"}
+    ]
     table([(check.state, check.name, check.detail) for check in shown], "  ")
     for note in unseen_notes(record.notes, record.state):
         say(f"  note: {note}")

@@ -38,6 +38,8 @@ def answers_in(records: Sequence[Record], models: Mapping[str, str]) -> tuple[Mo
         )
 
     answers = []
+    # A later run replaces one from before the data set was corrected.
+    sweeps: dict[tuple[object, ...], ModelAnswer] = {}
     fastest = _fastest(results)
     for it in fastest:
         cost, counted = it.check.evidence["cost"], it.check.evidence["instructions"]
@@ -51,19 +53,18 @@ def answers_in(records: Sequence[Record], models: Mapping[str, str]) -> tuple[Mo
             text = size_text(memory["peak"]) + (f" of {size_text(budget)}" if budget else "")
             answers.append(answer(it, "memory", text, memory | {"budget": budget}))
         if sweep := evidence.get("dataset"):
-            # The samples' names stay private.
             figures = {key: value for key, value in sweep.items() if key not in ("worst", "unfit")}
-            answers.append(
-                answer(it, "accuracy", f"{sweep['dataset']}: {it.check.detail}", figures)
-            )
-    return tuple(sorted(answers, key=lambda it: it.model))
+            new = answer(it, "accuracy", f"{sweep['dataset']}: {it.check.detail}", figures)
+            product = it.check.question.get("product")
+            sweeps[new.model, new.device, new.setup, product, sweep["dataset"]] = new
+    return tuple(sorted([*answers, *sweeps.values()], key=lambda it: it.model))
 
 
 def _fastest(results: Sequence[CheckResult]) -> list[CheckResult]:
     """Of the setups that could win a bench, the fastest for each model, input and device."""
     best: dict[str, CheckResult] = {}
     ranked = (it for it in results if it.check.evidence.get("rank"))
-    for it in sorted(ranked, key=lambda it: it.check.evidence["cost"]):
+    for it in sorted(ranked, key=lambda it: it.check.evidence["order"]):
         question = it.check.question
         best.setdefault(repr((question["model"], question["inputs"], it.record.device)), it)
     return list(best.values())

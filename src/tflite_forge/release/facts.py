@@ -265,6 +265,8 @@ def _counts(records: Sequence[Record], models: Mapping[str, str]) -> tuple[Count
             model, setup = models.get(check.model_digest), check.name.rpartition(": ")[2]
             setup = setup.removeprefix("fast path, ").removesuffix(", threads")
             label = f"{model or 'a dense layer'}, {setup}"
+            if model and (product := check.question.get("product")):
+                label += f" ({product})"
             key = value_digest([check.question, counted["cpu"]])[:16]
             counts[not model, key] = Count(
                 label=label, cpu=counted["cpu"], key=key, instructions=counted["total"]

@@ -45,7 +45,7 @@ def _show_samples(sweeps: Sequence[DatasetResult]) -> None:
                 [("passed" if w.passed else "failed", w.sample, w.detail) for w in it.worst], "  "
             )
     if first.unfit:
-        say("\nThese samples do not fit the model, so the data set cannot pass")
+        say("\nThese samples do not fit the model, so the data set cannot pass with them")
         table([(it.sample, it.reason) for it in first.unfit[:_MAX_UNFIT]], "  ")
         if (more := len(first.unfit) - _MAX_UNFIT) > 0:
             say(f"  and {more:,} more, which --json and --html list")

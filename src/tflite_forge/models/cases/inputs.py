@@ -267,11 +267,12 @@ def given_tensors(
     files: TensorFiles,
     chosen: Mapping[int, tuple[int, ...]],
     *,
-    as_real: bool = False,
+    as_samples: bool = False,
 ) -> dict[int, list[Array]]:
     """Reads the files into arrays, by position. A file with an extra axis has one per step.
 
-    With `as_real`, even whole numbers are quantized for a quantized input of another type.
+    With `as_samples`, a batch is split too, and even whole numbers are quantized for a quantized
+    input of another type.
     """
     given: dict[int, list[Array]] = {}
     tensors, names = _side_tensors(model, side), _positions(model, side)
@@ -291,10 +292,28 @@ def given_tensors(
                 raise InputError(f"The {side} {tensor.name!r} is given twice.")
             stacked = array.ndim > len(tensor.shape) and len(array) > 1
             stacked = stacked and not file.flat and fits(tensor, array.shape[1:])
+            stacked |= as_samples and _is_batch(model, tensor, array, chosen.get(at))
             parts = [array[step, ...] for step in range(len(array))] if stacked else [array]
             shaped = (_shaped(file, side, tensor, part, chosen.get(at)) for part in parts)
-            given[at] = [_typed(file, side, tensor, part, as_real) for part in shaped]
+            given[at] = [_typed(file, side, tensor, part, as_samples) for part in shaped]
     return given
+
+
+def _is_batch(
+    model: ModelFile, tensor: Tensor, array: Array, chosen: tuple[int, ...] | None
+) -> bool:
+    """Whether the array has several rows where the input has its batch axis."""
+    shape, row = tuple(chosen or tensor.signature), array.shape[1:]
+    if len(shape) < 2 or not row or len(array) < 2:
+        return False
+    # A dynamic axis that the outputs lack is no batch, but time or the like.
+    is_kept = all(-1 in it.signature[:1] for it in model.outputs)
+    is_one = _squeezed(row) == _squeezed(shape[1:]) or (max(row) > 1 and fits(tensor, (1, *row)))
+    return is_one and (shape[0] == 1 or (shape[0] == -1 and is_kept))
+
+
+def _squeezed(shape: Sequence[int]) -> list[int]:
+    return [size for size in shape if size != 1]
 
 
 def _shaped(
@@ -309,7 +328,7 @@ def _shaped(
     if shape.count(-1) == 1 and (fixed := -math.prod(shape)) and array.size % fixed == 0:
         shape = tuple(array.size // fixed if size == -1 else size for size in shape)
     # Accept a missing batch dimension, but not NCHW in place of NHWC.
-    same_order = [it for it in shape if it != 1] == [it for it in array.shape if it != 1]
+    same_order = _squeezed(shape) == _squeezed(array.shape)
     if flat:
         same_order = layout_suits(file.layout, shape)
     if same_order and -1 not in shape and array.size == math.prod(shape):
@@ -359,7 +378,9 @@ def _quantized(path: Path, tensor: Tensor, array: Array) -> Array:
     scale, zero = tensor.quantization.scales[0], tensor.quantization.zero_points[0]
     limits, stored = np.iinfo(tensor.type), np.round(array.astype(np.float64) / scale) + zero
     margin = (limits.max - limits.min) / 2
-    if np.mean((stored < limits.min - margin) | (stored > limits.max + margin)) > 0.5:
+    outside = (stored < limits.min - margin) | (stored > limits.max + margin)
+    # A zero is the same in every unit.
+    if np.count_nonzero(outside) > np.count_nonzero(array) / 2:
         low, high = ((it - zero) * scale for it in (limits.min, limits.max))
         raise InputError(
             f"{path} holds values from {array.min():.4g} to {array.max():.4g}, and the quantized "

@@ -8,7 +8,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 import numpy as np
 
@@ -20,6 +20,7 @@ from tflite_forge.models.format.graph import Array, ModelFile, Tensor
 MAX_BYTES = 2**27
 # 1,000 and 1.000 are ambiguous.
 _NUMBER = re.compile(r"\d{1,9}([.,](?!000$)\d*)?([eE]\+?0?\d)?", re.ASCII)
+_EXTENSION = re.compile(r"\.\w+$")
 _ROW_OF_FILE = re.compile(r"(.*?)(\[\d+\])?", re.DOTALL)
 _CLASS_HEADING = re.compile("label|class|target|category", re.IGNORECASE)
 _LAYOUT = "Give a column of the samples' file names, and a column of class numbers from 0."
@@ -44,8 +45,8 @@ def _spellings(name: str) -> Iterator[str]:
     tails = ["/".join(parts[at:]) for at in range(len(parts))]
     for spelling in (*tails, *(it.casefold() for it in tails)):
         yield spelling
-        yield spelling.removesuffix(PurePosixPath(spelling).suffix)
-    if (stem := PurePosixPath(parts[-1]).stem).isdecimal():
+        yield _EXTENSION.sub("", spelling)
+    if (stem := _EXTENSION.sub("", parts[-1])).isdecimal():
         yield stem.lstrip("0") or "0"
 
 
@@ -80,6 +81,8 @@ def read_labels(path: Path, files: Sequence[str]) -> Labels:
     tables = [rows for delimiter in ",;\t" if (rows := _rows(path, text, delimiter))]
     choices = [(rows, at) for rows in tables for at in range(len(next(iter(rows.values()))))]
     if not choices or not matches(best := max(choices, key=matches)):
+        if len(files) == 1 and (classes := _only_classes(text)):
+            return Labels(path, {f"{files[0]}[{at}]": it for at, it in enumerate(classes)}, [])
         raise InputError(f"No column of {path} names the samples, such as {files[0]}.", _LAYOUT)
     rows, name_at = best
     first = next(iter(rows))
@@ -107,9 +110,16 @@ def _class_of(cell: str) -> int | None:
     return int(number) if number.is_integer() else None
 
 
+def _only_classes(text: str) -> list[int]:
+    """The classes of a file with no other column. Empty for any other file."""
+    cells = [_class_of(line.strip('" ')) for line in text.strip().splitlines()]
+    classes = [it for it in cells if it is not None]
+    return [] if None in cells[1:] else classes
+
+
 def _text_of(path: Path) -> str:
     if not path.is_file():
-        raise InputError(f"There is no file of labels {path}.", _LAYOUT)
+        raise InputError(f"There is no file of labels {path}.", "Give the path of a CSV file.")
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} holds over {MAX_BYTES:,} bytes, which is the limit.")
     if (data := path.read_bytes()).startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):

@@ -77,7 +77,7 @@ class SampleReader:
         model, shared = self.model, self.shared
         # Without a name, the one array of a .npz file can choose its input by its own name.
         key = str(self._position) if self._position else ""
-        own = given_tensors(model, "input", {key: str(path)}, shared.shapes, as_real=True)
+        own = given_tensors(model, "input", {key: str(path)}, shared.shapes, as_samples=True)
         given, count = {**shared.given, **own}, max(map(len, own.values()), default=0)
         if missing := [repr(it.name) for at, it in enumerate(model.inputs) if at not in given]:
             raise InputError(

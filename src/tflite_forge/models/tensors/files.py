@@ -24,6 +24,7 @@ MAX_BYTES = 2**30
 MAX_TEXT_BYTES = 2**26
 
 _TEXT_SUFFIXES = (".txt", ".csv", ".tsv", ".json")
+_MEDIA_SUFFIX = re.compile(r"\.(png|jpe?g|gif|bmp|webp|tiff?|wav|flac|mp3|ogg|m4a)", re.IGNORECASE)
 _NPY, _ZIP = b"\x93NUMPY", b"PK"
 _SAVE_AGAIN = "Save or copy it again."
 _NUMPY_ERRORS = (ValueError, EOFError, SyntaxError, TypeError, OverflowError, tokenize.TokenError)
@@ -117,6 +118,11 @@ def _check_size(path: Path, size: int, limit: int) -> None:
 
 
 def _raw(path: Path, size: int, kind: str) -> Array:
+    if _MEDIA_SUFFIX.fullmatch(path.suffix):
+        raise InputError(
+            f"{path} is an image or a recording, which forge does not decode.",
+            "Prepare it as your application does, and save the array with numpy.save.",
+        )
     if not kind:
         raise InputError(
             f"{path} is taken as raw bytes, whose type is unknown.",

@@ -124,7 +124,10 @@ class Contender:
 
     @cached_property
     def series(self) -> Series:
-        return Series(str(self.setup), model=self.case.name, product=self.tool.title)
+        setup = self.setup
+        return Series(
+            str(setup), threads=setup.threads, model=self.case.name, product=self.tool.title
+        )
 
     @property
     def key(self) -> Key:

@@ -64,6 +64,12 @@ def _libraries(
             raise InputError(f"There is no file {path}.", "Give a wheel or a shared library.")
         system = request.system or _system_for(forge, path, usual)
         binaries = open_library(forge, path, board, system, runner)
+        if own and binaries.platform.arch != own.arch and not (request.board or request.system):
+            raise InputError(
+                f"{path} is for {binaries.platform.arch}, and {builds[0].manifest.profile} for "
+                f"{own.arch}, so they need different systems.",
+                f"Choose a profile that matches. To compare them anyway, add --board {board}.",
+            )
         binaries = binaries.with_plugin(request.delegate_library, request.delegate_options)
         [role] = binaries.by_role
         if role == "speech":

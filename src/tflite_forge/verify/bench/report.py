@@ -80,6 +80,7 @@ class Winner:
 
 
 Answer = Literal["right", "wrong", "unchecked"]
+_THREAD_HANDICAP = 0.03
 
 
 @dataclass
@@ -92,6 +93,7 @@ class Series:
     # Available only under qemu.
     instructions: Instructions | None = None
     cores: int = 1
+    threads: int = 1
     # A log has none of the rest.
     model: str = ""
     product: str = ""
@@ -113,6 +115,12 @@ class Series:
         """What it is ranked by. A time of under a microsecond is measured as 0."""
         cost = self.busiest if self.instructions else self.inference
         return None if cost is None else max(cost, 0.01)
+
+    @property
+    def order(self) -> float:
+        """A count shows nothing of what a thread costs, so one that gains nothing must not win."""
+        handicap = _THREAD_HANDICAP * (self.threads - 1) if self.instructions else 0
+        return (self.cost or 0) * (1 + handicap)
 
     @property
     def cost_text(self) -> str:
@@ -204,6 +212,7 @@ class Series:
             "answer_detail": self.answer_detail,
             "rank": self.rank,
             "cost": self.cost,
+            "order": self.order,
             "delegation": [asdict(it) for it in self.delegations],
             "payback": self.payback and asdict(self.payback),
             "operators": [
@@ -254,7 +263,7 @@ class BenchReport:
     def ranking(self) -> list[Series]:
         """Every setup that has a figure, the fastest first. Logs keep their order."""
         measured = [series for series in self.series if series.cost]
-        return sorted(measured, key=lambda it: it.cost or 0) if self.has_models else measured
+        return sorted(measured, key=lambda it: it.order) if self.has_models else measured
 
     @property
     def has_models(self) -> bool:

@@ -21,7 +21,7 @@ _BUSIEST_THREAD = (
 def rank(contenders: Sequence[Contender]) -> list[Contender]:
     """Numbers those that may win, the fastest first, and returns them."""
     able = [it for it in contenders if it.series.cost and not it.series.disqualified]
-    able.sort(key=lambda it: _cost(it.series))
+    able.sort(key=lambda it: it.series.order)
     for number, contender in enumerate(able, 1):
         contender.series.rank = number
     return able
