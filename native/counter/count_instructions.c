@@ -95,8 +95,7 @@ static void count_block(unsigned number, void* length) {
 static void note_poll(unsigned number) {
   struct Thread* thread = &threads[number % MAX_THREADS];
   Count since = thread->executed - thread->last_poll;
-  /* In a single-threaded program, polling is never waiting for another thread. */
-  if (since <= SPIN_LENGTH && threads[1].executed) thread->waited += since;
+  if (since <= SPIN_LENGTH) thread->waited += since;
   thread->last_poll = thread->executed;
 }
 
@@ -151,7 +150,8 @@ static void on_system_call(Id id, unsigned thread, long number, long result) {
   /* The C library makes a system call as soon as it starts a thread. */
   threads[thread % MAX_THREADS].id = gettid();
   if (number != target->clocks[0] && number != target->clocks[1]) return;
-  note_poll(thread);
+  /* In a single-threaded program, reading the clock is never waiting for another thread. */
+  if (threads[1].executed) note_poll(thread);
   if (replaces_clock && !result) replace_time(&threads[thread % MAX_THREADS], number);
 }
 
