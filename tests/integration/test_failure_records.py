@@ -5,7 +5,7 @@ from support import fault_models
 from support.cli import run_forge
 from support.fault_models import save
 from support.smoke_miniatures import c_api_miniature, identity_model
-from support.stand_ins import artifact_folder, scripted_benchmark
+from support.stand_ins import FLAGS, artifact_folder, scripted_benchmark
 
 from tflite_forge.records.history import failures, load_records
 
@@ -50,7 +50,9 @@ def test_plain_parity_catches_a_library_that_is_wrong_with_two_threads_only(tmp_
 def test_neither_a_plain_bench_nor_a_looser_gate_clears_a_failed_one(tmp_path):
     words = ["bench", "--model", save(tmp_path, fault_models.add_mul()), "--rounds=5"]
     words += ["--delegate=builtin", "--profile"]
-    old, new = (scripted_benchmark(tmp_path / f"at{it}", (1000, it)) for it in (500, 600))
+    old, new = (
+        scripted_benchmark(tmp_path / f"at{it}", (1000, it), known=FLAGS[:-1]) for it in (500, 600)
+    )
     run_forge(*words, old, "--save-baseline=fast.json", cwd=tmp_path, expect=0)
     run_forge(*words, new, "--baseline=fast.json", cwd=tmp_path, expect=1)
     run_forge(*words, new, "--save-baseline=slow.json", cwd=tmp_path, expect=0)

@@ -164,8 +164,10 @@ def test_a_delegate_that_takes_nothing_fails(on):
 def test_bench_reads_the_real_tool_and_emulated_times_gate_nothing(on):
     model, quick = smoke_model("float"), "--rounds 5 --runs 2 --seconds 0"
     options = "--rounds 1 --runs 2 --seconds 0 --device mesa --delegate gpu --precision fp32"
-    [gpu] = on("host-gpu", "bench", fault_models.add_mul(), options, expect=0).values()
+    [gpu] = on("host-gpu", "bench", fault_models.single_operator("SIN"), options, expect=0).values()
     assert gpu["detail"] == "all of the graph delegated to gpu"
+    [gpu] = on("host-gpu", "bench", fault_models.add_mul(), options, expect=1).values()
+    assert gpu["detail"].startswith("its answer is wrong")
     checks = on(
         "host-gpu", "bench", model, f"{quick} --delegate cpu --save-baseline b.json", expect=0
     )
