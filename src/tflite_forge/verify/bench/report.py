@@ -80,7 +80,7 @@ class Winner:
 
 
 Answer = Literal["right", "wrong", "unchecked"]
-_THREAD_HANDICAP = 0.03
+_THREAD_HANDICAP = 0.01
 
 
 @dataclass
